@@ -1,0 +1,4 @@
+- insert:
+    - id: a2a-node
+      name: dsh-a2a-node
+      config: {}

@@ -1,0 +1,30 @@
+/** The ways in which the node itself ends a task. Clients match on these codes and texts. */
+import type { Failure } from './vocabulary.ts'
+
+export const HISTORY_UNAVAILABLE = 'A2A_HISTORY_UNAVAILABLE'
+
+export function historyUnavailable(cause: string): Failure {
+  return {
+    code: HISTORY_UNAVAILABLE,
+    message:
+      `${HISTORY_UNAVAILABLE}: ${cause}. The conversation keeps its binding and works again ` +
+      'once an operator restores the session, or resets the conversation.',
+  }
+}
+
+export const NODE_RESTARTED: Failure = { code: 'NODE_RESTARTED', message: 'node restarted' }
+
+export const QUEUE_TIMEOUT: Failure = {
+  code: 'QUEUE_TIMEOUT',
+  message: 'no slot became free in time, so nothing was run',
+}
+
+export const TURN_TIMEOUT: Failure = {
+  code: 'TURN_TIMEOUT',
+  message: 'the agent ran past the turn timeout and was stopped',
+}
+
+export const INPUT_TIMEOUT: Failure = {
+  code: 'INPUT_TIMEOUT',
+  message: "the agent's request for input was not answered in time",
+}

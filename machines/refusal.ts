@@ -1,0 +1,32 @@
+/** An expected "no". Nothing was stored or run, and each door words it for its own wire. */
+import type { TaskState } from './vocabulary.ts'
+
+export type RefusalReason =
+  | 'invalid'
+  | 'taskNotFound'
+  /** The task's state does not allow the command. */
+  | 'wrongState'
+  /** An answer names another request than the one that is open. */
+  | 'staleAnswer'
+  /** The message id was used before, for different content. */
+  | 'messageIdReused'
+  | 'queueFull'
+  /** The node cannot take or store the command now. Repeating it with the same message id is safe. */
+  | 'unavailable'
+
+export class Refusal extends Error {
+  readonly reason: RefusalReason
+  /** The task's state, for `wrongState`. */
+  readonly state?: TaskState
+
+  /** The message is shown to callers, so it names no path and no secret. */
+  constructor(reason: RefusalReason, message: string, options?: ErrorOptions & { state?: TaskState }) {
+    super(message, options)
+    this.reason = reason
+    this.state = options?.state
+  }
+}
+
+export function wrongState(state: TaskState): Refusal {
+  return new Refusal('wrongState', `task is ${state}`, { state })
+}

@@ -1,0 +1,133 @@
+/** A task as callers see it: the fold of its own facts. */
+import { stateAfter, type Recorded, type TaskAccepted, type TaskFact } from './facts.ts'
+import type {
+  Artifact,
+  Caller,
+  Failure,
+  InputRequest,
+  JsonObject,
+  Message,
+  TaskState,
+  Usage,
+} from './vocabulary.ts'
+
+export type HistoryEntry =
+  | { readonly from: 'caller'; readonly message: Message }
+  | { readonly from: 'agent'; readonly request: InputRequest }
+
+export interface Task {
+  readonly id: string
+  readonly conversationKey: string
+  readonly contextId: string
+  readonly caller: Caller
+  readonly title: string
+  readonly alias?: string
+  readonly origin?: JsonObject
+  /** The last fact folded in. Following the task from here gives no gap and no repeat. */
+  readonly seq: number
+  readonly state: TaskState
+  readonly createdAt: number
+  /** When `state` last changed. */
+  readonly statusAt: number
+  readonly history: readonly HistoryEntry[]
+  /** Absent until the agent has written something. */
+  readonly answer?: string
+  readonly artifacts: readonly Artifact[]
+  /** Set while the state is `input-required`. */
+  readonly inputRequest?: InputRequest
+  /** The task ahead of this one that asked for input. */
+  readonly heldByTaskId?: string
+  /** The tool that a working task called last. */
+  readonly tool?: string
+  readonly failure?: Failure
+  readonly usage?: Usage
+}
+
+export function startTask(conversationKey: string, fact: Recorded<TaskAccepted>): Task {
+  return {
+    id: fact.taskId,
+    conversationKey,
+    contextId: fact.contextId,
+    caller: fact.caller,
+    title: fact.title,
+    alias: fact.alias,
+    origin: fact.origin,
+    seq: fact.seq,
+    state: 'submitted',
+    createdAt: fact.at,
+    statusAt: fact.at,
+    history: [],
+    answer: undefined,
+    artifacts: [],
+    inputRequest: undefined,
+    heldByTaskId: undefined,
+    tool: undefined,
+    failure: undefined,
+    usage: undefined,
+  }
+}
+
+export function advanceTask(task: Task, fact: Recorded<TaskFact>): Task {
+  const next: Draft = { ...task, seq: fact.seq }
+  const state = stateAfter(fact)
+  if (state) {
+    next.state = state
+    next.statusAt = fact.at
+    next.inputRequest = next.heldByTaskId = next.tool = undefined
+  }
+  addContent(next, fact)
+  return next
+}
+
+/** Folds one task's facts, which must begin with its acceptance. */
+export function foldTask(conversationKey: string, facts: readonly Recorded<TaskFact>[]): Task {
+  const [first, ...rest] = facts
+  if (first?.type !== 'taskAccepted') throw new Error("a task's facts must begin with taskAccepted")
+  return rest.reduce(advanceTask, startTask(conversationKey, first))
+}
+
+type Draft = { -readonly [Key in keyof Task]: Task[Key] }
+
+function addContent(task: Draft, fact: TaskFact): void {
+  switch (fact.type) {
+    case 'messageReceived':
+      task.history = [...task.history, { from: 'caller', message: fact.message }]
+      return
+    case 'taskHeld':
+      task.heldByTaskId = fact.byTaskId ?? undefined
+      return
+    case 'answerWritten':
+      task.answer = fact.replace ? fact.text : (task.answer ?? '') + fact.text
+      return
+    case 'toolCalled':
+      task.tool = fact.name
+      return
+    case 'artifactPublished':
+      task.artifacts = [...task.artifacts, fact.artifact]
+      return
+    case 'inputRequested':
+      task.inputRequest = fact.request
+      task.history = [...task.history, { from: 'agent', request: fact.request }]
+      task.usage = addUsage(task.usage, fact.usage)
+      return
+    case 'taskEnded':
+      task.failure = fact.failure
+      task.usage = addUsage(task.usage, fact.usage)
+      return
+    case 'taskAccepted':
+    case 'workStarted':
+    case 'inputResolved':
+    case 'historySaved':
+      return
+  }
+}
+
+export function addUsage(total: Usage | undefined, more: Usage | undefined): Usage | undefined {
+  if (!total || !more) return total ?? more
+  return {
+    inputTokens: total.inputTokens + more.inputTokens,
+    outputTokens: total.outputTokens + more.outputTokens,
+    cacheReadTokens: total.cacheReadTokens + more.cacheReadTokens,
+    reasoningTokens: total.reasoningTokens + more.reasoningTokens,
+  }
+}

@@ -1,0 +1,112 @@
+/** The values that facts are made of. All of them are stored, so changing one needs a migration. */
+
+export type Json = null | boolean | number | string | readonly Json[] | JsonObject
+export type JsonObject = { readonly [key: string]: Json | undefined }
+
+export type Access = 'full' | 'workspace'
+
+/** Who sent a message, as the transport proved it. Never taken from message metadata. */
+export interface Caller {
+  readonly door: 'a2a' | 'hub' | 'operator'
+  readonly tenant: string
+  readonly authenticated: boolean
+  readonly id: string
+  readonly access: Access
+}
+
+/** A2A's part in its JSON form, where `raw` is base64. */
+export type Part = (
+  | { readonly text: string }
+  | { readonly raw: string }
+  | { readonly url: string }
+  | { readonly data: Json }
+) & { readonly mediaType?: string; readonly filename?: string; readonly metadata?: JsonObject }
+
+export interface Message {
+  readonly messageId: string
+  readonly parts: readonly Part[]
+  readonly metadata?: JsonObject
+  readonly extensions?: readonly string[]
+  readonly referenceTaskIds?: readonly string[]
+}
+
+/** A result that the agent published beside its answer. */
+export interface Artifact {
+  readonly artifactId: string
+  readonly name: string
+  readonly description?: string
+  readonly parts: readonly Part[]
+}
+
+/** The dsh session that a conversation is bound to, and where it runs. */
+export interface Binding {
+  readonly sessionId: string
+  readonly cwd: string
+  readonly presetId: string | null
+  /** How the caller named the workspace, if it chose one. */
+  readonly workspaceHint?: string
+  /** The caller's own name for the session. Never used as a dsh session id. */
+  readonly sessionAlias?: string
+}
+
+export interface Question {
+  readonly id: string
+  readonly question: string
+  readonly header?: string
+  readonly options?: readonly { readonly label: string; readonly description?: string }[]
+  readonly multiSelect?: boolean
+}
+
+/** Ends the agent's turn, so it survives eviction and restart. */
+export interface QuestionRequest {
+  readonly kind: 'question'
+  readonly id: string
+  readonly questions: readonly Question[]
+}
+
+/** Keeps the agent's turn open, so it pins the agent and does not survive a restart. */
+export interface ApprovalRequest {
+  readonly kind: 'approval'
+  readonly id: string
+  readonly toolName: string
+  readonly reason?: string
+  readonly arguments?: Json
+}
+
+export type InputRequest = QuestionRequest | ApprovalRequest
+
+export interface Usage {
+  readonly inputTokens: number
+  readonly outputTokens: number
+  readonly cacheReadTokens: number
+  readonly reasoningTokens: number
+}
+
+/** Why a task ended badly. The message is safe to show to its caller. */
+export interface Failure {
+  readonly code: string
+  readonly message: string
+}
+
+export const OPEN_STATES = ['submitted', 'working', 'input-required'] as const
+export const TERMINAL_STATES = ['completed', 'failed', 'canceled', 'rejected'] as const
+export type TerminalState = (typeof TERMINAL_STATES)[number]
+export type TaskState = (typeof OPEN_STATES)[number] | TerminalState
+
+export function isTerminal(state: TaskState): state is TerminalState {
+  return (TERMINAL_STATES as readonly TaskState[]).includes(state)
+}
+
+/** The scope of a caller's tasks, conversations and message ids. */
+export function ownerOf(caller: Caller): string {
+  return JSON.stringify([caller.door, caller.tenant, caller.authenticated, caller.id])
+}
+
+/** The unit of fairness and of limits. It leaves out the tenant, which a caller can vary at will. */
+export function principalOf(caller: Caller): string {
+  return `${caller.door}:${caller.id}`
+}
+
+export function textOf(message: Pick<Message, 'parts'>, separator = '\n'): string {
+  return message.parts.flatMap((part) => ('text' in part ? [part.text] : [])).join(separator)
+}

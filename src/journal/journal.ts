@@ -1,0 +1,112 @@
+/** What the rest of the node may ask of the journal. */
+import type { Conversation } from '../../machines/conversation.ts'
+import type { Recorded, TaskFact } from '../../machines/facts.ts'
+import type { Task } from '../../machines/task.ts'
+import type { JsonObject, TaskState } from '../../machines/vocabulary.ts'
+
+export interface Journal {
+  readonly conversations: ConversationStore
+  readonly tasks: TaskStore
+  readonly deliveries: DeliveryStore
+  /** Waits for the writes under way. */
+  close(): Promise<void>
+}
+
+export interface ConversationStore {
+  /**
+   * Stores everything in the append or nothing, and resolves once it is on disk.
+   * A rejection leaves the outcome unknown.
+   */
+  append(append: Append): Promise<AppendResult>
+  load(key: string): Promise<Conversation | undefined>
+  /** The keys of the conversations that have a task which has not ended. */
+  withOpenTasks(): Promise<string[]>
+  receipt(key: string): Promise<Receipt | undefined>
+}
+
+export interface Append {
+  /** The conversation after `facts`. The stored one must be exactly that many facts behind. */
+  readonly conversation: Conversation
+  readonly facts: readonly Recorded[]
+  readonly receipt?: Receipt
+  readonly deliveries?: readonly Delivery[]
+}
+
+/** `stale`: someone else appended first. `repeated`: the receipt's key is taken. */
+export type AppendResult = 'stored' | 'stale' | 'repeated'
+
+/** Proof that a message was taken. Receipts are kept for good, so no repeat ever runs. */
+export interface Receipt {
+  /** A hash of the owner and the message id. */
+  readonly key: string
+  /** A hash of the content, which tells a repeat from a reused id. */
+  readonly digest: string
+  readonly taskId: string
+}
+
+export interface TaskStore {
+  /** With an `owner`, anyone else's task looks like a missing one. */
+  get(taskId: string, owner?: string): Promise<Task | undefined>
+  /** The newest task that was accepted under this alias. */
+  byAlias(alias: string): Promise<Task | undefined>
+  /** Up to `limit` of the task's facts after `afterSeq`, oldest first. */
+  facts(taskId: string, afterSeq: number, limit: number): Promise<Recorded<TaskFact>[]>
+  /** Newest status first. */
+  list(query: TaskQuery): Promise<TaskPage>
+}
+
+export interface TaskQuery {
+  readonly owner: string
+  readonly contextId?: string
+  readonly state?: TaskState
+  /** Inclusive, in epoch ms. */
+  readonly statusSince?: number
+  readonly after?: TaskCursor
+  readonly limit: number
+  /** Left out, the tasks' `history` lacks the caller's messages. */
+  readonly withMessages: boolean
+  /** Left out, the tasks have no `answer` and no `artifacts`. */
+  readonly withOutput: boolean
+}
+
+export interface TaskCursor {
+  readonly statusAt: number
+  readonly taskId: string
+}
+
+export interface TaskPage {
+  readonly tasks: readonly Task[]
+  /** How many tasks match, on all pages together. */
+  readonly total: number
+  readonly next?: TaskCursor
+}
+
+/**
+ * A standing order to pass a task's facts on, and how far that has got. It is no fact itself,
+ * because its target can hold credentials and because it can be withdrawn.
+ */
+export interface Delivery {
+  readonly channel: 'hub' | 'push'
+  readonly taskId: string
+  /** Tells apart the deliveries of one task on one channel. */
+  readonly id: string
+  /** The channel's own data. */
+  readonly target: JsonObject
+  /** The last fact that needs no more sending. */
+  readonly sentSeq: number
+  /** Nothing more will be sent. */
+  readonly done: boolean
+}
+
+export type DeliveryKey = Pick<Delivery, 'channel' | 'taskId' | 'id'>
+
+export interface DeliveryStore {
+  /** Creates the delivery, or replaces the one with the same key. */
+  put(delivery: Delivery): Promise<void>
+  /** Stores its progress and target, unless it has been removed. */
+  update(delivery: Delivery): Promise<void>
+  remove(key: DeliveryKey): Promise<void>
+  ofTask(channel: Delivery['channel'], taskId: string): Promise<Delivery[]>
+  /** Those that are not done, oldest task first. */
+  pending(channel: Delivery['channel']): Promise<Delivery[]>
+}

@@ -1,0 +1,37 @@
+/** The keys under which conversations and messages are stored. */
+import { hash } from 'node:crypto'
+import { nanoid } from 'nanoid'
+import { ownerOf, type Caller, type Message } from '../../machines/vocabulary.ts'
+
+/**
+ * An A2A conversation belongs to its tenant and caller. Hub conversations share one namespace,
+ * since the coordinator may address them all; its two-element form is one no A2A client can produce.
+ */
+export function conversationKey(caller: Caller, contextId: string): string {
+  const parts =
+    caller.door === 'hub' ? ['hub', contextId] : [caller.tenant, caller.authenticated, caller.id, contextId]
+  return hash('sha256', JSON.stringify(parts))
+}
+
+export function receiptKey(caller: Caller, messageId: string): string {
+  return shortHash(ownerOf(caller) + JSON.stringify(messageId))
+}
+
+/** The same for every spelling of one message: clients need not keep the order of object keys. */
+export function contentDigest({ parts }: Message): string {
+  return shortHash(JSON.stringify(parts, sortKeys))
+}
+
+/** Unguessable, and in order of creation, which keeps the journal's indexes compact. */
+export function newId(now: number): string {
+  return now.toString(36).padStart(9, '0') + nanoid(16)
+}
+
+function shortHash(text: string): string {
+  return hash('sha256', text, 'base64url').slice(0, 27)
+}
+
+function sortKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value
+  return Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
+}

@@ -1,0 +1,117 @@
+/** What the runtime needs from outside. The plugin entry supplies the real parts; race suites simulate them. */
+import type { TurnOutcome } from '../../machines/turn.ts'
+import type {
+  ApprovalRequest,
+  Artifact,
+  Binding,
+  Caller,
+  Failure,
+  JsonObject,
+  Message,
+  QuestionRequest,
+} from '../../machines/vocabulary.ts'
+
+export interface Clock {
+  /** Epoch ms, for timestamps. It may jump. */
+  now(): number
+  /** Ms since some fixed moment, for durations. It never jumps. */
+  elapsed(): number
+  /** Returns the function that cancels the timer. */
+  after(ms: number, fire: () => void): () => void
+}
+
+/** Fields must never hold a prompt, an answer or a credential. */
+export type Log = Record<'debug' | 'info' | 'warn' | 'error', (message: string, fields?: JsonObject) => void>
+
+export interface AgentHost {
+  /** Chooses where a caller's new conversation runs. It creates nothing: the message may yet be refused. */
+  place(caller: Caller): Promise<Placement>
+  /**
+   * Finds the workspace that a hub caller named by id, title or absolute path. It creates nothing,
+   * and throws a `Refusal` for a hint that is unknown or outside the allowed roots.
+   */
+  locate(workspaceHint: string): Promise<Placement>
+  /** Resolves once the session is live and on disk. Rejects with an `AgentError`. */
+  open(request: OpenRequest): Promise<Agent>
+}
+
+export type Placement = Pick<Binding, 'cwd' | 'presetId'>
+
+export interface OpenRequest {
+  readonly binding: Binding
+  readonly caller: Caller
+  /** Names a session that has to be created. */
+  readonly title: string
+  /**
+   * `null`: the session was never prompted, so resume it if it is on disk and create it if not.
+   * A number: it must be on disk, and no shorter than this result of an earlier `flush`.
+   */
+  readonly historyLength: number | null
+  /** To be called if the host takes the agent away between turns. */
+  readonly onLost: () => void
+}
+
+/** One live session. The runtime runs one turn at a time on it, and disposes it exactly once. */
+export interface Agent {
+  /** Resolves when the turn, its subagents and the turns their results start have settled. Never rejects. */
+  run(prompt: Prompt, turn: TurnListener): Promise<TurnResult>
+  /** Makes the running turn end soon. */
+  stop(): void
+  /** Resolves to the session's length once all of it is on disk. */
+  flush(): Promise<number>
+  /** Ends a running turn too. A borrowed agent is handed back instead. */
+  dispose(): Promise<void>
+}
+
+export interface Prompt {
+  readonly taskId: string
+  readonly caller: Caller
+  readonly message: Message
+  /** The request that the message answers, if it is not the task's opening message. */
+  readonly answers?: QuestionRequest
+}
+
+export type TurnResult = TurnOutcome & {
+  /** The last assistant message, or as much of it as there is. It overrides whatever was streamed. */
+  readonly answer: string
+}
+
+export interface TurnListener {
+  text(delta: string): void
+  /** Drops the text so far: a model call is being retried, or a later assistant message begins. */
+  restartText(): void
+  progress(progress: Progress): void
+  publish(artifact: Artifact): void
+  /**
+   * Parks the task until its caller decides. Requests made side by side are put one after another.
+   * Resolves to `false` once `signal` aborts or the turn is stopped.
+   */
+  approve(request: ApprovalRequest, signal?: AbortSignal): Promise<boolean>
+  /** Lends the task's slot out while it waits for another agent, which may need that very slot. */
+  withoutSlot<Result>(wait: () => Promise<Result>): Promise<Result>
+}
+
+/** A step of a running turn. It carries no prompt, tool argument or tool output. */
+export type Progress =
+  | { readonly type: 'turn/start'; readonly turn: number }
+  | { readonly type: 'turn/end'; readonly turn: number; readonly reason: string }
+  | { readonly type: 'step/start' | 'step/end'; readonly turn: number; readonly step: number }
+  | {
+      readonly type: 'tool/call'
+      readonly turn: number
+      readonly step: number
+      readonly callId: string
+      readonly name: string
+    }
+  | { readonly type: 'tool/result'; readonly turn: number; readonly step: number; readonly error: boolean }
+  | { readonly type: 'agent/status'; readonly status: string }
+
+/** An agent could not be opened. `failure` goes to the caller; `cause` goes to the log alone. */
+export class AgentError extends Error {
+  readonly failure: Failure
+
+  constructor(failure: Failure, options?: ErrorOptions) {
+    super(failure.message, options)
+    this.failure = failure
+  }
+}

@@ -1,0 +1,43 @@
+/** Keeps the node's own credentials out of whatever it stores, logs or sends. */
+
+const MASK = '[redacted]'
+/** Anything shorter turns up in ordinary text, which masking would then corrupt. */
+const MIN_SECRET_LENGTH = 8
+
+export class Secrets {
+  readonly #values: readonly string[]
+
+  constructor(values: Iterable<string> = []) {
+    // Longest first, so that a secret which contains another is masked whole.
+    this.#values = [...new Set(values)]
+      .filter((value) => value.length >= MIN_SECRET_LENGTH)
+      .toSorted((a, b) => b.length - a.length)
+  }
+
+  mask(text: string): string {
+    return this.#values.reduce((masked, secret) => masked.replaceAll(secret, MASK), text)
+  }
+
+  /** Masks every string in a JSON value. */
+  maskAll<Value>(value: Value): Value {
+    if (this.#values.length === 0 || value === undefined) return value
+    const json = JSON.stringify(value)
+    const masked = this.#values.reduce(
+      (text, secret) => text.replaceAll(JSON.stringify(secret).slice(1, -1), MASK),
+      json,
+    )
+    return masked === json ? value : (JSON.parse(masked) as Value)
+  }
+
+  /** How many characters at the end of streamed text could be the start of a secret. */
+  unsafeTail(text: string): number {
+    let longest = 0
+    for (const secret of this.#values) {
+      for (let length = Math.min(secret.length - 1, text.length); length > longest; length--) {
+        const start = text.length - length
+        if (text[start] === secret[0] && secret.startsWith(text.slice(start))) longest = length
+      }
+    }
+    return longest
+  }
+}
