@@ -1,0 +1,88 @@
+/** Turns the plugin's row and the environment into the settings that the node runs with. */
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+import { z } from 'zod'
+import { isMapping, readOverrides, variable, type Environment, type Override } from './overrides.ts'
+import { ConfigError } from './problems.ts'
+import { brokenRules, tokenOf } from './rules.ts'
+import { rowSchema, type Row } from './schema.ts'
+
+export type Config = ReturnType<typeof loadConfig>
+
+/** The environment wins over the file, and the file over the row. Throws a `ConfigError`. */
+export function loadConfig(input: unknown, env: Environment = process.env) {
+  const row = parseRow(input, readOverrides(env))
+  const problems = brokenRules(row, env)
+  if (problems.length > 0) throw new ConfigError(problems)
+
+  const { maxConcurrency, workspace, ...hub } = row.hub
+  const { contextStorePath, ...agent } = row.agent
+  const dshHome = resolveDshHome(env)
+  return {
+    ...row,
+    dshHome,
+    dataDirectory: contextStorePath ?? join(dshHome, 'a2a-node'),
+    hub,
+    agent: {
+      ...agent,
+      /** `null`: nobody chose one, so the default applies. */
+      cwd: workspace ?? agent.cwd,
+      maxConcurrentTasks: maxConcurrency ?? agent.maxConcurrentTasks,
+    },
+    auth: {
+      ...row.auth,
+      // The rules have made sure that each client has a token.
+      clients: row.auth.clients.map((client) => ({
+        id: client.id,
+        access: client.access,
+        token: tokenOf(client, env)!,
+      })),
+    },
+    peers: row.peers.map((peer) => ({
+      name: peer.name,
+      url: peer.url,
+      nodeId: peer.nodeId,
+      token: tokenOf(peer, env),
+    })),
+  }
+}
+
+/** Every credential that the settings hold. */
+export function credentialsOf({ auth, hub, peers, store }: Config): string[] {
+  const storePassword = store.url === null ? null : new URL(store.url).password
+  return [
+    ...auth.tokens,
+    ...[...auth.clients, ...peers].map(({ token }) => token),
+    hub.nodeToken,
+    store.url,
+    storePassword,
+  ].filter((credential) => credential !== null)
+}
+
+/** The same rule as dsh's own, for the command line too, which runs without dsh. */
+export function resolveDshHome(env: Environment = process.env): string {
+  const home = variable(env, 'DSH_HOME') ?? '~/.dsh'
+  return resolve(home.replace(/^~(?=$|[/\\])/, homedir))
+}
+
+function parseRow(input: unknown, overrides: readonly Override[]): Row {
+  const result = rowSchema.safeParse(overrides.reduce(layOver, input ?? {}))
+  if (result.success) return result.data
+  throw new ConfigError([...new Set(result.error.issues.flatMap((issue) => describe(issue, overrides)))])
+}
+
+/** A row or section of the wrong shape is left as it is, for the schema to refuse. */
+function layOver(row: unknown, { section, key, value }: Override): unknown {
+  if (!isMapping(row)) return row
+  const settings = row[section] ?? {}
+  return isMapping(settings) ? { ...row, [section]: { ...settings, [key]: value } } : row
+}
+
+function describe(issue: z.core.$ZodIssue, overrides: readonly Override[]): string[] {
+  const nameOf = (path: PropertyKey[]) =>
+    overrides.findLast(({ section, key }) => section === path[0] && key === path[1])?.source ??
+    (z.core.toDotPath(path) || 'config')
+  if (issue.code !== 'unrecognized_keys') return [`${nameOf(issue.path)}: ${issue.message}`]
+  const parent = z.core.toDotPath(issue.path) || 'config'
+  return issue.keys.map((key) => `${nameOf([...issue.path, key])}: unknown key; ${parent} ${issue.message}`)
+}

@@ -1,0 +1,62 @@
+/** What must hold between settings, and between them and the environment. */
+import ipaddr from 'ipaddr.js'
+import { variable, type Environment } from './overrides.ts'
+import type { Row } from './schema.ts'
+import { token } from './values.ts'
+
+export function brokenRules(row: Row, env: Environment): string[] {
+  return [...openDoorRules(row), ...clientRules(row, env), ...peerRules(row, env)]
+}
+
+/** The token that an entry gives, in place or by naming a variable. */
+export function tokenOf(entry: { token?: string | null; tokenEnv: string | null }, env: Environment) {
+  return entry.token ?? (entry.tokenEnv === null ? null : (variable(env, entry.tokenEnv) ?? null))
+}
+
+function* openDoorRules({ auth, server }: Row) {
+  if (auth.mode !== 'none') return
+  if (!isLoopback(server.host) || server.publicUrl !== null) {
+    yield 'auth.mode: takes none only with a loopback server.host and no server.publicUrl'
+  }
+  if (auth.tokens.length + auth.clients.length > 0) {
+    yield 'auth.mode: takes none only without auth.tokens and auth.clients, which it would never check'
+  }
+}
+
+function* clientRules({ auth }: Row, env: Environment) {
+  const ids = new Set<string>()
+  const tokens = new Set<string | null>(auth.tokens)
+  for (const [index, client] of auth.clients.entries()) {
+    const key = `auth.clients[${index}]`
+    const secret = tokenOf(client, env)
+    if ((client.token === null) === (client.tokenEnv === null)) yield `${key}: takes either token or tokenEnv`
+    yield* variableRules(key, client.tokenEnv, env)
+    if (ids.has(client.id)) yield `${key}.id: takes an id that no other client has`
+    if (secret !== null && tokens.has(secret)) yield `${key}: takes a token that no other caller has`
+    ids.add(client.id)
+    tokens.add(secret)
+  }
+}
+
+function* peerRules({ peers }: Row, env: Environment) {
+  const names = new Set<string>()
+  for (const [index, peer] of peers.entries()) {
+    const key = `peers[${index}]`
+    if ((peer.url === null) === (peer.nodeId === null)) yield `${key}: takes either url or nodeId`
+    if (peer.tokenEnv !== null && peer.url === null) yield `${key}.tokenEnv: goes only with url`
+    yield* variableRules(key, peer.tokenEnv, env)
+    if (names.has(peer.name)) yield `${key}.name: takes a name that no other peer has`
+    names.add(peer.name)
+  }
+}
+
+// The name is not repeated, in case it is a token that was pasted under the wrong key.
+function* variableRules(key: string, name: string | null, env: Environment) {
+  if (name !== null && !token.safeParse(env[name]).success) {
+    yield `${key}.tokenEnv: takes the name of a variable that is set to a token, without spaces`
+  }
+}
+
+function isLoopback(host: string): boolean {
+  return host === 'localhost' || (ipaddr.isValid(host) && ipaddr.process(host).range() === 'loopback')
+}

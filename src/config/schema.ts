@@ -1,0 +1,153 @@
+/** Every setting of the plugin's row. After a change, `npm run docs` rewrites docs/configuration.md. */
+import { z } from 'zod'
+import {
+  absolutePath,
+  count,
+  flag,
+  httpUrl,
+  list,
+  mapping,
+  milliseconds,
+  nodeId,
+  oneOf,
+  optional,
+  port,
+  secretVariable,
+  section,
+  text,
+  token,
+  wholeNumber,
+} from './values.ts'
+
+const server = section({
+  enabled: flag.default(true).describe('Whether the A2A door is open.'),
+  host: text.default('127.0.0.1').describe('The address to listen on.'),
+  port: port.default(3081).describe('The HTTP port. `0` takes any free one.'),
+  publicUrl: optional(httpUrl).describe('The address that the agent card gives, behind a proxy.'),
+  grpcPort: optional(port).describe('Serves gRPC on this port too.'),
+  tls: optional(
+    mapping({
+      certFile: absolutePath.describe('The certificate chain, as PEM.'),
+      keyFile: absolutePath.describe('Its private key, as PEM.'),
+    }),
+  ).describe('Serves TLS on both ports.'),
+})
+
+const auth = section({
+  mode: oneOf('bearer', 'none')
+    .default('bearer')
+    .describe('`none` is allowed only on loopback, with no `server.publicUrl`.'),
+  tokens: list(token).describe('Tokens of unnamed callers, who get `workspace` access.'),
+  clients: list(
+    mapping({
+      id: text.describe("The caller's name. It keeps its conversations when its token changes."),
+      token: optional(token).describe('Its token.'),
+      tokenEnv: optional(secretVariable).describe('The variable that holds its token, instead of `token`.'),
+      access: oneOf('workspace', 'full')
+        .default('workspace')
+        .describe("`workspace`: file tools in a directory of its own. `full`: all of the preset's tools."),
+    }),
+  ).describe(
+    'Named callers. With neither these nor `tokens`, a `full` token is generated at `<data>/token`.',
+  ),
+})
+
+const card = section({
+  name: text.default('DeepSeek Harness').describe("The agent's name."),
+  description: text
+    .default('A DeepSeek Harness agent whose tasks and conversations survive restarts.')
+    .describe('What the agent is for.'),
+  skills: list(
+    mapping({
+      id: text.describe("The skill's id."),
+      name: text.describe('Its name.'),
+      description: text.describe('What it does.'),
+      tags: list(text).describe('Keywords.'),
+      examples: list(text).describe('Example requests.'),
+    }),
+  ).describe('The skills on the card. Left empty, the card has one general skill.'),
+  signingKeyFile: optional(absolutePath).describe('A private key, as PEM, with which the card is signed.'),
+})
+
+const agent = section({
+  cwd: optional(absolutePath).describe("The default workspace. Unset, it is the process's directory."),
+  workspaceTitle: optional(text).describe("The default workspace's title in dsh's sidebar."),
+  preset: optional(text).describe("The agent preset of new conversations. Unset, it is dsh's default."),
+  sandboxMode: oneOf('read-only', 'workspace-write', 'danger-full-access')
+    .default('workspace-write')
+    .describe("dsh's sandbox mode."),
+  approvalPolicy: oneOf('ask', 'never')
+    .default('ask')
+    .describe('`ask` puts approval requests to the caller. `never` refuses them all.'),
+  maxConcurrentTasks: count.default(4).describe('How many tasks run at once.'),
+  queueTimeoutMs: milliseconds(0)
+    .default(60_000)
+    .describe('A task that is next in its conversation is rejected after this long without a slot.'),
+  turnTimeoutMs: milliseconds().default(900_000).describe('A turn is stopped and failed after this long.'),
+  inputTimeoutMs: milliseconds()
+    .default(86_400_000)
+    .describe("How long a task waits for its caller's input."),
+  contextIdleTtlMs: milliseconds(0)
+    .default(900_000)
+    .describe('An idle agent is released after this long. Its conversation stays.'),
+  maxLiveAgents: count.default(64).describe('Above this many agents, the oldest idle ones are released.'),
+  contextStorePath: optional(absolutePath).describe('The data directory. Unset, it is `$DSH_HOME/a2a-node`.'),
+})
+
+const store = section({
+  url: optional(z.url({ protocol: /^postgres(ql)?$/, error: 'takes a postgres:// URL' })).describe(
+    'A PostgreSQL database for the journal. Unset, it is SQLite in the data directory.',
+  ),
+  retentionDays: optional(count).describe(
+    'Removes finished tasks after this many days. Unset, they are kept.',
+  ),
+})
+
+const hub = section({
+  hubUrl: httpUrl.default('http://localhost:5080/cluster-link/hub').describe("The hub's SignalR endpoint."),
+  nodeId: optional(nodeId).describe("This node's id. The hub door opens when it has an id and a key."),
+  nodeToken: optional(token).describe("This node's key."),
+  allowInsecure: flag.default(false).describe('Allows a plain `http://` hub that is not on loopback.'),
+  contextPolicy: oneOf('server', 'client')
+    .default('server')
+    .describe('`server` refuses a `contextId` that this node did not issue. `client` adopts it.'),
+  queueTimeoutMs: optional(milliseconds(0)).describe(
+    'How long a hub task waits for a slot. Unset, it has no limit; `0` refuses at once.',
+  ),
+  maxMessageBytes: wholeNumber(2048).default(32_768).describe('The largest message that the hub takes.'),
+  heartbeatIntervalMs: milliseconds().default(30_000).describe('The time between heartbeats.'),
+  eventBatchMs: milliseconds(0)
+    .default(100)
+    .describe("The window in which a busy task's progress is batched."),
+  eventBufferSize: count.default(1000).describe('How many unsent progress events are kept.'),
+  logBufferSize: count.default(500).describe('How many log entries are kept for the panel.'),
+  workspaceRoots: list(absolutePath).describe(
+    'Where a workspace hint may point. Left empty, only at the default and registered workspaces; `/` allows all.',
+  ),
+  dshVersion: optional(text).describe("The version reported to the hub. Unset, it is the host's."),
+  maxConcurrency: optional(count).describe('Overrides `agent.maxConcurrentTasks`.'),
+  workspace: optional(absolutePath).describe('Overrides `agent.cwd`.'),
+})
+
+const push = section({
+  allowHosts: list(text).describe('Private or loopback hosts that webhooks may be sent to.'),
+})
+
+const peers = list(
+  mapping({
+    name: text.describe('The name by which agents ask for it.'),
+    url: optional(httpUrl).describe('Its A2A address.'),
+    tokenEnv: optional(secretVariable).describe('The variable that holds the token for `url`.'),
+    nodeId: optional(nodeId).describe('Its id on the hub, instead of `url`.'),
+  }),
+).describe('Other agents that this one may hand work to.')
+
+const limits = section({
+  maxRequestBytes: count.default(8_388_608).describe('The largest request body.'),
+  maxQueuedTasksPerCaller: count.default(10_000).describe('How many tasks one caller may have waiting.'),
+  maxQueuedTasksPerConversation: count.default(1000).describe('How many tasks may wait in one conversation.'),
+})
+
+export const rowSchema = section({ server, auth, card, agent, store, hub, push, peers, limits })
+
+export type Row = z.output<typeof rowSchema>

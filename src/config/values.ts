@@ -1,0 +1,65 @@
+/** The kinds of value that settings take. Each one's error says what it takes, and never what it was given. */
+import { isAbsolute } from 'node:path'
+import { z } from 'zod'
+
+/** A longer delay makes `setTimeout` fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1
+
+export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER, unit = 'a whole number') {
+  const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`
+  return z
+    .int({ error: `takes ${unit} ${range}`, abort: true })
+    .min(min)
+    .max(max)
+}
+
+export const count = wholeNumber(1)
+export const port = wholeNumber(0, 65_535, 'a port')
+export const milliseconds = (min = 1) => wholeNumber(min, MAX_TIMER_MS, 'milliseconds')
+
+export const flag = z.boolean('takes true or false')
+export const text = z.string('takes text that is not empty').trim().min(1)
+export const absolutePath = z.string('takes an absolute path').refine(isAbsolute, 'takes an absolute path')
+export const httpUrl = z.url({ protocol: /^https?$/, error: 'takes an http:// or https:// URL' })
+
+/** It has to fit in an `Authorization` header. */
+export const token = z
+  .string('takes a token: text of visible ASCII characters, without spaces')
+  .trim()
+  .regex(/^[!-~]+$/)
+
+/** dsh keeps a variable from agents' shells only if its name marks it as secret. */
+export const secretVariable = z
+  .string('takes the name of an environment variable with TOKEN, KEY or SECRET in it')
+  .regex(/^(?=.*(?:TOKEN|KEY|SECRET))[a-z_]\w*$/i)
+
+/** The hub wants a string, and people write a number. */
+export const nodeId = z.preprocess(
+  (value) => (typeof value === 'number' ? String(value) : value),
+  z
+    .string('takes the positive whole number that the hub gave the node')
+    .trim()
+    .regex(/^[1-9]\d*$/),
+)
+
+export function oneOf<const Choices extends readonly [string, ...string[]]>(...choices: Choices) {
+  return z.enum(choices, `takes one of: ${choices.join(', ')}`)
+}
+
+export function optional<Value extends z.ZodType>(value: Value) {
+  return value.nullable().default(null)
+}
+
+/** YAML reads a key with nothing under it as null. */
+export function list<Item extends z.ZodType>(item: Item) {
+  return z.preprocess((value) => value ?? [], z.array(item, 'takes a list')).prefault([])
+}
+
+export function mapping<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.strictObject(shape, `takes a mapping with the keys: ${Object.keys(shape).join(', ')}`)
+}
+
+/** A group of settings that may be left out or left empty. */
+export function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.preprocess((value) => value ?? {}, mapping(shape)).prefault({})
+}
