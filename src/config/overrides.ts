@@ -35,6 +35,9 @@ export const VARIABLES = [
   { name: 'SUNSET_WORKSPACE', section: 'hub', key: 'workspace', read: asPath },
   { name: 'SUNSET_WORKSPACE_ROOTS', section: 'hub', key: 'workspaceRoots', read: asPaths },
   { name: 'SUNSET_DSH_VERSION', section: 'hub', key: 'dshVersion', read: asText },
+  { name: 'A2A_NODE_HOST', section: 'server', key: 'host', read: asText },
+  { name: 'A2A_NODE_PORT', section: 'server', key: 'port', read: asNumber },
+  { name: 'A2A_NODE_PUBLIC_URL', section: 'server', key: 'publicUrl', read: asText },
   { name: 'A2A_NODE_STORE_SECRET_URL', section: 'store', key: 'url', read: asText },
 ] as const
 

@@ -5,11 +5,15 @@ const MASK = '[redacted]'
 const MIN_SECRET_LENGTH = 8
 
 export class Secrets {
-  readonly #values: readonly string[]
+  #values: readonly string[] = []
 
   constructor(values: Iterable<string> = []) {
+    this.add(values)
+  }
+
+  add(values: Iterable<string>): void {
     // Longest first, so that a secret which contains another is masked whole.
-    this.#values = [...new Set(values)]
+    this.#values = [...new Set([...this.#values, ...values])]
       .filter((value) => value.length >= MIN_SECRET_LENGTH)
       .toSorted((a, b) => b.length - a.length)
   }

@@ -1,0 +1,50 @@
+/** A dsh profile that holds this very copy of the plugin, made without pnpm or a registry. */
+import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { findPackage, manifest, packageRoot } from './package.ts'
+
+/** A profile of our own, so that the user's `web` profile is never touched. */
+export const PROFILE = 'a2a-node'
+
+const EMPTY_SETTINGS = `# Settings for dsh-a2a-node and the rest of this profile. Saving the file applies them.
+# Replace the [] below with a list such as:
+#
+# - id: a2a-node
+#   config:
+#     agent: { maxConcurrentTasks: 8 }
+[]
+`
+
+/** Refreshes the plugin, and keeps whatever else the profile has. Returns the path of its settings file. */
+export function prepareProfile(home: string, { ui }: { ui: boolean }): string {
+  const profile = join(home, 'profiles', PROFILE)
+  const settingsFile = join(profile, 'cordis.patch.yml')
+  const bundles = ['@deepseek-ai/dsh-base', ...(ui ? ['@deepseek-ai/dsh-web-app'] : []), manifest.name]
+  mkdirSync(profile, { recursive: true, mode: 0o700 })
+  writeIfMissing(
+    join(profile, 'package.json'),
+    JSON.stringify({ private: true, dsh: { profile: { bundles } } }, null, 2),
+  )
+  writeIfMissing(settingsFile, EMPTY_SETTINGS)
+  copyPlugin(join(profile, 'node_modules', manifest.name))
+  return settingsFile
+}
+
+/** A copy, because only from inside the profile do its `@deepseek-ai/*` imports reach the host's own modules. */
+function copyPlugin(target: string): void {
+  rmSync(target, { recursive: true, force: true })
+  for (const entry of ['package.json', ...manifest.files]) {
+    cpSync(join(packageRoot, entry), join(target, entry), { recursive: true })
+  }
+  for (const name of Object.keys(manifest.dependencies)) {
+    const installed = findPackage(name)
+    if (!installed) throw new Error(`${name} is not installed. Run npm install, then try again.`)
+    const link = join(target, 'node_modules', name)
+    mkdirSync(dirname(link), { recursive: true })
+    symlinkSync(installed, link, 'junction')
+  }
+}
+
+function writeIfMissing(path: string, contents: string): void {
+  if (!existsSync(path)) writeFileSync(path, contents, { mode: 0o600 })
+}

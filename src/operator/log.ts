@@ -1,0 +1,50 @@
+/** The node's log: JSON lines on stderr, which dsh's own logger never reaches, and the latest entries in memory. */
+import type { JsonObject } from '../../machines/vocabulary.ts'
+import type { Log } from '../runtime/ports.ts'
+import type { Secrets } from '../runtime/secrets.ts'
+
+export type LogLevel = keyof Log
+
+export interface LogEntry {
+  /** Counts from 1, so a reader can ask for what it has not seen. */
+  readonly seq: number
+  readonly time: string
+  readonly level: LogLevel
+  readonly message: string
+  readonly fields?: JsonObject
+}
+
+export interface NodeLog extends Log {
+  /** The last `bufferSize` entries, oldest first. */
+  recent(): LogEntry[]
+}
+
+export interface LogOptions {
+  readonly secrets: Secrets
+  readonly bufferSize: number
+  /** Gets every entry above `debug`. */
+  readonly write?: (line: string) => void
+}
+
+// The console, unlike the bare stream, survives a reader that has closed the pipe.
+export function createLog({ secrets, bufferSize, write = console.error }: LogOptions): NodeLog {
+  const ring: LogEntry[] = []
+  let count = 0
+
+  const at = (level: LogLevel) => (text: string, details?: JsonObject) => {
+    const time = new Date().toISOString()
+    const message = secrets.mask(text)
+    const fields = secrets.maskAll(details)
+    ring[count % bufferSize] = { seq: count + 1, time, level, message, fields }
+    count++
+    if (level !== 'debug') write(JSON.stringify({ time, level, source: 'a2a-node', message, fields }))
+  }
+
+  return {
+    debug: at('debug'),
+    info: at('info'),
+    warn: at('warn'),
+    error: at('error'),
+    recent: () => [...ring.slice(count % bufferSize), ...ring.slice(0, count % bufferSize)],
+  }
+}

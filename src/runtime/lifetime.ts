@@ -1,0 +1,69 @@
+/** Starts the node's parts one after another, and stops them in the opposite order. */
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Log } from './ports.ts'
+
+/** dsh gives all its plugins 5 s together. */
+const STOP_WITHIN_MS = 4000
+/** What is kept back for each part that has yet to stop, so that one that hangs cannot keep the store open. */
+const RESERVE_PER_PART_MS = 150
+
+interface Part {
+  readonly name: string
+  readonly close: () => unknown
+}
+
+export class Lifetime {
+  readonly #log: Log
+  readonly #parts: Part[] = []
+
+  constructor(log: Log) {
+    this.#log = log
+  }
+
+  /** Takes a part that has started, and hands it back. */
+  own<Closable extends { close(): unknown }>(name: string, part: Closable): Closable {
+    this.#parts.push({ name, close: () => part.close() })
+    return part
+  }
+
+  /** Starts a part that the others can do without. If it fails, that is logged and the result is `undefined`. */
+  async attempt<Closable extends { close(): unknown }>(
+    name: string,
+    start: () => Closable | Promise<Closable>,
+  ): Promise<Closable | undefined> {
+    try {
+      return this.own(name, await start())
+    } catch (error) {
+      this.#log.error(`could not start the ${name}`, { reason: reasonOf(error) })
+      return undefined
+    }
+  }
+
+  /** Never rejects. */
+  async close(): Promise<void> {
+    const deadline = performance.now() + STOP_WITHIN_MS
+    for (let part = this.#parts.pop(); part; part = this.#parts.pop()) {
+      const leftMs = deadline - performance.now() - this.#parts.length * RESERVE_PER_PART_MS
+      await within(leftMs, part.close).catch((error: unknown) => {
+        this.#log.error(`could not stop the ${part.name}`, { reason: reasonOf(error) })
+      })
+    }
+  }
+}
+
+export function reasonOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error)
+}
+
+async function within(ms: number, work: () => unknown): Promise<void> {
+  const finished = new AbortController()
+  const overdue = async () => {
+    await sleep(Math.max(ms, 0), undefined, { signal: finished.signal })
+    throw new Error('it ran out of time')
+  }
+  try {
+    await Promise.race([work(), overdue()])
+  } finally {
+    finished.abort()
+  }
+}

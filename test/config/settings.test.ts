@@ -1,0 +1,149 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { credentialsOf, loadConfig } from '../../src/config/config.ts'
+import { temporaryDirectory } from '../support/cleanup.ts'
+
+const SECRET = 'sk-never-to-be-shown'
+
+function settingsFile(contents) {
+  const path = join(temporaryDirectory(), 'node.json')
+  writeFileSync(path, contents)
+  return path
+}
+
+function refusal(row, env = {}) {
+  try {
+    loadConfig(row, env)
+  } catch (error) {
+    return error.message
+  }
+  throw new Error('The settings were accepted')
+}
+
+describe('where settings come from', () => {
+  test('no row, an empty row and empty sections all give the defaults', () => {
+    const defaults = loadConfig(undefined, { DSH_HOME: '/srv/dsh' })
+    expect(defaults).toMatchObject({
+      dataDirectory: '/srv/dsh/a2a-node',
+      server: { host: '127.0.0.1', port: 3081 },
+      auth: { mode: 'bearer' },
+      agent: { maxConcurrentTasks: 4, sandboxMode: 'workspace-write' },
+      hub: { nodeId: null, nodeToken: null },
+    })
+    for (const row of [null, {}, { hub: null, peers: null, auth: { tokens: null } }]) {
+      expect(loadConfig(row, { DSH_HOME: '/srv/dsh' })).toEqual(defaults)
+    }
+  })
+
+  test('the environment wins over the file, and the file over the row', () => {
+    const row = { hub: { nodeId: 1, eventBatchMs: 1, eventBufferSize: 1 }, agent: { maxConcurrentTasks: 1 } }
+    const file = settingsFile('{ "nodeId": "2", "eventBatchMs": 2, "maxConcurrency": 2 }')
+    expect(loadConfig(row, { SUNSET_CONFIG_FILE: file, SUNSET_NODE_ID: '3' })).toMatchObject({
+      hub: { nodeId: '3', eventBatchMs: 2, eventBufferSize: 1 },
+      agent: { maxConcurrentTasks: 2 },
+    })
+  })
+
+  test("each of dsh-node-agent's variables sets its key", () => {
+    const config = loadConfig(undefined, {
+      SUNSET_HUB_URL: 'https://hub.example/cluster-link/hub',
+      SUNSET_NODE_ID: '7',
+      SUNSET_NODE_TOKEN: `${SECRET}\r\n`,
+      SUNSET_ALLOW_INSECURE: 'True',
+      SUNSET_MAX_CONCURRENCY: ' 2',
+      SUNSET_HEARTBEAT_INTERVAL_MS: '3',
+      SUNSET_EVENT_BATCH_MS: '4',
+      SUNSET_EVENT_BUFFER_SIZE: '5',
+      SUNSET_LOG_BUFFER_SIZE: '6',
+      SUNSET_WORKSPACE: '/srv/work',
+      SUNSET_WORKSPACE_ROOTS: '/srv/a: /srv/b:',
+      SUNSET_DSH_VERSION: '9.9.9',
+    })
+    expect(config.agent).toMatchObject({ maxConcurrentTasks: 2, cwd: '/srv/work' })
+    expect(config.hub).toMatchObject({
+      hubUrl: 'https://hub.example/cluster-link/hub',
+      nodeId: '7',
+      nodeToken: SECRET,
+      allowInsecure: true,
+      heartbeatIntervalMs: 3,
+      eventBatchMs: 4,
+      eventBufferSize: 5,
+      logBufferSize: 6,
+      workspaceRoots: ['/srv/a', '/srv/b'],
+      dshVersion: '9.9.9',
+    })
+  })
+
+  test('a blank variable counts as unset', () => {
+    const env = { SUNSET_NODE_ID: '', SUNSET_MAX_CONCURRENCY: ' ', SUNSET_CONFIG_FILE: '' }
+    expect(loadConfig({ hub: { nodeId: '5' } }, env).hub.nodeId).toBe('5')
+  })
+
+  test('a file with a BOM, CRLF, a numeric id and blank values reads like a clean one', () => {
+    const read = (contents) => loadConfig({}, { SUNSET_CONFIG_FILE: settingsFile(contents) })
+    expect(read('\uFEFF{\r\n "nodeId": 12,\r\n "workspace": "",\r\n "hubUrl": null\r\n}\r\n')).toEqual(
+      read('{"nodeId":"12"}'),
+    )
+  })
+
+  test('every credential is known, wherever it came from', () => {
+    const row = {
+      auth: { tokens: ['bare-token'], clients: [{ id: 'a', tokenEnv: 'A_TOKEN' }] },
+      peers: [{ name: 'p', url: 'https://peer.example', tokenEnv: 'PEER_KEY' }],
+    }
+    const env = {
+      A_TOKEN: 'client-token',
+      PEER_KEY: 'peer-token',
+      SUNSET_NODE_TOKEN: 'node-key',
+      A2A_NODE_STORE_SECRET_URL: 'postgres://user:store-password@db.example/a2a',
+    }
+    expect(credentialsOf(loadConfig(row, env))).toEqual(
+      expect.arrayContaining(['bare-token', 'client-token', 'peer-token', 'node-key', 'store-password']),
+    )
+  })
+})
+
+describe('wrong settings', () => {
+  const client = { id: 'a', token: SECRET }
+
+  test.each([
+    [{ sever: {} }, 'sever: unknown key; config takes a mapping with the keys: server, auth'],
+    [{ agent: { maxTasks: 1 } }, 'agent.maxTasks: unknown key'],
+    [{ agent: 4 }, 'agent: takes a mapping'],
+    [{ server: { port: '80' } }, 'server.port: takes a port from 0 to 65535'],
+    [{ agent: { turnTimeoutMs: 2 ** 31 } }, 'agent.turnTimeoutMs: takes milliseconds from 1 to 2147483647'],
+    [{ agent: { sandboxMode: 'off' } }, 'agent.sandboxMode: takes one of: read-only, workspace-write'],
+    [{ agent: { contextStorePath: 'data' } }, 'agent.contextStorePath: takes an absolute path'],
+    [{ store: { url: `mysql://u:${SECRET}@db` } }, 'store.url: takes a postgres:// URL'],
+    [{ auth: { tokens: SECRET } }, 'auth.tokens: takes a list'],
+    [{ auth: { tokens: [`Bearer ${SECRET}`] } }, 'auth.tokens[0]: takes a token'],
+    [{ auth: { clients: [{ id: 'a' }] } }, 'auth.clients[0]: takes either token or tokenEnv'],
+    [{ auth: { clients: [{ id: 'a', tokenEnv: SECRET }] } }, 'auth.clients[0].tokenEnv: takes the name'],
+    [{ auth: { clients: [{ id: 'a', tokenEnv: 'UNSET_TOKEN' }] } }, 'a variable that is set'],
+    [{ auth: { clients: [client, { ...client, id: 'b' }] } }, 'auth.clients[1]: takes a token that no other'],
+    [{ auth: { clients: [client, { id: 'a', token: 'other' }] } }, 'auth.clients[1].id: takes an id'],
+    [{ auth: { mode: 'none' }, server: { host: '0.0.0.0' } }, 'auth.mode: takes none only with a loopback'],
+    [{ auth: { mode: 'none' }, server: { publicUrl: 'https://a.example' } }, 'no server.publicUrl'],
+    [{ auth: { mode: 'none', tokens: [SECRET] } }, 'only without auth.tokens'],
+    [{ peers: [{ name: 'p' }] }, 'peers[0]: takes either url or nodeId'],
+  ])('%j is refused by name, without its value', (row, problem) => {
+    expect(refusal(row)).toContain(problem)
+    expect(refusal(row)).not.toContain(SECRET)
+  })
+
+  test('a wrong value is named by the variable or file that it came from', () => {
+    const file = settingsFile('{ "eventBatchMs": "soon", "nodeKey": "x" }')
+    const message = refusal({}, { SUNSET_CONFIG_FILE: file, SUNSET_MAX_CONCURRENCY: 'four' })
+    expect(message).toContain('SUNSET_MAX_CONCURRENCY: takes a whole number of at least 1')
+    expect(message).toContain(`eventBatchMs in ${file}: takes milliseconds`)
+    expect(message).toContain(`nodeKey in ${file}: unknown key`)
+  })
+
+  test('a file that is broken or missing is named, and never quoted', () => {
+    const file = settingsFile(`{ "nodeToken": ${SECRET} }`)
+    expect(refusal({}, { SUNSET_CONFIG_FILE: file })).toContain(`${file}: takes a JSON object`)
+    expect(refusal({}, { SUNSET_CONFIG_FILE: file })).not.toContain('sk-')
+    expect(refusal({}, { SUNSET_CONFIG_FILE: `${file}.gone` })).toContain(`cannot read ${file}.gone`)
+  })
+})

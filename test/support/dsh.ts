@@ -1,0 +1,187 @@
+/**
+ * Real dsh with the built plugin, in a fresh home and on free ports, talking to the scripted model.
+ *
+ *   const dsh = await startDsh({ config: { agent: { maxConcurrentTasks: 1 } } })
+ *   const task = await (await dsh.client()).send('hello')
+ *
+ * It ends with its test, or with its file if it was started in `beforeAll`. A failed test prints its output.
+ */
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { beforeEach } from 'vitest'
+import { findPackage, packageRoot } from '../../src/cli/start/package.ts'
+import { prepareProfile, PROFILE } from '../../src/cli/start/profile.ts'
+import { cleanUp, temporaryDirectory } from './cleanup.ts'
+import { connect, type Identity } from './client.ts'
+import { startModel, type Model } from './model.ts'
+import { runProgram, type Program, type Variables } from './program.ts'
+import { until } from './wait.ts'
+
+export interface DshOptions {
+  /** The plugin's row. `server.port` is 0 unless given. */
+  config?: Record<string, any>
+  env?: Variables
+  /** Further entries for the profile's patch, to change or add other rows. */
+  patch?: object[]
+  /** Left out, one is started. */
+  model?: Model
+  /** `false` leaves out the web app, and with it presets, workspaces and `ask_user_question`. */
+  ui?: boolean
+}
+
+type Changes = Pick<DshOptions, 'config' | 'env' | 'patch'>
+
+export const DSH_BIN = join(findPackage('@deepseek-ai/dsh')!, 'lib/bin.js')
+
+/** Web search ignores the model's base URL, so it would leave the machine. */
+const OFFLINE = [{ id: 'web-search-deepseek', disabled: true }]
+
+/** The plugin logs one of these when it has finished starting, for better or worse. */
+const START_ENDED = /"message":"(started|could not start)"/
+
+/** Those that the current test could have used. */
+let relevant: Dsh[] = []
+
+beforeEach(({ onTestFailed }) => {
+  relevant = relevant.filter((dsh) => existsSync(dsh.root))
+  onTestFailed(() => relevant.forEach((dsh) => console.error(`dsh printed:\n${dsh.output.slice(-6000)}`)))
+})
+
+export async function startDsh(options: DshOptions = {}) {
+  const dsh = await prepareDsh(options)
+  await dsh.start()
+  return dsh
+}
+
+/** Like `startDsh`, for a test that has files to put in place before it calls `start`. */
+export async function prepareDsh(options: DshOptions = {}) {
+  const dsh = new Dsh(options, options.model ?? (await startModel()))
+  relevant.push(dsh)
+  return dsh
+}
+
+export class Dsh {
+  /** Holds `home` and `workspace`, and whatever else a test needs on disk. */
+  readonly root = temporaryDirectory()
+  readonly home = join(this.root, 'home')
+  /** The process's directory, and so the default workspace. */
+  readonly workspace = join(this.root, 'workspace')
+  readonly model: Model
+  readonly #settingsFile: string
+  readonly #runs: Program[] = []
+  #options: DshOptions
+  #reloads = 0
+
+  constructor(options: DshOptions, model: Model) {
+    this.model = model
+    this.#options = { ui: true, ...options }
+    this.#settingsFile = prepareProfile(this.home, { ui: this.#options.ui! })
+    mkdirSync(this.workspace)
+    cleanUp(() => Promise.all(this.#runs.map((run) => run.kill('SIGKILL'))))
+  }
+
+  /** The latest run of dsh. */
+  get process() {
+    return this.#runs.at(-1)!
+  }
+
+  /** What all its runs have printed. */
+  get output() {
+    return this.#runs.map(({ output }) => output).join('')
+  }
+
+  /** The plugin's log entries, from all its runs. */
+  get log(): { level: string; message: string; fields?: any }[] {
+    const lines = this.#runs.flatMap(({ stderr }) => stderr.match(/^\{"time".*\n/gm) ?? [])
+    return lines.map((line) => JSON.parse(line))
+  }
+
+  /** The A2A door's address. It changes with every start and reload. */
+  get url() {
+    return this.#address(/^dsh-a2a-node a2a: (http\S+)/gm)
+  }
+
+  get uiUrl() {
+    return this.#address(/^dsh web: (\S+)/gm)
+  }
+
+  get dataDirectory(): string {
+    return this.#options.config?.agent?.contextStorePath ?? join(this.home, 'a2a-node')
+  }
+
+  /** The generated operator token, unless callers are configured. */
+  get token() {
+    const file = join(this.dataDirectory, 'token')
+    return existsSync(file) ? readFileSync(file, 'utf8').trim() : null
+  }
+
+  /** The official client, as the operator unless a token is given. Get a new one after a restart or reload. */
+  client(identity: Identity = {}) {
+    return connect(this.url, { token: this.token, ...identity })
+  }
+
+  /** Resolves once the plugin has started or given up. Rejects, with the output, if dsh exits. */
+  async start(changes: Changes = {}) {
+    this.#configure(changes)
+    const { ui, env } = this.#options
+    const args = [DSH_BIN, '--profile', PROFILE, ...(ui ? ['--no-open', '--port', '0'] : [])]
+    const run = runProgram(process.execPath, args, {
+      cwd: this.workspace,
+      outlivesTest: true,
+      env: {
+        DSH_HOME: this.home,
+        DEEPSEEK_API_KEY: 'offline',
+        DEEPSEEK_BASE_URL: this.model.url,
+        NODE_COMPILE_CACHE: join(packageRoot, 'node_modules/.cache/compile'),
+        ...env,
+      },
+    })
+    this.#runs.push(run)
+    await run.printed(START_ENDED)
+    if (ui) await run.printed(/^dsh web: .*\n/m)
+  }
+
+  /** SIGTERM. Resolves to the exit code. */
+  stop() {
+    return this.process.kill('SIGTERM')
+  }
+
+  /** `kill -9`. */
+  kill() {
+    return this.process.kill('SIGKILL')
+  }
+
+  /** SIGTERM, then a new start. Each of `changes` replaces what was given before. */
+  async restart(changes?: Changes) {
+    await this.stop()
+    await this.start(changes)
+  }
+
+  /** Edits the profile's patch, which makes the running dsh unload the plugin and load it again. */
+  async reload(changes: Omit<Changes, 'env'> = {}) {
+    const starts = () => this.process.output.split(START_ENDED).length
+    const before = starts()
+    this.#reloads++
+    this.#configure(changes)
+    await until(() => starts() > before)
+  }
+
+  #configure(changes: Changes) {
+    this.#options = { ...this.#options, ...changes }
+    const { config = {}, patch = [] } = this.#options
+    // dsh reloads a row only if it differs, so each reload changes a setting that does no harm.
+    const workspaceTitle = this.#reloads > 0 ? `Reload ${this.#reloads}` : undefined
+    const row = {
+      ...config,
+      agent: { workspaceTitle, ...config.agent },
+      server: { port: 0, ...config.server },
+    }
+    writeFileSync(this.#settingsFile, JSON.stringify([...OFFLINE, { id: 'a2a-node', config: row }, ...patch]))
+  }
+
+  #address(pattern: RegExp) {
+    const address = [...this.process.stdout.matchAll(pattern)].at(-1)?.[1]
+    if (!address) throw new Error(`dsh printed no ${pattern}:\n${this.process.output}`)
+    return address
+  }
+}
