@@ -1,0 +1,124 @@
+/** The agent port for one live dsh session. */
+import type { Context } from '@deepseek-ai/cordis'
+import type { Caller } from '../../machines/vocabulary.ts'
+import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports.ts'
+import { confine } from './confine.ts'
+import { applyPolicies, equip } from './equip.ts'
+import { failureOf, messageOf } from './errors.ts'
+import { LiveHistory } from './history.ts'
+import type { HostOptions } from './options.ts'
+import { userMessage } from './parts.ts'
+import { Run } from './run.ts'
+import { assign } from './running.ts'
+import type { Lease } from './sessions.ts'
+import type { Workspaces } from './workspaces.ts'
+
+export interface Surroundings {
+  readonly ctx: Context
+  readonly options: HostOptions
+  readonly workspaces: Workspaces
+  readonly closing: AbortSignal
+}
+
+export class LiveAgent implements Agent {
+  readonly #host: Surroundings
+  readonly #lease: Lease
+  readonly #request: OpenRequest
+  readonly #history: LiveHistory
+  readonly #disposers: (() => unknown)[] = []
+  #confined = false
+  #gone = false
+  #running: { readonly run: Run; readonly done: Promise<void> } | undefined
+
+  /** Takes over the lease, and releases it if the agent cannot be used. */
+  static async adopt(host: Surroundings, lease: Lease, request: OpenRequest): Promise<LiveAgent> {
+    const agent = new LiveAgent(host, lease, request)
+    try {
+      await agent.#prepare()
+      return agent
+    } catch (error) {
+      await agent.dispose()
+      throw error
+    }
+  }
+
+  private constructor(host: Surroundings, lease: Lease, request: OpenRequest) {
+    this.#host = host
+    this.#lease = lease
+    this.#request = request
+    this.#history = new LiveHistory(host.ctx, lease.agent.session, request.historyLength ?? 0)
+  }
+
+  async run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
+    if (this.#gone) return { kind: 'interrupted', answer: '' }
+    const run = new Run(this.#host.ctx, this.#lease.agent, prompt, listener)
+    assign(this.#lease.agent, run)
+    this.#running = { run, done: this.#perform(run) }
+    await this.#running.done
+    this.#running = undefined
+    // However a turn ends while dsh goes down, it is the shutdown that ended it.
+    if (this.#host.closing.aborted) run.end({ kind: 'interrupted' })
+    return run.result
+  }
+
+  stop(): void {
+    this.#running?.run.end({ kind: 'stopped' })
+  }
+
+  flush(): Promise<number> {
+    return this.#history.flush()
+  }
+
+  async dispose(): Promise<void> {
+    this.#gone = true
+    this.#running?.run.end({ kind: 'interrupted' })
+    await this.#running?.done
+    // The guards stay until the turn is over, or a borrowed agent would finish it unconfined.
+    await this.#lease.dispose()
+    await Promise.all(this.#disposers.splice(0).map((dispose) => dispose()))
+  }
+
+  async #prepare(): Promise<void> {
+    const { ctx, options, workspaces } = this.#host
+    const { agent, origin } = this.#lease
+    const { binding, caller, title, historyLength } = this.#request
+    this.#disposers.push(agent.ctx.effect(() => () => this.#lose()))
+    this.#admit(caller)
+    this.#disposers.push(...equip(agent, binding.cwd))
+    // The UI may have loaded this session from another file than the one that is there now.
+    if (origin === 'borrowed') await this.#history.verify()
+    applyPolicies(agent, options.agent)
+    // A session that has a title asks no model for one.
+    if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, `A2A ${title}`)
+    await this.#history.flush()
+    await workspaces.attach(binding.cwd, agent.id)
+  }
+
+  async #perform(run: Run): Promise<void> {
+    const { ctx, options } = this.#host
+    try {
+      this.#admit(run.prompt.caller)
+      await this.#history.check()
+      await run.send(await userMessage(ctx, this.#lease.agent, this.#request.binding.cwd, run.prompt))
+    } catch (error) {
+      options.log.warn('a turn could not run', { taskId: run.prompt.taskId, error: messageOf(error) })
+      run.end({ kind: 'failed', failure: failureOf(error) })
+    }
+  }
+
+  /** Tasks that were stored under other settings can differ in access within one conversation. */
+  #admit(caller: Caller): void {
+    if (caller.access === 'full' || this.#confined) return
+    const { cwd } = this.#request.binding
+    this.#host.workspaces.assertAllowed(cwd, caller)
+    this.#disposers.push(...confine(this.#lease.agent, cwd))
+    this.#confined = true
+  }
+
+  #lose(): void {
+    if (this.#gone) return
+    this.#gone = true
+    if (this.#running) this.#running.run.end({ kind: 'interrupted' })
+    else this.#request.onLost()
+  }
+}

@@ -1,0 +1,88 @@
+/** `access: workspace`. Everything here is an allow-list, so whatever dsh gains later is denied. */
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import type { UserMessage } from '@deepseek-ai/dsh-session'
+import type { ToolExecution } from '@deepseek-ai/dsh-tools'
+import { accessError } from './errors.ts'
+import { resolveInside } from './paths.ts'
+import { PUBLISH_TOOL } from './publish.ts'
+import { ASK_TOOL } from './questions.ts'
+
+/** Each allowed tool, with the argument that says where it acts. The search tools follow no links from there. */
+const TOOLS = new Map<string, string | null>([
+  ['read', 'file_path'],
+  ['read_image', 'file_path'],
+  ['write', 'file_path'],
+  ['edit', 'file_path'],
+  ['glob', 'path'],
+  ['grep', 'path'],
+  ['str_replace_editor', 'path'],
+  ['todo_write', null],
+  [ASK_TOOL, null],
+  [PUBLISH_TOOL, null],
+])
+
+/** The parts of the system prompt that say nothing of the host. */
+const PROMPT_PARTS = new Set([
+  'harness:identity',
+  'deployment:persona',
+  'sandbox:policy',
+  'approval:policy',
+  ...TOOLS.keys().map((name) => `tool:${name}`),
+])
+
+/** The plugins whose messages hold nothing read from a file or from another session. */
+const PLUGINS = new Set([
+  '@deepseek-ai/dsh-system-prompt',
+  'repeat-tool-reminder',
+  'time-context',
+  'user-approval',
+])
+
+export function confine(agent: Agent, directory: string): (() => void)[] {
+  const { ctx } = agent
+  if (ctx.tools.get('run_code', agent)) {
+    throw accessError('this caller may not run code, and the preset offers its tools only through code')
+  }
+  // The first listener of a waterfall has the last word.
+  const outermost = { prepend: true }
+  return [
+    ctx.tools.guard((exec) => objectionTo(exec, directory)),
+    ctx.on(
+      'system-prompt/assemble',
+      async (_assembly, _context, next) => {
+        const { sections, contexts, tools, variables } = await next()
+        return {
+          sections: sections.filter(({ name }) => PROMPT_PARTS.has(name)),
+          contexts: contexts.filter(({ name }) => PROMPT_PARTS.has(name)),
+          tools: tools.filter(({ name }) => TOOLS.has(name)),
+          variables,
+        }
+      },
+      outermost,
+    ),
+    ctx.on(
+      'agent/pre-step',
+      async (_step, next) => {
+        const decision = await next()
+        return decision.kind === 'enter'
+          ? { ...decision, messages: decision.messages.filter(mayEnter) }
+          : decision
+      },
+      outermost,
+    ),
+  ]
+}
+
+function objectionTo({ name, arguments: args }: ToolExecution, directory: string): string | undefined {
+  const argument = TOOLS.get(name)
+  if (argument === undefined) return `${name} is not available to this caller`
+  if (argument === null) return undefined
+  const path: unknown = Reflect.get(Object(args), argument) ?? '.'
+  if (typeof path === 'string' && resolveInside(directory, path)) return undefined
+  return 'this caller may use only files inside the working directory'
+}
+
+/** Keeps out instruction files, skills and other sessions, which dsh gathers from all over the host. */
+function mayEnter({ source }: UserMessage): boolean {
+  return source.kind === 'user' || (source.kind === 'plugin' && PLUGINS.has(source.plugin))
+}

@@ -1,0 +1,64 @@
+/** The subagents and background jobs that one task started. */
+import type { Context } from '@deepseek-ai/cordis'
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import type { JobSnapshot } from '@deepseek-ai/dsh-jobs'
+import type { SessionId, UserMessage } from '@deepseek-ai/dsh-session'
+import { textIn } from './transcript.ts'
+
+/** `context` is what dsh adds to whichever turn is running. */
+export type Origin = 'task' | 'other' | 'context'
+
+export class Delegation {
+  readonly #ctx: Context
+  readonly #agent: Agent
+  readonly #earlierJobs: ReadonlySet<string>
+  readonly #subagents = new Map<SessionId, 'running' | 'ended'>()
+
+  constructor(ctx: Context, agent: Agent) {
+    this.#ctx = ctx
+    this.#agent = agent
+    this.#earlierJobs = new Set(this.#jobs().map(({ id }) => id))
+  }
+
+  started(subagent: SessionId): void {
+    this.#subagents.set(subagent, 'running')
+  }
+
+  ended(subagent: SessionId): void {
+    if (this.#subagents.has(subagent)) this.#subagents.set(subagent, 'ended')
+  }
+
+  get isBusy(): boolean {
+    return [...this.#subagents.values()].includes('running') || this.#subagentJobs().length > 0
+  }
+
+  /** On whose behalf a message other than the prompt wakes the agent. */
+  originOf({ source, content }: UserMessage): Origin {
+    if (source.kind === 'user') return 'other'
+    if (source.kind === 'subagent-settled' || source.kind === 'subagent-report') {
+      return this.#subagents.has(source.senderSessionId) ? 'task' : 'other'
+    }
+    if (source.kind !== 'plugin' || source.plugin !== 'tool-jobs') return 'context'
+    // A job's notice names it nowhere but in its text.
+    const job = this.#jobs().find(({ id }) => textIn(content).startsWith(`background job ${id} `))
+    if (!job || this.#earlierJobs.has(job.id)) return 'other'
+    return job.kind === 'subagent' ? 'task' : 'context'
+  }
+
+  async halt(): Promise<void> {
+    for (const { id } of this.#subagentJobs()) this.#ctx.get('jobs')?.kill(id, this.#agent)
+    await this.#ctx.get('subagents')?.drainContinuableChildren(this.#agent, [...this.#subagents.keys()])
+  }
+
+  /** A subagent that cannot be continued runs as a job, whose notice follows its end. */
+  #subagentJobs(): JobSnapshot[] {
+    return this.#jobs().filter(
+      ({ id, kind, finishedAt }) =>
+        kind === 'subagent' && finishedAt === undefined && !this.#earlierJobs.has(id),
+    )
+  }
+
+  #jobs(): JobSnapshot[] {
+    return this.#ctx.get('jobs')?.list(this.#agent) ?? []
+  }
+}

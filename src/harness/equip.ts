@@ -1,0 +1,31 @@
+/** What a dsh agent gains while it serves a conversation. A borrowed one gives all of it back. */
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import { effectiveSandboxMode, setSandboxMode } from '@deepseek-ai/dsh-sandbox-policy'
+import { effectiveApprovalPolicy, setApprovalPolicy } from '@deepseek-ai/dsh-user-approval'
+import { routeApprovals } from './approvals.ts'
+import type { AgentSettings } from './options.ts'
+import { publishTool } from './publish.ts'
+import { ASK_TOOL, durableAskTool } from './questions.ts'
+import { taskOf } from './running.ts'
+
+export function equip(agent: Agent, cwd: string): (() => void)[] {
+  const { tools } = agent.ctx
+  const ask = tools.get(ASK_TOOL, agent)
+  return [
+    ...routeApprovals(agent),
+    ...(ask ? [tools.register(durableAskTool(ask))] : []),
+    tools.register(publishTool(cwd)),
+    // A plan's review goes straight to the UI, where the task would wait for a person who is not there.
+    tools.guard((exec) =>
+      exec.name === 'exit_plan_mode' && taskOf(agent)
+        ? 'nobody can review a plan here; give it as your answer'
+        : undefined,
+    ),
+  ]
+}
+
+/** The settings of today hold for an old session too. */
+export function applyPolicies({ session }: Agent, { sandboxMode, approvalPolicy }: AgentSettings): void {
+  if (effectiveSandboxMode(session.events) !== sandboxMode) setSandboxMode(session, sandboxMode)
+  if (effectiveApprovalPolicy(session.events) !== approvalPolicy) setApprovalPolicy(session, approvalPolicy)
+}

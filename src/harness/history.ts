@@ -1,0 +1,92 @@
+/**
+ * dsh trusts its stored sessions: it resumes one whose end is missing, and goes on appending to a
+ * file that was removed or damaged. These checks only read, so a session can always be restored.
+ */
+import type { Stats } from 'node:fs'
+import { stat } from 'node:fs/promises'
+import type { Context } from '@deepseek-ai/cordis'
+import type { Session, SessionEvent, SessionId } from '@deepseek-ai/dsh-session'
+import { historyError, messageOf } from './errors.ts'
+
+const NO_STORAGE = 'this host has no durable session storage'
+const SHORTER = 'its session is shorter than recorded'
+
+/** The stored events of a session that is at least `length` long. With `null`, it may be absent. */
+export async function readHistory(
+  ctx: Context,
+  id: SessionId,
+  length: number | null,
+): Promise<readonly SessionEvent[] | undefined> {
+  const storage = ctx.get('sessionPersistence')
+  if (!storage) throw historyError(NO_STORAGE)
+  const stored = await storage.readFrom(id, 0).catch((error: unknown) => {
+    // dsh gives this error no code.
+    const missing = messageOf(error) === `session "${id}" not found`
+    if (missing && length === null) return undefined
+    throw historyError(`its session is ${missing ? 'missing' : 'damaged'}`, error)
+  })
+  if (stored && stored.events.length < (length ?? 0)) throw historyError(SHORTER)
+  return stored?.events
+}
+
+/** The stored log of a live session. It is read again only when its file changed unexpectedly. */
+export class LiveHistory {
+  readonly #ctx: Context
+  readonly #session: Session
+  #length: number
+  #file: Stats | undefined
+
+  constructor(ctx: Context, session: Session, length: number) {
+    this.#ctx = ctx
+    this.#session = session
+    this.#length = length
+  }
+
+  /** For the start of a turn: has anything touched the file since the last flush? */
+  async check(): Promise<void> {
+    const file = await this.#stat()
+    if (file?.ctimeMs === this.#file?.ctimeMs && continues(file, this.#file)) return
+    await this.verify()
+  }
+
+  /** Reads before it flushes, because a flush would write into a log that is missing or damaged. */
+  async verify(): Promise<void> {
+    if (this.#session.seq < this.#length) throw historyError(SHORTER)
+    await this.#read(this.#length)
+    await this.#store(() => true)
+  }
+
+  /** Resolves to the session's length once all of it is on disk. */
+  flush(): Promise<number> {
+    return this.#store((file) => this.#file !== undefined && !continues(file, this.#file))
+  }
+
+  async #store(isSuspect: (file: Stats | undefined) => boolean): Promise<number> {
+    const length = this.#session.seq
+    const stored = await this.#ctx.sessions.flush(this.#session).catch((error: unknown) => {
+      throw historyError('its session could not be written', error)
+    })
+    if (!stored) throw historyError(NO_STORAGE)
+    const file = await this.#stat()
+    if (isSuspect(file)) await this.#read(length)
+    this.#file = file
+    this.#length = length
+    return length
+  }
+
+  async #read(length: number): Promise<void> {
+    await readHistory(this.#ctx, this.#session.id, length)
+  }
+
+  async #stat(): Promise<Stats | undefined> {
+    const path = this.#ctx.get('sessionPersistence')?.locate(this.#session.header)?.path
+    // A file that cannot be examined counts as changed, and the read that follows says what is wrong.
+    return path === undefined ? undefined : stat(path).catch(() => undefined)
+  }
+}
+
+/** Whether this is the same file as before, at most appended to. Inode numbers alone get reused. */
+function continues(file: Stats | undefined, before: Stats | undefined): boolean {
+  if (!file || !before) return false
+  return file.ino === before.ino && file.birthtimeMs === before.birthtimeMs && file.size >= before.size
+}

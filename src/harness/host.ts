@@ -1,0 +1,56 @@
+/** The runtime's agent port, on dsh. */
+import type { Context } from '@deepseek-ai/cordis'
+import { AgentError, type AgentHost, type OpenRequest, type Placement } from '../runtime/ports.ts'
+import { LiveAgent, type Surroundings } from './agent.ts'
+import { failureOf } from './errors.ts'
+import { closingSignal, hostLoaded } from './lifetime.ts'
+import type { HostOptions } from './options.ts'
+import { followSubagents } from './running.ts'
+import { acquire } from './sessions.ts'
+import { Workspaces } from './workspaces.ts'
+
+export type { HostOptions } from './options.ts'
+export { inject } from './services.ts'
+
+export interface DshAgentHost extends AgentHost {
+  /**
+   * Aborts at the first sign of a shutdown or reload, before dsh takes anything down. Stop the runtime
+   * then, synchronously: a task that it started later would fail on a dying host.
+   */
+  readonly closing: AbortSignal
+}
+
+/** Its methods wait until dsh has loaded every plugin, so the plugin's `apply` must not wait for them. */
+export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHost {
+  const closing = closingSignal(ctx)
+  const workspaces = new Workspaces(ctx, options)
+  followSubagents(ctx)
+  let loading: Promise<void> | undefined
+  const loaded = () => (loading ??= hostLoaded(ctx, closing))
+
+  async function placeIn(directory: () => string): Promise<Placement> {
+    await loaded()
+    return { cwd: directory(), presetId: options.agent.preset ?? ctx.get('agentPresets')?.defaultId ?? null }
+  }
+
+  return {
+    closing,
+    place: (caller) => placeIn(() => workspaces.directoryOf(caller)),
+    locate: (hint) => placeIn(() => workspaces.find(hint)),
+    async open(request) {
+      try {
+        await loaded()
+        return await open({ ctx, options, workspaces, closing }, request)
+      } catch (error) {
+        throw error instanceof AgentError ? error : new AgentError(failureOf(error), { cause: error })
+      }
+    },
+  }
+}
+
+async function open(host: Surroundings, request: OpenRequest): Promise<LiveAgent> {
+  host.closing.throwIfAborted()
+  host.workspaces.assertAllowed(request.binding.cwd, request.caller)
+  await host.workspaces.create(request.binding.cwd)
+  return LiveAgent.adopt(host, await acquire(host.ctx, request), request)
+}

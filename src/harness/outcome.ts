@@ -1,0 +1,25 @@
+/** What the end of a dsh turn means for its task. */
+import type { TurnEndReason } from '@deepseek-ai/dsh-session'
+import type { TurnOutcome } from '../../machines/turn.ts'
+import { withoutHostDetails } from './errors.ts'
+
+export function outcomeOf(reason: TurnEndReason): TurnOutcome {
+  switch (reason.kind) {
+    case 'completed':
+      return { kind: 'completed' }
+    case 'aborted':
+      return { kind: reason.reason.kind === 'disposed' ? 'interrupted' : 'stopped' }
+    case 'interrupted':
+      return { kind: 'interrupted' }
+    case 'max-tokens':
+      return failed('MAX_TOKENS', 'the model reached its output limit, so the answer is incomplete')
+    case 'blocked':
+      return failed('BLOCKED', "the host's policy blocked the agent's turn")
+    case 'error':
+      return failed(reason.error.code, withoutHostDetails(reason.error.message))
+  }
+}
+
+function failed(code: string, message: string): TurnOutcome {
+  return { kind: 'failed', failure: { code, message } }
+}

@@ -1,0 +1,116 @@
+/** Turns a message's parts into what a model can take. Whatever could break a later turn becomes a file. */
+import { mkdir, mkdtemp, writeFile } from 'node:fs/promises'
+import { join, relative } from 'node:path'
+import type { Context } from '@deepseek-ai/cordis'
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import { createUserMessage, type ContentBlock, type LlmResolvedModelInfo } from '@deepseek-ai/dsh-llm'
+import type { UserMessage } from '@deepseek-ai/dsh-session'
+import { extension, lookup } from 'mime-types'
+import type { Part } from '../../machines/vocabulary.ts'
+import type { Prompt } from '../runtime/ports.ts'
+import { resolveInside, safeName } from './paths.ts'
+import { wordAnswers } from './questions.ts'
+
+const INBOX = 'a2a-inbox'
+/** Text up to this size fits any model, so the model need not be looked up. */
+const SMALL_TEXT_BYTES = 16_384
+
+type FilePart = Extract<Part, { raw: string }>
+
+export async function userMessage(
+  ctx: Context,
+  agent: Agent,
+  cwd: string,
+  prompt: Prompt,
+): Promise<UserMessage> {
+  const { answers, message } = prompt
+  const intake = new Intake(ctx, agent, cwd)
+  const texts = answers ? ['The user answered your question:'] : []
+  for (const part of message.parts) texts.push(await intake.take(answers ? wordAnswers(part, answers) : part))
+  // Half a surrogate pair would make the model's endpoint refuse every later request.
+  const text = (await intake.fit(texts.join('\n'))).toWellFormed()
+  return createUserMessage({ content: [{ type: 'text', text }, ...intake.images], source: { kind: 'user' } })
+}
+
+class Intake {
+  readonly images: ContentBlock[] = []
+  readonly #ctx: Context
+  readonly #agent: Agent
+  readonly #cwd: string
+  readonly #names = new Set<string>()
+  #imageBytes = 0
+  #directory: Promise<string> | undefined
+  #model: Promise<LlmResolvedModelInfo> | undefined
+
+  constructor(ctx: Context, agent: Agent, cwd: string) {
+    this.#ctx = ctx
+    this.#agent = agent
+    this.#cwd = cwd
+  }
+
+  /** Resolves to the text that stands for the part. */
+  async take(part: Part): Promise<string> {
+    if ('text' in part) return part.text
+    if ('data' in part) return `\`\`\`json\n${JSON.stringify(part.data)}\n\`\`\``
+    if ('url' in part) return `[Link${describe(part)}, not fetched: ${part.url}]`
+    const bytes = Buffer.from(part.raw, 'base64')
+    if (await this.#attach(part, bytes)) return `[Image${describe(part)}, attached]`
+    const name = safeName(part.filename ?? '') || `file.${extension(part.mediaType ?? '') || 'bin'}`
+    return `[File${describe(part)}, saved as ${await this.#save(name, bytes)}]`
+  }
+
+  /** A message that overflows the model's window stays in the session, where no compaction can shrink it. */
+  async fit(text: string): Promise<string> {
+    const size = Buffer.byteLength(text)
+    if (size <= SMALL_TEXT_BYTES) return text
+    // A token is at least a byte, so this leaves half of the window free.
+    const limit = ((await this.#modelInfo()).context?.contextWindow ?? 131_072) / 2
+    if (size <= limit) return text
+    const path = await this.#save('message.txt', text)
+    const edge = SMALL_TEXT_BYTES / 8
+    const note = `[This message is too long to show. All ${size} bytes of it are saved as ${path}]`
+    return [text.slice(0, edge), note, text.slice(-edge)].join('\n')
+  }
+
+  async #attach({ filename, mediaType: stated }: FilePart, data: Buffer): Promise<boolean> {
+    const store = this.#ctx.get('attachments')
+    if (!store) return false
+    const { mediaTypes, maxImagesPerMessage, maxMessageImageBytes } = store.imageLimits
+    const candidates = [lookup(extension(stated ?? '') || ''), lookup(filename ?? '')]
+    const mediaType = mediaTypes.find((type) => candidates.includes(type))
+    const fits =
+      this.images.length < maxImagesPerMessage && this.#imageBytes + data.length <= maxMessageImageBytes
+    if (!mediaType || !fits || !(await this.#modelInfo()).inputModalities?.includes('image')) return false
+    // An image that dsh refuses, as too large or not what it claims to be, is still a file.
+    const attachment = await store.saveImage({ data, mediaType }).catch(() => undefined)
+    if (!attachment) return false
+    this.images.push({ type: 'image', attachment })
+    this.#imageBytes += data.length
+    return true
+  }
+
+  async #save(wanted: string, content: Buffer | string): Promise<string> {
+    const taken = this.#names.has(wanted.toLowerCase())
+    const name = taken ? `${this.#names.size + 1}~${wanted}` : wanted
+    this.#names.add(name.toLowerCase())
+    const path = join(await (this.#directory ??= this.#newDirectory()), name)
+    await writeFile(path, content, { flag: 'wx' })
+    return relative(this.#cwd, path)
+  }
+
+  /** Each message has a directory of its own, so no file replaces another. */
+  async #newDirectory(): Promise<string> {
+    if (!resolveInside(this.#cwd, INBOX)) throw new Error(`${INBOX} leads out of the workspace`)
+    await mkdir(join(this.#cwd, INBOX), { recursive: true })
+    return mkdtemp(join(this.#cwd, INBOX, 'message-'))
+  }
+
+  #modelInfo(): Promise<LlmResolvedModelInfo> {
+    const { provider = '', model = '' } = this.#agent.session.requestHeader()?.config ?? this.#agent.options
+    return (this.#model ??= this.#ctx.llm.resolveModelInfo(provider, model))
+  }
+}
+
+function describe({ filename, mediaType }: Part): string {
+  return (filename ? ` ${JSON.stringify(filename)}` : '') + (mediaType ? ` (${mediaType})` : '')
+}

@@ -1,0 +1,61 @@
+/** A question ends the agent's turn, and its answer opens the next, so it outlasts eviction and restart. */
+import type { ToolDefinition } from '@deepseek-ai/dsh-tools'
+import { z } from 'zod'
+import type { Part, QuestionRequest } from '../../machines/vocabulary.ts'
+import { taskOf } from './running.ts'
+
+export const ASK_TOOL = 'ask_user_question'
+
+const PENDING = 'Not answered yet. End your turn now: the answer will be the next message.'
+
+const question = z
+  .object({
+    id: z.string(),
+    question: z.string().min(1),
+    header: z.string().optional(),
+    options: z.array(z.object({ label: z.string(), description: z.string().optional() })).optional(),
+    multi_select: z.boolean().optional(),
+  })
+  .transform(({ multi_select, ...rest }) => ({ ...rest, multiSelect: multi_select }))
+
+const askArguments = z.object({ questions: z.array(question).min(1) })
+
+const answersData = z.object({
+  answers: z
+    .array(
+      z.object({
+        id: z.string(),
+        selected: z.union([z.array(z.string()), z.string().transform((label) => [label])]).nullish(),
+        custom: z.string().nullish(),
+      }),
+    )
+    .min(1),
+})
+
+/** Stands in for dsh's tool, which still serves the turns that a person starts in the UI. */
+export function durableAskTool(original: ToolDefinition): ToolDefinition {
+  return {
+    ...original,
+    async execute(args, exec) {
+      const task = taskOf(exec.agent)
+      if (!task) return original.execute(args, exec)
+      const parsed = askArguments.safeParse(args)
+      if (!parsed.success) throw new Error(z.prettifyError(parsed.error))
+      const { questions } = parsed.data
+      task.ask(questions)
+      exec.concludeTurn()
+      return { answers: questions.map(({ id }) => ({ id, selected: [], custom: PENDING })) }
+    },
+  }
+}
+
+/** Puts structured answers into words, beside their questions. Any other part stays as it is. */
+export function wordAnswers(part: Part, { questions }: QuestionRequest): Part {
+  const answers = 'data' in part ? answersData.safeParse(part.data).data?.answers : undefined
+  if (!answers) return part
+  const worded = answers.map(({ id, selected, custom }) => {
+    const asked = questions.find((candidate) => candidate.id === id)?.question ?? id
+    return `Question: ${asked}\nAnswer: ${[...(selected ?? []), custom].filter(Boolean).join('; ')}`
+  })
+  return { text: worded.join('\n\n') }
+}

@@ -1,0 +1,167 @@
+/**
+ * One prompt's work on an agent that it shares with people in the UI and with background jobs.
+ * A turn is the task's if it takes up the prompt or the result of one of the task's subagents.
+ */
+import type { Context } from '@deepseek-ai/cordis'
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import type { SessionEvent, UserMessage } from '@deepseek-ai/dsh-session'
+import { nanoid } from 'nanoid'
+import type { TurnOutcome } from '../../machines/turn.ts'
+import type { Question } from '../../machines/vocabulary.ts'
+import type { Prompt, TurnListener, TurnResult } from '../runtime/ports.ts'
+import { Delegation, type Origin } from './delegation.ts'
+import { outcomeOf } from './outcome.ts'
+import { Transcript } from './transcript.ts'
+
+export class Run {
+  readonly prompt: Prompt
+  readonly listener: TurnListener
+  readonly transcript: Transcript
+  readonly #ctx: Context
+  readonly #agent: Agent
+  readonly #delegation: Delegation
+  readonly #questions: Question[] = []
+  /** The prompt, from when it is sent until the run has settled. */
+  #message: UserMessage | undefined
+  /** Whether the turn that is open now is the task's. */
+  #inTurn = false
+  /** Set by the first thing that goes wrong. From then on the run only winds down. */
+  #cutShort: TurnOutcome | undefined
+  #completed = false
+  #wake = () => {}
+
+  constructor(ctx: Context, agent: Agent, prompt: Prompt, listener: TurnListener) {
+    this.prompt = prompt
+    this.listener = listener
+    this.transcript = new Transcript(listener)
+    this.#ctx = ctx
+    this.#agent = agent
+    this.#delegation = new Delegation(ctx, agent)
+  }
+
+  /** Whether the conversation's agent, or a subagent that this run started, works for it now. */
+  occupies(agent: Agent): boolean {
+    return agent === this.#agent ? this.#inTurn : this.#message !== undefined
+  }
+
+  /** Parks the task on these questions once the run has settled. */
+  ask(questions: readonly Question[]): void {
+    this.#questions.push(...questions)
+  }
+
+  end(outcome: TurnOutcome): void {
+    if (!this.#cutShort || outcome.kind === 'interrupted') this.#cutShort = outcome
+    if (this.#inTurn) this.#agent.cancel({ kind: 'user' }, { keepInbox: true })
+    this.#wake()
+  }
+
+  /** Sends the message, and resolves when all that follows from it has settled. */
+  async send(message: UserMessage): Promise<void> {
+    if (this.#cutShort) return
+    this.#message = message
+    const subscriptions = this.#subscribe()
+    try {
+      this.#agent.followup(message)
+      await this.#until(() => this.#cutShort !== undefined || this.#isSettled())
+      if (!this.#cutShort) return
+      if (this.#delegation.isBusy) await this.#delegation.halt()
+      await this.#until(() => this.#cutShort?.kind === 'interrupted' || this.#isSettled())
+    } finally {
+      this.#inTurn = false
+      this.#message = undefined
+      for (const unsubscribe of subscriptions) unsubscribe?.()
+    }
+  }
+
+  get result(): TurnResult {
+    const { answer, usage } = this.transcript
+    return { ...this.#outcome(), answer, usage }
+  }
+
+  #outcome(): TurnOutcome {
+    if (this.#cutShort) return this.#cutShort
+    // Someone took the prompt off the queue in the UI.
+    if (!this.#completed) return { kind: 'stopped' }
+    if (this.#questions.length === 0) return { kind: 'completed' }
+    return { kind: 'asked', request: { kind: 'question', id: nanoid(), questions: this.#questions } }
+  }
+
+  #subscribe() {
+    const { ctx } = this.#agent
+    return [
+      ctx.on('session/event', (_session, event) => this.#record(event)),
+      ctx.on('agent/inbox/inserted', ({ message }) => this.#keepApart(message)),
+      ctx.on('agent/inbox/claimed', ({ message, turn }) => this.#claim(message, turn)),
+      ctx.on('agent/inbox/discarded', () => this.#wake()),
+      ctx.on('agent/status', ({ status }) => {
+        this.listener.progress({ type: 'agent/status', status })
+        this.#wake()
+      }),
+      ctx.on('subagent/start', ({ id }) => {
+        if (this.#inTurn) this.#delegation.started(id)
+      }),
+      ctx.on('subagent/end', ({ id }) => {
+        this.#delegation.ended(id)
+        this.#wake()
+      }),
+      this.#ctx.get('jobs')?.onJobsChanged(() => this.#wake()),
+    ]
+  }
+
+  #claim(message: UserMessage, turn: number): void {
+    if (this.#inTurn || this.#originOf(message) !== 'task') return
+    this.#inTurn = true
+    this.listener.progress({ type: 'turn/start', turn })
+    // A subagent that was halted still reports its end, which must not set the model going.
+    if (this.#cutShort) this.end(this.#cutShort)
+  }
+
+  #record(event: SessionEvent): void {
+    if (!this.#inTurn) return
+    this.transcript.record(event)
+    if (event.type !== 'turn/end') return
+    this.#inTurn = false
+    const outcome = outcomeOf(event.data.reason)
+    if (outcome.kind === 'completed') this.#completed = true
+    else this.end(outcome)
+    this.#wake()
+  }
+
+  /** dsh would slip this message into the open turn. If that turn is another party's, it gets its own. */
+  #keepApart(message: UserMessage): void {
+    const { inbox, status } = this.#agent
+    if (status === 'idle' || !inbox.nextStep.includes(message)) return
+    if (this.#originOf(message) !== (this.#inTurn ? 'other' : 'task')) return
+    inbox.remove(message.id)
+    inbox.append('next-turn', message)
+  }
+
+  #originOf(message: UserMessage): Origin {
+    return message.id === this.#message?.id ? 'task' : this.#delegation.originOf(message)
+  }
+
+  #queued(): UserMessage[] {
+    const { nextStep, nextTurn } = this.#agent.inbox
+    return [...nextStep, ...nextTurn].filter((message) => this.#originOf(message) === 'task')
+  }
+
+  #isSettled(): boolean {
+    return !this.#inTurn && !this.#delegation.isBusy && this.#queued().length === 0
+  }
+
+  async #until(isDone: () => boolean): Promise<void> {
+    for (this.#tendQueue(); !isDone(); this.#tendQueue()) {
+      await new Promise<void>((resolve) => (this.#wake = resolve))
+    }
+  }
+
+  /** After a turn that fails or is cancelled, dsh leaves its queue lying until a message is sent. */
+  #tendQueue(): void {
+    if (this.#cutShort?.kind === 'interrupted') return
+    for (const message of this.#queued()) {
+      if (!this.#cutShort && this.#agent.status !== 'idle') return
+      this.#agent.inbox.remove(message.id)
+      if (!this.#cutShort) this.#agent.followup(message)
+    }
+  }
+}

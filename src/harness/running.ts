@@ -1,0 +1,40 @@
+/** Lets a tool find the task that it is being called for. */
+import type { Context } from '@deepseek-ai/cordis'
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import type { Run } from './run.ts'
+
+export type RunningTask = Pick<Run, 'prompt' | 'listener' | 'ask'>
+
+/** Each agent's latest run. A subagent has the run that started it. */
+const runs = new WeakMap<Agent, Run>()
+
+/**
+ * Takes a tool's `exec.agent`, which may be a subagent at any depth. There is no task in a turn that
+ * a person or a background job started.
+ */
+export function taskOf(agent: Agent | undefined): RunningTask | undefined {
+  return agent && workingRun(agent)
+}
+
+export function assign(agent: Agent, run: Run): void {
+  runs.set(agent, run)
+}
+
+/** Has every subagent work for its parent's task, and count towards that task's usage. */
+export function followSubagents(ctx: Context): void {
+  ctx.on('agent/created', ({ agent }) => {
+    const { parentSession, origin } = agent.session.header
+    const parent = origin === 'subagent' && parentSession ? ctx.agents.get(parentSession) : undefined
+    const run = parent && workingRun(parent)
+    if (!run) return
+    assign(agent, run)
+    agent.ctx.on('session/event', (_session, event) => {
+      if (event.type === 'assistant/message') run.transcript.count(event.data.usage)
+    })
+  })
+}
+
+function workingRun(agent: Agent): Run | undefined {
+  const run = runs.get(agent)
+  return run?.occupies(agent) ? run : undefined
+}

@@ -1,0 +1,78 @@
+/** Reads a task's text, usage and progress off the events of its turns. */
+import type { ContentBlock, TokenUsage } from '@deepseek-ai/dsh-llm'
+import type { SessionEvent } from '@deepseek-ai/dsh-session'
+import type { Usage } from '../../machines/vocabulary.ts'
+import type { TurnListener } from '../runtime/ports.ts'
+
+export class Transcript {
+  /** The last assistant message that had any text, or as much of it as has arrived. */
+  answer = ''
+  usage: Usage | undefined
+  readonly #listener: TurnListener
+  /** Whether the answer comes from a model call that is still under way. */
+  #streaming = false
+
+  constructor(listener: TurnListener) {
+    this.#listener = listener
+  }
+
+  record(event: SessionEvent): void {
+    if (event.type === 'assistant/chunk') {
+      if (event.data.chunk.type === 'text-delta') this.#append(event.data.chunk.text)
+    } else if (event.type === 'assistant/message') {
+      this.answer = textIn(event.data.message.content) || this.answer
+      this.#streaming = false
+      this.count(event.data.usage)
+    } else if (event.type === 'llm/retry') {
+      if (this.#streaming) this.#restart()
+    } else {
+      this.#report(event)
+    }
+  }
+
+  count(usage: TokenUsage | undefined): void {
+    if (!usage) return
+    const total = (key: keyof Usage) => (this.usage?.[key] ?? 0) + (usage[key] ?? 0)
+    this.usage = {
+      inputTokens: total('inputTokens'),
+      outputTokens: total('outputTokens'),
+      cacheReadTokens: total('cacheReadTokens'),
+      reasoningTokens: total('reasoningTokens'),
+    }
+  }
+
+  #append(delta: string): void {
+    if (!delta) return
+    if (!this.#streaming) this.#restart()
+    this.#streaming = true
+    this.answer += delta
+    this.#listener.text(delta)
+  }
+
+  #restart(): void {
+    if (this.answer) this.#listener.restartText()
+    this.answer = ''
+  }
+
+  #report({ type, data }: SessionEvent): void {
+    const listener = this.#listener
+    if (type === 'turn/end') {
+      listener.progress({ type, turn: data.turn, reason: data.reason.kind })
+    } else if (type === 'step/start' || type === 'step/end') {
+      listener.progress({ type, turn: data.turn, step: data.step })
+    } else if (type === 'tool/call') {
+      listener.progress({ type, turn: data.turn, step: data.step, callId: data.callId, name: data.name })
+    } else if (type === 'tool/result') {
+      listener.progress({
+        type,
+        turn: data.turn,
+        step: data.step,
+        error: data.message.content[0].isError === true,
+      })
+    }
+  }
+}
+
+export function textIn(content: readonly ContentBlock[]): string {
+  return content.map((block) => (block.type === 'text' ? block.text : '')).join('')
+}
