@@ -7,8 +7,6 @@ export interface OpenTask {
   readonly caller: Caller
   readonly title: string
   readonly queueTimeoutMs: number | null
-  /** Where the task's newest message is in the journal. Messages can be large, so they stay there. */
-  readonly messageSeq: number
   /** The agent holds a prompt of this task and has not finished with it. */
   readonly turnOpen: boolean
   /** The last thing that the agent asked for. */
@@ -59,8 +57,6 @@ export function applyFact(before: Conversation, fact: Recorded): Conversation {
         contextId: fact.contextId,
         tasks: [...before.tasks, openTask(fact)],
       }
-    case 'messageReceived':
-      return change(before, fact, { messageSeq: fact.seq })
     case 'taskHeld':
       return change(before, fact, { heldByTaskId: fact.byTaskId })
     case 'workStarted':
@@ -75,6 +71,7 @@ export function applyFact(before: Conversation, fact: Recorded): Conversation {
       return { ...before, version, historyLength: fact.length }
     case 'taskEnded':
       return { ...before, version, tasks: before.tasks.filter((task) => task.id !== fact.taskId) }
+    case 'messageReceived':
     case 'answerWritten':
     case 'toolCalled':
     case 'artifactPublished':
@@ -88,7 +85,6 @@ function openTask({ taskId, caller, title, queueTimeoutMs }: TaskAccepted): Open
     caller,
     title,
     queueTimeoutMs,
-    messageSeq: 0,
     turnOpen: false,
     request: undefined,
     parkedAt: undefined,

@@ -28,3 +28,8 @@ export const INPUT_TIMEOUT: Failure = {
   code: 'INPUT_TIMEOUT',
   message: "the agent's request for input was not answered in time",
 }
+
+export const AGENT_UNAVAILABLE: Failure = {
+  code: 'AGENT_UNAVAILABLE',
+  message: "the agent could not be started. The node's log has the cause",
+}

@@ -30,8 +30,8 @@ export interface Task {
   /** When `state` last changed. */
   readonly statusAt: number
   readonly history: readonly HistoryEntry[]
-  /** Absent until the agent has written something. */
-  readonly answer?: string
+  /** Empty while the agent has written nothing. */
+  readonly answer: string
   readonly artifacts: readonly Artifact[]
   /** Set while the state is `input-required`. */
   readonly inputRequest?: InputRequest
@@ -43,7 +43,13 @@ export interface Task {
   readonly usage?: Usage
 }
 
-export function startTask(conversationKey: string, fact: Recorded<TaskAccepted>): Task {
+/** A fact, and its task just after it. */
+export interface TaskUpdate {
+  readonly fact: Recorded<TaskFact>
+  readonly task: Task
+}
+
+function startTask(conversationKey: string, fact: Recorded<TaskAccepted>): Task {
   return {
     id: fact.taskId,
     conversationKey,
@@ -57,7 +63,7 @@ export function startTask(conversationKey: string, fact: Recorded<TaskAccepted>)
     createdAt: fact.at,
     statusAt: fact.at,
     history: [],
-    answer: undefined,
+    answer: '',
     artifacts: [],
     inputRequest: undefined,
     heldByTaskId: undefined,
@@ -97,7 +103,7 @@ function addContent(task: Draft, fact: TaskFact): void {
       task.heldByTaskId = fact.byTaskId ?? undefined
       return
     case 'answerWritten':
-      task.answer = fact.replace ? fact.text : (task.answer ?? '') + fact.text
+      task.answer = fact.replace ? fact.text : task.answer + fact.text
       return
     case 'toolCalled':
       task.tool = fact.name

@@ -1,0 +1,147 @@
+/** The actions that change what the machine knows. Most do so by recording facts. */
+import { assertEvent, assign } from 'xstate'
+import { applyFact } from '../conversation.ts'
+import type { Fact, Recorded, TaskEnded } from '../facts.ts'
+import {
+  historyUnavailable,
+  INPUT_TIMEOUT,
+  NODE_RESTARTED,
+  QUEUE_TIMEOUT,
+  TURN_TIMEOUT,
+} from '../failures.ts'
+import type { TurnOutcome } from '../turn.ts'
+import type { InputRequest, Usage } from '../vocabulary.ts'
+import type { Context, Event, Step } from './events.ts'
+import { currentTask } from './guards.ts'
+
+const remember = (change: (step: Step) => Partial<Context>) =>
+  assign<Context, Event, undefined, Event, never>(change)
+
+const record = (decide: (step: Step) => readonly Fact[]) =>
+  remember((step) => {
+    let { conversation } = step.context
+    const unsaved = [...step.context.unsaved]
+    for (const fact of decide(step)) {
+      const recorded: Recorded = { ...fact, seq: conversation.version + 1, at: step.event.at }
+      conversation = applyFact(conversation, recorded)
+      unsaved.push(recorded)
+    }
+    return { conversation, unsaved }
+  })
+
+type Ending = Omit<TaskEnded, 'type' | 'taskId'>
+
+/** Ends the current task, and tells those that it held that it no longer does. */
+function end(context: Context, ending: Ending): Fact[] {
+  const { id } = currentTask(context)
+  const released = context.conversation.tasks.filter((task) => task.heldByTaskId === id)
+  return [
+    { type: 'taskEnded', taskId: id, ...ending },
+    ...released.map((task): Fact => ({ type: 'taskHeld', taskId: task.id, byTaskId: null })),
+  ]
+}
+
+const endAs = (ending: Ending) => record(({ context }) => end(context, ending))
+
+/** Parks the current task, and tells those behind it what they wait for. */
+function park({ context, event }: Step, request: InputRequest, usage?: Usage): Fact[] {
+  const { id, workedMs } = currentTask(context)
+  const held = context.conversation.tasks.filter((task) => task.id !== id && task.heldByTaskId !== id)
+  const worked = Math.round(workedMs + event.elapsed - context.slotTakenAt)
+  return [
+    { type: 'inputRequested', taskId: id, request, workedMs: worked, usage },
+    ...held.map((task): Fact => ({ type: 'taskHeld', taskId: task.id, byTaskId: id })),
+  ]
+}
+
+function concludeTurn(step: Step, outcome: TurnOutcome): Fact[] {
+  const { usage } = outcome
+  switch (outcome.kind) {
+    case 'asked':
+      return park(step, outcome.request, usage)
+    case 'completed':
+      return end(step.context, { state: 'completed', usage })
+    case 'stopped':
+      return end(step.context, { state: 'canceled', usage })
+    case 'failed':
+      return end(step.context, { state: 'failed', failure: outcome.failure, usage })
+    case 'interrupted':
+      return end(step.context, { state: 'failed', failure: NODE_RESTARTED, usage })
+  }
+}
+
+export const decisions = {
+  enqueue: record(({ context, event }) => {
+    assertEvent(event, 'submit')
+    const { binding, tasks } = context.conversation
+    const { taskId } = event.task
+    const facts: Fact[] = binding
+      ? []
+      : [{ type: 'sessionBound', binding: event.binding, cause: 'firstTask' }]
+    facts.push(
+      { type: 'taskAccepted', ...event.task },
+      { type: 'messageReceived', taskId, message: event.message },
+    )
+    if (tasks[0]?.parkedAt !== undefined) facts.push({ type: 'taskHeld', taskId, byTaskId: tasks[0].id })
+    return facts
+  }),
+
+  bind: record(({ event }) => {
+    assertEvent(event, ['import', 'reset'])
+    return [{ type: 'sessionBound', binding: event.binding, cause: event.type }]
+  }),
+
+  takeSlot: remember(({ event }) => ({ slotTakenAt: event.elapsed })),
+  startWork: record(({ context }) => [{ type: 'workStarted', taskId: currentTask(context).id }]),
+  noteTurn: remember(({ context }) => ({ turn: { taskId: currentTask(context).id } })),
+
+  storeOutput: record(({ context, event }) => {
+    assertEvent(event, 'output')
+    return [{ ...event.output, taskId: currentTask(context).id }]
+  }),
+
+  parkForApproval: record((step) => {
+    assertEvent(step.event, 'approvalRequested')
+    return park(step, step.event.request)
+  }),
+
+  storeAnswer: record(({ event }) => {
+    assertEvent(event, 'answer')
+    return [{ type: 'messageReceived', taskId: event.taskId, message: event.message }]
+  }),
+  resolveInput: record(({ context }) => [{ type: 'inputResolved', taskId: currentTask(context).id }]),
+
+  noteTurnEnd: remember(({ context: { turn }, event }) => {
+    assertEvent(event, 'turnEnded')
+    return { turn: turn && { ...turn, end: event.end } }
+  }),
+  forgetTurn: remember(() => ({ turn: undefined })),
+
+  saveHistoryLength: record(({ context: { turn }, event }) => {
+    assertEvent(event, 'flushed')
+    return turn ? [{ type: 'historySaved', taskId: turn.taskId, length: event.length }] : []
+  }),
+
+  concludeTurn: record((step) => {
+    const { turn } = step.context
+    if (!turn?.end) throw new Error('the session was flushed before its turn ended')
+    return [{ ...turn.end.closingText, taskId: turn.taskId }, ...concludeTurn(step, turn.end.outcome)]
+  }),
+
+  cancelTask: endAs({ state: 'canceled' }),
+  cancelQueuedTask: record(({ context, event }) => {
+    assertEvent(event, 'cancel')
+    const isQueued = context.conversation.tasks.some((task) => task.id === event.taskId)
+    return isQueued ? [{ type: 'taskEnded', taskId: event.taskId, state: 'canceled' }] : []
+  }),
+
+  rejectUnstarted: endAs({ state: 'rejected', failure: QUEUE_TIMEOUT }),
+  failOverdueTurn: endAs({ state: 'failed', failure: TURN_TIMEOUT }),
+  failUnanswered: endAs({ state: 'failed', failure: INPUT_TIMEOUT }),
+  failInterrupted: endAs({ state: 'failed', failure: NODE_RESTARTED }),
+  failUnflushed: endAs({ state: 'failed', failure: historyUnavailable('the session could not be saved') }),
+  failWithoutAgent: record(({ context, event }) => {
+    assertEvent(event, 'agentUnavailable')
+    return end(context, { state: 'failed', failure: event.failure })
+  }),
+}

@@ -1,0 +1,106 @@
+/** The actions that ask something of the runtime. Each only describes its effect; none performs it. */
+import type { OpenTask } from '../conversation.ts'
+import { grantsApproval } from '../input.ts'
+import { Refusal, wrongState } from '../refusal.ts'
+import type { Binding } from '../vocabulary.ts'
+import type { Step, Timeout } from './events.ts'
+import { currentTask } from './guards.ts'
+
+/** How long a turn may take to stop and flush before its agent is disposed regardless. */
+const SETTLE_TIMEOUT_MS = 30_000
+
+/** Each region has one timer. Setting it replaces the one before. */
+export type Timer = 'task' | 'agent'
+
+export type Effect =
+  | { readonly type: 'refuse'; readonly refusal: Refusal }
+  | { readonly type: 'setTimer'; readonly timer: Timer; readonly ms: number; readonly timeout: Timeout }
+  | { readonly type: 'clearTimer'; readonly timer: Timer }
+  /** A task that has run before goes ahead of those that have not. */
+  | { readonly type: 'requestSlot'; readonly task: OpenTask; readonly hasRun: boolean }
+  | { readonly type: 'releaseSlot' }
+  | {
+      readonly type: 'openAgent'
+      readonly task: OpenTask
+      readonly binding: Binding
+      readonly historyLength: number | null
+    }
+  | { readonly type: 'runTurn'; readonly task: OpenTask }
+  | { readonly type: 'decideApproval'; readonly granted: boolean }
+  | { readonly type: 'continueTurn' }
+  | { readonly type: 'stopTurn' }
+  | { readonly type: 'flushSession' }
+  | { readonly type: 'disposeAgent' }
+
+const setTimer = (timer: Timer, timeout: Timeout, ms: number): Effect => ({
+  type: 'setTimer',
+  timer,
+  timeout,
+  ms,
+})
+const refuse = (refusal: Refusal): Effect => ({ type: 'refuse', refusal })
+const clamp = (ms: number, most: number) => Math.min(Math.max(ms, 0), most)
+
+function whyNotAnswerable({ context, event }: Step): Refusal {
+  const task = context.conversation.tasks.find(({ id }) => event.type === 'answer' && id === event.taskId)
+  if (!task) return new Refusal('taskNotFound', 'task not found')
+  if (task.parkedAt !== undefined)
+    return new Refusal('staleAnswer', 'the answer names a question that is not open')
+  return wrongState(task.turnOpen ? 'working' : 'submitted')
+}
+
+export const effects = {
+  refuseFullQueue: ({ context }) => {
+    const limit = context.rules.maxQueuedTasksPerConversation
+    return refuse(new Refusal('queueFull', `the conversation already has ${limit} open tasks, its limit`))
+  },
+  refuseAnswer: (step) => refuse(whyNotAnswerable(step)),
+  refuseReset: () => refuse(new Refusal('wrongState', 'the conversation has open tasks: cancel them first')),
+  refuseWhileSuspended: () =>
+    refuse(new Refusal('unavailable', 'the conversation is being unloaded: try again')),
+
+  startQueueClock: ({ context }) => {
+    const { request, queueTimeoutMs } = currentTask(context)
+    // An answered task has already run, so it must never be rejected.
+    if (request || queueTimeoutMs === null) return { type: 'clearTimer', timer: 'task' }
+    return setTimer('task', 'queueTimedOut', queueTimeoutMs)
+  },
+  startTurnClock: ({ context }) => {
+    const { turnTimeoutMs } = context.rules
+    return setTimer(
+      'task',
+      'turnTimedOut',
+      clamp(turnTimeoutMs - currentTask(context).workedMs, turnTimeoutMs),
+    )
+  },
+  startInputClock: ({ context, event }) => {
+    const { inputTimeoutMs } = context.rules
+    const waitedMs = event.at - (currentTask(context).parkedAt ?? event.at)
+    return setTimer('task', 'inputTimedOut', clamp(inputTimeoutMs - waitedMs, inputTimeoutMs))
+  },
+  stopTaskClock: () => ({ type: 'clearTimer', timer: 'task' }),
+  startIdleClock: ({ context }) => setTimer('agent', 'evict', context.rules.idleTtlMs),
+  startSettleClock: () => setTimer('agent', 'settleTimedOut', SETTLE_TIMEOUT_MS),
+  stopAgentClock: () => ({ type: 'clearTimer', timer: 'agent' }),
+
+  requestSlot: ({ context }) => {
+    const task = currentTask(context)
+    return { type: 'requestSlot', task, hasRun: task.turnOpen || task.request !== undefined }
+  },
+  releaseSlot: () => ({ type: 'releaseSlot' }),
+
+  openAgent: ({ context }) => {
+    const { binding, historyLength } = context.conversation
+    if (!binding) throw new Error('a conversation with a task has no binding')
+    return { type: 'openAgent', task: currentTask(context), binding, historyLength }
+  },
+  runTurn: ({ context }) => ({ type: 'runTurn', task: currentTask(context) }),
+  decideApproval: ({ event }) => ({
+    type: 'decideApproval',
+    granted: event.type === 'answer' && grantsApproval(event.message),
+  }),
+  continueTurn: () => ({ type: 'continueTurn' }),
+  stopTurn: () => ({ type: 'stopTurn' }),
+  flushSession: () => ({ type: 'flushSession' }),
+  disposeAgent: () => ({ type: 'disposeAgent' }),
+} satisfies Record<string, (step: Step) => Effect>

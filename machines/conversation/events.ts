@@ -1,0 +1,82 @@
+/** What the conversation machine is told, and what it keeps between events. */
+import type { Conversation } from '../conversation.ts'
+import type { AnswerWritten, ArtifactPublished, Recorded, TaskAccepted, ToolCalled } from '../facts.ts'
+import type { TurnOutcome } from '../turn.ts'
+import type { ApprovalRequest, Binding, Failure, Message } from '../vocabulary.ts'
+
+export interface Rules {
+  readonly turnTimeoutMs: number
+  readonly inputTimeoutMs: number
+  readonly idleTtlMs: number
+  readonly maxQueuedTasksPerConversation: number
+}
+
+/** XState's context, not A2A's. Only `conversation` outlives the process. */
+export interface Context {
+  readonly rules: Rules
+  readonly conversation: Conversation
+  /** The facts of the step under way, already applied to `conversation`. */
+  readonly unsaved: readonly Recorded[]
+  /** When the current task last took a slot, on the clock that never jumps. */
+  readonly slotTakenAt: number
+  /** The turn that the agent has not yet let go of. Its task may have ended already. */
+  readonly turn?: { readonly taskId: string; readonly end?: TurnEnd }
+}
+
+export type AnswerText = Omit<AnswerWritten, 'taskId'>
+export type Output = AnswerText | Omit<ToolCalled, 'taskId'> | Omit<ArtifactPublished, 'taskId'>
+
+export interface TurnEnd {
+  readonly outcome: TurnOutcome
+  /** What is still missing from the stored answer. */
+  readonly closingText: AnswerText
+}
+
+/** Asked of the conversation by a caller or an operator, who waits for the reply. */
+export type Request =
+  | {
+      readonly type: 'submit'
+      readonly task: Omit<TaskAccepted, 'type'>
+      readonly message: Message
+      /** Used only if the conversation has none. */
+      readonly binding: Binding
+    }
+  | {
+      readonly type: 'answer'
+      readonly taskId: string
+      readonly message: Message
+      readonly requestId?: string
+    }
+  | { readonly type: 'cancel'; readonly taskId: string }
+  | { readonly type: 'import'; readonly binding: Binding }
+  | { readonly type: 'reset'; readonly binding: Binding }
+
+export type Timeout = 'queueTimedOut' | 'turnTimedOut' | 'inputTimedOut' | 'settleTimedOut' | 'evict'
+
+/** Reported by the runtime: mostly the outcome of an effect. */
+export type Report =
+  | { readonly type: 'recover' }
+  | { readonly type: 'unload' }
+  | { readonly type: Timeout }
+  | { readonly type: 'slotGranted' }
+  | { readonly type: 'agentOpened' }
+  | { readonly type: 'agentUnavailable'; readonly failure: Failure }
+  | { readonly type: 'agentLost' }
+  | { readonly type: 'agentDisposed' }
+  | { readonly type: 'output'; readonly output: Output }
+  | { readonly type: 'approvalRequested'; readonly request: ApprovalRequest }
+  | { readonly type: 'approvalWithdrawn' }
+  | { readonly type: 'peerCalled' }
+  | { readonly type: 'peerAnswered' }
+  | { readonly type: 'turnEnded'; readonly end: TurnEnd }
+  | { readonly type: 'flushed'; readonly length: number }
+  | { readonly type: 'flushFailed' }
+
+/** The machine reads no clock, so each event brings the time: `at` may jump, `elapsed` never does. */
+export type Event = (Request | Report) & { readonly at: number; readonly elapsed: number }
+
+/** What each guard, decision and effect is given. */
+export interface Step {
+  readonly context: Context
+  readonly event: Event
+}

@@ -1,0 +1,62 @@
+/** The questions that the conversation machine asks. */
+import { stateIn } from 'xstate'
+import type { OpenTask } from '../conversation.ts'
+import { HISTORY_UNAVAILABLE } from '../failures.ts'
+import type { Context, Step } from './events.ts'
+
+/** The head of the queue, in a state that has one. */
+export function currentTask({ conversation }: Context): OpenTask {
+  const [task] = conversation.tasks
+  if (!task) throw new Error('the machine needs a current task, but the queue is empty')
+  return task
+}
+
+const head = ({ context }: Step) => context.conversation.tasks[0]
+const hasTask = (step: Step) => head(step) !== undefined
+const namesHead = (step: Step) => 'taskId' in step.event && step.event.taskId === head(step)?.id
+const turnIsCurrent = (step: Step) =>
+  head(step)?.turnOpen === true && step.context.turn?.taskId === head(step)?.id
+const wasInterrupted = ({ event }: Step) =>
+  event.type === 'turnEnded' && event.end.outcome.kind === 'interrupted'
+
+/** A parked question is not runnable, and neither is anything behind it. */
+function hasRunnableWork(step: Step): boolean {
+  const task = head(step)
+  return task !== undefined && task.parkedAt === undefined
+}
+
+const agentHasSettled = ({ context }: Step) => context.turn === undefined
+
+export const guards = {
+  hasTask,
+  hasRunnableWork,
+  hasNoRunnableWork: (step: Step) => !hasRunnableWork(step),
+  wasMidTurn: (step: Step) => head(step)?.turnOpen === true,
+  wasParked: (step: Step) => head(step)?.parkedAt !== undefined,
+  queueIsFull: ({ context }: Step) =>
+    context.conversation.tasks.length >= context.rules.maxQueuedTasksPerConversation,
+  wasNeverPrompted: ({ context }: Step) => context.conversation.historyLength === null,
+  isUnbound: ({ context }: Step) => context.conversation.binding === undefined,
+
+  namesCurrentTask: namesHead,
+  answersOpenRequest(step: Step) {
+    const requestId = step.event.type === 'answer' ? step.event.requestId : undefined
+    return namesHead(step) && (requestId === undefined || requestId === head(step)?.request?.id)
+  },
+
+  turnIsCurrent,
+  currentTurnAsked: (step: Step) => turnIsCurrent(step) && step.context.turn?.end?.outcome.kind === 'asked',
+  wasInterrupted,
+  currentTurnWasInterrupted: (step: Step) => turnIsCurrent(step) && wasInterrupted(step),
+  historyIsAtFault: ({ event }: Step) =>
+    event.type === 'agentUnavailable' && event.failure.code === HISTORY_UNAVAILABLE,
+
+  // Each region follows the other through these.
+  taskNeedsAgent: stateIn({ task: { submitted: 'waitingForAgent' } }),
+  taskIsIdle: stateIn({ task: 'idle' }),
+  taskIsWorking: stateIn({ task: 'working' }),
+  taskHasEnded: stateIn({ task: 'terminal' }),
+  agentIsReady: stateIn({ agent: { live: 'ready' } }),
+  agentHasSettled,
+  canDequeue: (step: Step) => agentHasSettled(step) && hasTask(step),
+}
