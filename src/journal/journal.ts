@@ -1,8 +1,8 @@
 /** What the rest of the node may ask of the journal. */
 import type { Conversation } from '../../machines/conversation.ts'
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
-import type { Task } from '../../machines/task.ts'
-import type { JsonObject, TaskState } from '../../machines/vocabulary.ts'
+import type { Task, TaskUpdate } from '../../machines/task.ts'
+import type { JsonObject, Message, TaskState } from '../../machines/vocabulary.ts'
 
 export interface Journal {
   readonly conversations: ConversationStore
@@ -47,6 +47,9 @@ export interface Receipt {
 export interface TaskStore {
   /** With an `owner`, anyone else's task looks like a missing one. */
   get(taskId: string, owner?: string): Promise<Task | undefined>
+  /** The task as it was at `seq`, or at its acceptance if that came later. */
+  asOf(taskId: string, seq: number): Promise<TaskUpdate | undefined>
+  lastMessage(taskId: string): Promise<Message>
   /** The newest task that was accepted under this alias. */
   byAlias(alias: string): Promise<Task | undefined>
   /** Up to `limit` of the task's facts after `afterSeq`, oldest first. */

@@ -1,0 +1,108 @@
+/** Turns an append into statements: two guards, the facts, and the rows that index them. */
+import { sql } from 'kysely'
+import type { Conversation } from '../../machines/conversation.ts'
+import { stateAfter, type Recorded } from '../../machines/facts.ts'
+import { isTerminal } from '../../machines/vocabulary.ts'
+import { prepare, type Database, type Statement } from './database.ts'
+import { deliveryWrites } from './deliveries.ts'
+import { encodeFact } from './fact-codec.ts'
+import type { GroupCommit } from './group-commit.ts'
+import type { Append, AppendResult, Receipt } from './journal.ts'
+import type { Schema } from './schema.ts'
+
+const GUARD = { isGuard: true }
+
+export function appender(database: Database, writer: GroupCommit): (append: Append) => Promise<AppendResult> {
+  const { advance, begin, insertFact, insertReceipt } = streamWrites(database)
+  const index = taskIndexer(database)
+  const { put: putDelivery } = deliveryWrites(database)
+
+  return async ({ conversation, facts, receipt, deliveries = [] }) => {
+    const { key, version, owner, contextId, binding, historyLength } = conversation
+    const summary = JSON.stringify({ owner, contextId, binding, historyLength })
+    const row = { key, version, summary, expected: version - facts.length }
+    const statements: Statement[] = [row.expected === 0 ? begin(row) : advance(row)]
+    if (receipt) statements.push(insertReceipt(receipt))
+    for (const fact of facts) statements.push(insertFact(encodeFact(key, fact)), ...index(conversation, fact))
+    for (const delivery of deliveries) statements.push(putDelivery(delivery))
+
+    const failedGuard = await writer.write(statements)
+    if (failedGuard === undefined) return 'stored'
+    return failedGuard === 0 ? 'stale' : 'repeated'
+  }
+}
+
+function streamWrites({ build }: Database) {
+  type Row = Schema['conversations'] & { expected: number }
+  return {
+    begin: prepare(
+      ({ key, version, summary }: Row) =>
+        build
+          .insertInto('conversations')
+          .values({ key, version, summary })
+          .onConflict((conflict) => conflict.doNothing()),
+      GUARD,
+    ),
+    advance: prepare(
+      ({ key, version, summary, expected }: Row) =>
+        build
+          .updateTable('conversations')
+          .set({ version, summary })
+          .where('key', '=', key)
+          .where('version', '=', expected),
+      GUARD,
+    ),
+    insertReceipt: prepare(
+      ({ key, digest, taskId }: Receipt) =>
+        build
+          .insertInto('receipts')
+          .values({ key, digest, task_id: taskId })
+          .onConflict((conflict) => conflict.doNothing()),
+      GUARD,
+    ),
+    insertFact: prepare(({ subject, seq, type, format, body }: Schema['facts']) =>
+      build.insertInto('facts').values({ subject, seq, type, format, body }),
+    ),
+  }
+}
+
+function taskIndexer({ build }: Database): (conversation: Conversation, fact: Recorded) => Statement[] {
+  type Row = Schema['tasks']
+  const insert = prepare(
+    ({ id, conversation, owner, context_id, alias, status_at }: Omit<Row, 'state' | 'open'>) =>
+      build
+        .insertInto('tasks')
+        .values({ id, conversation, owner, context_id, alias, status_at, state: 'submitted', open: 1 }),
+  )
+  const update = prepare(({ id, state, status_at, open }: Pick<Row, 'id' | 'state' | 'status_at' | 'open'>) =>
+    build.updateTable('tasks').set({ state, status_at, open }).where('id', '=', id),
+  )
+  const count = prepare(({ owner, state }: Pick<Row, 'owner' | 'state'>) =>
+    build
+      .insertInto('task_totals')
+      .values({ owner, state, total: 1 })
+      .onConflict((conflict) =>
+        conflict.columns(['owner', 'state']).doUpdateSet({ total: sql`task_totals.total + 1` }),
+      ),
+  )
+
+  return ({ key, owner = '' }, fact) => {
+    const state = stateAfter(fact)
+    if (!state || !('taskId' in fact)) return []
+    const { taskId: id, at: status_at } = fact
+    if (fact.type === 'taskAccepted') {
+      return [
+        insert({
+          id,
+          conversation: key,
+          owner,
+          context_id: fact.contextId,
+          alias: fact.alias ?? null,
+          status_at,
+        }),
+      ]
+    }
+    if (!isTerminal(state)) return [update({ id, state, status_at, open: 1 })]
+    return [update({ id, state, status_at, open: 0 }), count({ owner, state })]
+  }
+}

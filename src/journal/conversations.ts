@@ -1,0 +1,55 @@
+import { sql } from 'kysely'
+import { applyFact, emptyConversation, type Conversation } from '../../machines/conversation.ts'
+import { appender } from './append.ts'
+import { prepare, type Database } from './database.ts'
+import { decodeFact, MESSAGE_FACTS, OUTPUT_FACTS } from './fact-codec.ts'
+import type { GroupCommit } from './group-commit.ts'
+import type { ConversationStore } from './journal.ts'
+
+type Summary = Omit<Conversation, 'key' | 'version' | 'tasks'>
+
+export function conversationStore(database: Database, writer: GroupCommit): ConversationStore {
+  const { summaryOf, openTaskFacts, withOpenTasks, receipt } = queries(database)
+  return {
+    append: appender(database, writer),
+
+    async load(key) {
+      const [row] = await database.read(summaryOf({ key }))
+      if (!row) return undefined
+      const facts = await database.read(openTaskFacts({ key }))
+      const empty = emptyConversation(key)
+      const { tasks } = facts.map(decodeFact).reduce(applyFact, empty)
+      return { ...empty, ...(JSON.parse(row.summary) as Summary), version: row.version, tasks }
+    },
+
+    withOpenTasks: async () => (await database.read(withOpenTasks)).map((row) => row.conversation),
+    receipt: async (key) => (await database.read(receipt({ key })))[0],
+  }
+}
+
+function queries({ build }: Database) {
+  type Key = { key: string }
+  // A literal, so that the database sees that the partial index applies.
+  const openTasks = build.selectFrom('tasks').where('open', '=', sql.lit(1))
+  return {
+    summaryOf: prepare(({ key }: Key) =>
+      build.selectFrom('conversations').select(['version', 'summary']).where('key', '=', key),
+    ),
+    openTaskFacts: prepare(({ key }: Key) =>
+      openTasks
+        .innerJoin('facts', 'facts.subject', 'tasks.id')
+        .select('body')
+        .where('conversation', '=', key)
+        .where('type', 'not in', [...MESSAGE_FACTS, ...OUTPUT_FACTS])
+        .orderBy('seq'),
+    ),
+    withOpenTasks: openTasks
+      .select('conversation')
+      .groupBy('conversation')
+      .orderBy(({ fn }) => fn.min('id'))
+      .compile(),
+    receipt: prepare(({ key }: Key) =>
+      build.selectFrom('receipts').select(['key', 'digest', 'task_id as taskId']).where('key', '=', key),
+    ),
+  }
+}

@@ -1,0 +1,42 @@
+/** The little that the journal needs from a database. Kysely writes the SQL; a driver only runs it. */
+import type { Compilable, CompiledQuery, Kysely } from 'kysely'
+import type { Schema } from './schema.ts'
+
+export interface Database {
+  /** Builds queries in the database's dialect. It cannot run them. */
+  readonly build: Kysely<Schema>
+  read<Row>(statement: Statement<Row> | CompiledQuery<Row>): Promise<Row[]>
+  /**
+   * Runs the statements as one durable transaction. If a guard among them changes no row, nothing is
+   * stored and the result is that guard's index.
+   */
+  commit(statements: readonly Statement[]): Promise<number | undefined>
+  hasTable(name: string): Promise<boolean>
+  close(): Promise<void>
+}
+
+export interface Statement<Row = unknown> {
+  readonly sql: string
+  readonly parameters: readonly unknown[]
+  readonly isGuard?: boolean
+  /** Never set. It carries the type of the rows. */
+  readonly row?: Row
+}
+
+/**
+ * Compiles a query once, and returns the function that binds values to it. Building a query costs
+ * several times what running it does. `build` gets placeholders, so it must only pass them on.
+ */
+export function prepare<Values extends object, Row = unknown>(
+  build: (values: Values) => Compilable<Row>,
+  { isGuard = false } = {},
+): (values: Values) => Statement<Row> {
+  const placeholders = new Proxy({} as Values, { get: (_, name) => Symbol(String(name)) })
+  const { sql, parameters } = build(placeholders).compile()
+  const binders = parameters.map((parameter) => {
+    if (typeof parameter !== 'symbol') return () => parameter
+    const name = parameter.description as keyof Values
+    return (values: Values) => values[name]
+  })
+  return (values) => ({ sql, parameters: binders.map((bind) => bind(values)), isGuard })
+}

@@ -1,0 +1,64 @@
+import type { Database, Statement } from './database.ts'
+
+/** Keeps one transaction short enough that those waiting behind it are not held up for long. */
+const MAX_WRITES_PER_GROUP = 512
+
+interface Write {
+  readonly statements: readonly Statement[]
+  resolve(failedGuard: number | undefined): void
+  reject(error: unknown): void
+}
+
+/** Lets the writes that arrive during one transaction share the next one, and so its fsync. */
+export class GroupCommit {
+  readonly #database: Database
+  readonly #waiting: Write[] = []
+  #writing: Promise<void> | undefined
+
+  constructor(database: Database) {
+    this.#database = database
+  }
+
+  /** As `Database.commit`. A guard that fails undoes its own write and no other. */
+  write(statements: readonly Statement[]): Promise<number | undefined> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ statements, resolve, reject })
+      this.#writing ??= this.#writeAll()
+    })
+  }
+
+  async idle(): Promise<void> {
+    await this.#writing
+  }
+
+  async #writeAll(): Promise<void> {
+    do {
+      // Gives the rest of this turn of the event loop the chance to join the group.
+      await new Promise(setImmediate)
+      const group = this.#waiting.splice(0, MAX_WRITES_PER_GROUP)
+      await this.#commit(group).catch((error: unknown) => group.forEach((write) => write.reject(error)))
+    } while (this.#waiting.length > 0)
+    this.#writing = undefined
+  }
+
+  async #commit(group: Write[]): Promise<void> {
+    // A guard may fail because of an earlier write in its group, so that verdict waits for the commit too.
+    const failedGuards = new Map<Write, number>()
+    for (let writes = group; writes.length > 0; writes = group.filter((write) => !failedGuards.has(write))) {
+      const failed = await this.#database.commit(writes.flatMap((write) => write.statements))
+      if (failed === undefined) break
+      failedGuards.set(...locate(writes, failed))
+    }
+    for (const write of group) write.resolve(failedGuards.get(write))
+  }
+}
+
+/** Which write a statement of the group belongs to, and its index there. */
+function locate(writes: readonly Write[], indexInGroup: number): [Write, number] {
+  let index = indexInGroup
+  for (const write of writes) {
+    if (index < write.statements.length) return [write, index]
+    index -= write.statements.length
+  }
+  throw new Error('the database named a statement that it was not sent')
+}

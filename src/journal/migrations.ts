@@ -1,0 +1,82 @@
+/** The journal's formats, in order. A released step never changes; a change is a new step. */
+import { sql, type ColumnDefinitionBuilder, type Compilable, type Kysely } from 'kysely'
+import type { Schema } from './schema.ts'
+
+type Migration = (db: Kysely<Schema>) => Compilable[]
+
+const required = (column: ColumnDefinitionBuilder) => column.notNull()
+const key = (column: ColumnDefinitionBuilder) => column.notNull().primaryKey()
+
+const createConversationTables: Migration = ({ schema }) => [
+  schema
+    .createTable('facts')
+    .addColumn('subject', 'text', required)
+    .addColumn('seq', 'bigint', required)
+    .addColumn('type', 'text', required)
+    .addColumn('format', 'integer', required)
+    .addColumn('body', 'text', required)
+    .addPrimaryKeyConstraint('facts_key', ['subject', 'seq']),
+  schema
+    .createTable('conversations')
+    .addColumn('key', 'text', key)
+    .addColumn('version', 'bigint', required)
+    .addColumn('summary', 'text', required),
+  schema
+    .createTable('receipts')
+    .addColumn('key', 'text', key)
+    .addColumn('digest', 'text', required)
+    .addColumn('task_id', 'text', required),
+]
+
+const createTaskTables: Migration = ({ schema }) => [
+  schema
+    .createTable('tasks')
+    .addColumn('id', 'text', key)
+    .addColumn('conversation', 'text', required)
+    .addColumn('owner', 'text', required)
+    .addColumn('context_id', 'text', required)
+    .addColumn('alias', 'text')
+    .addColumn('state', 'text', required)
+    .addColumn('status_at', 'bigint', required)
+    .addColumn('open', 'integer', required),
+  schema.createIndex('tasks_by_owner').on('tasks').columns(['owner', 'status_at', 'id']),
+  schema.createIndex('tasks_by_state').on('tasks').columns(['owner', 'state', 'status_at', 'id']),
+  schema.createIndex('tasks_by_context').on('tasks').columns(['owner', 'context_id', 'status_at', 'id']),
+  schema.createIndex('tasks_by_alias').on('tasks').columns(['alias', 'id']).where('alias', 'is not', null),
+  schema.createIndex('open_tasks').on('tasks').columns(['conversation', 'id']).where(sql.ref('open'), '=', 1),
+  schema
+    .createTable('task_totals')
+    .addColumn('owner', 'text', required)
+    .addColumn('state', 'text', required)
+    .addColumn('total', 'bigint', required)
+    .addPrimaryKeyConstraint('task_totals_key', ['owner', 'state']),
+]
+
+const createDeliveryTable: Migration = ({ schema }) => [
+  schema
+    .createTable('deliveries')
+    .addColumn('channel', 'text', required)
+    .addColumn('task_id', 'text', required)
+    .addColumn('id', 'text', required)
+    .addColumn('target', 'text', required)
+    .addColumn('sent_seq', 'bigint', required)
+    .addColumn('done', 'integer', required)
+    .addPrimaryKeyConstraint('deliveries_key', ['task_id', 'channel', 'id']),
+  schema
+    .createIndex('pending_deliveries')
+    .on('deliveries')
+    .columns(['channel', 'task_id'])
+    .where(sql.ref('done'), '=', 0),
+]
+
+/** The step at index N takes a journal from format N to format N + 1. */
+export const MIGRATIONS: readonly Migration[] = [
+  (db) => [
+    db.schema.createTable('journal').addColumn('id', 'text', key).addColumn('format', 'integer', required),
+    ...createConversationTables(db),
+    ...createTaskTables(db),
+    ...createDeliveryTable(db),
+  ],
+]
+
+export const FORMAT = MIGRATIONS.length

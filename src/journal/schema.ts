@@ -1,0 +1,46 @@
+/** The tables. `facts` is the record; `conversations`, `tasks` and `task_totals` only help to find things in it. */
+import type { Fact } from '../../machines/facts.ts'
+import type { TaskState } from '../../machines/vocabulary.ts'
+import type { Delivery } from './journal.ts'
+
+export interface Schema {
+  journal: { id: string; format: number }
+  facts: {
+    /** The fact's task, or its conversation's key if it has none. */
+    subject: string
+    seq: number
+    type: Fact['type']
+    /** The journal format that `body` was written in. */
+    format: number
+    /** JSON, as text: PostgreSQL's jsonb cannot hold a NUL, and an agent's output can. */
+    body: string
+  }
+  conversations: {
+    key: string
+    version: number
+    /** JSON: the fold of all its facts, less the open tasks. It saves reading the ended ones. */
+    summary: string
+  }
+  tasks: {
+    id: string
+    conversation: string
+    /** The conversation's owner. */
+    owner: string
+    context_id: string
+    alias: string | null
+    state: TaskState
+    status_at: number
+    open: 0 | 1
+  }
+  /** How many tasks ended in each state, so that a list's total needs no scan. */
+  task_totals: { owner: string; state: TaskState; total: number }
+  receipts: { key: string; digest: string; task_id: string }
+  deliveries: {
+    channel: Delivery['channel']
+    task_id: string
+    id: string
+    target: string
+    sent_seq: number
+    done: 0 | 1
+  }
+}

@@ -1,0 +1,73 @@
+import { chmod, mkdir } from 'node:fs/promises'
+import { join } from 'node:path'
+import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite'
+import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely'
+import type { Database, Statement } from '../database.ts'
+import { JournalUnusable } from '../errors.ts'
+import type { Schema } from '../schema.ts'
+import { lockDirectory } from './lock.ts'
+import { SqliteWriter } from './writer.ts'
+
+export const JOURNAL_FILE = 'journal.sqlite'
+
+const build = new Kysely<Schema>({
+  dialect: {
+    createAdapter: () => new SqliteAdapter(),
+    createDriver: () => new DummyDriver(),
+    createIntrospector: (db) => new SqliteIntrospector(db),
+    createQueryCompiler: () => new SqliteQueryCompiler(),
+  },
+})
+
+/** By SQLite's primary result code. */
+const PROBLEMS: Readonly<Record<number, string>> = {
+  5: 'another node is using this data directory',
+  8: 'the data directory is read-only',
+  10: 'the disk that holds the journal is failing or full',
+  11: 'the journal is damaged. Restore it from a backup',
+  13: 'the disk that holds the journal is full',
+  14: 'the journal cannot be opened. Check the permissions of the data directory',
+  26: 'the journal is damaged. Restore it from a backup',
+}
+
+function explain(error: unknown): never {
+  const problem = PROBLEMS[((error as { errcode?: number }).errcode ?? 0) & 0xff]
+  throw problem ? new JournalUnusable(problem, { cause: error }) : error
+}
+
+export async function openSqlite(directory: string): Promise<Database> {
+  await using opened = new AsyncDisposableStack()
+  try {
+    await mkdir(directory, { recursive: true })
+    await chmod(directory, 0o700)
+    opened.defer(lockDirectory(directory))
+    const path = join(directory, JOURNAL_FILE)
+    const writer = opened.adopt(await SqliteWriter.start(path), (started) => started.close())
+    const read = readerOn(opened.use(new DatabaseSync(path, { readOnly: true, timeout: 1000 })))
+    const kept = opened.move()
+    return {
+      build,
+      read,
+      commit: (statements) => writer.commit(statements).catch(explain),
+      hasTable: async (name) =>
+        (await read({ sql: 'select 1 from sqlite_schema where name = ?', parameters: [name] })).length > 0,
+      close: () => kept.disposeAsync(),
+    }
+  } catch (error) {
+    return explain(error)
+  }
+}
+
+/** Reads stay on this thread: each goes by an index, and costs less than a message to another would. */
+function readerOn(connection: DatabaseSync): Database['read'] {
+  const prepared = new Map<string, StatementSync>()
+  return async <Row>({ sql, parameters }: Statement<Row>) => {
+    try {
+      let statement = prepared.get(sql)
+      if (!statement) prepared.set(sql, (statement = connection.prepare(sql)))
+      return statement.all(...(parameters as SQLInputValue[])) as Row[]
+    } catch (error) {
+      return explain(error)
+    }
+  }
+}

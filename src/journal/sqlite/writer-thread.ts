@@ -1,0 +1,42 @@
+/** Runs in a worker and holds the one writing connection, so that no fsync blocks dsh's event loop. */
+import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite'
+import { parentPort, workerData } from 'node:worker_threads'
+
+export interface Transaction {
+  /** SQL that this thread has not seen. Each text crosses once, and goes by its number afterwards. */
+  readonly newSql: readonly string[]
+  readonly calls: readonly (readonly [sqlNumber: number, isGuard: boolean, ...parameters: SQLInputValue[]])[]
+}
+
+export type Reply = { readonly failedGuard?: number } | { readonly error: string; readonly errcode?: number }
+
+const connection = new DatabaseSync(workerData as string, { timeout: 5000 })
+connection.exec('pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on')
+const sqlTexts: string[] = []
+const prepared: StatementSync[] = []
+
+function commit({ newSql, calls }: Transaction): Reply {
+  sqlTexts.push(...newSql)
+  try {
+    connection.exec('begin immediate')
+    const failedGuard = calls.findIndex(([sqlNumber, isGuard, ...parameters]) => {
+      // Prepared on first use: a migration's later statements need the tables of its earlier ones.
+      const statement = (prepared[sqlNumber] ??= connection.prepare(sqlTexts[sqlNumber] ?? ''))
+      return statement.run(...parameters).changes === 0 && isGuard
+    })
+    connection.exec(failedGuard === -1 ? 'commit' : 'rollback')
+    return failedGuard === -1 ? {} : { failedGuard }
+  } catch (error) {
+    if (connection.isTransaction) connection.exec('rollback')
+    const { message, errcode } = error as Error & { errcode?: number }
+    return { error: message, errcode }
+  }
+}
+
+const port = parentPort
+port?.on('message', (message: Transaction | 'close') => {
+  if (message !== 'close') return port.postMessage(commit(message))
+  connection.close()
+  port.close()
+})
+port?.postMessage({})

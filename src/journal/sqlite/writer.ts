@@ -1,0 +1,66 @@
+import type { SQLInputValue } from 'node:sqlite'
+import { extname } from 'node:path'
+import { Worker } from 'node:worker_threads'
+import type { Statement } from '../database.ts'
+import type { Reply, Transaction } from './writer-thread.ts'
+
+const THREAD_URL = new URL(`./writer-thread${extname(import.meta.url)}`, import.meta.url)
+
+/** The main thread's handle on the writer thread. */
+export class SqliteWriter {
+  readonly #thread: Worker
+  readonly #sqlNumbers = new Map<string, number>()
+  readonly #awaitingReply: PromiseWithResolvers<number | undefined>[] = []
+  readonly #exited: Promise<void>
+  #failure: Error | undefined
+
+  static async start(path: string): Promise<SqliteWriter> {
+    const writer = new SqliteWriter(path)
+    await writer.#nextReply()
+    return writer
+  }
+
+  private constructor(path: string) {
+    // dsh's own flags are not meant for this thread.
+    this.#thread = new Worker(THREAD_URL, { workerData: path, execArgv: [] })
+    this.#thread.on('message', (reply: Reply) => {
+      const waiter = this.#awaitingReply.shift()
+      if ('error' in reply) waiter?.reject(Object.assign(new Error(reply.error), { errcode: reply.errcode }))
+      else waiter?.resolve(reply.failedGuard)
+    })
+    this.#thread.on('error', (error: Error) => (this.#failure = error))
+    this.#exited = new Promise((resolve) => {
+      this.#thread.once('exit', () => {
+        this.#failure ??= new Error('the journal is closed')
+        for (const waiter of this.#awaitingReply.splice(0)) waiter.reject(this.#failure)
+        resolve()
+      })
+    })
+  }
+
+  commit(statements: readonly Statement[]): Promise<number | undefined> {
+    if (this.#failure) return Promise.reject(this.#failure)
+    const newSql: string[] = []
+    const calls: Transaction['calls'] = statements.map(({ sql, parameters, isGuard = false }) => {
+      let sqlNumber = this.#sqlNumbers.get(sql)
+      if (sqlNumber === undefined) {
+        this.#sqlNumbers.set(sql, (sqlNumber = this.#sqlNumbers.size))
+        newSql.push(sql)
+      }
+      return [sqlNumber, isGuard, ...(parameters as SQLInputValue[])]
+    })
+    this.#thread.postMessage({ newSql, calls } satisfies Transaction)
+    return this.#nextReply()
+  }
+
+  close(): Promise<void> {
+    this.#thread.postMessage('close')
+    return this.#exited
+  }
+
+  #nextReply(): Promise<number | undefined> {
+    const waiter = Promise.withResolvers<number | undefined>()
+    this.#awaitingReply.push(waiter)
+    return waiter.promise
+  }
+}

@@ -1,0 +1,67 @@
+import type { MessageReceived, TaskFact } from '../../machines/facts.ts'
+import { foldTask, type Task } from '../../machines/task.ts'
+import { prepare, type Database } from './database.ts'
+import { decodeFact } from './fact-codec.ts'
+import type { TaskStore } from './journal.ts'
+import { listTasks } from './task-list.ts'
+
+export function taskStore(database: Database): TaskStore {
+  const query = queries(database)
+
+  async function get(id: string, owner?: string): Promise<Task | undefined> {
+    const [row] = await database.read(query.task({ id }))
+    if (!row || (owner !== undefined && owner !== row.owner)) return undefined
+    const facts = await database.read(query.factsUpTo({ id, seq: Number.MAX_SAFE_INTEGER }))
+    return facts.length > 0 ? foldTask(row.conversation, facts.map(decodeFact<TaskFact>)) : undefined
+  }
+
+  const facts: TaskStore['facts'] = async (id, seq, limit) =>
+    (await database.read(query.factsAfter({ id, seq, limit }))).map(decodeFact<TaskFact>)
+
+  return {
+    get,
+    facts,
+    list: (filter) => listTasks(database, filter),
+
+    async asOf(id, seq) {
+      const [row] = await database.read(query.task({ id }))
+      const rows = await database.read(query.factsUpTo({ id, seq }))
+      const past = rows.length > 0 ? rows.map(decodeFact<TaskFact>) : await facts(id, 0, 1)
+      const fact = past.at(-1)
+      return row && fact && { fact, task: foldTask(row.conversation, past) }
+    },
+
+    async byAlias(alias) {
+      const [row] = await database.read(query.byAlias({ alias }))
+      return row && get(row.id)
+    },
+
+    async lastMessage(id) {
+      const [row] = await database.read(query.lastMessage({ id }))
+      if (!row) throw new Error(`the journal has no message for task ${id}`)
+      return decodeFact<MessageReceived>(row).message
+    },
+  }
+}
+
+function queries({ build }: Database) {
+  type Id = { id: string }
+  const factsOf = (id: string) => build.selectFrom('facts').select('body').where('subject', '=', id)
+  return {
+    task: prepare(({ id }: Id) =>
+      build.selectFrom('tasks').select(['conversation', 'owner']).where('id', '=', id),
+    ),
+    byAlias: prepare(({ alias }: { alias: string }) =>
+      build.selectFrom('tasks').select('id').where('alias', '=', alias).orderBy('id', 'desc').limit(1),
+    ),
+    factsUpTo: prepare(({ id, seq }: Id & { seq: number }) =>
+      factsOf(id).where('seq', '<=', seq).orderBy('seq'),
+    ),
+    factsAfter: prepare(({ id, seq, limit }: Id & { seq: number; limit: number }) =>
+      factsOf(id).where('seq', '>', seq).orderBy('seq').limit(limit),
+    ),
+    lastMessage: prepare(({ id }: Id) =>
+      factsOf(id).where('type', '=', 'messageReceived').orderBy('seq', 'desc').limit(1),
+    ),
+  }
+}
