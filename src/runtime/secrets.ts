@@ -1,4 +1,5 @@
 /** Keeps the node's own credentials out of whatever it stores, logs or sends. */
+import type { Caller } from '../../machines/vocabulary.ts'
 
 const MASK = '[redacted]'
 /** Anything shorter turns up in ordinary text, which masking would then corrupt. */
@@ -6,6 +7,8 @@ const MIN_SECRET_LENGTH = 8
 
 export class Secrets {
   #values: readonly string[] = []
+  /** As they appear inside JSON. */
+  #escaped: readonly string[] = []
 
   constructor(values: Iterable<string> = []) {
     this.add(values)
@@ -16,6 +19,15 @@ export class Secrets {
     this.#values = [...new Set([...this.#values, ...values])]
       .filter((value) => value.length >= MIN_SECRET_LENGTH)
       .toSorted((a, b) => b.length - a.length)
+    this.#escaped = this.#values.map((secret) => JSON.stringify(secret).slice(1, -1))
+  }
+
+  /**
+   * What to mask in a caller's tasks. A `workspace` caller's agent can reach no secret, and masking
+   * its text would let that caller test guesses at one, a character at a time.
+   */
+  for(caller: Caller): Secrets {
+    return caller.access === 'full' ? this : NO_SECRETS
   }
 
   mask(text: string): string {
@@ -26,11 +38,10 @@ export class Secrets {
   maskAll<Value>(value: Value): Value {
     if (this.#values.length === 0 || value === undefined) return value
     const json = JSON.stringify(value)
-    const masked = this.#values.reduce(
-      (text, secret) => text.replaceAll(JSON.stringify(secret).slice(1, -1), MASK),
-      json,
-    )
-    return masked === json ? value : (JSON.parse(masked) as Value)
+    if (!this.#escaped.some((secret) => json.includes(secret))) return value
+    return JSON.parse(json, (_key, item: unknown) =>
+      typeof item === 'string' ? this.mask(item) : item,
+    ) as Value
   }
 
   /** How many characters at the end of streamed text could be the start of a secret. */
@@ -45,3 +56,5 @@ export class Secrets {
     return longest
   }
 }
+
+const NO_SECRETS = new Secrets()

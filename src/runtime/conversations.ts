@@ -1,0 +1,81 @@
+import type { Recorded } from '../../machines/facts.ts'
+import { ConversationActor } from './conversation-actor.ts'
+import { describeError } from './errors.ts'
+import type { Command } from './requests.ts'
+import type { Services } from './services.ts'
+
+const RECOVERY_RETRY_MS = 1000
+
+/** The conversations that are in memory. Each is loaded when it is needed, and leaves once at rest. */
+export class Conversations {
+  readonly #services: Services
+  readonly #onRecovered: () => void
+  readonly #actors = new Map<string, ConversationActor>()
+  #cancelRetry: (() => void) | undefined
+  #drained: PromiseWithResolvers<void> | undefined
+
+  constructor(services: Services, onRecovered: () => void) {
+    this.#services = services
+    this.#onRecovered = onRecovered
+  }
+
+  get count(): number {
+    return this.#actors.size
+  }
+
+  find(key: string): ConversationActor | undefined {
+    return this.#actors.get(key)
+  }
+
+  /** Commands for one conversation are served in the order of these calls. */
+  ask(key: string, command: Command, { isNew = false } = {}): Promise<readonly Recorded[]> {
+    return this.#activate(key, isNew).ask(command)
+  }
+
+  /** Loads every conversation that has an open task. The same after a restart as after a fault. */
+  async recover(): Promise<void> {
+    const keys = await this.#services.journal().conversations.withOpenTasks()
+    if (this.#drained) return
+    await Promise.all(keys.map((key) => this.#activate(key, false).loaded))
+    this.#onRecovered()
+  }
+
+  /** Resolves once every agent has been disposed. */
+  drain(): Promise<void> {
+    this.#drained ??= Promise.withResolvers()
+    this.#cancelRetry?.()
+    for (const actor of this.#actors.values()) actor.unload()
+    if (this.#actors.size === 0) this.#drained.resolve()
+    return this.#drained.promise
+  }
+
+  #activate(key: string, isNew: boolean): ConversationActor {
+    const found = this.#actors.get(key)
+    if (found) return found
+    const actor: ConversationActor = new ConversationActor(this.#services, key, isNew, (fault) => {
+      // A late report can wake an actor that has already left, and whose successor must stay.
+      if (this.#actors.get(key) !== actor) return
+      this.#actors.delete(key)
+      // Only a suspended actor leaves with open tasks. Those who began to follow one since then must hear of it too.
+      for (const { id } of actor.snapshot.context.conversation.tasks) {
+        this.#services.openTasks.remove(id)
+        if (fault) this.#services.feed.interrupt(id, fault)
+      }
+      if (fault) this.#recoverLater()
+      if (this.#actors.size === 0) this.#drained?.resolve()
+    })
+    this.#actors.set(key, actor)
+    return actor
+  }
+
+  #recoverLater(): void {
+    if (this.#drained) return
+    this.#cancelRetry ??= this.#services.clock.after(RECOVERY_RETRY_MS, () => {
+      this.#cancelRetry = undefined
+      this.recover().catch((error: unknown) => {
+        this.#services.log.error('could not recover conversations', { error: describeError(error) })
+        this.#recoverLater()
+      })
+    })
+  }
+}

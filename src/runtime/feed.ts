@@ -1,0 +1,76 @@
+import type { Recorded, TaskFact } from '../../machines/facts.ts'
+import { describeError } from './errors.ts'
+import type { Log, Progress } from './ports.ts'
+
+export interface TaskListener {
+  fact(fact: Recorded<TaskFact>): void
+  /** Facts may have been stored that this listener will never be given. */
+  interrupt(error: Error): void
+}
+
+export interface ProgressNotice {
+  readonly taskId: string
+  /** It happened after the conversation's fact with this `seq`. */
+  readonly afterSeq: number
+  readonly progress: Progress
+}
+
+/** Passes on what has just been stored, and the progress that never is. Listeners must not block. */
+export class Feed {
+  readonly #log: Log
+  readonly #byTask = new Map<string, Set<TaskListener>>()
+  readonly #factListeners = new Set<(fact: Recorded) => void>()
+  readonly #progressListeners = new Set<(notice: ProgressNotice) => void>()
+
+  constructor(log: Log) {
+    this.#log = log
+  }
+
+  onTask(taskId: string, listener: TaskListener): () => void {
+    const listeners = this.#byTask.get(taskId) ?? new Set()
+    this.#byTask.set(taskId, listeners.add(listener))
+    return () => {
+      if (listeners.delete(listener) && listeners.size === 0) this.#byTask.delete(taskId)
+    }
+  }
+
+  onFact(listener: (fact: Recorded) => void): () => void {
+    this.#factListeners.add(listener)
+    return () => this.#factListeners.delete(listener)
+  }
+
+  onProgress(listener: (notice: ProgressNotice) => void): () => void {
+    this.#progressListeners.add(listener)
+    return () => this.#progressListeners.delete(listener)
+  }
+
+  publish(facts: readonly Recorded[]): void {
+    for (const fact of facts) {
+      if ('taskId' in fact) this.#byTask.get(fact.taskId)?.forEach((listener) => listener.fact(fact))
+      this.#tell(this.#factListeners, fact)
+    }
+  }
+
+  announce(notice: ProgressNotice): void {
+    this.#tell(this.#progressListeners, notice)
+  }
+
+  interrupt(taskId: string, error: Error): void {
+    this.#byTask.get(taskId)?.forEach((listener) => listener.interrupt(error))
+  }
+
+  interruptAll(error: Error): void {
+    for (const taskId of this.#byTask.keys()) this.interrupt(taskId, error)
+  }
+
+  /** A listener's fault must not reach the commit loop. */
+  #tell<News>(listeners: Iterable<(news: News) => void>, news: News): void {
+    for (const listener of listeners) {
+      try {
+        listener(news)
+      } catch (error) {
+        this.#log.error('a listener failed', { error: describeError(error) })
+      }
+    }
+  }
+}

@@ -1,0 +1,82 @@
+import type { Recorded, TaskFact } from '../../machines/facts.ts'
+import { advanceTask, type Task, type TaskUpdate } from '../../machines/task.ts'
+import { isTerminal } from '../../machines/vocabulary.ts'
+import { unavailable } from './errors.ts'
+import type { TaskListener } from './feed.ts'
+import type { Services } from './services.ts'
+
+/** The most facts held for one follower. One that falls further behind reads from the journal instead. */
+const MAX_BUFFERED_FACTS = 64
+
+/**
+ * Yields every fact of a task after `from`, in order and once, up to its end or until `signal` aborts.
+ * It is pulled, so a slow reader holds nobody up. `isCurrent` says that nothing is stored after `from`.
+ */
+export async function* follow(
+  { feed, journal }: Services,
+  from: Task,
+  isCurrent: () => boolean,
+  signal?: AbortSignal,
+): AsyncGenerator<TaskUpdate, void> {
+  const inbox = new Inbox(isCurrent())
+  const stopListening = feed.onTask(from.id, inbox)
+  signal?.addEventListener('abort', inbox.wake)
+  let task = from
+  try {
+    while (!isTerminal(task.state) && !signal?.aborted) {
+      for (const fact of await inbox.take(() =>
+        journal().tasks.facts(task.id, task.seq, MAX_BUFFERED_FACTS),
+      )) {
+        if (fact.seq <= task.seq || isTerminal(task.state)) continue
+        task = advanceTask(task, fact)
+        yield { fact, task }
+      }
+    }
+  } catch (error) {
+    throw unavailable(error)
+  } finally {
+    stopListening()
+    signal?.removeEventListener('abort', inbox.wake)
+  }
+}
+
+class Inbox implements TaskListener {
+  #facts: Recorded<TaskFact>[] = []
+  /** The journal has facts that `#facts` lacks. */
+  #isBehind: boolean
+  #error: Error | undefined
+  #resume: (() => void) | undefined
+
+  constructor(isCurrent: boolean) {
+    this.#isBehind = !isCurrent
+  }
+
+  readonly wake = (): void => this.#resume?.()
+
+  fact(fact: Recorded<TaskFact>): void {
+    if (this.#facts.length < MAX_BUFFERED_FACTS) this.#facts.push(fact)
+    else this.#isBehind = true
+    this.wake()
+  }
+
+  interrupt(error: Error): void {
+    this.#error = error
+    this.wake()
+  }
+
+  /** The next facts, which may overlap the ones before. None, if it had to wait. */
+  async take(readJournal: () => Promise<Recorded<TaskFact>[]>): Promise<Recorded<TaskFact>[]> {
+    if (this.#isBehind) {
+      // Cleared first: whatever is stored during the read is then either in it or in `#facts`.
+      this.#isBehind = false
+      this.#facts = []
+      const page = await readJournal()
+      if (page.length === MAX_BUFFERED_FACTS) this.#isBehind = true
+      return page
+    }
+    if (this.#facts.length > 0) return this.#facts.splice(0)
+    if (this.#error) throw this.#error
+    await new Promise<void>((resolve) => (this.#resume = resolve))
+    return []
+  }
+}

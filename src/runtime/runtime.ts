@@ -1,0 +1,184 @@
+/** The core as the doors and the operator see it. An expected failure is always a `Refusal`. */
+import type { Rules } from '../../machines/conversation/events.ts'
+import { Refusal, wrongState } from '../../machines/refusal.ts'
+import type { Task, TaskUpdate } from '../../machines/task.ts'
+import type { Binding, Caller, Message } from '../../machines/vocabulary.ts'
+import type { Journal } from '../journal/journal.ts'
+import type { Acceptance, Answer, Submission } from './commands.ts'
+import type { Courier } from './courier.ts'
+import { unavailable } from './errors.ts'
+import { Feed } from './feed.ts'
+import { follow } from './follower.ts'
+import { Intake } from './intake.ts'
+import { LiveAgents } from './live-agents.ts'
+import { OpenTasks } from './open-tasks.ts'
+import type { AgentHost, Clock, Log } from './ports.ts'
+import { newSessionId } from './requests.ts'
+import type { Secrets } from './secrets.ts'
+import type { Services } from './services.ts'
+import { Slots } from './slots.ts'
+import { Supervisor, type NodeState } from './supervisor.ts'
+
+export interface RuntimeSettings extends Rules {
+  readonly maxConcurrentTasks: number
+  readonly maxLiveAgents: number
+  readonly maxQueuedTasksPerCaller: number
+  readonly queueTimeoutMs: number
+}
+
+export interface RuntimeOptions {
+  readonly settings: RuntimeSettings
+  readonly openJournal: () => Promise<Journal>
+  readonly agents: AgentHost
+  readonly clock: Clock
+  readonly log: Log
+  readonly secrets: Secrets
+}
+
+export interface RuntimeStatus {
+  readonly state: NodeState
+  /** Why the node takes no work. Safe to show to callers. */
+  readonly problem?: string
+  readonly slotsInUse: number
+  readonly slotLimit: number
+  readonly openTasks: number
+  readonly liveAgents: number
+  readonly loadedConversations: number
+}
+
+export class Runtime {
+  readonly feed: Pick<Feed, 'onFact' | 'onProgress'>
+  readonly courier: Pick<Courier, 'serve' | 'order' | 'withdraw'>
+  readonly #services: Services
+  readonly #supervisor: Supervisor
+  readonly #intake: Intake
+
+  constructor({ settings, openJournal, agents, clock, log, secrets }: RuntimeOptions) {
+    this.#services = {
+      rules: settings,
+      agents,
+      clock,
+      log,
+      secrets,
+      slots: new Slots(settings.maxConcurrentTasks),
+      liveAgents: new LiveAgents(settings.maxLiveAgents),
+      openTasks: new OpenTasks(settings.maxQueuedTasksPerCaller),
+      feed: new Feed(log),
+      journal: () => this.journal,
+    }
+    this.#supervisor = new Supervisor(this.#services, openJournal)
+    this.#intake = new Intake(this.#services, this.#supervisor, settings.queueTimeoutMs)
+    this.feed = this.#services.feed
+    this.courier = this.#supervisor.courier
+  }
+
+  /** For reading. Throws a `Refusal` while the journal is not open. */
+  get journal(): Journal {
+    return this.#supervisor.journal
+  }
+
+  /** Never rejects: `status()` says whether the node takes work, and a failed recovery is retried. */
+  start(): Promise<void> {
+    return this.#supervisor.start()
+  }
+
+  /** Stops intake at once. What it leaves on disk is what a crash would have left. */
+  stop(): Promise<void> {
+    return this.#supervisor.stop()
+  }
+
+  status(): RuntimeStatus {
+    const { slots, openTasks, liveAgents } = this.#services
+    return {
+      state: this.#supervisor.state,
+      problem: this.#supervisor.refusal?.message,
+      slotsInUse: slots.inUse,
+      slotLimit: slots.limit,
+      openTasks: openTasks.count,
+      liveAgents: liveAgents.count,
+      loadedConversations: this.#supervisor.conversations.count,
+    }
+  }
+
+  /** A loaded conversation's machine, for looking at. */
+  snapshot(conversationKey: string) {
+    return this.#supervisor.conversations.find(conversationKey)?.snapshot
+  }
+
+  /** Resolves once the task is on disk. Submissions to one conversation keep the order of these calls. */
+  submit(submission: Submission): Promise<Acceptance> {
+    return this.#whileRunning(() => this.#intake.submit(submission))
+  }
+
+  answer(answer: Answer): Promise<Acceptance> {
+    return this.#whileRunning(() => this.#intake.answer(answer))
+  }
+
+  /** For a door that is about to refuse a message by itself: a repeat must get its first task instead. */
+  original(caller: Caller, message: Message): Promise<Task | undefined> {
+    return this.#whileRunning(() => this.#intake.original(caller, message))
+  }
+
+  /** Repeating it is harmless. A task that ended in another way is refused. */
+  cancel({ id: taskId, conversationKey }: Pick<Task, 'id' | 'conversationKey'>): Promise<Task> {
+    return this.#whileRunning(async () => {
+      await this.#supervisor.conversations.ask(conversationKey, { type: 'cancel', taskId })
+      const task = await this.journal.tasks.get(taskId)
+      if (!task) throw new Refusal('taskNotFound', 'task not found')
+      if (task.state !== 'canceled') throw wrongState(task.state)
+      return task
+    })
+  }
+
+  /** Binds a conversation to a session that already has history. `false`: it has a binding, which stays. */
+  importBinding(conversationKey: string, binding: Binding): Promise<boolean> {
+    return this.#whileRunning(async () => {
+      const facts = await this.#supervisor.conversations.ask(conversationKey, { type: 'import', binding })
+      return facts.length > 0
+    })
+  }
+
+  /** Gives a conversation with no open task a new, empty session: the one way in which it forgets. */
+  reset(conversationKey: string, placement: Omit<Binding, 'sessionId'>): Promise<Binding> {
+    return this.#whileRunning(async () => {
+      const binding = { ...placement, sessionId: newSessionId(this.#services.clock.now()) }
+      await this.#supervisor.conversations.ask(conversationKey, { type: 'reset', binding })
+      return binding
+    })
+  }
+
+  /** The task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts. */
+  follow(task: Task, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void> {
+    const isCurrent = () => this.#supervisor.conversations.find(task.conversationKey)?.isAt(task.seq) ?? false
+    return follow(this.#services, task, isCurrent, signal)
+  }
+
+  /** As `follow`, from any point. From 0 it begins with the task's acceptance. */
+  async *replay(taskId: string, afterSeq: number, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void> {
+    const start = await this.journal.tasks.asOf(taskId, afterSeq)
+    if (!start) throw new Refusal('taskNotFound', 'task not found')
+    if (start.fact.seq > afterSeq) yield start
+    yield* this.follow(start.task, signal)
+  }
+
+  /** The task once it has ended or needs input; or as it stands, if `signal` aborts first. */
+  async settled(task: Task, signal?: AbortSignal): Promise<Task> {
+    if (task.state === 'input-required') return task
+    let latest = task
+    for await (const update of this.follow(task, signal)) {
+      latest = update.task
+      if (latest.state === 'input-required') break
+    }
+    return latest
+  }
+
+  async #whileRunning<Result>(command: () => Promise<Result>): Promise<Result> {
+    const { refusal } = this.#supervisor
+    if (refusal) throw refusal
+    try {
+      return await command()
+    } catch (error) {
+      throw unavailable(error)
+    }
+  }
+}

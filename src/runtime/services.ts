@@ -1,0 +1,23 @@
+import type { Rules } from '../../machines/conversation/events.ts'
+import type { Journal } from '../journal/journal.ts'
+import type { Feed } from './feed.ts'
+import type { LiveAgents } from './live-agents.ts'
+import type { OpenTasks } from './open-tasks.ts'
+import type { AgentHost, Clock, Log } from './ports.ts'
+import type { Secrets } from './secrets.ts'
+import type { Slots } from './slots.ts'
+
+/** What all conversations share. */
+export interface Services {
+  readonly rules: Rules
+  readonly clock: Clock
+  readonly log: Log
+  readonly secrets: Secrets
+  readonly agents: AgentHost
+  readonly slots: Slots
+  readonly liveAgents: LiveAgents
+  readonly openTasks: OpenTasks
+  readonly feed: Feed
+  /** Throws a `Refusal` while the journal is not open. */
+  readonly journal: () => Journal
+}

@@ -1,0 +1,70 @@
+/** Shares the concurrency limit between callers. */
+
+export interface SlotRequest {
+  readonly principal: string
+  /** A task that has run before takes the next slot, whoever else is waiting. */
+  readonly hasRun: boolean
+  readonly grant: () => void
+}
+
+export class Slots {
+  readonly limit: number
+  readonly #holding = new Set<SlotRequest>()
+  readonly #returning = new Set<SlotRequest>()
+  /** A line for each principal. The map's order is the order in which the lines are served. */
+  readonly #lines = new Map<string, Set<SlotRequest>>()
+
+  constructor(limit: number) {
+    this.limit = limit
+  }
+
+  get inUse(): number {
+    return this.#holding.size
+  }
+
+  request(request: SlotRequest): void {
+    if (request.hasRun) this.#returning.add(request)
+    else
+      this.#lines.set(
+        request.principal,
+        (this.#lines.get(request.principal) ?? new Set<SlotRequest>()).add(request),
+      )
+    this.#grantFree()
+  }
+
+  /** Gives the slot back, or leaves the line if it has not been granted yet. */
+  release(request: SlotRequest): void {
+    if (this.#holding.delete(request)) this.#grantFree()
+    else this.#leaveLine(request)
+  }
+
+  #grantFree(): void {
+    while (this.#holding.size < this.limit) {
+      const request = first(this.#returning) ?? this.#serveNextLine()
+      if (!request) return
+      this.#leaveLine(request)
+      this.#holding.add(request)
+      request.grant()
+    }
+  }
+
+  #serveNextLine(): SlotRequest | undefined {
+    const next = first(this.#lines)
+    if (!next) return undefined
+    const [principal, line] = next
+    this.#lines.delete(principal)
+    this.#lines.set(principal, line)
+    return first(line)
+  }
+
+  #leaveLine(request: SlotRequest): void {
+    this.#returning.delete(request)
+    const line = this.#lines.get(request.principal)
+    if (line?.delete(request) && line.size === 0) this.#lines.delete(request.principal)
+  }
+}
+
+function first<Item>(items: Iterable<Item>): Item | undefined {
+  const [item] = items
+  return item
+}

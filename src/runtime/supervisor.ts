@@ -1,0 +1,105 @@
+import { createActor, fromPromise, waitFor, type Actor } from 'xstate'
+import { Refusal } from '../../machines/refusal.ts'
+import { supervisorMachine } from '../../machines/supervisor.ts'
+import type { Journal } from '../journal/journal.ts'
+import { Conversations } from './conversations.ts'
+import { Courier } from './courier.ts'
+import { describeError, unavailable } from './errors.ts'
+import type { Clock } from './ports.ts'
+import type { Services } from './services.ts'
+
+/** dsh allows a plugin five seconds to unload. An agent that needs longer than this is left behind. */
+const DRAIN_TIMEOUT_MS = 3000
+
+export type NodeState = 'recovering' | 'refusing' | 'running' | 'draining' | 'stopped'
+
+/** Runs the supervisor machine, and holds what it owns: the journal, the conversations and the deliveries. */
+export class Supervisor {
+  readonly conversations: Conversations
+  readonly courier: Courier
+  readonly #services: Services
+  readonly #openJournal: () => Promise<Journal>
+  readonly #actor: Actor<typeof supervisorMachine>
+  #opening: Promise<unknown> | undefined
+  #journal: Journal | undefined
+
+  constructor(services: Services, openJournal: () => Promise<Journal>) {
+    this.#services = services
+    this.#openJournal = openJournal
+    this.courier = new Courier(services)
+    this.conversations = new Conversations(services, () => this.courier.resume())
+    const machine = supervisorMachine.provide({
+      actors: { recover: fromPromise(() => this.#recover()), drain: fromPromise(() => this.#drain()) },
+    })
+    this.#actor = createActor(machine, { clock: asXStateClock(services.clock) })
+  }
+
+  get state(): NodeState {
+    return this.#actor.getSnapshot().value
+  }
+
+  /** Why the node takes no work, or nothing if it does. */
+  get refusal(): Refusal | undefined {
+    const { value, context } = this.#actor.getSnapshot()
+    if (value === 'running') return undefined
+    if (value === 'draining' || value === 'stopped')
+      return new Refusal('unavailable', 'the node is shutting down')
+    return context.problem ? unavailable(context.problem) : new Refusal('unavailable', 'the node is starting')
+  }
+
+  get journal(): Journal {
+    if (!this.#journal) throw this.refusal
+    return this.#journal
+  }
+
+  /** Resolves once the first recovery has succeeded or failed. A failed one is retried for ever. */
+  async start(): Promise<void> {
+    await waitFor(this.#actor.start(), (snapshot) => !snapshot.matches('recovering'))
+  }
+
+  async stop(): Promise<void> {
+    if (this.state === 'stopped') return
+    this.#actor.start().send({ type: 'stop' })
+    await waitFor(this.#actor, (snapshot) => snapshot.matches('stopped'))
+  }
+
+  async #recover(): Promise<void> {
+    try {
+      if (!this.#journal)
+        await (this.#opening = this.#openJournal().then((opened) => (this.#journal = opened)))
+      await this.conversations.recover()
+    } catch (error) {
+      const { problem } = this.#actor.getSnapshot().context
+      const cause = describeError(error)
+      if (cause !== describeError(problem))
+        this.#services.log.error('the node cannot take work', { error: cause })
+      throw error
+    }
+  }
+
+  async #drain(): Promise<void> {
+    const { clock, feed, log } = this.#services
+    this.courier.stop()
+    const deadline = Promise.withResolvers<void>()
+    const cancelDeadline = clock.after(DRAIN_TIMEOUT_MS, () => {
+      log.warn('stopping without waiting any longer for agents')
+      deadline.resolve()
+    })
+    await Promise.race([Promise.allSettled([this.conversations.drain(), this.#opening]), deadline.promise])
+    cancelDeadline()
+
+    const journal = this.#journal
+    this.#journal = undefined
+    feed.interruptAll(new Refusal('unavailable', 'the node is shutting down'))
+    if (journal) await journal.close()
+    // An opening that outlasts the deadline is closed when it ends. Its failure has been logged.
+    else void this.#opening?.then(() => this.#journal?.close()).catch(() => {})
+  }
+}
+
+export function asXStateClock(clock: Clock) {
+  return {
+    setTimeout: (fire: () => void, ms: number) => clock.after(ms, fire),
+    clearTimeout: (cancel: () => void) => cancel(),
+  }
+}
