@@ -22,7 +22,7 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
     secrets.add(credentialsOf(config))
     // Each part goes through `lifetime`: `own` if the node needs it, `attempt` for a door.
     // A door that opens prints its line: console.log(`dsh-a2a-node a2a: ${url}`)
-    log.info('started')
+    log.info('started', { failures: lifetime.failures })
   } catch (error) {
     await lifetime.close()
     log.error('could not start', { reason: reasonOf(error) })

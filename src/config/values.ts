@@ -19,7 +19,10 @@ export const milliseconds = (min = 1) => wholeNumber(min, MAX_TIMER_MS, 'millise
 
 export const flag = z.boolean('takes true or false')
 export const text = z.string('takes text that is not empty').trim().min(1)
-export const absolutePath = z.string('takes an absolute path').refine(isAbsolute, 'takes an absolute path')
+export const absolutePath = z
+  .string('takes an absolute path')
+  .refine(isAbsolute, 'takes an absolute path')
+  .meta({ format: 'path' })
 export const httpUrl = z.url({ protocol: /^https?$/, error: 'takes an http:// or https:// URL' })
 
 /** It has to fit in an `Authorization` header. */

@@ -13,6 +13,8 @@ interface Part {
 }
 
 export class Lifetime {
+  /** Why each part that was attempted did not start. */
+  readonly failures: string[] = []
   readonly #log: Log
   readonly #parts: Part[] = []
 
@@ -35,6 +37,7 @@ export class Lifetime {
       return this.own(name, await start())
     } catch (error) {
       this.#log.error(`could not start the ${name}`, { reason: reasonOf(error) })
+      this.failures.push(`could not start the ${name}: ${reasonOf(error)}`)
       return undefined
     }
   }

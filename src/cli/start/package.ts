@@ -6,24 +6,23 @@ import { dirname, join } from 'node:path'
 interface Manifest {
   readonly name: string
   readonly version: string
+  readonly description: string
   readonly files: readonly string[]
   readonly dependencies: Readonly<Record<string, string>>
   readonly devDependencies: Readonly<Record<string, string>>
 }
 
-const require = createRequire(import.meta.url)
-
-export const packageRoot = dirname(require.resolve('dsh-a2a-node/package.json'))
+export const packageRoot = dirname(createRequire(import.meta.url).resolve('dsh-a2a-node/package.json'))
 export const manifest = readManifest(packageRoot)
 
 export function readManifest(directory: string): Manifest {
   return JSON.parse(readFileSync(join(directory, 'package.json'), 'utf8')) as Manifest
 }
 
-/** Where an import of `name` from this package leads. Unlike `resolve`, it does not depend on `exports`. */
-export function findPackage(name: string): string | undefined {
-  const found = require.resolve
-    .paths(name)
+/** Where an import of `name` from a directory leads. Unlike `resolve`, it does not depend on `exports`. */
+export function findPackage(name: string, from = packageRoot): string | undefined {
+  const found = createRequire(join(from, 'package.json'))
+    .resolve.paths(name)
     ?.map((modules) => join(modules, name))
     .find((directory) => existsSync(join(directory, 'package.json')))
   return found && realpathSync(found)

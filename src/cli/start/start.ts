@@ -1,0 +1,65 @@
+/** `dsh-a2a-node start`, which is also `npm start`. */
+import { mkdirSync } from 'node:fs'
+import { delimiter, join, resolve } from 'node:path'
+import { resolveDshHome } from '../../config/config.ts'
+import { variable } from '../../config/overrides.ts'
+import { demoScript } from '../../demo/demo-script.ts'
+import { serveModel } from '../../demo/model-server.ts'
+import { launchDsh } from './dsh.ts'
+import { ensureHost } from './host.ts'
+import { prepareProfile } from './profile.ts'
+import { welcome } from './welcome.ts'
+
+export interface StartOptions {
+  readonly home?: string
+  readonly port?: number
+  readonly uiPort?: number
+  readonly installOnly?: boolean
+}
+
+/** Resolves to the exit code once dsh has ended. */
+export async function start({ home: chosenHome, port, uiPort, installOnly }: StartOptions): Promise<number> {
+  const script = await ensureHost()
+  if (installOnly) return 0
+
+  const home = resolveDshHome({ DSH_HOME: chosenHome ?? process.env.DSH_HOME })
+  const settingsFile = prepareProfile(home, { ui: true })
+  const workspace = join(`${home}-workspaces`, 'default')
+  mkdirSync(workspace, { recursive: true })
+
+  const model = variable(process.env, 'DEEPSEEK_API_KEY') ? undefined : await serveModel(demoScript)
+  try {
+    const env = {
+      ...process.env,
+      ...absolutePaths(process.env),
+      ...(model && { DEEPSEEK_API_KEY: 'offline-demo', DEEPSEEK_BASE_URL: model.url }),
+      ...(port !== undefined && { A2A_NODE_PORT: String(port) }),
+      DSH_HOME: home,
+    }
+    const dsh = await launchDsh({ script, cwd: workspace, env, uiPort })
+    const up = await Promise.race([Promise.all([dsh.uiUrl, dsh.started]), dsh.exitCode])
+    if (typeof up === 'number') return up
+
+    const [uiUrl, { fields }] = up
+    const failure = fields.reason ?? fields.failures?.[0]
+    if (failure !== undefined) {
+      dsh.stop()
+      await dsh.exitCode
+      throw new Error(failure)
+    }
+    const { a2aUrl, tokenFile } = fields
+    console.log(welcome({ uiUrl, a2aUrl, tokenFile, settingsFile, demo: model !== undefined }))
+    return await dsh.exitCode
+  } finally {
+    await model?.close()
+  }
+}
+
+/** dsh runs in the workspace, but the user meant these paths from where they stand. */
+function absolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const paths = ['SUNSET_CONFIG_FILE', 'SUNSET_WORKSPACE', 'SUNSET_WORKSPACE_ROOTS'].flatMap((name) => {
+    const parts = variable(env, name)?.split(delimiter).filter(Boolean)
+    return parts ? [[name, parts.map((path) => resolve(path.trim())).join(delimiter)] as const] : []
+  })
+  return Object.fromEntries(paths)
+}
