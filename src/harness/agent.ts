@@ -73,7 +73,6 @@ export class LiveAgent implements Agent {
     this.#gone = true
     this.#running?.run.end({ kind: 'interrupted' })
     await this.#running?.done
-    // The guards stay until the turn is over, or a borrowed agent would finish it unconfined.
     await this.#lease.dispose()
     await Promise.all(this.#disposers.splice(0).map((dispose) => dispose()))
   }
@@ -87,7 +86,7 @@ export class LiveAgent implements Agent {
     this.#disposers.push(...equip(agent, binding.cwd))
     // The UI may have loaded this session from another file than the one that is there now.
     if (origin === 'borrowed') await this.#history.verify()
-    applyPolicies(agent, options.agent)
+    applyPolicies(agent, this.#confined ? { ...options.agent, approvalPolicy: 'never' } : options.agent)
     // A session that has a title asks no model for one.
     if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, `A2A ${title}`)
     await this.#history.flush()

@@ -1,8 +1,8 @@
-/** Puts the approvals of a task's turns to its caller, and leaves all others to the UI. */
+/** Puts the approvals of a task's turns to its caller, and leaves those of a person's turns to the UI. */
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { nanoid } from 'nanoid'
 import type { Json } from '../../machines/vocabulary.ts'
-import { taskOf } from './running.ts'
+import { isAttended, taskOf } from './running.ts'
 
 export function routeApprovals({ ctx }: Agent): (() => void)[] {
   // A request names its call but lacks the arguments, which are what a caller has to judge.
@@ -22,9 +22,9 @@ export function routeApprovals({ ctx }: Agent): (() => void)[] {
     ctx.on(
       'approval/request',
       async ({ agent, toolName, callId, reason, signal }, next) => {
+        if (isAttended(agent)) return next()
         const task = taskOf(agent)
-        if (!task) return next()
-        if (task.prompt.caller.access !== 'full') return 'rejected'
+        if (task?.prompt.caller.access !== 'full') return 'rejected'
         const request = {
           kind: 'approval',
           id: nanoid(),

@@ -6,7 +6,7 @@ import { routeApprovals } from './approvals.ts'
 import type { AgentSettings } from './options.ts'
 import { publishTool } from './publish.ts'
 import { ASK_TOOL, durableAskTool } from './questions.ts'
-import { taskOf } from './running.ts'
+import { isAttended } from './running.ts'
 
 export function equip(agent: Agent, cwd: string): (() => void)[] {
   const { tools } = agent.ctx
@@ -17,7 +17,7 @@ export function equip(agent: Agent, cwd: string): (() => void)[] {
     tools.register(publishTool(cwd)),
     // A plan's review goes straight to the UI, where the task would wait for a person who is not there.
     tools.guard((exec) =>
-      exec.name === 'exit_plan_mode' && taskOf(agent)
+      exec.name === 'exit_plan_mode' && !isAttended(agent)
         ? 'nobody can review a plan here; give it as your answer'
         : undefined,
     ),

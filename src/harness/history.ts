@@ -35,6 +35,8 @@ export class LiveHistory {
   readonly #session: Session
   #length: number
   #file: Stats | undefined
+  /** The last look at the log found fault with it. */
+  #doubted = false
 
   constructor(ctx: Context, session: Session, length: number) {
     this.#ctx = ctx
@@ -51,13 +53,16 @@ export class LiveHistory {
 
   /** Reads before it flushes, because a flush would write into a log that is missing or damaged. */
   async verify(): Promise<void> {
+    this.#doubted = true
     if (this.#session.seq < this.#length) throw historyError(SHORTER)
     await this.#read(this.#length)
     await this.#store(() => true)
+    this.#doubted = false
   }
 
   /** Resolves to the session's length once all of it is on disk. */
-  flush(): Promise<number> {
+  async flush(): Promise<number> {
+    if (this.#doubted) await this.verify()
     return this.#store((file) => this.#file !== undefined && !continues(file, this.#file))
   }
 

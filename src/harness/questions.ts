@@ -2,7 +2,7 @@
 import type { ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { z } from 'zod'
 import type { Part, QuestionRequest } from '../../machines/vocabulary.ts'
-import { taskOf } from './running.ts'
+import { isAttended, taskOf } from './running.ts'
 
 export const ASK_TOOL = 'ask_user_question'
 
@@ -37,8 +37,9 @@ export function durableAskTool(original: ToolDefinition): ToolDefinition {
   return {
     ...original,
     async execute(args, exec) {
+      if (isAttended(exec.agent)) return original.execute(args, exec)
       const task = taskOf(exec.agent)
-      if (!task) return original.execute(args, exec)
+      if (!task) throw new Error('this turn belongs to no task, so there is nobody to ask')
       const parsed = askArguments.safeParse(args)
       if (!parsed.success) throw new Error(z.prettifyError(parsed.error))
       const { questions } = parsed.data

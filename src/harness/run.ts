@@ -155,9 +155,11 @@ export class Run {
     }
   }
 
-  /** After a turn that fails or is cancelled, dsh leaves its queue lying until a message is sent. */
+  /**
+   * Withdraws the task's queued messages once it is cut short. Otherwise it sends them again if the agent
+   * is idle: after a turn that fails or is cancelled, dsh leaves its queue lying.
+   */
   #tendQueue(): void {
-    if (this.#cutShort?.kind === 'interrupted') return
     for (const message of this.#queued()) {
       if (!this.#cutShort && this.#agent.status !== 'idle') return
       this.#agent.inbox.remove(message.id)

@@ -16,6 +16,16 @@ export function taskOf(agent: Agent | undefined): RunningTask | undefined {
   return agent && workingRun(agent)
 }
 
+/** Whether a person in the UI started the open turn. In any other, a wait for the UI would never end. */
+export function isAttended(agent: Agent | undefined): boolean {
+  if (!agent || taskOf(agent)) return false
+  const latest = agent.session.events.findLast(
+    (event) =>
+      event.type === 'turn/start' || (event.type === 'user/message' && event.data.source.kind === 'user'),
+  )
+  return latest?.type === 'user/message'
+}
+
 export function assign(agent: Agent, run: Run): void {
   runs.set(agent, run)
 }

@@ -53,8 +53,10 @@ export class Workspaces {
       workspaceRoots.length > 0
         ? workspaceRoots.map(realDirectory)
         : [this.#default, ...registered.map(({ path }) => path)]
-    // A registered workspace is one that the operator chose; only a path can name a new place.
-    if (!directory || (named === undefined && !roots.some((root) => root && contains(root, directory)))) {
+    if (
+      !directory ||
+      (directory !== this.#default && !roots.some((root) => root && contains(root, directory)))
+    ) {
       throw new Refusal('invalid', 'workspace is not a directory inside workspaceRoots')
     }
     if (this.#isReserved(directory)) throw new Refusal('invalid', RESERVED)
