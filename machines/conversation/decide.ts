@@ -7,14 +7,16 @@
  *
  * If the facts may not have been stored, the snapshot is worthless: unload, and load again.
  */
-import { transition, type SnapshotFrom } from 'xstate'
 import type { Conversation } from '../conversation.ts'
 import type { Recorded } from '../facts.ts'
-import { effects, type Effect } from './effects.ts'
-import type { Event, Rules, Step } from './events.ts'
-import { conversationMachine } from './machine.ts'
+import type { Effect } from './effects.ts'
+import type { Context, Event, Rules } from './events.ts'
+import { canonical, travel, type State } from './routes.ts'
 
-export type Snapshot = SnapshotFrom<typeof conversationMachine>
+export interface Snapshot {
+  readonly value: State
+  readonly context: Context
+}
 
 export interface Decision {
   readonly facts: readonly Recorded[]
@@ -22,21 +24,20 @@ export interface Decision {
   readonly effects: readonly Effect[]
 }
 
-/** The machine at rest over a stored conversation. Its first event must be `recover`. */
+const AT_REST = canonical({ task: 'idle', agent: 'cold' })
+
+/** The machine at rest over a stored conversation. If that has open tasks, the first event must be `recover`. */
 export function load(conversation: Conversation, rules: Rules): Snapshot {
-  return conversationMachine.resolveState({
-    value: { task: 'idle', agent: 'cold' },
-    context: { rules, conversation, unsaved: [], slotTakenAt: 0, turn: undefined },
-  })
+  return { value: AT_REST, context: { rules, conversation, unsaved: [], slotTakenAt: 0, turn: undefined } }
 }
 
 export function decide(before: Snapshot, event: Event): Decision {
-  const [after, actions] = transition(conversationMachine, before, event)
-  const facts = after.context.unsaved
+  const { value, context, effects } = travel(before.value, before.context, event)
+  const facts = context.unsaved
   return {
     facts,
-    snapshot: facts.length === 0 ? after : { ...after, context: { ...after.context, unsaved: [] } },
-    effects: actions.map(({ type, info }) => effects[type as keyof typeof effects](info as unknown as Step)),
+    snapshot: { value, context: facts.length === 0 ? context : { ...context, unsaved: [] } },
+    effects,
   }
 }
 

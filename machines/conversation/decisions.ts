@@ -1,5 +1,5 @@
 /** The actions that change what the machine knows. Most do so by recording facts. */
-import { assertEvent, assign } from 'xstate'
+import { assertEvent } from 'xstate'
 import { applyFact } from '../conversation.ts'
 import type { Fact, Recorded, TaskEnded } from '../facts.ts'
 import {
@@ -11,23 +11,23 @@ import {
 } from '../failures.ts'
 import type { TurnOutcome } from '../turn.ts'
 import type { InputRequest, Usage } from '../vocabulary.ts'
-import type { Context, Event, Step } from './events.ts'
+import type { Context, Step } from './events.ts'
 import { currentTask } from './guards.ts'
 
-const remember = (change: (step: Step) => Partial<Context>) =>
-  assign<Context, Event, undefined, Event, never>(change)
+type Decide = (step: Step) => Partial<Context>
 
-const record = (decide: (step: Step) => readonly Fact[]) =>
-  remember((step) => {
+function record(decide: (step: Step) => readonly Fact[]): Decide {
+  return (step) => {
     let { conversation } = step.context
     const unsaved = [...step.context.unsaved]
     for (const fact of decide(step)) {
-      const recorded: Recorded = { ...fact, seq: conversation.version + 1, at: step.event.at }
+      const recorded: Recorded = { seq: conversation.version + 1, at: step.event.at, ...fact }
       conversation = applyFact(conversation, recorded)
       unsaved.push(recorded)
     }
     return { conversation, unsaved }
-  })
+  }
+}
 
 type Ending = Omit<TaskEnded, 'type' | 'taskId'>
 
@@ -91,9 +91,9 @@ export const decisions = {
     return [{ type: 'sessionBound', binding: event.binding, cause: event.type }]
   }),
 
-  takeSlot: remember(({ event }) => ({ slotTakenAt: event.elapsed })),
+  takeSlot: ({ event }) => ({ slotTakenAt: event.elapsed }),
   startWork: record(({ context }) => [{ type: 'workStarted', taskId: currentTask(context).id }]),
-  noteTurn: remember(({ context }) => ({ turn: { taskId: currentTask(context).id } })),
+  noteTurn: ({ context }) => ({ turn: { taskId: currentTask(context).id } }),
 
   storeOutput: record(({ context, event }) => {
     assertEvent(event, 'output')
@@ -111,11 +111,11 @@ export const decisions = {
   }),
   resolveInput: record(({ context }) => [{ type: 'inputResolved', taskId: currentTask(context).id }]),
 
-  noteTurnEnd: remember(({ context: { turn }, event }) => {
+  noteTurnEnd: ({ context: { turn }, event }) => {
     assertEvent(event, 'turnEnded')
     return { turn: turn && { ...turn, end: event.end } }
-  }),
-  forgetTurn: remember(() => ({ turn: undefined })),
+  },
+  forgetTurn: () => ({ turn: undefined }),
 
   saveHistoryLength: record(({ context: { turn }, event }) => {
     assertEvent(event, 'flushed')
@@ -144,4 +144,4 @@ export const decisions = {
     assertEvent(event, 'agentUnavailable')
     return end(context, { state: 'failed', failure: event.failure })
   }),
-}
+} satisfies Record<string, Decide>

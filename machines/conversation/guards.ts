@@ -50,13 +50,15 @@ export const guards = {
   currentTurnWasInterrupted: (step: Step) => turnIsCurrent(step) && wasInterrupted(step),
   historyIsAtFault: ({ event }: Step) =>
     event.type === 'agentUnavailable' && event.failure.code === HISTORY_UNAVAILABLE,
+  agentHasSettled,
+  canDequeue: (step: Step) => agentHasSettled(step) && hasTask(step),
+}
 
-  // Each region follows the other through these.
+/** Each region follows the other through these. */
+export const regionGuards = {
   taskNeedsAgent: stateIn({ task: { submitted: 'waitingForAgent' } }),
   taskIsIdle: stateIn({ task: 'idle' }),
   taskIsWorking: stateIn({ task: 'working' }),
   taskHasEnded: stateIn({ task: 'terminal' }),
   agentIsReady: stateIn({ agent: { live: 'ready' } }),
-  agentHasSettled,
-  canDequeue: (step: Step) => agentHasSettled(step) && hasTask(step),
 }

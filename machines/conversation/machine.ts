@@ -2,16 +2,20 @@
  * One conversation. The `task` region takes its tasks one at a time; the `agent` region holds the dsh
  * agent that they run on. Guards, decisions and effects are named here and defined next door.
  */
-import { and, setup } from 'xstate'
+import { and, assign, setup } from 'xstate'
+import { mapValues } from '../map-values.ts'
 import { decisions } from './decisions.ts'
 import { effects } from './effects.ts'
 import type { Context, Event } from './events.ts'
-import { guards } from './guards.ts'
+import { guards, regionGuards } from './guards.ts'
 
 export const conversationMachine = setup({
   types: { context: {} as Context, events: {} as Event, input: {} as Context },
-  guards,
-  actions: { ...decisions, ...effects },
+  guards: { ...guards, ...regionGuards },
+  actions: {
+    ...mapValues(decisions, (decide) => assign<Context, Event, undefined, Event, never>(decide)),
+    ...effects,
+  },
 }).createMachine({
   id: 'conversation',
   context: ({ input }) => input,

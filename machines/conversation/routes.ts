@@ -1,0 +1,94 @@
+/**
+ * A memo of XState's `transition()`, which spends most of its time working out which states to leave
+ * and enter. That depends only on the state, the event's type and what each guard answers, so it is
+ * noted the first time. Afterwards the same guards and actions run in the same order, without the search.
+ */
+import { assign, transition, type SnapshotFrom } from 'xstate'
+import { mapValues } from '../map-values.ts'
+import { decisions } from './decisions.ts'
+import { effects, type Effect } from './effects.ts'
+import type { Context, Event, Step } from './events.ts'
+import { guards } from './guards.ts'
+import { conversationMachine } from './machine.ts'
+
+export type State = SnapshotFrom<typeof conversationMachine>['value']
+
+export interface Arrival {
+  readonly value: State
+  readonly context: Context
+  readonly effects: readonly Effect[]
+}
+
+type Move =
+  | { readonly kind: 'guard'; readonly run: (step: Step) => boolean }
+  | { readonly kind: 'decision'; readonly run: (step: Step) => Partial<Context> }
+  | { readonly kind: 'effect'; readonly run: (step: Step) => Effect }
+  | { readonly kind: 'arrive'; readonly value: State }
+
+/** What is known to follow. A guard forks the route; every other move has only `onward`. */
+interface Route {
+  move?: Move
+  onward?: Route
+  otherwise?: Route
+}
+
+const states = new Map<string, State>()
+const routes = new Map<State, Partial<Record<Event['type'], Route>>>()
+
+/** The one object that stands for this state. */
+export function canonical(value: State): State {
+  const name = JSON.stringify(value)
+  if (!states.has(name)) states.set(name, value)
+  return states.get(name) ?? value
+}
+
+/** `from` must be canonical. */
+export function travel(from: State, context: Context, event: Event): Arrival {
+  let byEvent = routes.get(from)
+  if (!byEvent) routes.set(from, (byEvent = {}))
+  const start = (byEvent[event.type] ??= {})
+  const known = retrace(start, context, event)
+  if (known) return known
+  explore(start, from, context, event)
+  const found = retrace(start, context, event)
+  if (!found) throw new Error('a guard gave two answers to one question')
+  return found
+}
+
+function retrace(start: Route, context: Context, event: Event): Arrival | undefined {
+  const asked: Effect[] = []
+  let step: Step = { context, event }
+  let route: Route | undefined = start
+  while (route?.move) {
+    const move: Move = route.move
+    if (move.kind === 'arrive') return { value: move.value, context: step.context, effects: asked }
+    if (move.kind === 'decision') step = { context: { ...step.context, ...move.run(step) }, event }
+    if (move.kind === 'effect') asked.push(move.run(step))
+    route = move.kind === 'guard' && !move.run(step) ? route.otherwise : route.onward
+  }
+  return undefined
+}
+
+/** Lets XState take the transition, and notes each guard and action as it is reached. */
+function explore(start: Route, value: State, context: Context, event: Event): void {
+  let route = start
+  const note = (move: Move, passed = true) => {
+    route.move = move
+    route = passed ? (route.onward ??= {}) : (route.otherwise ??= {})
+    return passed
+  }
+  const noting = (move: Move, change?: (step: Step) => Partial<Context>) =>
+    assign<Context, Event, unknown, Event, never>((step) => {
+      note(move)
+      return change?.(step) ?? {}
+    })
+  const machine = conversationMachine.provide({
+    guards: mapValues(guards, (run) => (step: Step) => note({ kind: 'guard', run }, run(step))),
+    actions: {
+      ...mapValues(decisions, (run) => noting({ kind: 'decision', run }, run)),
+      ...mapValues(effects, (run) => noting({ kind: 'effect', run })),
+    },
+  })
+  const [after] = transition(machine, machine.resolveState({ value, context }), event)
+  route.move = { kind: 'arrive', value: canonical(after.value) }
+}
