@@ -1,16 +1,31 @@
 /** The plugin entry. It wires the parts together, and does nothing else. */
 import type { Context } from '@deepseek-ai/cordis'
-import { credentialsOf, loadConfig } from './config/config.ts'
-import { withOperator } from './config/token.ts'
-import { createLog } from './operator/log.ts'
-import { Lifetime, reasonOf } from './runtime/lifetime.ts'
+import { credentialsOf, loadConfig, type Config as Settings } from './config/config.ts'
+import { tokenFileOf, withOperator } from './config/token.ts'
+import { createAgentHost } from './harness/host.ts'
+import { openJournal } from './journal/open.ts'
+import { createLog, type NodeLog } from './operator/log.ts'
+import { systemClock } from './runtime/clock.ts'
+import { describeError } from './runtime/errors.ts'
+import { Lifetime } from './runtime/lifetime.ts'
+import { Runtime } from './runtime/runtime.ts'
 import { Secrets } from './runtime/secrets.ts'
 
 export { rowCheck as Config } from './config/row-check.ts'
+export { inject } from './harness/host.ts'
 
 export const name = 'a2a-node'
 
-/** Only wrong settings stop dsh. Any other fault is logged, and leaves dsh running without the node. */
+/** What every part is built from. */
+interface Node {
+  readonly ctx: Context
+  readonly config: Settings
+  readonly secrets: Secrets
+  readonly log: NodeLog
+  readonly lifetime: Lifetime
+}
+
+/** Only wrong settings stop dsh. Any other fault is logged, and leaves dsh running. */
 export async function apply(ctx: Context, row: unknown): Promise<void> {
   const settings = loadConfig(row)
   const secrets = new Secrets(credentialsOf(settings))
@@ -20,11 +35,39 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
   try {
     const config = withOperator(settings)
     secrets.add(credentialsOf(config))
-    // Each part goes through `lifetime`: `own` if the node needs it, `attempt` for a door.
-    // A door that opens prints its line: console.log(`dsh-a2a-node a2a: ${url}`)
-    log.info('started', { failures: lifetime.failures })
+    const node = { ctx, config, secrets, log, lifetime }
+    const runtime = await startRuntime(node)
+    const addresses = await openDoors(node, runtime)
+    // The launcher reads this entry.
+    log.info('started', {
+      ...addresses,
+      tokenFile: tokenFileOf(settings),
+      problem: runtime.status().problem,
+      failures: lifetime.failures,
+    })
   } catch (error) {
     await lifetime.close()
-    log.error('could not start', { reason: reasonOf(error) })
+    log.error('could not start', { error: describeError(error) })
   }
+}
+
+async function startRuntime({ ctx, config, secrets, log, lifetime }: Node): Promise<Runtime> {
+  const agents = createAgentHost(ctx, { ...config, workspaceRoots: config.hub.workspaceRoots, log })
+  const runtime = new Runtime({
+    settings: { ...config.agent, ...config.limits, idleTtlMs: config.agent.contextIdleTtlMs },
+    openJournal: () => openJournal(config),
+    agents,
+    clock: systemClock,
+    log,
+    secrets,
+  })
+  lifetime.own('runtime', { close: () => runtime.stop() }, agents.closing)
+  await runtime.start()
+  return runtime
+}
+
+/** Each door goes through `lifetime.attempt`, so one that cannot open leaves the others working. */
+async function openDoors(_node: Node, _runtime: Runtime): Promise<{ a2aUrl?: string }> {
+  // A door that opens prints its line: console.log(`dsh-a2a-node a2a: ${url}`)
+  return {}
 }

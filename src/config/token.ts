@@ -1,29 +1,30 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import type { Config } from './config.ts'
 
 /** The id of the client that holds the generated token. */
 export const OPERATOR_ID = 'operator'
 
-export function tokenFile({ dataDirectory }: Pick<Config, 'dataDirectory'>): string {
-  return join(dataDirectory, 'token')
+/** Where the generated token is. There is one only if no callers are configured. */
+export function tokenFileOf({ auth, server, dataDirectory }: Config): string | undefined {
+  const generated = server.enabled && auth.mode === 'bearer' && auth.tokens.length + auth.clients.length === 0
+  return generated ? join(dataDirectory, 'token') : undefined
 }
 
-/** With no callers configured, there is one: the operator, whose token is made at the first start. */
+/** Adds the operator as a client if it has a generated token, which is made at the first start. */
 export function withOperator(config: Config): Config {
-  const { auth, server } = config
-  if (!server.enabled || auth.mode === 'none' || auth.tokens.length + auth.clients.length > 0) return config
-  const operator = { id: OPERATOR_ID, access: 'full', token: operatorToken(config) } as const
-  return { ...config, auth: { ...auth, clients: [operator] } }
+  const path = tokenFileOf(config)
+  if (path === undefined) return config
+  const operator = { id: OPERATOR_ID, access: 'full', token: readOrCreate(path) } as const
+  return { ...config, auth: { ...config.auth, clients: [operator] } }
 }
 
-function operatorToken(config: Config): string {
-  const path = tokenFile(config)
+function readOrCreate(path: string): string {
   const stored = existsSync(path) ? readFileSync(path, 'utf8').trim() : ''
   if (stored !== '') return stored
   const token = randomBytes(32).toString('base64url')
-  mkdirSync(config.dataDirectory, { recursive: true, mode: 0o700 })
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
   writeFileSync(path, `${token}\n`, { mode: 0o600, flush: true })
   return token
 }

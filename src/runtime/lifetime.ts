@@ -1,5 +1,6 @@
 /** Starts the node's parts one after another, and stops them in the opposite order. */
 import { setTimeout as sleep } from 'node:timers/promises'
+import { describeError } from './errors.ts'
 import type { Log } from './ports.ts'
 
 /** dsh gives all its plugins 5 s together. */
@@ -22,9 +23,13 @@ export class Lifetime {
     this.#log = log
   }
 
-  /** Takes a part that has started, and hands it back. */
-  own<Closable extends { close(): unknown }>(name: string, part: Closable): Closable {
-    this.#parts.push({ name, close: () => part.close() })
+  /** Takes a part that has started, and hands it back. With `early`, it begins to stop as soon as that aborts. */
+  own<Closable extends { close(): unknown }>(name: string, part: Closable, early?: AbortSignal): Closable {
+    let closing: Promise<unknown> | undefined
+    const close = () => (closing ??= Promise.try(() => part.close()))
+    // A failure is reported when the part's turn comes.
+    early?.addEventListener('abort', () => void close().catch(() => {}))
+    this.#parts.push({ name, close })
     return part
   }
 
@@ -36,8 +41,8 @@ export class Lifetime {
     try {
       return this.own(name, await start())
     } catch (error) {
-      this.#log.error(`could not start the ${name}`, { reason: reasonOf(error) })
-      this.failures.push(`could not start the ${name}: ${reasonOf(error)}`)
+      this.#log.error(`could not start the ${name}`, { error: describeError(error) })
+      this.failures.push(`could not start the ${name}: ${describeError(error)}`)
       return undefined
     }
   }
@@ -48,14 +53,10 @@ export class Lifetime {
     for (let part = this.#parts.pop(); part; part = this.#parts.pop()) {
       const leftMs = deadline - performance.now() - this.#parts.length * RESERVE_PER_PART_MS
       await within(leftMs, part.close).catch((error: unknown) => {
-        this.#log.error(`could not stop the ${part.name}`, { reason: reasonOf(error) })
+        this.#log.error(`could not stop the ${part.name}`, { error: describeError(error) })
       })
     }
   }
-}
-
-export function reasonOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error)
 }
 
 async function within(ms: number, work: () => unknown): Promise<void> {

@@ -20,7 +20,9 @@ interface Launch {
 export interface StartEntry {
   readonly message: 'started' | 'could not start'
   readonly fields: {
-    readonly reason?: string
+    readonly error?: string
+    /** Why the node takes no work. It keeps trying. */
+    readonly problem?: string
     /** The parts that did not start, with their reasons. */
     readonly failures?: readonly string[]
     readonly a2aUrl?: string

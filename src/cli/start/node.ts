@@ -4,13 +4,14 @@ import { exitCodeOf } from './child.ts'
 import { installOnce } from './install.ts'
 import { manifest } from './package.ts'
 
-/** On a Node that is too old for dsh, runs the whole command again on the tested one, and exits. */
+const OLDEST_NODE = 24
+
+/** On a Node that is too old, runs the whole command again on the tested one, and exits. */
 export async function rerunOnSuitableNode(): Promise<void> {
-  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number)
-  if (major >= 24 || (major === 22 && minor >= 19)) return
+  if (Number.parseInt(process.versions.node) >= OLDEST_NODE) return
 
   const node = manifest.devDependencies.node!
-  const modules = await installOnce(`Node ${node}, since dsh cannot run on ${process.versions.node},`, {
+  const modules = await installOnce(`Node ${node}, since ${process.versions.node} is too old,`, {
     node,
   })
   const child = spawn(join(modules, 'node/bin/node'), process.argv.slice(1), { stdio: 'inherit' })

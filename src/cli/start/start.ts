@@ -41,14 +41,14 @@ export async function start({ home: chosenHome, port, uiPort, installOnly }: Sta
     if (typeof up === 'number') return up
 
     const [uiUrl, { fields }] = up
-    const failure = fields.reason ?? fields.failures?.[0]
+    const failure = fields.error ?? fields.failures?.[0]
     if (failure !== undefined) {
       dsh.stop()
       await dsh.exitCode
       throw new Error(failure)
     }
-    const { a2aUrl, tokenFile } = fields
-    console.log(welcome({ uiUrl, a2aUrl, tokenFile, settingsFile, demo: model !== undefined }))
+    const { a2aUrl, tokenFile, problem } = fields
+    console.log(welcome({ uiUrl, a2aUrl, tokenFile, problem, settingsFile, demo: model !== undefined }))
     return await dsh.exitCode
   } finally {
     await model?.close()
