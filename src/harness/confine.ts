@@ -1,4 +1,5 @@
 /** `access: workspace`. Everything here is an allow-list, so whatever dsh gains later is denied. */
+import { statSync } from 'node:fs'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
@@ -78,8 +79,11 @@ function objectionTo({ name, arguments: args }: ToolExecution, directory: string
   if (argument === undefined) return `${name} is not available to this caller`
   if (argument === null) return undefined
   const path: unknown = Reflect.get(Object(args), argument) ?? '.'
-  if (typeof path === 'string' && resolveInside(directory, path)) return undefined
-  return 'this caller may use only files inside the working directory'
+  const location = typeof path === 'string' && resolveInside(directory, path)
+  if (!location) return 'this caller may use only files inside the working directory'
+  // This tool's listing follows links.
+  const lists = name === 'str_replace_editor' && statSync(location, { throwIfNoEntry: false })?.isDirectory()
+  return lists ? 'this caller may not list directories with this tool' : undefined
 }
 
 /** Keeps out instruction files, skills and other sessions, which dsh gathers from all over the host. */
