@@ -1,0 +1,23 @@
+/** Lets a test call `locate` and `open` inside real dsh, with roots of its choice. */
+import { randomUUID } from 'node:crypto'
+import { json } from 'node:stream/consumers'
+import { createAgentHost, inject as needed } from '../../src/harness/host.ts'
+import { loadConfig } from '../../src/config/config.ts'
+
+export const inject = [...needed, 'webServer']
+
+const caller = { door: 'hub', tenant: '', authenticated: true, id: 'coordinator', access: 'full' } as const
+
+export function apply(ctx: any) {
+  async function locate({ hint, workspaceRoots, open }: any) {
+    const host = createAgentHost(ctx, { ...loadConfig({}), workspaceRoots, log: console })
+    const binding = { ...(await host.locate(hint)), sessionId: randomUUID() }
+    if (open) await host.open({ binding, caller, title: 'hinted', historyLength: null, onLost() {} })
+    return binding
+  }
+  const handler = async (request: any, response: any) => {
+    const result = await locate(await json(request)).catch(({ reason, message }) => ({ reason, message }))
+    response.end(JSON.stringify(result))
+  }
+  ctx.effect(() => ctx.webServer.register({ kind: 'exact', path: '/locate', handler }))
+}
