@@ -17,10 +17,12 @@ export class Lifetime {
   /** Why each part that was attempted did not start. */
   readonly failures: string[] = []
   readonly #log: Log
+  readonly #stopWithinMs: number
   readonly #parts: Part[] = []
 
-  constructor(log: Log) {
+  constructor(log: Log, stopWithinMs = STOP_WITHIN_MS) {
     this.#log = log
+    this.#stopWithinMs = stopWithinMs
   }
 
   /** Takes a part that has started, and hands it back. With `early`, it begins to stop as soon as that aborts. */
@@ -49,7 +51,7 @@ export class Lifetime {
 
   /** Never rejects. */
   async close(): Promise<void> {
-    const deadline = performance.now() + STOP_WITHIN_MS
+    const deadline = performance.now() + this.#stopWithinMs
     for (let part = this.#parts.pop(); part; part = this.#parts.pop()) {
       const leftMs = deadline - performance.now() - this.#parts.length * RESERVE_PER_PART_MS
       await within(leftMs, part.close).catch((error: unknown) => {

@@ -122,7 +122,7 @@ export class Dsh {
 
   /** Resolves once the plugin has started or given up. Rejects, with the output, if dsh exits. */
   async start(changes: Changes = {}) {
-    this.#configure(changes)
+    this.configure(changes)
     const { ui, env } = this.#options
     const args = [DSH_BIN, '--profile', PROFILE, ...(ui ? ['--no-open', '--port', '0'] : [])]
     const run = runProgram(process.execPath, args, {
@@ -162,11 +162,12 @@ export class Dsh {
     const starts = () => this.process.output.split(START_ENDED).length
     const before = starts()
     this.#reloads++
-    this.#configure(changes)
+    this.configure(changes)
     await until(() => starts() > before)
   }
 
-  #configure(changes: Changes) {
+  /** Writes the profile's patch, and waits for nothing. */
+  configure(changes: Changes) {
     this.#options = { ...this.#options, ...changes }
     const { config = {}, patch = [] } = this.#options
     // dsh reloads a row only if it differs, so each reload changes a setting that does no harm.
