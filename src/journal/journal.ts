@@ -3,11 +3,13 @@ import type { Conversation } from '../../machines/conversation.ts'
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { JsonObject, Message, TaskState } from '../../machines/vocabulary.ts'
+import type { Overview } from './overview.ts'
 
 export interface Journal {
   readonly conversations: ConversationStore
   readonly tasks: TaskStore
   readonly deliveries: DeliveryStore
+  readonly overview: Overview
   /** Waits for the writes under way. */
   close(): Promise<void>
 }

@@ -41,7 +41,12 @@ const createTaskTables: Migration = ({ schema }) => [
     .addColumn('open', 'integer', required),
   schema.createIndex('tasks_by_owner').on('tasks').columns(['owner', 'status_at', 'id']),
   schema.createIndex('tasks_by_state').on('tasks').columns(['owner', 'state', 'status_at', 'id']),
-  schema.createIndex('tasks_by_context').on('tasks').columns(['owner', 'context_id', 'status_at', 'id']),
+  schema.createIndex('tasks_by_context').on('tasks').columns(['context_id', 'owner', 'status_at', 'id']),
+  schema
+    .createIndex('ended_tasks')
+    .on('tasks')
+    .columns(['state', 'status_at', 'id'])
+    .where(sql.ref('open'), '=', 0),
   schema.createIndex('tasks_by_alias').on('tasks').columns(['alias', 'id']).where('alias', 'is not', null),
   schema.createIndex('open_tasks').on('tasks').columns(['conversation', 'id']).where(sql.ref('open'), '=', 1),
   schema

@@ -9,6 +9,7 @@ import { GroupCommit } from './group-commit.ts'
 import { lostJournal, noteId, readNotedId } from './identity-note.ts'
 import type { Journal } from './journal.ts'
 import { FORMAT, MIGRATIONS } from './migrations.ts'
+import { overview } from './overview.ts'
 import type { Schema } from './schema.ts'
 import { JOURNAL_FILE, openSqlite } from './sqlite/database.ts'
 import { taskStore } from './tasks.ts'
@@ -41,6 +42,7 @@ function journalOn(database: Database): Journal {
     conversations: conversationStore(database, writer),
     tasks: taskStore(database),
     deliveries: deliveryStore(database, writer),
+    overview: overview(database),
     async close() {
       await writer.idle()
       await database.close()

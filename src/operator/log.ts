@@ -2,17 +2,7 @@
 import type { JsonObject } from '../../machines/vocabulary.ts'
 import type { Log } from '../runtime/ports.ts'
 import type { Secrets } from '../runtime/secrets.ts'
-
-export type LogLevel = keyof Log
-
-export interface LogEntry {
-  /** Counts from 1, so a reader can ask for what it has not seen. */
-  readonly seq: number
-  readonly time: string
-  readonly level: LogLevel
-  readonly message: string
-  readonly fields?: JsonObject
-}
+import type { LogEntry, LogLevel } from './api.ts'
 
 export interface NodeLog extends Log {
   /** The last `bufferSize` entries, oldest first. */

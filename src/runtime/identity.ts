@@ -5,11 +5,14 @@ import { ownerOf, type Caller, type Message } from '../../machines/vocabulary.ts
 
 /**
  * An A2A conversation belongs to its tenant and caller. Hub conversations share one namespace,
- * since the coordinator may address them all; its two-element form is one no A2A client can produce.
+ * since the coordinator may address them all, and the operator's share another. Their two-element
+ * form is one that no A2A client can produce.
  */
 export function conversationKey(caller: Caller, contextId: string): string {
   const parts =
-    caller.door === 'hub' ? ['hub', contextId] : [caller.tenant, caller.authenticated, caller.id, contextId]
+    caller.door === 'a2a'
+      ? [caller.tenant, caller.authenticated, caller.id, contextId]
+      : [caller.door, contextId]
   return hash('sha256', JSON.stringify(parts))
 }
 
@@ -25,6 +28,11 @@ export function contentDigest({ parts }: Message): string {
 /** Unguessable, and in order of creation, which keeps the journal's indexes compact. */
 export function newId(now: number): string {
   return now.toString(36).padStart(9, '0') + nanoid(16)
+}
+
+/** When `newId` made the id. */
+export function timeOf(id: string): number {
+  return Number.parseInt(id.slice(0, 9), 36)
 }
 
 function shortHash(text: string): string {

@@ -1,0 +1,94 @@
+/** The journal across all callers, as only the operator may see it. Each read is bounded by its page. */
+import { sql } from 'kysely'
+import type { Conversation } from '../../machines/conversation.ts'
+import type { Fact, Recorded } from '../../machines/facts.ts'
+import type { TaskState } from '../../machines/vocabulary.ts'
+import type { Database } from './database.ts'
+import { decodeFact } from './fact-codec.ts'
+import type { TaskPage } from './journal.ts'
+import { readTasks } from './task-list.ts'
+import { conversationsOf, searchTasks, type TaskSearch } from './task-search.ts'
+
+const OPENING_FACTS = 10
+const CLOSING_FACTS = 40
+const MAX_FACT_BYTES = 65_536
+
+export type ConversationSummary = Omit<Conversation, 'version' | 'tasks'>
+
+/** What is known of a fact that is too big to be worth reading. */
+export interface BulkyFact {
+  readonly type: Fact['type']
+  readonly seq: number
+  readonly bytes: number
+}
+
+export interface Overview {
+  /** The tasks come without their messages and output. */
+  search(search: TaskSearch): Promise<Omit<TaskPage, 'total'>>
+  /** A state that no task is in may be left out. */
+  countByState(): Promise<{ state: TaskState; total: number }[]>
+  /** The keys of the conversations that have a stored task with this context id. */
+  conversationKeys(contextId: string): Promise<string[]>
+  summaries(keys: readonly string[]): Promise<ConversationSummary[]>
+  /** Pages through all conversations, in the order of their keys. */
+  summariesAfter(key: string, limit: number): Promise<ConversationSummary[]>
+  /** The first and the last facts of a task, or those of a conversation that belong to no task. */
+  outline(subject: string): Promise<(Recorded | BulkyFact)[]>
+}
+
+export function overview(database: Database): Overview {
+  const conversations = database.build.selectFrom('conversations').select(['key', 'summary'])
+  const summariesFrom = async (query: typeof conversations) =>
+    (await database.read(query.compile())).map(({ key, summary }) => ({
+      ...(JSON.parse(summary) as ConversationSummary),
+      key,
+    }))
+
+  return {
+    async search(search) {
+      const rows = await searchTasks(database, { ...search, limit: search.limit + 1 })
+      const page = rows.slice(0, search.limit)
+      const last = rows.length > page.length ? page.at(-1) : undefined
+      return {
+        tasks: await readTasks(database, page, { withMessages: false, withOutput: false }),
+        next: last && { statusAt: last.status_at, taskId: last.id },
+      }
+    },
+    countByState: () => countByState(database),
+    conversationKeys: async (contextId) =>
+      (await conversationsOf(database, contextId)).map((row) => row.conversation),
+    summaries: async (keys) => (keys.length > 0 ? summariesFrom(conversations.where('key', 'in', keys)) : []),
+    summariesAfter: (key, limit) =>
+      summariesFrom(conversations.where('key', '>', key).orderBy('key').limit(limit)),
+    outline: (subject) => outline(database, subject),
+  }
+}
+
+function countByState(database: Database) {
+  const { build } = database
+  const ended = build
+    .selectFrom('task_totals')
+    .select(['state', sql<number>`cast(sum(total) as bigint)`.as('total')])
+    .groupBy('state')
+  const open = build
+    .selectFrom('tasks')
+    .select(['state', sql<number>`count(*)`.as('total')])
+    .where('open', '=', sql.lit(1))
+    .groupBy('state')
+  return database.read(ended.unionAll(open).compile())
+}
+
+async function outline(database: Database, subject: string): Promise<(Recorded | BulkyFact)[]> {
+  const bytes = sql<number>`octet_length(body)`
+  const facts = database.build
+    .selectFrom('facts')
+    .select(['type', 'seq', bytes.as('bytes')])
+    .select(sql<string | null>`case when ${bytes} <= ${sql.lit(MAX_FACT_BYTES)} then body end`.as('body'))
+    .where('subject', '=', subject)
+  const closing = (
+    await database.read(facts.orderBy('seq', 'desc').limit(CLOSING_FACTS).compile())
+  ).toReversed()
+  const before = facts.where('seq', '<', closing[0]?.seq ?? 0)
+  const opening = await database.read(before.orderBy('seq').limit(OPENING_FACTS).compile())
+  return [...opening, ...closing].map(({ body, ...bulky }) => (body === null ? bulky : decodeFact({ body })))
+}

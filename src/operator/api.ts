@@ -1,0 +1,170 @@
+/**
+ * What an operator can see and do. Everything here is JSON, and this file holds types only, so a
+ * browser bundle can import it. Times are epoch ms. A method that fails rejects with a message to show.
+ */
+import type { Fact } from '../../machines/facts.ts'
+import type {
+  Binding,
+  Caller,
+  Failure,
+  InputRequest,
+  JsonObject,
+  TaskState,
+  Usage,
+} from '../../machines/vocabulary.ts'
+
+export interface Operator {
+  /** Answers whatever state the node is in. */
+  status(): Promise<Status>
+  /** Newest status first. */
+  tasks(filter: TaskFilter): Promise<TaskRows>
+  /** `taskId` may also be the id that a hub caller gave the task, here and below. */
+  task(request: { taskId: string }): Promise<TaskDetail>
+  cancel(request: { taskId: string }): Promise<TaskRow>
+  /** With `requestId`, the answer is refused if the task has moved on to another question. */
+  answer(request: { taskId: string; text: string; requestId?: string }): Promise<TaskRow>
+  /** The facts of a conversation's latest tasks; with `cursor`, of those before. */
+  timeline(request: { conversationKey: string; cursor?: string }): Promise<Timeline>
+  /** The log ring at `level` and above, oldest first. */
+  logs(filter: { level?: LogLevel; afterSeq?: number }): Promise<LogEntry[]>
+  /** Drops the hub connection, or the wait before the next attempt, and connects at once. */
+  reconnect(): Promise<Status>
+}
+
+export interface Status {
+  /** The node's clock, against which to measure the other times. */
+  readonly now: number
+  readonly startedAt: number
+  readonly version: string
+  readonly dshVersion?: string
+  readonly state: 'recovering' | 'refusing' | 'running' | 'draining' | 'stopped'
+  /** Why the node takes no work. */
+  readonly problem?: string
+  readonly a2a: A2aStatus
+  readonly hub: HubStatus
+  readonly slotsInUse: number
+  readonly slotLimit: number
+  readonly liveAgents: number
+  /** The stored tasks by state. `submitted` is the depth of the queue. */
+  readonly tasks: Readonly<Record<TaskState, number>>
+  /** The last hour at most, oldest first and without gaps. It starts afresh with the node. */
+  readonly activity: readonly ActivitySample[]
+}
+
+export interface A2aStatus {
+  readonly state: 'off' | 'listening' | 'failed'
+  readonly url?: string
+  readonly problem?: string
+}
+
+export interface HubStatus {
+  /** Only `ready` means that the hub has accepted this node. */
+  readonly state: 'off' | 'misconfigured' | 'connecting' | 'registering' | 'ready' | 'backingOff' | 'failed'
+  readonly url?: string
+  readonly nodeId?: string
+  /** What is misconfigured, or why the last attempt failed. */
+  readonly problem?: string
+  readonly lastHeartbeatAt?: number
+  readonly nextRetryAt?: number
+  readonly bufferedEvents?: number
+  readonly droppedEvents?: number
+}
+
+/** What happened from `at` until the next sample. */
+export interface ActivitySample {
+  readonly at: number
+  readonly accepted: number
+  readonly completed: number
+  /** Failed or rejected. */
+  readonly failed: number
+  /** From acceptance to completion. `null` if no task completed. */
+  readonly meanLatencyMs: number | null
+  readonly maxLatencyMs: number | null
+}
+
+export interface TaskFilter {
+  /** Left out, every state. */
+  readonly states?: readonly TaskState[]
+  readonly door?: Caller['door']
+  /** A caller's id. It and `door` match whoever began the task's conversation. */
+  readonly caller?: string
+  readonly contextId?: string
+  /** The `next` of the page before. */
+  readonly cursor?: string
+  /** 50 unless given, and at most 200. */
+  readonly limit?: number
+}
+
+export interface TaskRows {
+  readonly tasks: readonly TaskRow[]
+  readonly next?: string
+}
+
+export interface TaskRow {
+  readonly id: string
+  /** The id that a hub caller knows it by. */
+  readonly alias?: string
+  /** The start of the prompt. Like every text from a caller or an agent, it is plain text. */
+  readonly title: string
+  readonly state: TaskState
+  readonly caller: Caller
+  readonly contextId: string
+  readonly conversationKey: string
+  /** The dsh session that its conversation is bound to now. */
+  readonly sessionId?: string
+  readonly createdAt: number
+  readonly statusAt: number
+  /** From its acceptance to its end, or to now. */
+  readonly elapsedMs: number
+  /** A working task's current step: the tool that it called last. */
+  readonly tool?: string
+  /** A queued task's current step: the task ahead of it that waits for input. */
+  readonly heldByTaskId?: string
+  /** What a task in `input-required` asks, with the same in words. */
+  readonly question?: InputRequest & { readonly text: string }
+  readonly failure?: Failure
+  readonly usage?: Usage
+}
+
+export interface TaskDetail extends TaskRow {
+  /** The prompt, then each question and its answer. Files and data appear by name. */
+  readonly messages: readonly { readonly from: 'caller' | 'agent'; readonly text: string }[]
+  readonly answer: string
+  readonly artifacts: readonly string[]
+}
+
+export interface Timeline {
+  readonly conversationKey: string
+  /** An imported conversation has none until its first task. */
+  readonly contextId?: string
+  readonly binding?: Binding
+  /** The conversation machine's state value, such as `{task: {working: 'running'}, agent: {live: 'inTurn'}}`. */
+  readonly machine: { readonly task: StateValue; readonly agent: StateValue }
+  readonly tasks: readonly TaskRow[]
+  /** Oldest first. A jump in `seq` marks facts that were left out or joined. */
+  readonly facts: readonly TimelineFact[]
+  readonly next?: string
+}
+
+export type StateValue = string | { readonly [state: string]: StateValue | undefined }
+
+export interface TimelineFact {
+  readonly seq: number
+  /** Absent from a fact that was too big to read. */
+  readonly at?: number
+  readonly type: Fact['type']
+  readonly taskId?: string
+  /** Its content, shortened: a prompt, a tool's name, a final state. It may be empty. */
+  readonly detail: string
+}
+
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error'
+
+export interface LogEntry {
+  /** Counts from 1, so a reader can ask for what it has not seen. */
+  readonly seq: number
+  readonly time: string
+  readonly level: LogLevel
+  readonly message: string
+  readonly fields?: JsonObject
+}

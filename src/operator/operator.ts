@@ -1,0 +1,97 @@
+/** The operator's interface, over a node's core and whatever its doors say about themselves. */
+import { nanoid } from 'nanoid'
+import { Refusal } from '../../machines/refusal.ts'
+import type { Task } from '../../machines/task.ts'
+import type { Clock } from '../runtime/ports.ts'
+import type { Activity } from './activity.ts'
+import type { A2aStatus, HubStatus, LogEntry, Operator, Status } from './api.ts'
+import { OPERATOR, type Core } from './core.ts'
+import * as requests from './requests.ts'
+import { findTask, taskContent, taskRow, taskRows } from './task-views.ts'
+import { readTimeline } from './timeline.ts'
+
+export interface Doors {
+  a2a(): A2aStatus
+  hub(): HubStatus
+  reconnect(): void
+}
+
+export interface OperatorParts {
+  readonly core: Core
+  readonly doors: Doors
+  readonly activity: Activity
+  readonly log: { recent(): LogEntry[] }
+  readonly clock: Clock
+  readonly versions: Pick<Status, 'version' | 'dshVersion'>
+}
+
+export function createOperator(parts: OperatorParts): Operator {
+  const { core, doors, log, clock } = parts
+  const startedAt = clock.now()
+  const status = () => readStatus(parts, startedAt)
+
+  async function rowOf(task: Task) {
+    const [conversation] = await core.journal.overview.summaries([task.conversationKey])
+    return taskRow(task, clock.now(), conversation?.binding?.sessionId)
+  }
+
+  return {
+    status,
+    async tasks(filter) {
+      const { caller: callerId, cursor: after, ...search } = requests.taskFilter(filter)
+      const { tasks, next } = await core.journal.overview.search({ ...search, callerId, after })
+      return { tasks: await taskRows(core.journal, tasks, clock.now()), next: requests.encodeCursor(next) }
+    },
+    async task(request) {
+      const task = await findTask(core.journal, requests.taskRequest(request).taskId)
+      return { ...(await rowOf(task)), ...taskContent(task) }
+    },
+    async cancel(request) {
+      return rowOf(await core.cancel(await findTask(core.journal, requests.taskRequest(request).taskId)))
+    },
+    async answer(request) {
+      const { taskId, text, requestId } = requests.answerRequest(request)
+      const task = await findTask(core.journal, taskId)
+      const message = { messageId: nanoid(), parts: [{ text }] }
+      return rowOf((await core.answer({ caller: OPERATOR, task, message, requestId })).task)
+    },
+    async timeline(request) {
+      const { conversationKey, cursor } = requests.timelineRequest(request)
+      return readTimeline(core, conversationKey, clock.now(), cursor)
+    },
+    async logs(filter) {
+      const { level, afterSeq } = requests.logFilter(filter)
+      const levels = requests.LOG_LEVELS.slice(requests.LOG_LEVELS.indexOf(level))
+      return log.recent().filter((entry) => entry.seq > afterSeq && levels.includes(entry.level))
+    },
+    async reconnect() {
+      const { state, problem = `the hub door is ${state}` } = doors.hub()
+      if (['off', 'misconfigured', 'failed'].includes(state)) throw new Refusal('wrongState', problem)
+      doors.reconnect()
+      return status()
+    },
+  }
+}
+
+async function readStatus(parts: OperatorParts, startedAt: number): Promise<Status> {
+  const { core, doors, activity, clock, versions } = parts
+  const { openTasks, loadedConversations, ...node } = core.status()
+  const tasks = Object.fromEntries(requests.TASK_STATES.map((state) => [state, 0]))
+  try {
+    for (const { state, total } of await core.journal.overview.countByState()) tasks[state] = total
+  } catch (error) {
+    // The status is needed most when the journal cannot be read.
+    node.problem ??= (error as Error).message
+  }
+  const now = clock.now()
+  return {
+    now,
+    startedAt,
+    ...versions,
+    ...node,
+    a2a: doors.a2a(),
+    hub: doors.hub(),
+    tasks: tasks as Status['tasks'],
+    activity: activity.samples(startedAt, now),
+  }
+}

@@ -1,0 +1,42 @@
+/** Requests arrive as JSON from a browser or another process, so each is checked here. */
+import { z } from 'zod'
+import { Refusal } from '../../machines/refusal.ts'
+import { OPEN_STATES, TERMINAL_STATES } from '../../machines/vocabulary.ts'
+import type { TaskCursor } from '../journal/journal.ts'
+
+export const TASK_STATES = [...OPEN_STATES, ...TERMINAL_STATES]
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const
+
+const id = z.string().regex(/^\P{Cc}{1,256}$/u, 'takes 1 to 256 characters, none of them a control character')
+const text = z.string().regex(/\S/, 'must not be empty')
+const cursor = z
+  .string()
+  .regex(/^\d{1,15}\.[\w-]+$/, 'is not one that an earlier page gave')
+  .transform((value): TaskCursor => ({ statusAt: Number.parseInt(value), taskId: value.split('.')[1] ?? '' }))
+
+export function encodeCursor(at: TaskCursor | undefined): string | undefined {
+  return at && `${at.statusAt}.${at.taskId}`
+}
+
+export const taskRequest = parser({ taskId: id })
+export const answerRequest = parser({ taskId: id, text, requestId: id.optional() })
+export const timelineRequest = parser({ conversationKey: id, cursor: cursor.optional() })
+export const logFilter = parser({ level: z.enum(LOG_LEVELS).default('debug'), afterSeq: z.int().default(0) })
+export const taskFilter = parser({
+  states: z.array(z.enum(TASK_STATES)).min(1).default(TASK_STATES),
+  door: z.enum(['a2a', 'hub', 'operator']).optional(),
+  caller: id.optional(),
+  contextId: id.optional(),
+  cursor: cursor.optional(),
+  limit: z.int().min(1).max(200).default(50),
+})
+
+function parser<Shape extends z.ZodRawShape>(shape: Shape) {
+  const schema = z.strictObject(shape)
+  return (input: unknown) => {
+    const { data, error } = schema.safeParse(input ?? {})
+    if (!error) return data
+    const problems = error.issues.map(({ path, message }) => `${String(path[0] ?? 'request')}: ${message}`)
+    throw new Refusal('invalid', problems.join('; '))
+  }
+}

@@ -1,0 +1,49 @@
+/** Tasks as the operator sees them. */
+import { describeRequest } from '../../machines/input.ts'
+import { Refusal } from '../../machines/refusal.ts'
+import type { Task } from '../../machines/task.ts'
+import { isTerminal, type Message, type Part } from '../../machines/vocabulary.ts'
+import type { Journal } from '../journal/journal.ts'
+import type { TaskDetail, TaskRow } from './api.ts'
+
+export async function findTask({ tasks }: Journal, id: string): Promise<Task> {
+  const task = (await tasks.get(id)) ?? (await tasks.byAlias(id))
+  if (!task) throw new Refusal('taskNotFound', `no task has the id ${id}`)
+  return task
+}
+
+export async function taskRows(journal: Journal, tasks: readonly Task[], now: number): Promise<TaskRow[]> {
+  const conversations = await journal.overview.summaries(tasks.map((task) => task.conversationKey))
+  const sessionIds = new Map(conversations.map(({ key, binding }) => [key, binding?.sessionId]))
+  return tasks.map((task) => taskRow(task, now, sessionIds.get(task.conversationKey)))
+}
+
+export function taskRow(task: Task, now: number, sessionId?: string): TaskRow {
+  const { origin, seq, history, answer, artifacts, inputRequest, ...shown } = task
+  return {
+    ...shown,
+    sessionId,
+    elapsedMs: Math.max((isTerminal(task.state) ? task.statusAt : now) - task.createdAt, 0),
+    question: inputRequest && { ...inputRequest, text: describeRequest(inputRequest) },
+  }
+}
+
+export function taskContent({ history, answer, artifacts }: Task): Omit<TaskDetail, keyof TaskRow> {
+  return {
+    messages: history.map((entry) => ({
+      from: entry.from,
+      text: entry.from === 'caller' ? describeMessage(entry.message) : describeRequest(entry.request),
+    })),
+    answer,
+    artifacts: artifacts.map(({ name }) => name),
+  }
+}
+
+export function describeMessage({ parts }: Message): string {
+  return parts.map(describePart).join('\n')
+}
+
+function describePart(part: Part): string {
+  if ('text' in part) return part.text
+  return `[${part.filename ?? part.mediaType ?? ('data' in part ? 'data' : 'file')}]`
+}

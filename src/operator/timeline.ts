@@ -1,0 +1,96 @@
+/** One conversation's facts, cut down to what a person can read. */
+import type { Recorded } from '../../machines/facts.ts'
+import { describeRequest } from '../../machines/input.ts'
+import { Refusal } from '../../machines/refusal.ts'
+import type { TaskCursor } from '../journal/journal.ts'
+import type { BulkyFact } from '../journal/overview.ts'
+import type { Timeline, TimelineFact } from './api.ts'
+import type { Core } from './core.ts'
+import { encodeCursor, TASK_STATES } from './requests.ts'
+import { describeMessage, taskRow } from './task-views.ts'
+
+const TASKS_PER_PAGE = 20
+const MAX_DETAIL_LENGTH = 500
+
+export async function readTimeline(
+  core: Core,
+  key: string,
+  now: number,
+  after?: TaskCursor,
+): Promise<Timeline> {
+  const { overview } = core.journal
+  const [conversation] = await overview.summaries([key])
+  if (!conversation) throw new Refusal('taskNotFound', `no conversation has the key ${key}`)
+  const { owner, contextId, binding } = conversation
+  const { tasks, next } =
+    contextId === undefined
+      ? { tasks: [] }
+      : await overview.search({ owner, contextId, states: TASK_STATES, after, limit: TASKS_PER_PAGE })
+
+  const outlineOf = async (taskId?: string) => present(await overview.outline(taskId ?? key), taskId)
+  const ofTasks = (await Promise.all(tasks.map(({ id }) => outlineOf(id)))).flat()
+  const firstSeq = next ? Math.min(...ofTasks.map(({ seq }) => seq)) : 0
+  // The first page has no end, and the last no start. A binding just ahead of a task is shown with it.
+  const lastSeq = after ? Math.max(...ofTasks.map(({ seq }) => seq)) : Infinity
+  const bindings = (await outlineOf()).filter(({ seq }) => seq >= firstSeq - 1 && seq <= lastSeq)
+  return {
+    conversationKey: key,
+    contextId,
+    binding,
+    // A conversation leaves memory only when it is at rest.
+    machine: core.snapshot(key)?.value ?? { task: 'idle', agent: 'cold' },
+    tasks: tasks.map((task) => taskRow(task, now, binding?.sessionId)),
+    facts: [...bindings, ...ofTasks].toSorted((a, b) => a.seq - b.seq),
+    next: encodeCursor(next),
+  }
+}
+
+/** An answer is stored piece by piece, so the pieces that follow each other are joined. */
+function present(facts: readonly (Recorded | BulkyFact)[], taskId?: string): TimelineFact[] {
+  const shown: TimelineFact[] = []
+  for (const fact of facts) {
+    const { seq, type } = fact
+    if ('bytes' in fact) {
+      shown.push({ seq, type, taskId, detail: `[${Math.round(fact.bytes / 1000)} kB]` })
+      continue
+    }
+    const extendsAnswer = fact.type === 'answerWritten' && !fact.replace
+    const earlier = extendsAnswer ? shown.findLastIndex((entry) => entry.type === type) : -1
+    const [start] = earlier === -1 ? [] : shown.splice(earlier, 1)
+    shown.push({ seq, at: fact.at, type, taskId, detail: shorten((start?.detail ?? '') + detailOf(fact)) })
+  }
+  return shown
+}
+
+function detailOf(fact: Recorded): string {
+  switch (fact.type) {
+    case 'sessionBound':
+      return fact.cause === 'firstTask' ? fact.binding.sessionId : `${fact.binding.sessionId} (${fact.cause})`
+    case 'taskAccepted':
+      return `${fact.caller.door}:${fact.caller.id}`
+    case 'messageReceived':
+      return describeMessage(fact.message)
+    case 'taskHeld':
+      return fact.byTaskId ?? ''
+    case 'answerWritten':
+      return fact.text
+    case 'toolCalled':
+      return fact.name
+    case 'artifactPublished':
+      return fact.artifact.name
+    case 'inputRequested':
+      return describeRequest(fact.request)
+    case 'historySaved':
+      return String(fact.length)
+    case 'taskEnded':
+      return fact.failure ? `${fact.state}: ${fact.failure.message}` : fact.state
+    case 'workStarted':
+    case 'inputResolved':
+      return ''
+  }
+}
+
+function shorten(text: string): string {
+  if (text.length <= MAX_DETAIL_LENGTH) return text
+  return `${text.slice(0, MAX_DETAIL_LENGTH - 1).replace(/\p{Cs}$/u, '')}…`
+}
