@@ -49,6 +49,13 @@ export interface Binding {
   readonly sessionAlias?: string
 }
 
+/** Stands in for an imported binding that could not be read: there is history, but nobody knows where. */
+export const UNKNOWN_BINDING: Binding = { sessionId: '', cwd: '', presetId: null }
+
+export function isUnknown(binding: Binding): boolean {
+  return binding.sessionId === UNKNOWN_BINDING.sessionId
+}
+
 export interface Question {
   readonly id: string
   readonly question: string

@@ -2,6 +2,7 @@
 import { stateIn } from 'xstate'
 import type { OpenTask } from '../conversation.ts'
 import { HISTORY_UNAVAILABLE } from '../failures.ts'
+import { isUnknown } from '../vocabulary.ts'
 import type { Context, Step } from './events.ts'
 
 /** The head of the queue, in a state that has one. */
@@ -36,7 +37,11 @@ export const guards = {
   queueIsFull: ({ context }: Step) =>
     context.conversation.tasks.length >= context.rules.maxQueuedTasksPerConversation,
   wasNeverPrompted: ({ context }: Step) => context.conversation.historyLength === null,
-  isUnbound: ({ context }: Step) => context.conversation.binding === undefined,
+  /** An import overwrites nothing, but it may supply the binding that an earlier one could not read. */
+  importAddsBinding({ context: { conversation }, event }: Step) {
+    if (!conversation.binding) return true
+    return isUnknown(conversation.binding) && event.type === 'import' && !isUnknown(event.binding)
+  },
 
   namesCurrentTask: namesHead,
   answersOpenRequest(step: Step) {

@@ -57,7 +57,7 @@ export const conversationMachine = setup({
               { guard: 'wasParked', target: 'inputRequired.question' },
               { guard: 'hasTask', target: 'submitted' },
             ],
-            import: { guard: 'isUnbound', actions: 'bind' },
+            import: { guard: 'importAddsBinding', actions: 'bind' },
             reset: { actions: 'bind' },
           },
         },

@@ -33,8 +33,17 @@ export function failureOf(error: unknown): Failure {
   }
 }
 
+export class HistoryError extends AgentError {
+  readonly reason: string
+
+  constructor(reason: string, cause?: unknown) {
+    super(historyUnavailable(reason), { cause })
+    this.reason = reason
+  }
+}
+
 export function historyError(reason: string, cause?: unknown): AgentError {
-  return new AgentError(historyUnavailable(reason), { cause })
+  return new HistoryError(reason, cause)
 }
 
 export function accessError(message: string): AgentError {

@@ -1,8 +1,10 @@
 /** The runtime's agent port, on dsh. */
 import type { Context } from '@deepseek-ai/cordis'
+import { isUnknown, type Binding } from '../../machines/vocabulary.ts'
 import { AgentError, type AgentHost, type OpenRequest, type Placement } from '../runtime/ports.ts'
 import { LiveAgent, type Surroundings } from './agent.ts'
-import { failureOf } from './errors.ts'
+import { failureOf, historyError } from './errors.ts'
+import { checkSession } from './inspect.ts'
 import { closingSignal, hostLoaded } from './lifetime.ts'
 import type { HostOptions } from './options.ts'
 import { followSubagents } from './running.ts'
@@ -10,6 +12,7 @@ import { acquire } from './sessions.ts'
 import { Workspaces } from './workspaces.ts'
 
 export type { HostOptions } from './options.ts'
+export { versions } from './inspect.ts'
 export { inject } from './services.ts'
 
 export interface DshAgentHost extends AgentHost {
@@ -18,6 +21,8 @@ export interface DshAgentHost extends AgentHost {
    * then, synchronously: a task that it started later would fail on a dying host.
    */
   readonly closing: AbortSignal
+  /** Why a task could not continue this session, if it could not. It only reads. */
+  check(binding: Binding, historyLength: number): Promise<string | undefined>
 }
 
 /** Its methods wait until dsh has loaded every plugin, so the plugin's `apply` must not wait for them. */
@@ -37,6 +42,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
     closing,
     place: (caller) => placeIn(() => workspaces.directoryOf(caller)),
     locate: (hint) => placeIn(() => workspaces.find(hint)),
+    check: (binding, historyLength) => loaded().then(() => checkSession(ctx, binding, historyLength)),
     async open(request) {
       try {
         await loaded()
@@ -50,6 +56,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
 
 async function open(host: Surroundings, request: OpenRequest): Promise<LiveAgent> {
   host.closing.throwIfAborted()
+  if (isUnknown(request.binding)) throw historyError('its binding file was damaged')
   host.workspaces.assertAllowed(request.binding.cwd, request.caller)
   await host.workspaces.create(request.binding.cwd)
   return LiveAgent.adopt(host, await acquire(host.ctx, request), request)

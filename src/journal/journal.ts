@@ -4,12 +4,14 @@ import type { Recorded, TaskFact } from '../../machines/facts.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { JsonObject, Message, TaskState } from '../../machines/vocabulary.ts'
 import type { Overview } from './overview.ts'
+import type { Prune } from './pruning.ts'
 
 export interface Journal {
   readonly conversations: ConversationStore
   readonly tasks: TaskStore
   readonly deliveries: DeliveryStore
   readonly overview: Overview
+  readonly prune: Prune
   /** Waits for the writes under way. */
   close(): Promise<void>
 }

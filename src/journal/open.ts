@@ -10,6 +10,7 @@ import { lostJournal, noteId, readNotedId } from './identity-note.ts'
 import type { Journal } from './journal.ts'
 import { FORMAT, MIGRATIONS } from './migrations.ts'
 import { overview } from './overview.ts'
+import { pruner } from './pruning.ts'
 import type { Schema } from './schema.ts'
 import { JOURNAL_FILE, openSqlite } from './sqlite/database.ts'
 import { taskStore } from './tasks.ts'
@@ -43,6 +44,7 @@ function journalOn(database: Database): Journal {
     tasks: taskStore(database),
     deliveries: deliveryStore(database, writer),
     overview: overview(database),
+    prune: pruner(database, writer),
     async close() {
       await writer.idle()
       await database.close()

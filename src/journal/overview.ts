@@ -11,6 +11,7 @@ import { conversationsOf, searchTasks, type TaskSearch } from './task-search.ts'
 
 const OPENING_FACTS = 10
 const CLOSING_FACTS = 40
+const ANSWER_FACTS = 100
 const MAX_FACT_BYTES = 65_536
 
 export type ConversationSummary = Omit<Conversation, 'version' | 'tasks'>
@@ -32,7 +33,7 @@ export interface Overview {
   summaries(keys: readonly string[]): Promise<ConversationSummary[]>
   /** Pages through all conversations, in the order of their keys. */
   summariesAfter(key: string, limit: number): Promise<ConversationSummary[]>
-  /** The first and the last facts of a task, or those of a conversation that belong to no task. */
+  /** A task's first and last facts, and the start of its answer; or a conversation's facts that have no task. */
   outline(subject: string): Promise<(Recorded | BulkyFact)[]>
 }
 
@@ -80,15 +81,26 @@ function countByState(database: Database) {
 
 async function outline(database: Database, subject: string): Promise<(Recorded | BulkyFact)[]> {
   const bytes = sql<number>`octet_length(body)`
-  const facts = database.build
-    .selectFrom('facts')
+  const own = database.build.selectFrom('facts').where('subject', '=', subject)
+  const facts = own
     .select(['type', 'seq', bytes.as('bytes')])
     .select(sql<string | null>`case when ${bytes} <= ${sql.lit(MAX_FACT_BYTES)} then body end`.as('body'))
-    .where('subject', '=', subject)
-  const closing = (
-    await database.read(facts.orderBy('seq', 'desc').limit(CLOSING_FACTS).compile())
-  ).toReversed()
-  const before = facts.where('seq', '<', closing[0]?.seq ?? 0)
-  const opening = await database.read(before.orderBy('seq').limit(OPENING_FACTS).compile())
-  return [...opening, ...closing].map(({ body, ...bulky }) => (body === null ? bulky : decodeFact({ body })))
+  const steps = facts.where('type', '!=', 'answerWritten')
+  // A quote inside the text is escaped, so only the fact's own field can match.
+  const answerStart = own
+    .select('seq')
+    .where('type', '=', 'answerWritten')
+    .where('body', 'like', '%"replace":true%')
+  const answer = facts
+    .where('type', '=', 'answerWritten')
+    .where('seq', '>=', answerStart.orderBy('seq', 'desc').limit(1))
+  const parts = [
+    steps.orderBy('seq').limit(OPENING_FACTS),
+    steps.orderBy('seq', 'desc').limit(CLOSING_FACTS),
+    answer.orderBy('seq').limit(ANSWER_FACTS),
+  ]
+  const rows = (await Promise.all(parts.map((part) => database.read(part.compile())))).flat()
+  return [...new Map(rows.map((row) => [row.seq, row])).values()]
+    .toSorted((a, b) => a.seq - b.seq)
+    .map(({ body, ...bulky }) => (body === null ? bulky : decodeFact({ body })))
 }

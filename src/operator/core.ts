@@ -4,7 +4,7 @@ import type { Runtime } from '../runtime/runtime.ts'
 /** What the operator needs of the runtime. A stopped node's journal can stand in for it. */
 export type Core = Pick<
   Runtime,
-  'journal' | 'status' | 'snapshot' | 'cancel' | 'answer' | 'reset' | 'importBinding'
+  'journal' | 'status' | 'snapshot' | 'submit' | 'follow' | 'cancel' | 'answer' | 'reset' | 'importBinding'
 >
 
 /** Whoever reaches the panel or the command line. */

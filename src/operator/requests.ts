@@ -21,6 +21,10 @@ export function encodeCursor(at: TaskCursor | undefined): string | undefined {
 export const taskRequest = parser({ taskId: id })
 export const answerRequest = parser({ taskId: id, text, requestId: id.optional() })
 export const timelineRequest = parser({ conversationKey: id, cursor: cursor.optional() })
+export const sendRequest = parser({ text, contextId: id.optional() })
+export const nameRequest = parser({ name: id })
+export const pageRequest = parser({ after: z.string().default('') })
+export const importRequest = parser({ directory: text })
 export const logFilter = parser({ level: z.enum(LOG_LEVELS).default('debug'), afterSeq: z.int().default(0) })
 export const taskFilter = parser({
   states: z.array(z.enum(TASK_STATES)).min(1).default(TASK_STATES),

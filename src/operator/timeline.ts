@@ -45,24 +45,24 @@ export async function readTimeline(
   }
 }
 
-/** An answer is stored piece by piece, so the pieces that follow each other are joined. */
+/** An answer is stored piece by piece, and shown as one fact in the place of its last piece. */
 function present(facts: readonly (Recorded | BulkyFact)[], taskId?: string): TimelineFact[] {
-  const shown: TimelineFact[] = []
-  for (const fact of facts) {
-    const { seq, type } = fact
-    if ('bytes' in fact) {
-      shown.push({ seq, type, taskId, detail: `[${Math.round(fact.bytes / 1000)} kB]` })
-      continue
-    }
-    const extendsAnswer = fact.type === 'answerWritten' && !fact.replace
-    const earlier = extendsAnswer ? shown.findLastIndex((entry) => entry.type === type) : -1
-    const [start] = earlier === -1 ? [] : shown.splice(earlier, 1)
-    shown.push({ seq, at: fact.at, type, taskId, detail: shorten((start?.detail ?? '') + detailOf(fact)) })
-  }
-  return shown
+  const pieces = facts.filter(({ type }) => type === 'answerWritten')
+  const last = pieces.at(-1)
+  const answer = pieces.map(detailOf).join('') + (last && 'last' in last && !last.last ? '…' : '')
+  return facts
+    .filter((fact) => fact.type !== 'answerWritten' || fact === last)
+    .map((fact) => ({
+      seq: fact.seq,
+      at: 'at' in fact ? fact.at : undefined,
+      type: fact.type,
+      taskId,
+      detail: shorten(fact === last ? answer : detailOf(fact)),
+    }))
 }
 
-function detailOf(fact: Recorded): string {
+function detailOf(fact: Recorded | BulkyFact): string {
+  if ('bytes' in fact) return `[${Math.round(fact.bytes / 1000)} kB]`
   switch (fact.type) {
     case 'sessionBound':
       return fact.cause === 'firstTask' ? fact.binding.sessionId : `${fact.binding.sessionId} (${fact.cause})`

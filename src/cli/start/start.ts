@@ -35,6 +35,8 @@ export async function start({ home: chosenHome, port, uiPort, installOnly }: Sta
       ...(model && { DEEPSEEK_API_KEY: 'offline-demo', DEEPSEEK_BASE_URL: model.url }),
       ...(port !== undefined && { A2A_NODE_PORT: String(port) }),
       DSH_HOME: home,
+      // dsh runs in the workspace, but another plugin's bindings would lie where the user stands.
+      A2A_NODE_LAUNCH_DIRECTORY: process.cwd(),
     }
     const dsh = await launchDsh({ script, cwd: workspace, env, uiPort })
     const up = await Promise.race([Promise.all([dsh.uiUrl, dsh.started]), dsh.exitCode])

@@ -1,0 +1,35 @@
+/** What the operator asks of a running dsh. Nothing here opens an agent or writes to a session. */
+import { createRequire } from 'node:module'
+import type { Context } from '@deepseek-ai/cordis'
+import { SessionId } from '@deepseek-ai/dsh-session'
+import type { Binding } from '../../machines/vocabulary.ts'
+import { HistoryError } from './errors.ts'
+import { readHistory } from './history.ts'
+
+const versionOf = (name: string) =>
+  (createRequire(import.meta.url)(`${name}/package.json`) as { version: string }).version
+
+/** All of dsh's packages share one version, and this one is the host's own copy. */
+export const versions = {
+  version: versionOf('dsh-a2a-node'),
+  dshVersion: versionOf('@deepseek-ai/dsh-session'),
+}
+
+/** Why a task could not continue this session, if it could not. */
+export async function checkSession(
+  ctx: Context,
+  binding: Binding,
+  historyLength: number,
+): Promise<string | undefined> {
+  try {
+    await readHistory(ctx, SessionId(binding.sessionId), historyLength)
+  } catch (error) {
+    if (error instanceof HistoryError) return error.reason
+    throw error
+  }
+  if (binding.presetId === null) return undefined
+  const presets = (await ctx.get('agentPresets')?.list()) ?? []
+  return presets.some(({ id }) => id === binding.presetId)
+    ? undefined
+    : `its preset "${binding.presetId}" is gone`
+}

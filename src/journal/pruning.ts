@@ -1,0 +1,80 @@
+/** Removes ended tasks. Conversations and receipts stay, so nothing forgets and nothing runs twice. */
+import { sql } from 'kysely'
+import type { TerminalState } from '../../machines/vocabulary.ts'
+import { prepare, type Database } from './database.ts'
+import type { GroupCommit } from './group-commit.ts'
+import type { TaskCursor } from './journal.ts'
+
+/** Small enough that the tasks which share its transaction hardly notice. */
+const BATCH_SIZE = 100
+
+/**
+ * Removes one batch of the tasks that ended in `state` before a time, apart from those with an unsent
+ * delivery. Without a `next` to go on from, there are no more.
+ */
+export type Prune = (
+  state: TerminalState,
+  before: number,
+  after?: TaskCursor,
+) => Promise<{ removed: number; next?: TaskCursor }>
+
+export function pruner(database: Database, writer: GroupCommit): Prune {
+  const { oldest, removal } = queries(database)
+  return async (state, before, after = { statusAt: 0, taskId: '' }) => {
+    const batch = await database.read(oldest({ state, before, ...after }))
+    const sent = batch.filter((task) => task.unsent === null)
+    const failedGuards = await Promise.all(
+      sent.map((task) => writer.write(removal.map((statement) => statement({ ...task, state })))),
+    )
+    const last = batch[BATCH_SIZE - 1]
+    return {
+      removed: failedGuards.filter((guard) => guard === undefined).length,
+      next: last && { statusAt: last.status_at, taskId: last.id },
+    }
+  }
+}
+
+function queries({ build }: Database) {
+  type Ended = { id: string; owner: string; state: TerminalState }
+  const unsent = build
+    .selectFrom('deliveries')
+    .select('task_id')
+    .where('task_id', '=', sql.ref<string>('tasks.id'))
+    .where('done', '=', 0)
+    .limit(1)
+  return {
+    oldest: prepare(
+      ({ state, before, statusAt, taskId }: Pick<Ended, 'state'> & TaskCursor & { before: number }) =>
+        build
+          .selectFrom('tasks')
+          .select(['id', 'owner', 'status_at', unsent.as('unsent')])
+          .where('open', '=', sql.lit(0))
+          .where('state', '=', state)
+          .where('status_at', '<', before)
+          .where((eb) => eb(eb.refTuple('status_at', 'id'), '>', eb.tuple(statusAt, taskId)))
+          .orderBy('status_at')
+          .orderBy('id')
+          .limit(BATCH_SIZE),
+    ),
+    removal: [
+      // A guard: since the batch was read, a delivery may have been ordered or another replica been quicker.
+      prepare(
+        ({ id }: Ended) =>
+          build
+            .deleteFrom('tasks')
+            .where('id', '=', id)
+            .where((eb) => eb.not(eb.exists(unsent))),
+        { isGuard: true },
+      ),
+      prepare(({ id }: Ended) => build.deleteFrom('facts').where('subject', '=', id)),
+      prepare(({ id }: Ended) => build.deleteFrom('deliveries').where('task_id', '=', id)),
+      prepare(({ owner, state }: Ended) =>
+        build
+          .updateTable('task_totals')
+          .set({ total: sql`total - 1` })
+          .where('owner', '=', owner)
+          .where('state', '=', state),
+      ),
+    ],
+  }
+}

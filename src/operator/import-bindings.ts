@@ -1,0 +1,96 @@
+/** Takes over the conversations of `@ai_mind/dsh-a2a` 1.4, which kept each binding in a file. */
+import { existsSync } from 'node:fs'
+import { readdir, readFile, stat } from 'node:fs/promises'
+import { isAbsolute, join } from 'node:path'
+import { z } from 'zod'
+import { isUnknown, UNKNOWN_BINDING, type Binding } from '../../machines/vocabulary.ts'
+import { describeError } from '../runtime/errors.ts'
+import type { Log } from '../runtime/ports.ts'
+import type { Core } from './core.ts'
+
+export const DEFAULT_BINDINGS_DIRECTORY = '.a2a-contexts'
+
+const FILE_NAME = /^([\da-f]{64})\.json$/i
+const MAX_FILE_BYTES = 65_536
+/** The imports of one batch share a commit. */
+const BATCH_SIZE = 100
+
+const text = z.string().regex(/^[^\0]+$/, 'must be text, and not empty')
+const bindingFile = z.object({
+  version: z.literal(1),
+  key: z.string(),
+  sessionId: text,
+  cwd: text.refine(isAbsolute, 'must be an absolute path on this system'),
+  presetId: text.nullable(),
+})
+
+export interface ImportReport {
+  imported: number
+  /** Already bound to the session in their file. */
+  unchanged: number
+  /** The files whose conversations are bound to another session, and stay so. */
+  readonly kept: string[]
+  readonly damaged: { readonly file: string; readonly problem: string }[]
+  /** The JSON files that are not named after a key. */
+  readonly ignored: string[]
+}
+
+export async function importBindings(core: Core, directory: string): Promise<ImportReport> {
+  const names = (await readdir(directory)).toSorted()
+  const ignored = names.filter((name) => /\.json$/i.test(name) && !FILE_NAME.test(name))
+  const report: ImportReport = { imported: 0, unchanged: 0, kept: [], damaged: [], ignored }
+  const files = names.flatMap((name) => {
+    const key = FILE_NAME.exec(name)?.[1]?.toLowerCase()
+    return key ? [{ key, file: join(directory, name) }] : []
+  })
+
+  async function importFile(
+    { key, file }: (typeof files)[number],
+    bound: Binding | undefined,
+  ): Promise<void> {
+    const binding = await readBinding(file, key).catch((error: unknown) => {
+      report.damaged.push({ file, problem: describeError(error) })
+      // Bound all the same, so that the conversation fails instead of beginning empty.
+      return UNKNOWN_BINDING
+    })
+    const isNew = (!bound || isUnknown(bound)) && (await core.importBinding(key, binding))
+    if (isUnknown(binding)) return
+    if (isNew) report.imported++
+    else if (bound?.sessionId === binding.sessionId) report.unchanged++
+    else report.kept.push(file)
+  }
+
+  for (let start = 0; start < files.length; start += BATCH_SIZE) {
+    const batch = files.slice(start, start + BATCH_SIZE)
+    const known = await core.journal.overview.summaries(batch.map(({ key }) => key))
+    const bindings = new Map(known.map(({ key, binding }) => [key, binding]))
+    await Promise.all(batch.map((entry) => importFile(entry, bindings.get(entry.key))))
+  }
+  return report
+}
+
+/** For the start of the node, before it takes work. It rejects if a directory exists but cannot be read. */
+export async function importWherePresent(
+  core: Core,
+  directories: readonly string[],
+  log: Log,
+): Promise<void> {
+  for (const directory of new Set(directories)) {
+    if (!existsSync(directory)) continue
+    const { imported, damaged } = await importBindings(core, directory)
+    if (imported > 0) log.info('imported bindings', { directory, imported })
+    for (const fields of damaged) log.warn('a binding file is damaged', fields)
+  }
+}
+
+async function readBinding(file: string, key: string): Promise<Binding> {
+  const found = await stat(file)
+  if (!found.isFile() || found.size > MAX_FILE_BYTES) throw new Error('it is not a file of at most 64 kB')
+  const { data, error } = bindingFile.safeParse(
+    JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(await readFile(file))),
+  )
+  if (error)
+    throw new Error(error.issues.map(({ path, message }) => [...path, message].join(': ')).join('; '))
+  if (data.key.toLowerCase() !== key) throw new Error("its key differs from the file's name")
+  return { sessionId: data.sessionId, cwd: data.cwd, presetId: data.presetId }
+}

@@ -1,0 +1,75 @@
+/** Prometheus metrics. Every caller with a token may read them, so no label names a caller. */
+import { Counter, Gauge, Histogram, Registry } from 'prom-client'
+import type { Recorded } from '../../machines/facts.ts'
+import { TERMINAL_STATES } from '../../machines/vocabulary.ts'
+import { ageMs } from './activity.ts'
+import type { Status } from './api.ts'
+
+const PREFIX = 'a2a_node_'
+const DURATION_BUCKETS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600]
+
+const GAUGES: readonly (readonly [name: string, help: string, read: (status: Status) => number])[] = [
+  ['up', 'Whether the node takes work.', ({ state }) => Number(state === 'running')],
+  ['slots', 'How many tasks may run at once.', ({ slotLimit }) => slotLimit],
+  ['slots_in_use', 'Tasks that hold a slot.', ({ slotsInUse }) => slotsInUse],
+  ['live_agents', 'Agents in memory.', ({ liveAgents }) => liveAgents],
+  ['hub_ready', 'Whether the hub has accepted this node.', ({ hub }) => Number(hub.state === 'ready')],
+  ['hub_buffered_events', 'Events that wait to be sent to the hub.', ({ hub }) => hub.bufferedEvents ?? 0],
+]
+
+/** Facts are counted as they are stored. Everything else is read from the status when it is scraped. */
+export class Metrics {
+  // Not prom-client's global one, which would outlive a reload of the plugin.
+  readonly #registry = new Registry()
+  readonly #accepted = new Counter(this.#define('tasks_accepted_total', 'Tasks accepted.', 'door'))
+  readonly #ended = new Counter(this.#define('tasks_ended_total', 'Tasks ended.', 'state'))
+  readonly #failures = new Counter(
+    this.#define('task_failures_total', 'Tasks that ended with an error.', 'code'),
+  )
+  readonly #tokens = new Counter(this.#define('model_tokens_total', 'Model tokens that tasks used.', 'kind'))
+  readonly #dropped = new Counter(
+    this.#define('hub_dropped_events_total', 'Progress events that were dropped.'),
+  )
+  readonly #stored = new Gauge(
+    this.#define('tasks', 'Stored tasks. Those that are submitted are the queue.', 'state'),
+  )
+  readonly #gauges = GAUGES.map(([name, help, read]) => ({
+    gauge: new Gauge(this.#define(name, help)),
+    read,
+  }))
+  readonly #duration = new Histogram({
+    ...this.#define('task_duration_seconds', 'From the acceptance of a task to its completion.'),
+    buckets: DURATION_BUCKETS,
+  })
+
+  constructor() {
+    // A series that appears only with its first event hides that event from rate().
+    for (const door of ['a2a', 'hub', 'operator']) this.#accepted.inc({ door }, 0)
+    for (const state of TERMINAL_STATES) this.#ended.inc({ state }, 0)
+  }
+
+  record(fact: Recorded): void {
+    if (fact.type === 'taskAccepted') this.#accepted.inc({ door: fact.caller.door })
+    if ('usage' in fact && fact.usage) {
+      this.#tokens.inc({ kind: 'input' }, fact.usage.inputTokens)
+      this.#tokens.inc({ kind: 'output' }, fact.usage.outputTokens)
+      this.#tokens.inc({ kind: 'cache_read' }, fact.usage.cacheReadTokens)
+    }
+    if (fact.type !== 'taskEnded') return
+    this.#ended.inc({ state: fact.state })
+    if (fact.failure) this.#failures.inc({ code: fact.failure.code })
+    if (fact.state === 'completed') this.#duration.observe(ageMs(fact) / 1000)
+  }
+
+  render(status: Status): Promise<string> {
+    for (const { gauge, read } of this.#gauges) gauge.set(read(status))
+    for (const [state, total] of Object.entries(status.tasks)) this.#stored.set({ state }, total)
+    this.#dropped.reset()
+    this.#dropped.inc(status.hub.droppedEvents ?? 0)
+    return this.#registry.metrics()
+  }
+
+  #define(name: string, help: string, ...labelNames: string[]) {
+    return { name: PREFIX + name, help, labelNames, registers: [this.#registry] }
+  }
+}

@@ -1,0 +1,145 @@
+/** What only the command line offers. These name paths or make a conversation forget, so the panel has none. */
+import { nanoid } from 'nanoid'
+import { Refusal } from '../../machines/refusal.ts'
+import type { Task } from '../../machines/task.ts'
+import { isUnknown, type Binding, type Caller } from '../../machines/vocabulary.ts'
+import type { ConversationSummary } from '../journal/overview.ts'
+import { conversationKey } from '../runtime/identity.ts'
+import type { Log, Placement } from '../runtime/ports.ts'
+import { OPERATOR, type Core } from './core.ts'
+import { importBindings, type ImportReport } from './import-bindings.ts'
+import * as requests from './requests.ts'
+import { findTask } from './task-views.ts'
+
+const BINDINGS_PER_PAGE = 100
+
+/** What the operator needs of dsh. */
+export interface Sessions {
+  /** Where a new conversation of this caller would run. `undefined` while dsh is not there to say. */
+  place(caller: Caller): Promise<Placement | undefined>
+  /** Why a task could not continue this session, if it could not. It only reads. */
+  check(binding: Binding, historyLength: number): Promise<string | undefined>
+}
+
+export interface ConversationRow {
+  readonly conversationKey: string
+  readonly contextId?: string
+  /** Of its latest stored task. */
+  readonly caller?: Caller
+  readonly binding?: Binding
+}
+
+export interface BindingsPage {
+  readonly checked: number
+  readonly broken: readonly (ConversationRow & { readonly problem: string })[]
+  readonly next?: string
+}
+
+/** The next piece of an answer. With `replace`, the pieces before it are withdrawn. */
+export interface AnswerPiece {
+  readonly text: string
+  readonly replace: boolean
+}
+
+export interface Listener {
+  readonly signal?: AbortSignal
+  /** Resolves once the piece has been passed on. */
+  hear(piece: AnswerPiece): Promise<void> | void
+}
+
+export interface Repairs {
+  /** Opens a task as the operator. */
+  send(request: { text: string; contextId?: string }): Promise<{ taskId: string; contextId: string }>
+  /** Passes on a task's answer as it is written, until the task ends or needs input. */
+  watch(request: { taskId: string }, listener: Listener): Promise<void>
+  /** The conversations that a context id or a conversation key names. */
+  conversations(request: { name: string }): Promise<ConversationRow[]>
+  checkBindings(request: { after?: string }): Promise<BindingsPage>
+  reset(request: { conversationKey: string }): Promise<Binding>
+  importBindings(request: { directory: string }): Promise<ImportReport>
+}
+
+export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs {
+  return {
+    async send(request) {
+      const { text, contextId } = requests.sendRequest(request)
+      const message = { messageId: nanoid(), parts: [{ text }] }
+      const { task } = await core.submit({ caller: OPERATOR, contextId, message })
+      return { taskId: task.id, contextId: task.contextId }
+    },
+    watch: async (request, listener) =>
+      watch(core, await findTask(core.journal, requests.taskRequest(request).taskId), listener),
+    async conversations(request) {
+      const { name } = requests.nameRequest(request)
+      const { overview } = core.journal
+      // The operator's and the hub's keys can be worked out, so they are found even with no task stored.
+      const derived = (['operator', 'hub'] as const).map((door) =>
+        conversationKey({ ...OPERATOR, door }, name),
+      )
+      const found = await overview.summaries([name, ...derived, ...(await overview.conversationKeys(name))])
+      // A caller may choose another conversation's key as its context id.
+      const named = found.filter(({ key }) => key === name)
+      return Promise.all((named.length > 0 ? named : found).map((summary) => rowOf(core, summary)))
+    },
+    checkBindings: (request) => checkBindings(core, sessions, requests.pageRequest(request).after),
+    async reset(request) {
+      const key = requests.timelineRequest(request).conversationKey
+      const binding = await reset(core, sessions, key)
+      log.warn('the operator has reset a conversation', { conversation: key, sessionId: binding.sessionId })
+      return binding
+    },
+    importBindings: (request) => importBindings(core, requests.importRequest(request).directory),
+  }
+}
+
+async function watch(core: Core, from: Task, listener: Listener): Promise<void> {
+  await listener.hear({ text: from.answer, replace: true })
+  if (from.state === 'input-required') return
+  for await (const { fact, task } of core.follow(from, listener.signal)) {
+    if (fact.type === 'answerWritten') await listener.hear({ text: fact.text, replace: fact.replace })
+    if (task.state === 'input-required') return
+  }
+}
+
+async function rowOf(
+  core: Core,
+  { key, owner, contextId, binding }: ConversationSummary,
+): Promise<ConversationRow> {
+  const search = { owner, contextId, states: requests.TASK_STATES, limit: 1 }
+  const latest = contextId === undefined ? undefined : await core.journal.overview.search(search)
+  return { conversationKey: key, contextId, caller: latest?.tasks[0]?.caller, binding }
+}
+
+async function checkBindings(core: Core, sessions: Sessions, after: string): Promise<BindingsPage> {
+  const page = await core.journal.overview.summariesAfter(after, BINDINGS_PER_PAGE)
+  const broken = []
+  for (const conversation of page) {
+    const { binding, historyLength } = conversation
+    // A session that was never prompted is made when it is needed.
+    if (!binding || historyLength === null) continue
+    const problem = isUnknown(binding)
+      ? 'its binding file was damaged'
+      : await sessions.check(binding, historyLength)
+    if (problem) broken.push({ ...(await rowOf(core, conversation)), problem })
+  }
+  return { checked: page.length, broken, next: page[BINDINGS_PER_PAGE - 1]?.key }
+}
+
+/** The new session runs where a new conversation would, unless its caller chose the workspace. */
+async function reset(core: Core, sessions: Sessions, key: string): Promise<Binding> {
+  const [conversation] = await core.journal.overview.summaries([key])
+  if (!conversation?.binding) throw new Refusal('taskNotFound', `no conversation has the key ${key}`)
+  const { sessionId, ...before } = conversation.binding
+  const fresh = await sessions.place((await rowOf(core, conversation)).caller ?? OPERATOR)
+  if (!fresh && isUnknown(conversation.binding)) {
+    throw new Refusal(
+      'unavailable',
+      'only a running node can choose a directory for this conversation. Start it',
+    )
+  }
+  return core.reset(key, {
+    ...before,
+    ...fresh,
+    ...(before.workspaceHint !== undefined && { cwd: before.cwd }),
+  })
+}

@@ -1,0 +1,101 @@
+/**
+ * The command line's way into a running node. A request is `POST /<method>` with its argument as JSON.
+ * The reply is JSON lines: any number of `piece`s, then a `result` or an `error`.
+ */
+import { once } from 'node:events'
+import { rmSync } from 'node:fs'
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import { connect } from 'node:net'
+import { json } from 'node:stream/consumers'
+import { Refusal, type RefusalReason } from '../../machines/refusal.ts'
+import { describeError } from '../runtime/errors.ts'
+import type { Clock, Log } from '../runtime/ports.ts'
+import type { Operator } from './api.ts'
+import { prepareControlDirectory, socketAddress } from './control-directory.ts'
+import type { AnswerPiece, Listener, Repairs } from './repairs.ts'
+
+const RETRY_MS = 2000
+
+export type Control = Operator & Repairs
+
+export type ReplyLine =
+  | { readonly piece: AnswerPiece }
+  | { readonly result?: unknown }
+  | { readonly error: string; readonly reason?: RefusalReason }
+
+export interface SocketOptions {
+  readonly dshHome: string
+  readonly maxRequestBytes: number
+  readonly clock: Clock
+  readonly log: Log
+}
+
+/** While another node of the same home answers on the socket, this one waits for its turn. */
+export async function serveControl(control: Control, options: SocketOptions): Promise<{ close(): void }> {
+  const { dshHome, maxRequestBytes, clock, log } = options
+  const report = (error: unknown) => log.error('the control socket failed', { error: describeError(error) })
+  prepareControlDirectory(dshHome)
+  using opened = new DisposableStack()
+  const { path } = opened.use(socketAddress(dshHome))
+  const server = createServer((request, response) => void reply(control, request, response, maxRequestBytes))
+  let cancelRetry: (() => void) | undefined
+  let isClosed = false
+  opened.defer(() => {
+    isClosed = true
+    cancelRetry?.()
+    server.close().closeAllConnections()
+  })
+
+  async function listen(): Promise<void> {
+    const isTaken = await isAnswering(path)
+    if (isClosed) return
+    if (isTaken) return void (cancelRetry = clock.after(RETRY_MS, () => void listen().catch(report)))
+    // A node that was killed leaves its socket behind.
+    rmSync(path, { force: true })
+    await once(server.listen(path), 'listening')
+    server.on('error', report)
+  }
+
+  await listen()
+  const kept = opened.move()
+  return { close: () => kept.dispose() }
+}
+
+export async function isAnswering(path: string): Promise<boolean> {
+  const socket = connect(path)
+  try {
+    await once(socket, 'connect')
+    return true
+  } catch (error) {
+    if (['ENOENT', 'ECONNREFUSED'].includes((error as NodeJS.ErrnoException).code ?? '')) return false
+    throw error
+  } finally {
+    socket.destroy()
+  }
+}
+
+async function reply(control: Control, request: IncomingMessage, response: ServerResponse, maxBytes: number) {
+  const gone = new AbortController()
+  response.on('close', () => gone.abort())
+  const line = (value: ReplyLine) => `${JSON.stringify(value)}\n`
+  const listener: Listener = {
+    signal: gone.signal,
+    async hear(piece) {
+      if (!response.write(line({ piece }))) await once(response, 'drain', { signal: gone.signal })
+    },
+  }
+  try {
+    const name = request.url?.slice(1) ?? ''
+    if (!Object.hasOwn(control, name)) throw new Refusal('invalid', `the running node has no command ${name}`)
+    if (!(Number(request.headers['content-length']) <= maxBytes)) {
+      throw new Refusal('invalid', `the request is larger than limits.maxRequestBytes (${maxBytes})`)
+    }
+    // Each method checks its own argument.
+    response.end(
+      line({ result: await control[name as keyof Control]((await json(request)) as never, listener) }),
+    )
+  } catch (error) {
+    const reason = error instanceof Refusal ? error.reason : undefined
+    response.end(line({ error: describeError(error), reason }))
+  }
+}
