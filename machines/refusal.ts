@@ -30,3 +30,7 @@ export class Refusal extends Error {
 export function wrongState(state: TaskState): Refusal {
   return new Refusal('wrongState', `task is ${state}`, { state })
 }
+
+export function stillOpen(): Refusal {
+  return new Refusal('wrongState', 'the conversation has open tasks: cancel them first')
+}

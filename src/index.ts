@@ -2,9 +2,11 @@
 import type { Context } from '@deepseek-ai/cordis'
 import { credentialsOf, loadConfig, type Config as Settings } from './config/config.ts'
 import { tokenFileOf, withOperator } from './config/token.ts'
-import { createAgentHost } from './harness/host.ts'
+import { createAgentHost, versions } from './harness/host.ts'
 import { openJournal } from './journal/open.ts'
 import { createLog, type NodeLog } from './operator/log.ts'
+import type { Doors } from './operator/operator.ts'
+import { readied, watchNode } from './operator/start.ts'
 import { systemClock } from './runtime/clock.ts'
 import { describeError } from './runtime/errors.ts'
 import { Lifetime } from './runtime/lifetime.ts'
@@ -36,8 +38,13 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
     const config = withOperator(settings)
     secrets.add(credentialsOf(config))
     const node = { ctx, config, secrets, log, lifetime }
-    const runtime = await startRuntime(node)
+    const { runtime, agents } = createRuntime(node)
+    // Each door puts its own state here.
+    const doors: Doors = { a2a: () => ({ state: 'off' }), hub: () => ({ state: 'off' }), reconnect() {} }
+    const operations = watchNode({ ...node, runtime, sessions: agents, doors, versions, clock: systemClock })
+    await runtime.start()
     const addresses = await openDoors(node, runtime)
+    await operations.open()
     // The launcher reads this entry.
     log.info('started', {
       ...addresses,
@@ -51,19 +58,18 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
   }
 }
 
-async function startRuntime({ ctx, config, secrets, log, lifetime }: Node): Promise<Runtime> {
+function createRuntime({ ctx, config, secrets, log, lifetime }: Node) {
   const agents = createAgentHost(ctx, { ...config, workspaceRoots: config.hub.workspaceRoots, log })
   const runtime = new Runtime({
     settings: { ...config.agent, ...config.limits, idleTtlMs: config.agent.contextIdleTtlMs },
-    openJournal: () => openJournal(config),
+    openJournal: async () => readied(await openJournal(config), config, systemClock, log),
     agents,
     clock: systemClock,
     log,
     secrets,
   })
   lifetime.own('runtime', { close: () => runtime.stop() }, agents.closing)
-  await runtime.start()
-  return runtime
+  return { runtime, agents }
 }
 
 /** Each door goes through `lifetime.attempt`, so one that cannot open leaves the others working. */

@@ -1,7 +1,7 @@
 /** The actions that ask something of the runtime. Each only describes its effect; none performs it. */
 import type { OpenTask } from '../conversation.ts'
 import { grantsApproval } from '../input.ts'
-import { Refusal, wrongState } from '../refusal.ts'
+import { Refusal, stillOpen, wrongState } from '../refusal.ts'
 import type { Binding } from '../vocabulary.ts'
 import type { Step, Timeout } from './events.ts'
 import { currentTask } from './guards.ts'
@@ -55,7 +55,7 @@ export const effects = {
     return refuse(new Refusal('queueFull', `the conversation already has ${limit} open tasks, its limit`))
   },
   refuseAnswer: (step) => refuse(whyNotAnswerable(step)),
-  refuseReset: () => refuse(new Refusal('wrongState', 'the conversation has open tasks: cancel them first')),
+  refuseReset: () => refuse(stillOpen()),
   refuseWhileSuspended: () =>
     refuse(new Refusal('unavailable', 'the conversation is being unloaded: try again')),
 

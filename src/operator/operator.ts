@@ -11,9 +11,9 @@ import { findTask, taskContent, taskRow, taskRows } from './task-views.ts'
 import { readTimeline } from './timeline.ts'
 
 export interface Doors {
-  a2a(): A2aStatus
-  hub(): HubStatus
-  reconnect(): void
+  a2a: () => A2aStatus
+  hub: () => HubStatus
+  reconnect: () => void
 }
 
 export interface OperatorParts {

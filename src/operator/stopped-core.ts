@@ -5,8 +5,7 @@
 import { emptyConversation, type Conversation } from '../../machines/conversation.ts'
 import { decide, load } from '../../machines/conversation/decide.ts'
 import type { Request, Rules } from '../../machines/conversation/events.ts'
-import { effects } from '../../machines/conversation/effects.ts'
-import { Refusal, wrongState } from '../../machines/refusal.ts'
+import { Refusal, stillOpen, wrongState } from '../../machines/refusal.ts'
 import type { Journal } from '../journal/journal.ts'
 import type { Clock } from '../runtime/ports.ts'
 import { newSessionId } from '../runtime/requests.ts'
@@ -55,7 +54,7 @@ export function stoppedCore(journal: Journal, clock: Clock): Core {
     async reset(key, placement) {
       const conversation = await stored(key)
       // Until it has recovered, the machine takes a conversation with open tasks for idle.
-      if (conversation.tasks.length > 0) throw effects.refuseReset().refusal
+      if (conversation.tasks.length > 0) throw stillOpen()
       const binding = { ...placement, sessionId: newSessionId(clock.now()) }
       await apply(conversation, { type: 'reset', binding })
       return binding
