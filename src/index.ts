@@ -7,6 +7,7 @@ import { openJournal } from './journal/open.ts'
 import { createLog, type NodeLog } from './operator/log.ts'
 import type { Doors } from './operator/operator.ts'
 import { readied, watchNode } from './operator/start.ts'
+import { servePanel } from './panel/serve.ts'
 import { systemClock } from './runtime/clock.ts'
 import { describeError } from './runtime/errors.ts'
 import { Lifetime } from './runtime/lifetime.ts'
@@ -45,6 +46,7 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
     await runtime.start()
     const addresses = await openDoors(node, runtime)
     await operations.open()
+    servePanel(ctx, { operator: operations.operator, secrets, tokenFile: tokenFileOf(settings) })
     // The launcher reads this entry.
     log.info('started', {
       ...addresses,

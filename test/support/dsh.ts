@@ -27,6 +27,8 @@ export interface DshOptions {
   model?: Model
   /** `false` leaves out the web app, and with it presets, workspaces and `ask_user_question`. */
   ui?: boolean
+  /** For a page that must find dsh again after a restart. */
+  uiPort?: number
 }
 
 type Changes = Pick<DshOptions, 'config' | 'env' | 'patch'>
@@ -123,8 +125,8 @@ export class Dsh {
   /** Resolves once the plugin has started or given up. Rejects, with the output, if dsh exits. */
   async start(changes: Changes = {}) {
     this.configure(changes)
-    const { ui, env } = this.#options
-    const args = [DSH_BIN, '--profile', PROFILE, ...(ui ? ['--no-open', '--port', '0'] : [])]
+    const { ui, uiPort = 0, env } = this.#options
+    const args = [DSH_BIN, '--profile', PROFILE, ...(ui ? ['--no-open', '--port', String(uiPort)] : [])]
     const run = runProgram(process.execPath, args, {
       cwd: this.workspace,
       outlivesTest: true,

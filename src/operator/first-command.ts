@@ -1,0 +1,19 @@
+/** The shell command that a new node suggests, in the terminal and in the panel. */
+
+/** The token stays out of the terminal, and each paste has a new message id, so it is not taken for a repeat. */
+export function firstCommand(url: string, tokenFile: string | undefined): string {
+  const message = {
+    messageId: `'$(date +%s)$RANDOM'`,
+    contextId: 'hello',
+    role: 'ROLE_USER',
+    parts: [{ text: 'Hello' }],
+  }
+  const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'SendMessage', params: { message } })
+  const token = tokenFile ? `$(cat ${quote(tokenFile)})` : '$A2A_TOKEN'
+  const headers = `-H "Authorization: Bearer ${token}" -H 'A2A-Version: 1.0' -H 'Content-Type: application/json'`
+  return `curl -sS -w '\\n' ${quote(url)} ${headers} -d '${body}'`
+}
+
+function quote(text: string): string {
+  return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`
+}

@@ -1,0 +1,42 @@
+/** The dialog's frame: title, tabs, and whatever stands between the node and its work. */
+import { Button, IconCloseOutline16 } from '@deepseek-ai/dsh-client-ui-primitives'
+import { useState } from 'react'
+import type { Status } from '../../operator/api.ts'
+import { LogView } from './log/log-view.tsx'
+import { useServices } from './services.ts'
+import { TasksView } from './tasks/tasks-view.tsx'
+import { Dialog } from './ui/dialog.tsx'
+import { State } from './ui/state.tsx'
+import { Tabs } from './ui/tabs.tsx'
+
+const TABS = ['tasks', 'log'] as const
+
+export function Panel({ status, offline }: { status: Status | undefined; offline: boolean }) {
+  const { t, close } = useServices()
+  const [tab, setTab] = useState<(typeof TABS)[number]>('tasks')
+  const problem = offline ? t('offline') : status?.problem
+  return (
+    <Dialog label={t('title')} onClose={close}>
+      <header className="top">
+        <h2>{t('title')}</h2>
+        <Tabs tabs={TABS} selected={tab} labelOf={(name) => t(`tab.${name}`)} onSelect={setTab} />
+        {status && (
+          <span className="versions muted">
+            {`dsh-a2a-node ${status.version}`}
+            {status.dshVersion && ` · dsh ${status.dshVersion}`}
+          </span>
+        )}
+        <State state={status && !offline ? status.state : 'unknown'} />
+        <Button size="sm" aria-label={t('close')} icon={<IconCloseOutline16 size={14} />} onClick={close} />
+      </header>
+      {problem && (
+        <p className="banner" role="alert">
+          {problem}
+        </p>
+      )}
+      <div className="body" role="tabpanel" aria-label={t(`tab.${tab}`)} data-offline={offline}>
+        {status && (tab === 'tasks' ? <TasksView status={status} offline={offline} /> : <LogView />)}
+      </div>
+    </Dialog>
+  )
+}

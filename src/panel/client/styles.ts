@@ -1,0 +1,15 @@
+/** dsh loads one script for a plugin, so the style sheets travel inside it. */
+import conversation from './conversation/conversation.css'
+import machine from './conversation/machine.css'
+import log from './log/log.css'
+import overview from './overview/overview.css'
+import panel from './panel.css'
+import tasks from './tasks/tasks.css'
+import ui from './ui/ui.css'
+
+export function addStyles(): () => void {
+  const element = document.createElement('style')
+  element.textContent = [panel, ui, overview, tasks, conversation, machine, log].join('\n')
+  document.head.append(element)
+  return () => element.remove()
+}

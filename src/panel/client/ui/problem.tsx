@@ -1,0 +1,18 @@
+import { Unreachable } from '../api.ts'
+import { useServices } from '../services.ts'
+
+/** Why a command failed. */
+export function Problem({ error }: { error: Error | undefined }) {
+  const { t } = useServices()
+  if (!error) return null
+  return (
+    <p className="problem" role="alert">
+      {error instanceof Unreachable ? t('unreachable') : error.message}
+    </p>
+  )
+}
+
+/** Why a view cannot load. That the node is out of reach is said once, by the panel's banner. */
+export function LoadProblem({ error }: { error: Error | undefined }) {
+  return error instanceof Unreachable ? null : <Problem error={error} />
+}

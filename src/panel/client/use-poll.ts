@@ -1,0 +1,37 @@
+import { useEffect, useState } from 'react'
+import { useServices } from './services.ts'
+
+export interface Polled<Value> {
+  /** The last that was loaded. It stays while later attempts fail. */
+  readonly value?: Value
+  readonly error?: Error
+}
+
+/** Loads again and again, one request at a time, and rests while the page is hidden. `load` must be memoized. */
+export function usePoll<Value>(load: () => Promise<Value>, everyMs = 1000): Polled<Value> {
+  const { revision } = useServices()
+  const [polled, setPolled] = useState<Polled<Value>>({})
+
+  useEffect(() => {
+    let timer: number | undefined
+    let stopped = false
+    async function poll() {
+      try {
+        if (document.hidden) return
+        const value = await load()
+        if (!stopped) setPolled({ value })
+      } catch (error) {
+        if (!stopped) setPolled(({ value }) => ({ value, error: error as Error }))
+      } finally {
+        if (!stopped) timer = window.setTimeout(() => void poll(), everyMs)
+      }
+    }
+    void poll()
+    return () => {
+      stopped = true
+      window.clearTimeout(timer)
+    }
+  }, [load, everyMs, revision])
+
+  return polled
+}

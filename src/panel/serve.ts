@@ -1,0 +1,42 @@
+/** The panel's host half: carries the page's calls to the operator, on dsh's own connection. */
+import type { Context } from '@deepseek-ai/cordis'
+import type { ConnectionRpcHandler } from '@deepseek-ai/dsh-client-connection'
+import type { Operator } from '../operator/api.ts'
+import { firstCommand } from '../operator/first-command.ts'
+import { describeError } from '../runtime/errors.ts'
+import type { Secrets } from '../runtime/secrets.ts'
+import { redact } from './redact.ts'
+import { CHANNEL, METHODS, type PanelApi } from './wire.ts'
+
+export interface PanelParts {
+  readonly operator: Operator
+  readonly secrets: Secrets
+  readonly tokenFile: string | undefined
+}
+
+/** Does nothing in a profile without a UI. The channel closes with `ctx`. */
+export function servePanel(ctx: Context, { operator, secrets, tokenFile }: PanelParts): void {
+  const api: PanelApi = {
+    ...operator,
+    async firstCommand() {
+      const { url } = (await operator.status()).a2a
+      return url ? firstCommand(url, tokenFile) : null
+    },
+  }
+
+  const handle: ConnectionRpcHandler = async (name, request) => {
+    try {
+      const method = METHODS.find((offered) => offered === name)
+      if (!method) throw new Error(`the panel has no method ${name}`)
+      // The operator checks each request itself.
+      return { ok: true, value: redact(secrets, await api[method](request as never)) }
+    } catch (error) {
+      const message = secrets.mask(describeError(error))
+      return { ok: false, error: { code: 'internal', message, details: {} } }
+    }
+  }
+
+  ctx.inject(['connection', 'webServer'], ({ connection }) => {
+    connection.rpc.handle(CHANNEL, handle, { authority: 'trusted-host' })
+  })
+}

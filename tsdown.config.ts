@@ -1,0 +1,22 @@
+/** Bundles the panel's browser half into the one script that dsh's page loads. */
+import { defineConfig } from 'tsdown'
+import manifest from './package.json' with { type: 'json' }
+import { conversationChart } from './src/panel/chart.ts'
+
+export default defineConfig({
+  entry: { client: 'src/panel/client/index.ts' },
+  tsconfig: 'src/panel/client/tsconfig.json',
+  outDir: 'lib',
+  outExtensions: () => ({ js: '.js' }),
+  clean: false,
+  dts: false,
+  target: 'es2023',
+  format: 'cjs',
+  css: false,
+  loader: { '.css': 'text' },
+  define: { CONVERSATION_CHART: JSON.stringify(conversationChart()) },
+  // The page supplies these, through the `require` that it gives the factory.
+  deps: { neverBundle: [/^react($|\/)/, /^@deepseek-ai\//] },
+  banner: `globalThis.__ModuleLoader__.load({ id: '${manifest.name}', factory(require) { const exports = {};`,
+  footer: 'return exports } })',
+})
