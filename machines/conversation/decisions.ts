@@ -47,7 +47,7 @@ const endAs = (ending: Ending) => record(({ context }) => end(context, ending))
 function park({ context, event }: Step, request: InputRequest, usage?: Usage): Fact[] {
   const { id, workedMs } = currentTask(context)
   const held = context.conversation.tasks.filter((task) => task.id !== id && task.heldByTaskId !== id)
-  const worked = Math.round(workedMs + event.elapsed - context.slotTakenAt)
+  const worked = Math.round(workedMs + event.elapsed - (context.slotTakenAt ?? event.elapsed))
   return [
     { type: 'inputRequested', taskId: id, request, workedMs: worked, usage },
     ...held.map((task): Fact => ({ type: 'taskHeld', taskId: task.id, byTaskId: id })),
@@ -92,6 +92,7 @@ export const decisions = {
   }),
 
   takeSlot: ({ event }) => ({ slotTakenAt: event.elapsed }),
+  pauseTurnClock: () => ({ slotTakenAt: undefined }),
   startWork: record(({ context }) => [{ type: 'workStarted', taskId: currentTask(context).id }]),
   noteTurn: ({ context }) => ({ turn: { taskId: currentTask(context).id } }),
 
@@ -115,6 +116,7 @@ export const decisions = {
     assertEvent(event, 'turnEnded')
     return { turn: turn && { ...turn, end: event.end } }
   },
+  noteAgentLost: ({ context: { turn } }) => ({ turn: turn && { ...turn, agentIsLost: true } }),
   forgetTurn: () => ({ turn: undefined }),
 
   saveHistoryLength: record(({ context: { turn }, event }) => {

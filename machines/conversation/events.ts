@@ -17,10 +17,10 @@ export interface Context {
   readonly conversation: Conversation
   /** The facts of the step under way, already applied to `conversation`. */
   readonly unsaved: readonly Recorded[]
-  /** When the current task last took a slot, on the clock that never jumps. */
-  readonly slotTakenAt: number
+  /** When the current task last took a slot, on the clock that never jumps. Unset during an approval. */
+  readonly slotTakenAt: number | undefined
   /** The turn that the agent has not yet let go of. Its task may have ended already. */
-  readonly turn?: { readonly taskId: string; readonly end?: TurnEnd }
+  readonly turn?: { readonly taskId: string; readonly end?: TurnEnd; readonly agentIsLost?: boolean }
 }
 
 export type AnswerText = Omit<AnswerWritten, 'taskId'>

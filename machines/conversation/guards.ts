@@ -55,6 +55,7 @@ export const guards = {
   currentTurnWasInterrupted: (step: Step) => turnIsCurrent(step) && wasInterrupted(step),
   historyIsAtFault: ({ event }: Step) =>
     event.type === 'agentUnavailable' && event.failure.code === HISTORY_UNAVAILABLE,
+  agentWasLost: ({ context }: Step) => context.turn?.agentIsLost === true,
   agentHasSettled,
   canDequeue: (step: Step) => agentHasSettled(step) && hasTask(step),
 }
@@ -65,5 +66,6 @@ export const regionGuards = {
   taskIsIdle: stateIn({ task: 'idle' }),
   taskIsWorking: stateIn({ task: 'working' }),
   taskHasEnded: stateIn({ task: 'terminal' }),
+  agentIsOpening: stateIn({ agent: 'opening' }),
   agentIsReady: stateIn({ agent: { live: 'ready' } }),
 }

@@ -77,7 +77,11 @@ export const conversationMachine = setup({
               description: 'Holds a slot while the agent is created, resumed, or finishes being evicted.',
               always: { guard: 'agentIsReady', target: '#conversation.task.working' },
               on: {
-                agentUnavailable: { target: '#conversation.task.terminal', actions: 'failWithoutAgent' },
+                agentUnavailable: {
+                  guard: 'agentIsOpening',
+                  target: '#conversation.task.terminal',
+                  actions: 'failWithoutAgent',
+                },
                 turnTimedOut: { target: '#conversation.task.terminal', actions: 'failOverdueTurn' },
               },
             },
@@ -98,7 +102,10 @@ export const conversationMachine = setup({
           entry: 'startWork',
           initial: 'running',
           on: {
-            approvalRequested: { target: 'inputRequired.approval', actions: 'parkForApproval' },
+            approvalRequested: {
+              target: 'inputRequired.approval',
+              actions: ['parkForApproval', 'pauseTurnClock'],
+            },
             turnTimedOut: { target: 'terminal', actions: 'failOverdueTurn' },
           },
           states: {
@@ -199,6 +206,7 @@ export const conversationMachine = setup({
               { target: 'cold' },
             ],
             unload: { target: 'disposingDuringCreate' },
+            agentLost: { target: 'disposingDuringCreate' },
             reset: { guard: 'taskIsIdle', target: 'disposingDuringCreate' },
           },
           states: {
@@ -218,7 +226,7 @@ export const conversationMachine = setup({
         live: {
           description: 'An agent is held.',
           initial: 'ready',
-          on: { unload: { target: 'evicting' } },
+          on: { unload: { target: 'evicting' }, agentLost: { actions: 'noteAgentLost' } },
           states: {
             ready: {
               description: 'Between turns, and kept for the task that is about to run.',
@@ -271,7 +279,10 @@ export const conversationMachine = setup({
                   description: 'The turn is over, but counts only once dsh has it on disk.',
                   entry: 'flushSession',
                   on: {
-                    flushed: { target: '#conversation.agent.live.ready', actions: 'forgetTurn' },
+                    flushed: [
+                      { guard: 'agentWasLost', target: '#conversation.agent.evicting' },
+                      { target: '#conversation.agent.live.ready', actions: 'forgetTurn' },
+                    ],
                     flushFailed: { target: '#conversation.agent.evicting' },
                   },
                 },
