@@ -119,7 +119,11 @@ export class EffectRunner {
     const turn: Turn = new Turn({
       clock,
       secrets: secrets.for(task.caller),
-      report: (event) => this.#actor.report(event, isWanted),
+      report: (event, onHeard) =>
+        this.#actor.report(event, () => {
+          onHeard?.()
+          return isWanted()
+        }),
       announce: (progress) => feed.announce({ taskId: task.id, afterSeq: this.#actor.version, progress }),
     })
     this.#turn = turn

@@ -149,7 +149,10 @@ export class Runtime {
 
   /** The task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts. */
   follow(task: Task, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void> {
-    const isCurrent = () => this.#supervisor.conversations.find(task.conversationKey)?.isAt(task.seq) ?? false
+    // A node that is shutting down may have ended its streams already, which only a read would show.
+    const isCurrent = () =>
+      this.#supervisor.state === 'running' &&
+      this.#supervisor.conversations.find(task.conversationKey)?.isAt(task.seq) === true
     return follow(this.#services, task, isCurrent, signal)
   }
 

@@ -7,7 +7,8 @@ import type { Secrets } from './secrets.ts'
 export interface TurnSurroundings {
   readonly clock: Clock
   readonly secrets: Secrets
-  report(event: Report): void
+  /** `onHeard` is called when the event's turn comes. */
+  report(event: Report, onHeard?: () => void): void
   announce(progress: Progress): void
 }
 
@@ -15,7 +16,7 @@ export interface TurnSurroundings {
 export class Turn implements TurnListener {
   readonly #outside: TurnSurroundings
   readonly #answer: AnswerWriter
-  readonly #waitingToContinue: (() => void)[] = []
+  readonly #pauses = new Set<{ isHeard: boolean; readonly resume: () => void }>()
   #approvals: Promise<unknown> = Promise.resolve()
   #granted = false
   #peerCalls = 0
@@ -70,8 +71,13 @@ export class Turn implements TurnListener {
     this.#granted = granted
   }
 
+  /** A pause that the machine has yet to hear of is not one that it meant to end. */
   continue(): void {
-    for (const resume of this.#waitingToContinue.splice(0)) resume()
+    for (const pause of this.#pauses) {
+      if (!pause.isHeard && !this.#isOver) continue
+      this.#pauses.delete(pause)
+      pause.resume()
+    }
   }
 
   /** From here on the agent is not heard, and whatever it waits for is refused. */
@@ -97,12 +103,13 @@ export class Turn implements TurnListener {
     return this.#granted && !this.#isOver && !signal?.aborted
   }
 
-  /** Reports the event, and resolves at the machine's next `continueTurn`. */
+  /** Reports the event, and resolves at the first `continueTurn` after the machine has heard it. */
   #pause(event: Report): Promise<void> {
     if (this.#isOver) return Promise.resolve()
-    return new Promise((resolve) => {
-      this.#waitingToContinue.push(resolve)
-      this.#outside.report(event)
+    return new Promise((resume) => {
+      const pause = { isHeard: false, resume }
+      this.#pauses.add(pause)
+      this.#outside.report(event, () => (pause.isHeard = true))
     })
   }
 
