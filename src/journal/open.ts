@@ -37,7 +37,7 @@ export async function openJournal({ dataDirectory, dshHome }: JournalLocation): 
   }
 }
 
-function journalOn(database: Database): Journal {
+export function journalOn(database: Database): Journal {
   const writer = new GroupCommit(database)
   return {
     conversations: conversationStore(database, writer),

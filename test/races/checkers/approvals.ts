@@ -1,0 +1,32 @@
+/** An agent's request for approval ends as its caller decided, and is never decided behind the caller's back. */
+import type { World } from '../simulation/world.ts'
+import { must, type Checker } from './checker.ts'
+import type { Model } from './model.ts'
+
+export function approvals(_world: World, model: Model): Checker {
+  const replies = new Map<string | undefined, string>()
+  const withdrawn = new Set<string>()
+  /** The agents whose turn has been told to end. */
+  const ending = new Set<number>()
+
+  return {
+    on(event) {
+      if (event.type === 'stored' && event.fact.type === 'messageReceived') {
+        const task = model.task(event.task!)
+        if (task.messages.length === 0) return
+        must(task.phase === 'parked', 'only a parked task takes an answer', task.name)
+        replies.set(task.request, event.fact.message.messageId)
+      }
+      if (event.type === 'prompted') ending.delete(event.handle)
+      if (event.type === 'stopAsked' || event.type === 'disposing') ending.add(event.handle)
+      if (event.type === 'approvalWithdrawn') withdrawn.add(event.request)
+      if (event.type !== 'approvalDecided') return
+      const reply = replies.get(event.request)
+      if (event.granted) must(reply?.includes('yes'), 'only a yes grants an approval', event.request)
+      else {
+        const isMoot = withdrawn.has(event.request) || ending.has(event.handle)
+        must(isMoot || reply?.includes('no'), 'an open approval is refused only by its caller', event.request)
+      }
+    },
+  }
+}

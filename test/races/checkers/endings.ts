@@ -1,0 +1,147 @@
+/** A task ends only for a reason that the world really gave, and is completed only with its answer on disk. */
+import type { TaskEnded } from '../../../machines/facts.ts'
+import { conversationOf } from '../simulation/events.ts'
+import type { World } from '../simulation/world.ts'
+import { must, type Checker } from './checker.ts'
+import type { Model, ModelTask } from './model.ts'
+
+/** The wall clock gains a millisecond with each reading. */
+const SLACK_MS = 2000
+const SETTLE_TIMEOUT_MS = 30_000
+
+interface Seen {
+  isMidTurn?: boolean
+  /** Something cut its turn off from the node. */
+  wasCutOff?: boolean
+  cancelSent?: boolean
+  flushFailed?: boolean
+  turn?: { kind: string; answer: string; at: number; flush?: 'flushed' | 'flushFailed' }
+  /** The time that it was first in its queue and not parked, up to its present phase. */
+  activeMs: number
+}
+
+export function endings({ settings }: World, model: Model): Checker {
+  const seen = new Map<string, Seen>()
+  const of = (task: string) => seen.get(task) ?? seen.set(task, { activeMs: 0 }).get(task)!
+  const lastTurnOn = new Map<number, Seen['turn']>()
+  const session = new Map<string, string>()
+  const sessionOf = new Map<number, string>()
+  const failedToOpen = new Set<string | undefined>()
+  let startedAt = 0
+  let clockJumped = false
+
+  function isJustified(task: ModelTask, { state, failure }: TaskEnded, at: number) {
+    const { turn, cancelSent, wasCutOff, activeMs } = of(task.name)
+    const ended = (kind: string) =>
+      turn?.kind === kind && turn.flush === 'flushed' && task.answer === turn.answer
+    const openFailed = failedToOpen.has(session.get(task.conversation))
+    const isFlushOverdue = at - (turn?.at ?? (wasCutOff ? task.since - activeMs : at)) >= SETTLE_TIMEOUT_MS
+    switch (`${state} ${failure?.code ?? ''}`.trim()) {
+      case 'completed':
+        return ended('completed')
+      case 'canceled':
+        return cancelSent || ended('stopped')
+      case 'rejected QUEUE_TIMEOUT':
+        return !task.hasWorked && at - Math.max(task.since, startedAt) >= settings.queueTimeoutMs
+      case 'failed MODEL_FAILED':
+        return ended('failed')
+      case 'failed NODE_RESTARTED':
+        return wasCutOff
+      case 'failed TURN_TIMEOUT':
+        return activeMs + at - task.since >= settings.turnTimeoutMs
+      case 'failed INPUT_TIMEOUT':
+        return (
+          task.phase === 'parked' && (clockJumped || at - task.since >= settings.inputTimeoutMs - SLACK_MS)
+        )
+      case 'failed A2A_HISTORY_UNAVAILABLE':
+        return openFailed || of(task.name).flushFailed || isFlushOverdue
+      case 'failed AGENT_UNAVAILABLE':
+        return openFailed || wasCutOff
+      default:
+        return false
+    }
+  }
+
+  const cutOff = (conversation?: string) => {
+    for (const [name, task] of seen) {
+      if (task.isMidTurn && (!conversation || conversation === conversationOf(name))) task.wasCutOff = true
+    }
+  }
+  /** Until the node hears that the start of work is stored, a fault or a loss can still come between. */
+  const shaky = new Set<string>()
+
+  return {
+    on(event) {
+      switch (event.type) {
+        case 'node':
+          if (event.change === 'started') startedAt = event.at
+          return cutOff()
+        case 'storeFailed':
+          return cutOff()
+        case 'clockJumped':
+          clockJumped = true
+          return
+        case 'cancelSent':
+          of(event.task).cancelSent = true
+          return
+        case 'opening':
+          sessionOf.set(event.handle, event.session)
+          failedToOpen.delete(event.session)
+          shaky.delete(event.conversation)
+          return
+        case 'openFailed':
+          failedToOpen.add(sessionOf.get(event.handle))
+          return
+        case 'lost':
+          if (model.queues.get(event.conversation)?.[0]?.phase === 'waiting' && !isFlushing(event.handle))
+            shaky.add(event.conversation)
+          return cutOff(event.conversation)
+        case 'turnEnded':
+          lastTurnOn.set(event.handle, (of(event.task).turn = { ...event }))
+          return
+        case 'flushed':
+        case 'flushFailed': {
+          const turn = lastTurnOn.get(event.handle)
+          if (turn) turn.flush ??= event.type
+          const first = model.queues.get(event.conversation)?.[0]
+          if (first?.hasWorked && event.type === 'flushFailed') of(first.name).flushFailed = true
+          return
+        }
+        case 'stored': {
+          const { fact, conversation, at } = event
+          if (fact.type === 'sessionBound') session.set(conversation, fact.binding.sessionId)
+          const task = model.tasks.get(event.task!)
+          if (!task) return
+          const own = of(task.name)
+          if (fact.type === 'taskEnded') {
+            must(
+              isJustified(task, fact, at),
+              `nothing happened to end it as ${fact.state} ${fact.failure?.code ?? ''}`,
+              task.name,
+            )
+          }
+          if (fact.type === 'workStarted' || fact.type === 'inputRequested') {
+            if (task.phase !== 'parked') own.activeMs += at - task.since
+            own.isMidTurn = fact.type === 'workStarted' || fact.request.kind === 'approval'
+            own.wasCutOff = own.isMidTurn && (own.wasCutOff || shaky.has(conversation))
+          }
+          if (fact.type === 'inputRequested' && fact.request.kind === 'question') {
+            must(
+              own.turn?.kind === 'asked' && own.turn.flush === 'flushed',
+              'a question is on disk in dsh before it is put',
+              task.name,
+            )
+            own.turn = undefined
+          }
+          return
+        }
+        default:
+      }
+    },
+  }
+
+  function isFlushing(handle: number) {
+    const turn = lastTurnOn.get(handle)
+    return turn !== undefined && turn.flush === undefined
+  }
+}

@@ -1,0 +1,54 @@
+/** Each agent is disposed exactly once, is not used afterwards, and is the only one on its session. */
+import type { World } from '../simulation/world.ts'
+import { must, type Checker } from './checker.ts'
+
+interface Handle {
+  node: string
+  session: string
+  state: 'opening' | 'opened' | 'disposing'
+  /** Its node gave up waiting for it while unloading. It must still be disposed. */
+  isLeftBehind?: boolean
+}
+
+export function handles(world: World): Checker {
+  const held = new Map<number, Handle>()
+  let gaveUp = false
+
+  return {
+    on(event) {
+      if (event.type === 'logged' && event.message.startsWith('stopping without waiting')) gaveUp = true
+      if (event.type === 'node') {
+        for (const [number, handle] of held) {
+          if (handle.node !== event.node) continue
+          if (event.change === 'crashed') held.delete(number)
+          if (event.change !== 'stopped') continue
+          must(gaveUp, 'unloading waits for every agent to be disposed', `agent ${number}`)
+          handle.isLeftBehind = true
+        }
+        if (event.change === 'started') gaveUp = false
+      }
+      if (!('handle' in event)) return
+      const name = `agent ${event.handle}`
+      const handle = held.get(event.handle)
+      if (event.type === 'opening') {
+        const rival = [...held.values()].some(
+          ({ session, isLeftBehind }) => session === event.session && !isLeftBehind,
+        )
+        must(!rival, 'a session never has two agents', name)
+        held.set(event.handle, { node: event.node, session: event.session, state: 'opening' })
+      }
+      if (event.type === 'prompted') must(handle?.state === 'opened', 'a disposed agent is not used', name)
+      if (event.type === 'disposing') must(handle?.state === 'opened', 'an agent is disposed once', name)
+      if (event.type === 'opened' || event.type === 'disposing') handle!.state = event.type
+      if (event.type === 'openFailed' || event.type === 'disposed') held.delete(event.handle)
+    },
+
+    whenSettled() {
+      must(held.size <= world.settings.maxLiveAgents, 'idle agents above the limit are released')
+    },
+
+    whenIdle() {
+      must(held.size === 0, 'every agent is disposed in the end', `agent ${[...held.keys()].join()}`)
+    },
+  }
+}

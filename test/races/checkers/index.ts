@@ -1,0 +1,22 @@
+import type { World } from '../simulation/world.ts'
+import { approvals } from './approvals.ts'
+import type { Checker } from './checker.ts'
+import { endings } from './endings.ts'
+import { handles } from './handles.ts'
+import { memory } from './memory.ts'
+import { messages } from './messages.ts'
+import { Model } from './model.ts'
+import { replay } from './replay.ts'
+import { settling } from './settling.ts'
+import { slots } from './slots.ts'
+import { subscribers } from './subscribers.ts'
+
+export type { Checker }
+
+const CHECKERS = [messages, endings, approvals, slots, handles, memory, replay, subscribers, settling]
+
+/** The model comes last, so each checker sees an event beside the model as it was just before. */
+export function checkersFor(world: World): Checker[] {
+  const model = new Model()
+  return [...CHECKERS.map((checker) => checker(world, model)), model]
+}

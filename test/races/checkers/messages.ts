@@ -1,0 +1,86 @@
+/** Never lost and never run twice: what callers are told, against what is stored and what agents are given. */
+import type { World } from '../simulation/world.ts'
+import { must, type Checker } from './checker.ts'
+import type { Model } from './model.ts'
+
+const REASONS = ['unavailable', 'queueFull', 'wrongState', 'staleAnswer', 'taskNotFound']
+
+export function messages(_world: World, model: Model): Checker {
+  const prompted = new Set<string>()
+  const acknowledged = new Set<string>()
+  /** For each message whose senders all still wait, how many they are. */
+  const awaited = new Map<string, number>()
+  /** The repeats that were sent after the first reply. */
+  const known = new Set<string>()
+  const firstSent = new Map<string, number>()
+  const lastAccepted = new Map<string, number>()
+  const replied = (message: string) => awaited.set(message, (awaited.get(message) ?? 0) - 1)
+
+  return {
+    on(event) {
+      switch (event.type) {
+        case 'sent':
+          if (acknowledged.has(event.message) && !awaited.get(event.message)) known.add(event.message)
+          // A message that is sent again may be taken late, so it has no place in the order.
+          firstSent.set(event.message, firstSent.has(event.message) ? NaN : firstSent.size)
+          awaited.set(event.message, (awaited.get(event.message) ?? 0) + 1)
+          return
+        case 'stored': {
+          const place = firstSent.get(event.task!)!
+          if (event.fact.type !== 'taskAccepted' || Number.isNaN(place)) return
+          must(
+            place > (lastAccepted.get(event.conversation) ?? -1),
+            'tasks are queued as they arrive',
+            event.task,
+          )
+          lastAccepted.set(event.conversation, place)
+          return
+        }
+        case 'acknowledged':
+          must(
+            model.task(event.task).messages.includes(event.message),
+            'only what is on disk is acknowledged',
+            event.message,
+          )
+          acknowledged.add(event.message)
+          replied(event.message)
+          return
+        case 'refused':
+          must(
+            REASONS.includes(event.reason),
+            `a refusal has a fitting reason, unlike "${event.reason}"`,
+            event.message,
+          )
+          must(
+            event.reason === 'unavailable' || !known.has(event.message),
+            'a repeat gets its first task',
+            event.message,
+          )
+          if (awaited.has(event.message)) replied(event.message)
+          return
+        case 'cancelConfirmed':
+          return must(
+            model.task(event.task).ending === 'canceled',
+            'a confirmed cancel is on disk',
+            event.task,
+          )
+        case 'prompted': {
+          const task = model.task(event.task)
+          must(!prompted.has(event.message), 'no prompt runs twice', event.message)
+          must(task.hasWorked, 'the start of work is on disk before the agent may act', event.task)
+          must(event.message === task.messages.at(-1), 'the agent gets the latest message', event.task)
+          must(event.answers === task.request, 'an answer comes with its question', event.task)
+          prompted.add(event.message)
+          return
+        }
+        case 'node':
+          if (event.change === 'crashed') awaited.clear()
+          return
+        default:
+      }
+    },
+    whenSettled() {
+      for (const [message, count] of awaited) must(count <= 0, 'every message gets a reply', message)
+    },
+  }
+}

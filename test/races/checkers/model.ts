@@ -1,0 +1,100 @@
+/**
+ * What a conversation is, said a second time and with none of the machines' code: a queue of tasks,
+ * of which only the first can move, along the few steps below, and never after it has ended.
+ */
+import type { Recorded } from '../../../machines/facts.ts'
+import type { Event } from '../simulation/events.ts'
+import { must, type Checker } from './checker.ts'
+
+type Phase = 'waiting' | 'working' | 'parked' | 'ended'
+
+const STEPS: Partial<Record<Recorded['type'], [from: Phase[], to?: Phase]>> = {
+  workStarted: [['waiting'], 'working'],
+  // A turn can end with a question while its approval is open, or is decided but has no slot yet.
+  inputRequested: [['waiting', 'working', 'parked'], 'parked'],
+  inputResolved: [['parked'], 'waiting'],
+  taskEnded: [['waiting', 'working', 'parked'], 'ended'],
+}
+
+export interface ModelTask {
+  name: string
+  conversation: string
+  phase: Phase
+  /** When it entered its phase, or became first in its queue. */
+  since: number
+  hasWorked: boolean
+  request?: string
+  messages: string[]
+  answer: string
+  seqs: number[]
+  ending?: string
+}
+
+export class Model implements Checker {
+  readonly tasks = new Map<string, ModelTask>()
+  readonly queues = new Map<string, ModelTask[]>()
+  readonly #versions = new Map<string, number>()
+
+  task(name: string) {
+    const task = this.tasks.get(name)
+    must(task, 'the task is stored', name)
+    return task
+  }
+
+  on(event: Event) {
+    if (event.type !== 'stored') return
+    const { conversation, task: name, fact, at } = event
+    must(
+      fact.seq === (this.#versions.get(conversation) ?? 0) + 1,
+      'facts are numbered with no gap',
+      conversation,
+    )
+    this.#versions.set(conversation, fact.seq)
+    if (!name) return
+    if (fact.type === 'taskAccepted') this.#accept(name, conversation, at)
+    const task = this.task(name)
+    // The length of a stopped turn's history belongs to the conversation, and may follow its task's end.
+    if (task.phase === 'ended' && fact.type === 'historySaved') return
+    must(task.phase !== 'ended', 'nothing changes a task after its end', name)
+    task.seqs.push(fact.seq)
+    this.#step(task, fact, at)
+    if (fact.type === 'messageReceived') task.messages.push(fact.message.messageId)
+    if (fact.type === 'answerWritten') task.answer = (fact.replace ? '' : task.answer) + fact.text
+    if (fact.type === 'inputRequested') task.request = fact.request.id
+    if (fact.type === 'workStarted') task.hasWorked = true
+    if (fact.type === 'taskEnded') this.#end(task, fact.state, at)
+  }
+
+  #accept(name: string, conversation: string, since: number) {
+    must(!this.tasks.has(name), 'a message opens one task, however often it is sent', name)
+    const task: ModelTask = {
+      name,
+      conversation,
+      phase: 'waiting',
+      since,
+      hasWorked: false,
+      messages: [],
+      answer: '',
+      seqs: [],
+    }
+    this.tasks.set(name, task)
+    this.queues.set(conversation, [...(this.queues.get(conversation) ?? []), task])
+  }
+
+  #step(task: ModelTask, fact: Recorded, at: number) {
+    const [from, to] = STEPS[fact.type] ?? []
+    if (!from || !to) return
+    const isCancel = fact.type === 'taskEnded' && fact.state === 'canceled'
+    must(isCancel || this.queues.get(task.conversation)![0] === task, 'tasks run in arrival order', task.name)
+    must(from.includes(task.phase), `${fact.type} never follows ${task.phase}`, task.name)
+    task.phase = to
+    task.since = at
+  }
+
+  #end(task: ModelTask, state: string, at: number) {
+    const queue = this.queues.get(task.conversation)!
+    if (queue[0] === task && queue[1]) queue[1].since = at
+    queue.splice(queue.indexOf(task), 1)
+    task.ending = state
+  }
+}

@@ -1,0 +1,132 @@
+import { historyUnavailable } from '../../../machines/failures.ts'
+import {
+  AgentError,
+  type Agent,
+  type AgentHost,
+  type OpenRequest,
+  type Prompt,
+  type TurnListener,
+  type TurnResult,
+} from '../../../src/runtime/ports.ts'
+import type { Move } from './events.ts'
+import type { Node } from './node.ts'
+import { Turn } from './turn.ts'
+import type { World } from './world.ts'
+
+/** A stand-in for dsh that keeps no rule for the runtime: it does what it is asked, and the checkers judge. */
+export class Dsh {
+  readonly #world: World
+  readonly #lengthOnDisk = new Map<string, number>()
+  #agents: SimulatedAgent[] = []
+  #handles = 0
+
+  constructor(world: World) {
+    this.#world = world
+  }
+
+  hostOf(node: Node): AgentHost {
+    const place = () =>
+      node.call({ kind: 'place', subject: 'conversation', perform: () => ({ cwd: '/work', presetId: null }) })
+    return { place, locate: place, open: (request) => this.#open(node, request) }
+  }
+
+  forget(node: Node) {
+    this.#agents = this.#agents.filter((agent) => agent.node !== node)
+  }
+
+  moves(): Move[] {
+    return this.#agents.flatMap((agent) => agent.moves())
+  }
+
+  #open(node: Node, request: OpenRequest) {
+    const { binding, historyLength } = request
+    const conversation = this.#world.conversationOfSession.get(binding.sessionId)!
+    const on = { node: node.name, conversation, handle: ++this.#handles }
+    node.note({ type: 'opening', ...on, session: binding.sessionId, historyLength })
+    return node.call({
+      kind: 'open',
+      subject: conversation,
+      perform: () => {
+        const agent = new SimulatedAgent(node, on, request, this.#lengthOnDisk, this.#world)
+        this.#agents.push(agent)
+        node.note({ type: 'opened', ...on })
+        return agent
+      },
+      fail() {
+        node.note({ type: 'openFailed', ...on })
+        if (historyLength !== null) return new AgentError(historyUnavailable('the session is damaged'))
+      },
+    })
+  }
+}
+
+type On = { node: string; conversation: string; handle: number }
+
+class SimulatedAgent implements Agent {
+  readonly node: Node
+  readonly #on: On
+  readonly #request: OpenRequest
+  readonly #lengthOnDisk: Map<string, number>
+  readonly #world: World
+  #length: number
+  #turn: Turn | undefined
+  #isGone = false
+
+  constructor(node: Node, on: On, request: OpenRequest, lengthOnDisk: Map<string, number>, world: World) {
+    this.node = node
+    this.#on = on
+    this.#request = request
+    this.#lengthOnDisk = lengthOnDisk
+    this.#world = world
+    this.#length = lengthOnDisk.get(request.binding.sessionId) ?? 0
+  }
+
+  async run({ taskId, message, answers }: Prompt, listener: TurnListener): Promise<TurnResult> {
+    const on = { ...this.#on, task: this.#world.store.nameOf(taskId)! }
+    this.node.note({ type: 'prompted', ...on, message: message.messageId, answers: answers?.id })
+    const turn = (this.#turn = new Turn(on, listener, this.node.note, this.#world.nextName))
+    this.#length++
+    if (this.#isGone) turn.end('interrupted')
+    return turn.result
+  }
+
+  stop() {
+    this.#turn?.stop()
+  }
+
+  flush() {
+    return this.node.call({
+      kind: 'flush',
+      subject: this.#on.conversation,
+      perform: () => {
+        const { sessionId } = this.#request.binding
+        this.#lengthOnDisk.set(sessionId, Math.max(this.#length, this.#lengthOnDisk.get(sessionId) ?? 0))
+        this.node.note({ type: 'flushed', ...this.#on, length: this.#length })
+        return this.#length
+      },
+      fail: () => this.node.note({ type: 'flushFailed', ...this.#on }),
+    })
+  }
+
+  dispose() {
+    this.node.note({ type: 'disposing', ...this.#on })
+    const end = () => {
+      this.#isGone = true
+      this.#turn?.end('interrupted')
+      this.node.note({ type: 'disposed', ...this.#on })
+    }
+    return this.node.call({ kind: 'dispose', subject: this.#on.conversation, perform: end, fail: end })
+  }
+
+  moves(): Move[] {
+    if (this.#isGone) return []
+    const lose = () => {
+      this.#isGone = true
+      this.node.note({ type: 'lost', ...this.#on })
+      if (this.#turn?.isRunning) this.#turn.end('interrupted')
+      else this.#request.onLost()
+    }
+    const name = `dsh drops ${this.#on.conversation}`
+    return [{ name, weight: 1.5, trouble: 'agent', make: lose }, ...(this.#turn?.moves() ?? [])]
+  }
+}

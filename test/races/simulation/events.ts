@@ -1,0 +1,67 @@
+/** All that can be seen of a run from outside the runtime. Checkers read nothing else. */
+import type { Recorded } from '../../../machines/facts.ts'
+import type { TurnOutcome } from '../../../machines/turn.ts'
+
+/**
+ * Everything goes by a short name: conversation `a` has tasks `a1` and `a2`, whose opening messages
+ * have those ids too. `a1-yes1` is a reply.
+ */
+export type Happening =
+  | { type: 'node'; node: string; change: 'started' | 'unloading' | 'stopped' | 'crashed' }
+  | { type: 'timePassed'; ms: number }
+  | { type: 'clockJumped'; ms: number }
+  | { type: 'logged'; message: string; error?: string }
+  | { type: 'machine'; conversation: string; task: string; agent: string }
+  // Callers
+  | { type: 'sent'; message: string; task: string; conversation: string }
+  | { type: 'acknowledged'; message: string; task: string }
+  | { type: 'refused'; message: string; reason: string }
+  | { type: 'cancelSent'; task: string }
+  | { type: 'cancelConfirmed'; task: string }
+  | { type: 'resetSent'; conversation: string }
+  | { type: 'subscribed'; subscriber: string; task: string; afterSeq: number }
+  | { type: 'heard'; subscriber: string; seq: number }
+  | { type: 'streamEnded'; subscriber: string; interrupted: boolean }
+  // The store
+  | { type: 'stored'; conversation: string; key: string; task?: string; fact: Recorded }
+  | { type: 'storeFailed'; operation: string; tookEffect: boolean }
+  | { type: 'outcomeLost'; operation: string }
+  // dsh
+  | ({ type: 'opening'; session: string; historyLength: number | null } & OnHandle)
+  | ({ type: 'opened' | 'openFailed' | 'lost' | 'disposing' | 'disposed' } & OnHandle)
+  | ({ type: 'flushed'; length: number } & OnHandle)
+  | ({ type: 'flushFailed' } & OnHandle)
+  | ({ type: 'prompted'; message: string; answers?: string } & InTurn)
+  | ({ type: 'stopAsked' | 'peerCalled' | 'peerReturned' } & InTurn)
+  | ({ type: 'approvalAsked' | 'approvalWithdrawn'; request: string } & InTurn)
+  | ({ type: 'approvalDecided'; request: string; granted: boolean } & InTurn)
+  | ({ type: 'turnEnded'; kind: TurnOutcome['kind']; answer: string } & InTurn)
+
+interface OnHandle {
+  node: string
+  conversation: string
+  /** Counts from 1 through the run. */
+  handle: number
+}
+
+type InTurn = OnHandle & { task: string }
+
+/** `at` is on the clock that never jumps. */
+export type Event = Happening & { at: number }
+
+export type Note = (happening: Happening) => void
+
+/** Something that could happen next. A schedule is a list of their names. */
+export interface Move {
+  name: string
+  /** How likely a random schedule is to pick it. */
+  weight: number
+  /** A random schedule allows only some kinds of trouble, so that each gets a chance to matter. */
+  trouble?: Trouble
+  make(): unknown
+}
+
+export const TROUBLES = ['crash', 'unload', 'store', 'agent', 'clock', 'cancel', 'reset', 'link'] as const
+export type Trouble = (typeof TROUBLES)[number]
+
+export const conversationOf = (task: string) => (task.startsWith('n') ? task : task[0]!)

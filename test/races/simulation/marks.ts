@@ -1,0 +1,53 @@
+/** The named races. A suite in which one never happens proves nothing about it, and so fails. */
+import { conversationOf, type Event } from './events.ts'
+
+export const MARKS = [
+  'dispose during create',
+  'message during eviction',
+  'cancel against completion',
+  'crash between commit and effect',
+  'append with unknown outcome',
+  'repeat after a restart',
+  'question answered after a restart',
+  'approval granted',
+  'unloading gives up on an agent',
+] as const
+
+export type Mark = (typeof MARKS)[number]
+
+/** The races that happened in a run. */
+export function marksIn(events: Event[]) {
+  const marks = new Set<Mark>()
+  const agents = new Map<string, string>()
+  const completing = new Set<string>()
+  const storedAt = new Map<string, number>()
+  let starts = 0
+  const wasBeforeRestart = (what: string) => (storedAt.get(what) ?? starts) < starts
+
+  for (const event of events) {
+    const mark = (name: Mark, happened = true) => happened && marks.add(name)
+    if (event.type === 'node' && event.change === 'started') starts++
+    if (event.type === 'machine') agents.set(event.conversation, event.agent)
+    if (event.type === 'opened')
+      mark('dispose during create', agents.get(event.conversation) === 'disposingDuringCreate')
+    if (event.type === 'turnEnded' && event.kind === 'completed') completing.add(event.task)
+    if (event.type === 'cancelSent') mark('cancel against completion', completing.has(event.task))
+    if (event.type === 'outcomeLost')
+      mark('crash between commit and effect', event.operation.startsWith('append'))
+    if (event.type === 'storeFailed')
+      mark('append with unknown outcome', event.tookEffect && event.operation.startsWith('append'))
+    if (event.type === 'acknowledged') mark('repeat after a restart', wasBeforeRestart(event.message))
+    if (event.type === 'prompted') mark('question answered after a restart', wasBeforeRestart(event.answers!))
+    if (event.type === 'approvalDecided') mark('approval granted', event.granted)
+    if (event.type === 'logged')
+      mark('unloading gives up on an agent', event.message.startsWith('stopping without'))
+    if (event.type !== 'stored') continue
+    const { fact, task } = event
+    if (fact.type === 'taskEnded') completing.delete(task!)
+    if (fact.type === 'inputRequested') storedAt.set(fact.request.id, starts)
+    if (fact.type !== 'messageReceived') continue
+    storedAt.set(fact.message.messageId, starts)
+    mark('message during eviction', agents.get(conversationOf(task!)) === 'evicting')
+  }
+  return marks
+}

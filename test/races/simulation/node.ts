@@ -1,0 +1,82 @@
+import type { Clock, Log } from '../../../src/runtime/ports.ts'
+import { Runtime } from '../../../src/runtime/runtime.ts'
+import { Secrets } from '../../../src/runtime/secrets.ts'
+import type { Move, Note } from './events.ts'
+import type { Operations } from './operations.ts'
+import type { World } from './world.ts'
+
+const never = new Promise<never>(() => {})
+
+/** One life of a node: the real runtime, from its start to its unloading or its crash. */
+export class Node {
+  readonly name: string
+  readonly runtime: Runtime
+  phase: 'started' | 'unloading' | 'stopped' | 'crashed' = 'started'
+  readonly #world: World
+
+  constructor(name: string, world: World) {
+    this.name = name
+    this.#world = world
+    const ownClock = world.time.clockOf(name)
+    const clock: Clock = {
+      ...ownClock,
+      after: (ms, fire) => (this.isDead ? () => {} : ownClock.after(ms, fire)),
+    }
+    const noteFault: Log['error'] = (message, fields) =>
+      this.note({ type: 'logged', message, error: fields?.error as string | undefined })
+    const log = { debug() {}, info() {}, warn: noteFault, error: noteFault }
+    this.runtime = new Runtime({
+      settings: world.settings,
+      openJournal: () => world.store.connect(this),
+      agents: world.dsh.hostOf(this),
+      clock,
+      log,
+      secrets: new Secrets(),
+    })
+    this.#enter('started')
+    void this.runtime.start()
+  }
+
+  /** A crashed node's code may still run on for a moment, but nothing that it does gets out. */
+  get isDead() {
+    return this.phase === 'crashed'
+  }
+
+  get isUp() {
+    return this.phase === 'started' || this.phase === 'unloading'
+  }
+
+  readonly note: Note = (happening) => {
+    if (!this.isDead) this.#world.note(happening)
+  }
+
+  call<Result>(call: Omit<Parameters<typeof Operations.prototype.call<Result>>[0], 'node'>): Promise<Result> {
+    return this.isDead ? never : this.#world.operations.call({ ...call, node: this.name })
+  }
+
+  moves(): Move[] {
+    const crash: Move = { name: 'crash', weight: 3, trouble: 'crash', make: () => this.#crash() }
+    const unload: Move = { name: 'unload', weight: 3, trouble: 'unload', make: () => void this.#unload() }
+    return { started: [crash, unload], unloading: [crash], stopped: [], crashed: [] }[this.phase]
+  }
+
+  async #unload() {
+    this.#enter('unloading')
+    await this.runtime.stop()
+    if (!this.isDead) this.#enter('stopped')
+  }
+
+  async #crash() {
+    // A write that is being committed right now gets there first.
+    await this.#world.operations.quiet()
+    this.#world.operations.forget(this.name)
+    this.#world.time.forget(this.name)
+    this.#world.dsh.forget(this)
+    this.#enter('crashed')
+  }
+
+  #enter(phase: Node['phase']) {
+    this.note({ type: 'node', node: this.name, change: phase })
+    this.phase = phase
+  }
+}

@@ -1,0 +1,92 @@
+import { checkersFor, type Checker } from '../checkers/index.ts'
+import type { Move } from './events.ts'
+import { describe } from './transcript.ts'
+import { World, type Setup } from './world.ts'
+
+/** After a move's name: the next move follows in the same turn of the event loop. */
+export const AT_ONCE = ' &'
+
+const MAX_MOVES_TO_SETTLE = 1000
+/** Longer than any retry waits, and shorter than any timeout. */
+const RETRY_MS = 3000
+
+/** A world under watch: every move is followed by every check. */
+export class Run {
+  readonly world: World
+  readonly made: { name: string; firstEvent: number }[] = []
+  readonly #checkers: Checker[]
+  #checked = 0
+
+  static async start(setup: Setup) {
+    const run = new Run(setup)
+    await run.#check()
+    return run
+  }
+
+  private constructor(setup: Setup) {
+    this.world = new World(setup)
+    this.#checkers = checkersFor(this.world)
+  }
+
+  async make(move: Move, { atOnce = false } = {}) {
+    this.made.push({ name: move.name + (atOnce ? AT_ONCE : ''), firstEvent: this.world.events.length })
+    await move.make()
+    if (!atOnce) await this.#check()
+  }
+
+  /** Returns nothing if there is no such move now. Not async: one more tick would change the schedule. */
+  makeNamed(line: string) {
+    const atOnce = line.endsWith(AT_ONCE)
+    const name = atOnce ? line.slice(0, -AT_ONCE.length) : line
+    const move = this.world.moves().find((possible) => possible.name === name)
+    return move && this.make(move, { atOnce })
+  }
+
+  /** Faults stop. Every task must now end with no timeout's help, and then the node must let go of everything. */
+  async settle() {
+    const { operations, time } = this.world
+    await this.#check()
+    this.made.push({ name: '(faults stop)', firstEvent: this.world.events.length })
+    operations.slow.clear()
+    await this.#makeAll(
+      ({ name, weight }) =>
+        /^(finish |start$|hub accepts)| (completes|hears from its peer)$/.test(name) ||
+        (name.startsWith('say yes') && weight > 1) ||
+        (name === 'wait' && time.untilNextTimer <= RETRY_MS),
+    )
+    for (const checker of this.#checkers) await checker.whenSettled?.()
+    await this.#makeAll(({ name }) => name === 'wait')
+    for (const checker of this.#checkers) checker.whenIdle?.()
+    await this.makeNamed('unload')
+    for (const checker of this.#checkers) checker.whenStopped?.()
+  }
+
+  /** Each move, and what was seen after it. */
+  transcript() {
+    const { events } = this.world
+    return this.made
+      .map(({ name, firstEvent }, index) => {
+        const seen = events.slice(firstEvent, this.made[index + 1]?.firstEvent).map(describe)
+        return [`> ${name}`, ...seen.filter(Boolean).map((line) => `    ${line}`)].join('\n')
+      })
+      .join('\n')
+  }
+
+  async #makeAll(isHelpful: (move: Move) => boolean) {
+    for (let count = 0; count < MAX_MOVES_TO_SETTLE; count++) {
+      const move = this.world.moves().find(isHelpful)
+      if (!move) return
+      await this.make(move)
+    }
+    throw new Error('the node never comes to rest')
+  }
+
+  async #check() {
+    await this.world.quiet()
+    const { events } = this.world
+    for (; this.#checked < events.length; this.#checked++) {
+      for (const checker of this.#checkers) checker.on?.(events[this.#checked]!)
+    }
+    for (const checker of this.#checkers) if (checker.whenQuiet) await checker.whenQuiet()
+  }
+}

@@ -1,0 +1,89 @@
+/** Random schedules, and the way from one that fails to a transcript short enough to read. */
+import * as fc from 'fast-check'
+import { TROUBLES, type Move } from './events.ts'
+import { KINDS } from './operations.ts'
+import { Run } from './run.ts'
+import type { Setup } from './world.ts'
+
+const CHOICES = 2 ** 20
+/** One move in this many is followed at once by the next. */
+const AT_ONCE_ODDS = 8
+
+export const schedules = (moves: number) =>
+  fc.noShrink(
+    fc.noBias(
+      fc.record({
+        setup: fc.record(
+          {
+            slow: fc.subarray(KINDS),
+            maxConcurrentTasks: fc.constantFrom(1, 1, 2),
+            maxLiveAgents: fc.constantFrom(1, 2, 4),
+          },
+          { noNullPrototype: true },
+        ),
+        troubles: fc.subarray([...TROUBLES]),
+        choices: fc.array(fc.nat(CHOICES - 1), { minLength: moves, maxLength: moves }),
+      }),
+    ),
+  )
+
+type Schedule = ReturnType<typeof schedules> extends fc.Arbitrary<infer Value> ? Value : never
+
+/** Resolves to the run. If a check fails, the error holds the shortest transcript found that fails too. */
+export async function runSchedule({ setup, troubles, choices }: Schedule) {
+  const run = await Run.start(setup)
+  let moves: string[] | undefined
+  try {
+    for (const choice of choices) {
+      const allowed = run.world.moves().filter(({ trouble }) => !trouble || troubles.includes(trouble))
+      await run.make(pick(allowed, choice / CHOICES), { atOnce: choice % AT_ONCE_ODDS === 0 })
+    }
+    moves = namesOf(run)
+    await run.settle()
+    return run
+  } catch (error) {
+    await run.world.quiet()
+    throw (await shorten(setup, moves ?? namesOf(run))) ?? error
+  }
+}
+
+const namesOf = (run: Run) => run.made.map(({ name }) => name)
+
+function pick(moves: Move[], fraction: number) {
+  let left = fraction * moves.reduce((sum, { weight }) => sum + weight, 0)
+  return moves.find(({ weight }) => (left -= weight) < 0) ?? moves.at(-1)!
+}
+
+/** Drops moves and slow calls for as long as the run still fails. */
+async function shorten(setup: Setup, moves: string[]): Promise<Error | undefined> {
+  const error = await failureOf(setup, moves)
+  if (!error) return undefined
+  for (const [simpler, fewer] of simplifications(setup, moves)) {
+    if (await failureOf(simpler, fewer)) return shorten(simpler, fewer)
+  }
+  return error
+}
+
+function* simplifications(setup: Setup, moves: string[]): Generator<[Setup, string[]]> {
+  for (const kind of setup.slow)
+    yield [{ ...setup, slow: setup.slow.filter((other) => other !== kind) }, moves]
+  for (const conversation of 'abchn') {
+    const others = moves.filter((move) => !new RegExp(`\\b${conversation}(\\d|'| &|$)`).test(move))
+    if (others.length < moves.length) yield [setup, others]
+  }
+  for (let index = moves.length - 1; index >= 0; index--) yield [setup, moves.toSpliced(index, 1)]
+  for (const [index, move] of moves.entries()) {
+    if (move.endsWith(' &')) yield [setup, moves.with(index, move.slice(0, -2))]
+  }
+}
+
+async function failureOf(setup: Setup, moves: string[]) {
+  const run = await Run.start(setup)
+  try {
+    for (const name of moves) await run.makeNamed(name)
+    await run.settle()
+  } catch (cause) {
+    await run.world.quiet()
+    return new Error(`${(cause as Error).message}\n\ngiven ${JSON.stringify(setup)}\n${run.transcript()}\n`)
+  }
+}

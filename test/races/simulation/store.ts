@@ -1,0 +1,83 @@
+import type { Append, Journal } from '../../../src/journal/journal.ts'
+import { journalOn } from '../../../src/journal/open.ts'
+import { conversationOf, type Note } from './events.ts'
+import { memoryDatabase } from './memory-database.ts'
+import type { Kind, Operations } from './operations.ts'
+
+// Made once and wiped for each run: compiling the queries costs more than a whole schedule.
+const database = memoryDatabase()
+const journal = journalOn(database)
+
+const WRITES = new Set(['put', 'update', 'remove'])
+
+/** The real journal, as far away as a database server: any call can be late, fail, or lose its reply. */
+export class Store {
+  /** For looking at what is stored. Never late. */
+  readonly truth = journal
+  readonly taskIds = new Map<string, string>()
+  readonly #names = new Map<string, string>()
+  readonly #operations: Operations
+  readonly #note: Note
+
+  constructor(operations: Operations, note: Note) {
+    database.wipe()
+    this.#operations = operations
+    this.#note = note
+  }
+
+  /** The short name of a task id or a conversation key. */
+  nameOf(id: string) {
+    return this.#names.get(id)
+  }
+
+  /** Any number of nodes can be connected at once. */
+  connect(node: { name: string; isDead: boolean }): Promise<Journal> {
+    const writes = new Set<Promise<unknown>>()
+    const call = (kind: Kind, subject: string, perform: () => any) => {
+      if (node.isDead) return new Promise<never>(() => {})
+      const fail = (tookEffect: boolean) =>
+        this.#note({ type: 'storeFailed', operation: `${kind} ${subject}`, tookEffect })
+      const reply = this.#operations.call({ node: node.name, kind, subject, perform, fail, isRemote: true })
+      if (kind === 'append' || kind === 'write') writes.add(reply)
+      return reply
+    }
+    const remote = (methods: any) =>
+      new Proxy(methods, {
+        get:
+          (_, method: string) =>
+          (...args: any[]) => {
+            if (method === 'append')
+              return call('append', this.#subjectOf(args[0]), () => this.#append(args[0]))
+            const about = args.map((arg) => this.nameOf(arg?.taskId ?? arg)).find(Boolean)
+            const subject = about ? `${method} ${about}` : method
+            return call(WRITES.has(method) ? 'write' : 'read', subject, () => methods[method](...args))
+          },
+      })
+    const parts = Object.entries(journal).map(([name, part]) => [name, remote(part)])
+    const close = () => Promise.allSettled(writes)
+    return call('connect', 'journal', () => ({ ...Object.fromEntries(parts), close }))
+  }
+
+  #subjectOf({ conversation, facts }: Append) {
+    const opening = facts.find((fact) => fact.type === 'messageReceived')
+    return this.nameOf(conversation.key) ?? conversationOf(opening?.message.messageId ?? '?')
+  }
+
+  async #append(append: Append) {
+    const result = await journal.conversations.append(append)
+    if (result !== 'stored') return result
+    const { key } = append.conversation
+    const conversation = this.#subjectOf(append)
+    this.#names.set(key, conversation)
+    for (const fact of append.facts) {
+      if (fact.type !== 'messageReceived' || this.#names.has(fact.taskId)) continue
+      this.#names.set(fact.taskId, fact.message.messageId)
+      this.taskIds.set(fact.message.messageId, fact.taskId)
+    }
+    for (const fact of append.facts) {
+      const task = 'taskId' in fact ? this.nameOf(fact.taskId) : undefined
+      this.#note({ type: 'stored', conversation, key, task, fact })
+    }
+    return result
+  }
+}

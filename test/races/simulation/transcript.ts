@@ -1,0 +1,63 @@
+import type { Recorded } from '../../../machines/facts.ts'
+import type { Event } from './events.ts'
+
+/** An event as a line of a transcript. Empty for those that the move's own name tells. */
+export function describe(event: Event): string {
+  switch (event.type) {
+    case 'node':
+      return event.change === 'stopped' ? 'node     has stopped' : ''
+    case 'timePassed':
+      return `clock    ${event.ms} ms pass`
+    case 'logged':
+      return `log      ${event.message}`
+    case 'machine':
+      return `machine  ${event.conversation}: ${event.task ? `${event.task} | ${event.agent}` : 'not in memory'}`
+    case 'acknowledged':
+      return `caller   ${event.message} is acknowledged`
+    case 'refused':
+      return `caller   ${event.message} is refused: ${event.reason}`
+    case 'cancelConfirmed':
+      return `caller   cancel ${event.task} is confirmed`
+    case 'heard':
+      return `caller   ${event.subscriber} hears fact ${event.seq}`
+    case 'streamEnded':
+      return `caller   ${event.subscriber} is ${event.interrupted ? 'interrupted' : 'done'}`
+    case 'stored':
+      return `journal  ${event.task ?? event.conversation} ${event.fact.type} ${detailOf(event.fact)}`.trimEnd()
+    case 'outcomeLost':
+      return `node     never learns that ${event.operation} took effect`
+    case 'opening':
+      return `dsh      is asked to ${event.historyLength === null ? 'create' : 'resume'} ${event.conversation} as agent ${event.handle}`
+    case 'disposing':
+      return `dsh      is asked to dispose agent ${event.handle}`
+    case 'prompted':
+      return `dsh      runs ${event.message} on agent ${event.handle}`
+    case 'stopAsked':
+      return `dsh      is asked to stop ${event.task}`
+    case 'approvalDecided':
+      return `dsh      ${event.request} is ${event.granted ? 'granted' : 'refused'}`
+    case 'peerReturned':
+      return `dsh      ${event.task} goes on after its peer`
+    default:
+      return ''
+  }
+}
+
+function detailOf(fact: Recorded): string {
+  switch (fact.type) {
+    case 'sessionBound':
+      return fact.cause
+    case 'messageReceived':
+      return fact.message.messageId
+    case 'taskHeld':
+      return fact.byTaskId ? '' : 'no longer'
+    case 'answerWritten':
+      return `${fact.replace ? '=' : '+'} ${JSON.stringify(fact.text)}`
+    case 'inputRequested':
+      return fact.request.id
+    case 'taskEnded':
+      return `${fact.state} ${fact.failure?.code ?? ''}`
+    default:
+      return ''
+  }
+}

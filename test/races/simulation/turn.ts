@@ -1,0 +1,119 @@
+import type { TurnOutcome } from '../../../machines/turn.ts'
+import type { TurnListener, TurnResult } from '../../../src/runtime/ports.ts'
+import type { Move, Note } from './events.ts'
+
+type On = { node: string; conversation: string; handle: number; task: string }
+
+/** A running turn. Its subagents work side by side, so it can do anything at any time. */
+export class Turn {
+  isRunning = true
+  readonly #ended = Promise.withResolvers<TurnResult>()
+  readonly result = this.#ended.promise
+  readonly #on: On
+  readonly #listener: TurnListener
+  readonly #note: Note
+  readonly #nextName: (prefix: string) => string
+  readonly #approvals = new Map<string, AbortController>()
+  readonly #peerCalls: (() => void)[] = []
+  #answer = ''
+  #isStopping = false
+
+  constructor(on: On, listener: TurnListener, note: Note, nextName: (prefix: string) => string) {
+    this.#on = on
+    this.#listener = listener
+    this.#note = note
+    this.#nextName = nextName
+    listener.progress({ type: 'turn/start', turn: 1 })
+  }
+
+  stop() {
+    if (!this.isRunning) return
+    this.#isStopping = true
+    this.#note({ type: 'stopAsked', ...this.#on })
+  }
+
+  end(kind: TurnOutcome['kind']) {
+    if (!this.isRunning) return
+    this.isRunning = false
+    for (const request of this.#approvals.keys()) this.#withdraw(request)
+    const answer = kind === 'completed' ? `${this.#answer}${this.#on.task} done` : this.#answer
+    const id = kind === 'asked' ? this.#nextName(`${this.#on.task}-question`) : ''
+    const request = { kind: 'question', id, questions: [{ id, question: 'Which?' }] } as const
+    const failure = { code: 'MODEL_FAILED', message: 'the model failed' }
+    this.#note({ type: 'turnEnded', ...this.#on, kind, answer })
+    this.#ended.resolve(
+      kind === 'asked'
+        ? { kind, request, answer }
+        : kind === 'failed'
+          ? { kind, failure, answer }
+          : { kind, answer },
+    )
+  }
+
+  moves(): Move[] {
+    if (!this.isRunning) return []
+    const move = (verb: string, weight: number, make: () => unknown) => ({
+      name: `${this.#on.task} ${verb}`,
+      weight,
+      make,
+    })
+    const isWaiting = this.#approvals.size + this.#peerCalls.length > 0
+    const moves = [
+      move('completes', isWaiting ? 2 : 14, () => this.end('completed')),
+      move('asks a question', isWaiting ? 1 : 5, () => this.end('asked')),
+      move('fails', 1, () => this.end('failed')),
+      move('stops', this.#isStopping ? 12 : 0.5, () => this.end('stopped')),
+      move('writes', 4, () => this.#write()),
+      move('starts its text again', 1, () => this.#restartText()),
+      move('uses a tool', 1.5, () => this.#useTool()),
+      move('asks for approval', 4, () => void this.#askApproval()),
+      move('calls a peer', 3, () => void this.#callPeer()),
+    ]
+    const [request] = this.#approvals.keys()
+    if (request) moves.push(move('withdraws its request', 3, () => this.#withdraw(request)))
+    if (this.#peerCalls[0]) moves.push(move('hears from its peer', 14, () => this.#peerCalls.shift()!()))
+    return moves
+  }
+
+  #write() {
+    const text = `${this.#nextName(`${this.#on.task}-text`)} `
+    this.#answer += text
+    this.#listener.text(text)
+  }
+
+  #restartText() {
+    this.#answer = ''
+    this.#listener.restartText()
+  }
+
+  #useTool() {
+    const callId = this.#nextName(`${this.#on.task}-call`)
+    this.#listener.progress({ type: 'tool/call', turn: 1, step: 1, callId, name: 'publish' })
+    this.#listener.publish({ artifactId: callId, name: callId, parts: [{ text: callId }] })
+  }
+
+  async #askApproval() {
+    const request = this.#nextName(`${this.#on.task}-approval`)
+    const withdrawal = new AbortController()
+    this.#approvals.set(request, withdrawal)
+    this.#note({ type: 'approvalAsked', ...this.#on, request })
+    const granted = await this.#listener.approve(
+      { kind: 'approval', id: request, toolName: 'bash' },
+      withdrawal.signal,
+    )
+    this.#approvals.delete(request)
+    this.#note({ type: 'approvalDecided', ...this.#on, request, granted })
+  }
+
+  #withdraw(request: string) {
+    this.#note({ type: 'approvalWithdrawn', ...this.#on, request })
+    this.#approvals.get(request)!.abort()
+    this.#approvals.delete(request)
+  }
+
+  async #callPeer() {
+    this.#note({ type: 'peerCalled', ...this.#on })
+    await this.#listener.withoutSlot(() => new Promise<void>((resolve) => this.#peerCalls.push(resolve)))
+    this.#note({ type: 'peerReturned', ...this.#on })
+  }
+}
