@@ -1,5 +1,7 @@
 /** The plugin entry. It wires the parts together, and does nothing else. */
 import type { Context } from '@deepseek-ai/cordis'
+import { openA2aDoor } from './a2a/door.ts'
+import { serveWebhooks } from './a2a/push/carrier.ts'
 import { credentialsOf, loadConfig, type Config as Settings } from './config/config.ts'
 import { tokenFileOf, withOperator } from './config/token.ts'
 import { createAgentHost, versions } from './harness/host.ts'
@@ -43,6 +45,7 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
     // Each door puts its own state here.
     const doors: Doors = { a2a: () => ({ state: 'off' }), hub: () => ({ state: 'off' }), reconnect() {} }
     const operations = watchNode({ ...node, runtime, sessions: agents, doors, versions, clock: systemClock })
+    lifetime.own('webhooks', serveWebhooks({ runtime, allowHosts: config.push.allowHosts, log }))
     await runtime.start()
     const addresses = await openDoors(node, runtime)
     await operations.open()
@@ -75,7 +78,10 @@ function createRuntime({ ctx, config, secrets, log, lifetime }: Node) {
 }
 
 /** Each door goes through `lifetime.attempt`, so one that cannot open leaves the others working. */
-async function openDoors(_node: Node, _runtime: Runtime): Promise<{ a2aUrl?: string }> {
-  // A door that opens prints its line: console.log(`dsh-a2a-node a2a: ${url}`)
-  return {}
+async function openDoors({ config, log, lifetime }: Node, runtime: Runtime): Promise<{ a2aUrl?: string }> {
+  const a2a = config.server.enabled
+    ? await lifetime.attempt('A2A door', () => openA2aDoor({ runtime, settings: config, log }))
+    : undefined
+  if (a2a) console.log(`dsh-a2a-node a2a: ${a2a.url}`)
+  return { a2aUrl: a2a?.url }
 }

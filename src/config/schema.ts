@@ -31,6 +31,7 @@ const server = section({
       keyFile: absolutePath.describe('Its private key, as PEM.'),
     }),
   ).describe('Serves TLS on both ports.'),
+  heartbeatIntervalMs: milliseconds().default(15_000).describe('The time between heartbeats on a stream.'),
 })
 
 const auth = section({
@@ -144,6 +145,9 @@ const peers = list(
 
 const limits = section({
   maxRequestBytes: count.default(8_388_608).describe('The largest request body.'),
+  maxRequestsPerSecondPerCaller: count.default(50_000).describe('How fast one A2A caller may send requests.'),
+  maxStreamsPerCaller: count.default(10_000).describe('How many streams one A2A caller may have open.'),
+  maxWebhooksPerTask: count.default(16).describe('How many push notification configs a task may have.'),
   maxQueuedTasksPerCaller: count.default(10_000).describe('How many tasks one caller may have waiting.'),
   maxQueuedTasksPerConversation: count.default(1000).describe('How many tasks may wait in one conversation.'),
 })

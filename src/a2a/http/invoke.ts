@@ -1,0 +1,25 @@
+/** Runs an operation through the SDK's transport handlers, which hold the codecs and the v0.3 translators. */
+import { LegacyJsonRpcTransportHandler } from '@a2a-js/sdk/compat/v0_3/server'
+import { JsonRpcTransportHandler, type A2ARequestHandler } from '@a2a-js/sdk/server'
+import type { Call } from '../call.ts'
+import { invalid } from '../fault.ts'
+import { parseParams } from '../wire/params.ts'
+import type { Invocation } from './binding.ts'
+
+type Reply = { result?: unknown; error?: unknown }
+
+export type Invoke = (invocation: Invocation, call: Call) => Promise<Reply | AsyncIterable<Reply>>
+
+export function invoker(handler: A2ARequestHandler): Invoke {
+  const transports = {
+    '1.0': new JsonRpcTransportHandler(handler),
+    '0.3': new LegacyJsonRpcTransportHandler(handler),
+  }
+  return async ({ method, params, version }, call) => {
+    const request = { jsonrpc: '2.0', id: 0, method, params: parseParams(method, params) }
+    const reply = await transports[version].handle(request, call)
+    if (!('error' in reply)) return reply
+    // If the handler did not refuse the request, a translator did.
+    throw call.fault ?? invalid((reply.error as { message: string }).message)
+  }
+}

@@ -1,0 +1,41 @@
+/** The JSON-RPC binding's envelope, for both versions. */
+import { isLegacyJsonRpcMethod, isV1JsonRpcMethod } from '@a2a-js/sdk/compat/v0_3'
+import { parseVersion, type Version } from '../call.ts'
+import { Fault } from '../fault.ts'
+import type { Binding, Invocation } from './binding.ts'
+import { JSON_TYPE } from './body.ts'
+
+export class JsonRpcBinding implements Binding {
+  readonly contentType = JSON_TYPE
+  #id: unknown = null
+
+  open(body: unknown, requested: string | undefined): Invocation {
+    if (body === undefined) throw new Fault('PARSE_ERROR', 'the body is empty')
+    const { jsonrpc, id = null, method, params } = (body ?? {}) as Record<string, unknown>
+    const hasValidId = id === null || typeof id === 'string' || typeof id === 'number'
+    if (hasValidId) this.#id = id
+    if (!hasValidId || jsonrpc !== '2.0' || typeof method !== 'string') {
+      throw new Fault(
+        'INVALID_REQUEST',
+        'the body must be one object with "jsonrpc": "2.0", an id and a method',
+      )
+    }
+    return { method, params, version: versionOf(method, parseVersion(requested)) }
+  }
+
+  result(result: unknown) {
+    return { jsonrpc: '2.0', id: this.#id, result }
+  }
+
+  fault(fault: Fault) {
+    const error = { code: fault.kind.code, message: fault.message, data: fault.details }
+    return { status: fault.jsonRpcHttpStatus, body: { jsonrpc: '2.0', id: this.#id, error } }
+  }
+}
+
+/** No method has the same name in both versions, so a request that names no version is still clear. */
+function versionOf(method: string, requested: Version | undefined): Version {
+  const version = isV1JsonRpcMethod(method) ? '1.0' : isLegacyJsonRpcMethod(method) ? '0.3' : undefined
+  if (version && version === (requested ?? version)) return version
+  throw new Fault('METHOD_NOT_FOUND', `A2A ${requested ?? '1.0'} has no such method`)
+}

@@ -1,0 +1,66 @@
+/** Writes results, faults and event streams, in the envelope of the binding that was called. */
+import { once } from 'node:events'
+import type { ServerResponse } from 'node:http'
+import type { Call } from '../call.ts'
+import type { Fault } from '../fault.ts'
+
+export interface Envelope {
+  readonly contentType: string
+  result(result: unknown): unknown
+  fault(fault: Fault): { status: number; body: unknown }
+}
+
+const STREAM_HEADERS = {
+  'content-type': 'text/event-stream',
+  'cache-control': 'no-cache, no-transform',
+  'x-accel-buffering': 'no',
+}
+
+export function sendText(response: ServerResponse, status: number, contentType: string, body: string): void {
+  response.writeHead(status, { 'content-type': contentType, 'content-length': Buffer.byteLength(body) })
+  response.end(body)
+}
+
+export function sendResult(response: ServerResponse, envelope: Envelope, result: unknown): void {
+  sendText(response, 200, envelope.contentType, JSON.stringify(envelope.result(result)))
+}
+
+export function sendFault(response: ServerResponse, envelope: Envelope, fault: Fault): void {
+  const { status, body } = envelope.fault(fault)
+  if (response.headersSent) return void response.end(`event: error\ndata: ${JSON.stringify(body)}\n\n`)
+  if (status === 401) response.setHeader('www-authenticate', 'Bearer')
+  if (status === 429 || status === 503) response.setHeader('retry-after', '1')
+  sendText(response, status, envelope.contentType, JSON.stringify(body))
+}
+
+interface Stream {
+  readonly events: AsyncIterable<{ result?: unknown }>
+  readonly call: Call
+  readonly heartbeatIntervalMs: number
+}
+
+/**
+ * The headers wait for the first event, so that a refusal is an ordinary error response. The next event
+ * is pulled only once the socket has taken the last, so a stalled reader leaves its backlog on disk.
+ */
+export async function sendStream(
+  response: ServerResponse,
+  envelope: Envelope,
+  { events, call, heartbeatIntervalMs }: Stream,
+): Promise<void> {
+  const heartbeat = setInterval(() => {
+    if (response.headersSent && !response.writableNeedDrain) response.write(': heartbeat\n\n')
+  }, heartbeatIntervalMs)
+  try {
+    for await (const { result } of events) {
+      if (!response.headersSent) response.writeHead(200, STREAM_HEADERS)
+      if (response.write(`id: ${call.eventId}\ndata: ${JSON.stringify(envelope.result(result))}\n\n`))
+        continue
+      const hasDrained = await once(response, 'drain', { signal: call.signal }).catch(() => false)
+      if (!hasDrained) return void response.destroy()
+    }
+    response.end()
+  } finally {
+    clearInterval(heartbeat)
+  }
+}

@@ -1,0 +1,88 @@
+/** A task in the SDK's types. Pure. */
+import { Role, TaskState as WireState } from '@a2a-js/sdk'
+import type * as Wire from '@a2a-js/sdk'
+import { describeRequest } from '../../../machines/input.ts'
+import type { HistoryEntry, Task } from '../../../machines/task.ts'
+import type { Artifact, InputRequest, Message, Part, TaskState } from '../../../machines/vocabulary.ts'
+import { toWirePart } from './part.ts'
+
+export const WIRE_STATES: Record<TaskState, WireState> = {
+  submitted: WireState.TASK_STATE_SUBMITTED,
+  working: WireState.TASK_STATE_WORKING,
+  'input-required': WireState.TASK_STATE_INPUT_REQUIRED,
+  completed: WireState.TASK_STATE_COMPLETED,
+  failed: WireState.TASK_STATE_FAILED,
+  canceled: WireState.TASK_STATE_CANCELED,
+  rejected: WireState.TASK_STATE_REJECTED,
+}
+
+/** `historyLength` keeps that many of the newest messages. Left out, it keeps all. */
+export function toWireTask(task: Task, historyLength = Infinity): Wire.Task {
+  const history = task.history.slice(Math.max(0, task.history.length - historyLength))
+  const artifacts = task.answer ? [answerArtifact(task.answer), ...task.artifacts] : task.artifacts
+  return {
+    id: task.id,
+    contextId: task.contextId,
+    status: toWireStatus(task),
+    artifacts: artifacts.map(toWireArtifact),
+    history: history.map((entry) => toHistoryMessage(task, entry)),
+    metadata: metadataOf(task),
+  }
+}
+
+export function toWireStatus(task: Task): Wire.TaskStatus {
+  const message = statusMessage(task)
+  return {
+    state: WIRE_STATES[task.state],
+    message: message && toWireMessage(task, Role.ROLE_AGENT, message),
+    timestamp: new Date(task.statusAt).toISOString(),
+  }
+}
+
+export function metadataOf({ usage, failure }: Task): Wire.Task['metadata'] {
+  if (!usage && !failure) return undefined
+  return { ...(usage && { usage }), ...(failure && { errorCode: failure.code }) }
+}
+
+export function answerArtifact(text: string): Artifact {
+  return { artifactId: 'answer', name: 'answer', parts: [{ text }] }
+}
+
+export function toWireArtifact({ artifactId, name, description = '', parts }: Artifact): Wire.Artifact {
+  return { artifactId, name, description, parts: parts.map(toWirePart), metadata: undefined, extensions: [] }
+}
+
+function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, tool }: Task): Message | undefined {
+  const note = (...parts: Part[]) => ({ messageId: `${id}-${seq}`, parts })
+  if (inputRequest) return requestMessage(id, inputRequest)
+  if (failure) return note({ text: failure.message })
+  if (heldByTaskId) {
+    const text = `Waiting for task ${heldByTaskId}, which asked for input. Answer or cancel that task.`
+    return note({ text }, { data: { kind: 'held', byTaskId: heldByTaskId } })
+  }
+  return tool ? note({ text: `Using ${tool}` }, { data: { kind: 'tool', toolName: tool } }) : undefined
+}
+
+function requestMessage(taskId: string, request: InputRequest): Message {
+  const parts = [{ text: describeRequest(request) }, { data: request as never }]
+  return { messageId: `${taskId}-${request.id}`, parts }
+}
+
+function toHistoryMessage(task: Task, entry: HistoryEntry): Wire.Message {
+  return entry.from === 'caller'
+    ? toWireMessage(task, Role.ROLE_USER, entry.message)
+    : toWireMessage(task, Role.ROLE_AGENT, requestMessage(task.id, entry.request))
+}
+
+function toWireMessage(task: Task, role: Role, message: Message): Wire.Message {
+  return {
+    messageId: message.messageId,
+    contextId: task.contextId,
+    taskId: task.id,
+    role,
+    parts: message.parts.map(toWirePart),
+    metadata: message.metadata,
+    extensions: [...(message.extensions ?? [])],
+    referenceTaskIds: [...(message.referenceTaskIds ?? [])],
+  }
+}
