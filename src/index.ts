@@ -66,7 +66,12 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
 function createRuntime({ ctx, config, secrets, log, lifetime }: Node) {
   const agents = createAgentHost(ctx, { ...config, workspaceRoots: config.hub.workspaceRoots, log })
   const runtime = new Runtime({
-    settings: { ...config.agent, ...config.limits, idleTtlMs: config.agent.contextIdleTtlMs },
+    settings: {
+      ...config.agent,
+      ...config.limits,
+      idleTtlMs: config.agent.contextIdleTtlMs,
+      leaseMs: config.store.url ? config.store.leaseMs : undefined,
+    },
     openJournal: async () => readied(await openJournal(config), config, systemClock, log),
     agents,
     clock: systemClock,

@@ -57,6 +57,8 @@ export type Timeout = 'queueTimedOut' | 'turnTimedOut' | 'inputTimedOut' | 'sett
 export type Report =
   | { readonly type: 'recover' }
   | { readonly type: 'unload' }
+  /** Another replica may take the conversation over at any moment. */
+  | { readonly type: 'leaseLost' }
   | { readonly type: Timeout }
   | { readonly type: 'slotGranted' }
   | { readonly type: 'agentOpened' }

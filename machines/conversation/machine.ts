@@ -46,10 +46,12 @@ export const conversationMachine = setup({
         flushFailed: { guard: 'turnIsCurrent', target: '.terminal', actions: 'failUnflushed' },
         settleTimedOut: { guard: 'turnIsCurrent', target: '.terminal', actions: 'failUnflushed' },
         unload: { target: '.suspended' },
+        leaseLost: { target: '.suspended' },
       },
       states: {
         idle: {
-          description: 'No task is open, or the conversation was just loaded and awaits `recover`.',
+          description:
+            'No task is open, or the conversation was just loaded or taken over and awaits `recover`.',
           on: {
             submit: { target: 'submitted', actions: 'enqueue' },
             recover: [
@@ -170,7 +172,8 @@ export const conversationMachine = setup({
           ],
         },
         suspended: {
-          description: 'Unloading. Nothing more is recorded, so the next load sees what a crash would leave.',
+          description:
+            'Unloading, or no longer the owner. Nothing more is recorded, so the next load sees what a crash would leave.',
           entry: ['stopTaskClock', 'releaseSlot'],
           on: {
             submit: { actions: 'refuseWhileSuspended' },
@@ -207,6 +210,7 @@ export const conversationMachine = setup({
             ],
             unload: { target: 'disposingDuringCreate' },
             agentLost: { target: 'disposingDuringCreate' },
+            leaseLost: { target: 'disposingDuringCreate' },
             reset: { guard: 'taskIsIdle', target: 'disposingDuringCreate' },
           },
           states: {
@@ -226,7 +230,11 @@ export const conversationMachine = setup({
         live: {
           description: 'An agent is held.',
           initial: 'ready',
-          on: { unload: { target: 'evicting' }, agentLost: { actions: 'noteAgentLost' } },
+          on: {
+            unload: { target: 'evicting' },
+            leaseLost: { target: 'evicting' },
+            agentLost: { actions: 'noteAgentLost' },
+          },
           states: {
             ready: {
               description: 'Between turns, and kept for the task that is about to run.',

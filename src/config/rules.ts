@@ -5,7 +5,7 @@ import type { Row } from './schema.ts'
 import { token } from './values.ts'
 
 export function brokenRules(row: Row, env: Environment): string[] {
-  return [...openDoorRules(row), ...clientRules(row, env), ...peerRules(row, env)]
+  return [...openDoorRules(row), ...replicaRules(row), ...clientRules(row, env), ...peerRules(row, env)]
 }
 
 /** The token that an entry gives, in place or by naming a variable. */
@@ -20,6 +20,16 @@ function* openDoorRules({ auth, server }: Row) {
   }
   if (auth.tokens.length + auth.clients.length > 0) {
     yield 'auth.mode: takes none only without auth.tokens and auth.clients, which it would never check'
+  }
+}
+
+function* replicaRules({ auth, server, store }: Row) {
+  if (store.url === null || !server.enabled || auth.mode === 'none') return
+  if (auth.tokens.length + auth.clients.length === 0) {
+    yield (
+      'store.url: goes only with auth.clients or auth.tokens, because each replica would generate another token. ' +
+      "To keep a generated token's conversations, give it to a client with the id operator"
+    )
   }
 }
 

@@ -99,6 +99,9 @@ const store = section({
   url: optional(z.url({ protocol: /^postgres(ql)?$/, error: 'takes a postgres:// URL' })).describe(
     'A PostgreSQL database for the journal. Unset, it is SQLite in the data directory.',
   ),
+  leaseMs: milliseconds(2000)
+    .default(15_000)
+    .describe("How long after a replica's last sign of life the others take over its conversations."),
   retentionDays: optional(count).describe(
     'Removes finished tasks after this many days. Unset, they are kept.',
   ),

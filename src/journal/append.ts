@@ -1,8 +1,9 @@
-/** Turns an append into statements: two guards, the facts, and the rows that index them. */
+/** Turns an append into statements: its guards, the facts, and the rows that index them. */
 import { sql } from 'kysely'
 import type { Conversation } from '../../machines/conversation.ts'
 import { stateAfter, type Recorded } from '../../machines/facts.ts'
 import { isTerminal } from '../../machines/vocabulary.ts'
+import { fencer } from './cluster.ts'
 import { prepare, type Database, type Statement } from './database.ts'
 import { deliveryWrites } from './deliveries.ts'
 import { encodeFact } from './fact-codec.ts'
@@ -15,20 +16,22 @@ const GUARD = { isGuard: true }
 export function appender(database: Database, writer: GroupCommit): (append: Append) => Promise<AppendResult> {
   const { advance, begin, insertFact, insertReceipt } = streamWrites(database)
   const index = taskIndexer(database)
+  const fence = fencer(database)
   const { put: putDelivery } = deliveryWrites(database)
 
-  return async ({ conversation, facts, receipt, deliveries = [] }) => {
+  return async ({ conversation, facts, receipt, deliveries = [], lease }) => {
     const { key, version, owner, contextId, binding, historyLength } = conversation
     const summary = JSON.stringify({ owner, contextId, binding, historyLength })
     const row = { key, version, summary, expected: version - facts.length }
-    const statements: Statement[] = [row.expected === 0 ? begin(row) : advance(row)]
+    const statements: Statement[] = [...fence(lease), row.expected === 0 ? begin(row) : advance(row)]
+    const receiptIndex = statements.length
     if (receipt) statements.push(insertReceipt(receipt))
     for (const fact of facts) statements.push(insertFact(encodeFact(key, fact)), ...index(conversation, fact))
     for (const delivery of deliveries) statements.push(putDelivery(delivery))
 
     const failedGuard = await writer.write(statements)
     if (failedGuard === undefined) return 'stored'
-    return failedGuard === 0 ? 'stale' : 'repeated'
+    return failedGuard === receiptIndex ? 'repeated' : 'stale'
   }
 }
 
@@ -77,13 +80,15 @@ function taskIndexer({ build }: Database): (conversation: Conversation, fact: Re
   const update = prepare(({ id, state, status_at, open }: Pick<Row, 'id' | 'state' | 'status_at' | 'open'>) =>
     build.updateTable('tasks').set({ state, status_at, open }).where('id', '=', id),
   )
-  const count = prepare(({ owner, state }: Pick<Row, 'owner' | 'state'>) =>
-    build
-      .insertInto('task_totals')
-      .values({ owner, state, total: 1 })
-      .onConflict((conflict) =>
-        conflict.columns(['owner', 'state']).doUpdateSet({ total: sql`task_totals.total + 1` }),
-      ),
+  const count = prepare(
+    ({ owner, state }: Pick<Row, 'owner' | 'state'>) =>
+      build
+        .insertInto('task_totals')
+        .values({ owner, state, total: 1 })
+        .onConflict((conflict) =>
+          conflict.columns(['owner', 'state']).doUpdateSet({ total: sql`task_totals.total + 1` }),
+        ),
+    { isContended: true },
   )
 
   return ({ key, owner = '' }, fact) => {

@@ -1,5 +1,5 @@
 /** The little that the journal needs from a database. Kysely writes the SQL; a driver only runs it. */
-import type { Compilable, CompiledQuery, Kysely } from 'kysely'
+import type { Compilable, CompiledQuery, Kysely, RawBuilder } from 'kysely'
 import type { Schema } from './schema.ts'
 
 export interface Database {
@@ -15,10 +15,28 @@ export interface Database {
   close(): Promise<void>
 }
 
+/** A database that several replicas use at once. */
+export interface SharedDatabase extends Database {
+  /** The database's own clock, in epoch ms. */
+  readonly now: RawBuilder<number>
+  readonly notices: Notices
+  /** Runs one statement as a durable transaction of its own. */
+  change<Row>(statement: Statement<Row> | CompiledQuery<Row>): Promise<Row[]>
+}
+
+/** Short texts for every replica. Any of them may be lost. */
+export interface Notices {
+  send(text: string): Promise<void>
+  /** To be called again and again: it does nothing while it is still listening. */
+  listen(hear: (text: string) => void): Promise<void>
+}
+
 export interface Statement<Row = unknown> {
   readonly sql: string
   readonly parameters: readonly unknown[]
   readonly isGuard?: boolean
+  /** It changes a row that every replica changes, and may run after the rest of its transaction. */
+  readonly isContended?: boolean
   /** Never set. It carries the type of the rows. */
   readonly row?: Row
 }
@@ -29,7 +47,7 @@ export interface Statement<Row = unknown> {
  */
 export function prepare<Values extends object, Row = unknown>(
   build: (values: Values) => Compilable<Row>,
-  { isGuard = false } = {},
+  { isGuard = false, isContended = false } = {},
 ): (values: Values) => Statement<Row> {
   const placeholders = new Proxy({} as Values, { get: (_, name) => Symbol(String(name)) })
   const { sql, parameters } = build(placeholders).compile()
@@ -38,5 +56,5 @@ export function prepare<Values extends object, Row = unknown>(
     const name = parameter.description as keyof Values
     return (values: Values) => values[name]
   })
-  return (values) => ({ sql, parameters: binders.map((bind) => bind(values)), isGuard })
+  return (values) => ({ sql, parameters: binders.map((bind) => bind(values)), isGuard, isContended })
 }

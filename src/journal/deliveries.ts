@@ -1,5 +1,6 @@
 import { sql } from 'kysely'
 import type { JsonObject } from '../../machines/vocabulary.ts'
+import { fencer } from './cluster.ts'
 import { prepare, type Database, type Statement } from './database.ts'
 import type { GroupCommit } from './group-commit.ts'
 import type { Delivery, DeliveryKey, DeliveryStore } from './journal.ts'
@@ -9,8 +10,9 @@ type Row = Schema['deliveries']
 
 export function deliveryStore(database: Database, writer: GroupCommit): DeliveryStore {
   const writes = deliveryWrites(database)
-  const store = async (statement: Statement) => {
-    await writer.write([statement])
+  const fence = fencer(database)
+  const store = async (...statements: Statement[]) => {
+    if ((await writer.write(statements)) !== undefined) throw new Error('another replica has the delivery')
   }
   const onChannel = (channel: Delivery['channel']) =>
     database.build.selectFrom('deliveries').selectAll().where('channel', '=', channel)
@@ -22,7 +24,7 @@ export function deliveryStore(database: Database, writer: GroupCommit): Delivery
   )
   return {
     put: (delivery) => store(writes.put(delivery)),
-    update: (delivery) => store(writes.update(delivery)),
+    update: (delivery, lease) => store(...fence(lease), writes.update(delivery)),
     remove: (key) => store(writes.remove(key)),
     ofTask: async (channel, taskId) => (await database.read(ofTask({ channel, taskId }))).map(fromRow),
     pending: async (channel) => (await database.read(pending({ channel }))).map(fromRow),
@@ -73,4 +75,8 @@ function fromRow({ channel, task_id, id, target, sent_seq, done }: Row): Deliver
     sentSeq: sent_seq,
     done: done === 1,
   }
+}
+
+export function nameOf({ channel, taskId, id }: DeliveryKey): string {
+  return `${channel} ${taskId} ${id}`
 }

@@ -1,2 +1,12 @@
 /** The journal cannot be used as it is. The message says what to do, and names no path, so callers may see it. */
 export class JournalUnusable extends Error {}
+
+/** The database cannot take the values of the statement at `index`. Nothing of its transaction was stored. */
+export class StatementRefused extends Error {
+  readonly index: number
+
+  constructor(index: number, options: ErrorOptions) {
+    super('the database refused a value', options)
+    this.index = index
+  }
+}

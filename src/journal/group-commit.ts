@@ -1,4 +1,5 @@
 import type { Database, Statement } from './database.ts'
+import { StatementRefused } from './errors.ts'
 
 /** Keeps one transaction short enough that those waiting behind it are not held up for long. */
 const MAX_WRITES_PER_GROUP = 512
@@ -19,7 +20,7 @@ export class GroupCommit {
     this.#database = database
   }
 
-  /** As `Database.commit`. A guard that fails undoes its own write and no other. */
+  /** As `Database.commit`. A guard that fails, or a value that is refused, undoes its own write and no other. */
   write(statements: readonly Statement[]): Promise<number | undefined> {
     return new Promise((resolve, reject) => {
       this.#waiting.push({ statements, resolve, reject })
@@ -45,7 +46,12 @@ export class GroupCommit {
     // A guard may fail because of an earlier write in its group, so that verdict waits for the commit too.
     const failedGuards = new Map<Write, number>()
     for (let writes = group; writes.length > 0; writes = group.filter((write) => !failedGuards.has(write))) {
-      const failed = await this.#database.commit(writes.flatMap((write) => write.statements))
+      const statements = writes.flatMap((write) => write.statements)
+      const failed = await this.#database.commit(statements).catch((error: unknown) => {
+        if (!(error instanceof StatementRefused)) throw error
+        locate(writes, error.index)[0].reject(error)
+        return error.index
+      })
       if (failed === undefined) break
       failedGuards.set(...locate(writes, failed))
     }

@@ -21,7 +21,7 @@ export async function noteId(dshHome: string, id: string): Promise<void> {
 export function lostJournal(found: 'missing' | 'another'): JournalUnusable {
   const problem = found === 'missing' ? 'is missing' : 'has been replaced by another'
   return new JournalUnusable(
-    `the journal that this node used before ${problem}. Restore the data directory from a backup, or confirm ` +
+    `the journal that this node used before ${problem}. Restore the data directory or the database from a backup, or confirm ` +
       `a fresh start, which forgets the earlier conversations, by deleting ${NOTE_FILE} in dsh's home`,
   )
 }

@@ -3,6 +3,7 @@ import type { Conversation } from '../../machines/conversation.ts'
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { JsonObject, Message, TaskState } from '../../machines/vocabulary.ts'
+import type { ClusterStore, Lease } from './cluster.ts'
 import type { Overview } from './overview.ts'
 import type { Prune } from './pruning.ts'
 
@@ -12,6 +13,8 @@ export interface Journal {
   readonly deliveries: DeliveryStore
   readonly overview: Overview
   readonly prune: Prune
+  /** Only a journal that replicas share has it. */
+  readonly cluster?: ClusterStore
   /** Waits for the writes under way. */
   close(): Promise<void>
 }
@@ -34,9 +37,10 @@ export interface Append {
   readonly facts: readonly Recorded[]
   readonly receipt?: Receipt
   readonly deliveries?: readonly Delivery[]
+  readonly lease?: Lease
 }
 
-/** `stale`: someone else appended first. `repeated`: the receipt's key is taken. */
+/** `stale`: someone else appended first, or the lease is lost. `repeated`: the receipt's key is taken. */
 export type AppendResult = 'stored' | 'stale' | 'repeated'
 
 /** Proof that a message was taken. Receipts are kept for good, so no repeat ever runs. */
@@ -111,7 +115,7 @@ export interface DeliveryStore {
   /** Creates the delivery, or replaces the one with the same key. */
   put(delivery: Delivery): Promise<void>
   /** Stores its progress and target, unless it has been removed. */
-  update(delivery: Delivery): Promise<void>
+  update(delivery: Delivery, lease?: Lease): Promise<void>
   remove(key: DeliveryKey): Promise<void>
   ofTask(channel: Delivery['channel'], taskId: string): Promise<Delivery[]>
   /** Those that are not done, oldest task first. */

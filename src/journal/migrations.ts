@@ -74,6 +74,16 @@ const createDeliveryTable: Migration = ({ schema }) => [
     .where(sql.ref('done'), '=', 0),
 ]
 
+const createClusterTables: Migration = ({ schema }) => [
+  schema.createTable('replicas').addColumn('id', 'text', key).addColumn('expires_at', 'bigint', required),
+  schema
+    .createTable('leases')
+    .addColumn('subject', 'text', key)
+    .addColumn('holder', 'text', (column) => required(column).references('replicas.id').onDelete('cascade'))
+    .addColumn('epoch', 'bigint', required),
+  schema.createTable('inbox').addColumn('recipient', 'text', required).addColumn('body', 'text', required),
+]
+
 /** The step at index N takes a journal from format N to format N + 1. */
 export const MIGRATIONS: readonly Migration[] = [
   (db) => [
@@ -81,6 +91,7 @@ export const MIGRATIONS: readonly Migration[] = [
     ...createConversationTables(db),
     ...createTaskTables(db),
     ...createDeliveryTable(db),
+    ...createClusterTables(db),
   ],
 ]
 

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { nanoid } from 'nanoid'
+import { clusterStore } from './cluster.ts'
 import { conversationStore } from './conversations.ts'
-import type { Database } from './database.ts'
+import type { Database, SharedDatabase } from './database.ts'
 import { deliveryStore } from './deliveries.ts'
 import { JournalUnusable } from './errors.ts'
 import { GroupCommit } from './group-commit.ts'
@@ -10,6 +11,7 @@ import { lostJournal, noteId, readNotedId } from './identity-note.ts'
 import type { Journal } from './journal.ts'
 import { FORMAT, MIGRATIONS } from './migrations.ts'
 import { overview } from './overview.ts'
+import { openPostgres } from './postgres/database.ts'
 import { pruner } from './pruning.ts'
 import type { Schema } from './schema.ts'
 import { JOURNAL_FILE, openSqlite } from './sqlite/database.ts'
@@ -18,13 +20,21 @@ import { taskStore } from './tasks.ts'
 export interface JournalLocation {
   readonly dataDirectory: string
   readonly dshHome: string
+  /** With a `url`, the journal is in that PostgreSQL database instead of the data directory. */
+  readonly store?: { readonly url: string | null }
 }
 
+const NOT_MOVED =
+  'store.url is set, but the data directory still holds a journal. Stop the node and run `dsh-a2a-node move`, ' +
+  'or give the replica a new home'
+
 /** Locks, checks and migrates the journal. Whatever it refuses, it leaves as it found it. */
-export async function openJournal({ dataDirectory, dshHome }: JournalLocation): Promise<Journal> {
+export async function openJournal({ dataDirectory, dshHome, store }: JournalLocation): Promise<Journal> {
   const notedId = await readNotedId(dshHome)
-  if (notedId !== undefined && !existsSync(join(dataDirectory, JOURNAL_FILE))) throw lostJournal('missing')
-  const database = await openSqlite(dataDirectory)
+  const hasFile = existsSync(join(dataDirectory, JOURNAL_FILE))
+  if (notedId !== undefined && !store?.url && !hasFile) throw lostJournal('missing')
+  if (store?.url && hasFile) throw new JournalUnusable(NOT_MOVED)
+  const database = store?.url ? openPostgres(store.url) : await openSqlite(dataDirectory)
   try {
     const header = await readHeader(database)
     if (notedId !== undefined && notedId !== header?.id) throw lostJournal(header ? 'another' : 'missing')
@@ -37,7 +47,7 @@ export async function openJournal({ dataDirectory, dshHome }: JournalLocation): 
   }
 }
 
-export function journalOn(database: Database): Journal {
+export function journalOn(database: Database | SharedDatabase): Journal {
   const writer = new GroupCommit(database)
   return {
     conversations: conversationStore(database, writer),
@@ -45,6 +55,7 @@ export function journalOn(database: Database): Journal {
     deliveries: deliveryStore(database, writer),
     overview: overview(database),
     prune: pruner(database, writer),
+    cluster: 'notices' in database ? clusterStore(database) : undefined,
     async close() {
       await writer.idle()
       await database.close()
@@ -52,13 +63,16 @@ export function journalOn(database: Database): Journal {
   }
 }
 
-async function readHeader(database: Database): Promise<Schema['journal'] | undefined> {
+export async function readHeader(database: Database): Promise<Schema['journal'] | undefined> {
   if (!(await database.hasTable('journal'))) return undefined
   const [header] = await database.read(database.build.selectFrom('journal').selectAll().compile())
   return header
 }
 
-async function migrate(database: Database, { id, format } = { id: nanoid(), format: 0 }): Promise<string> {
+export async function migrate(
+  database: Database,
+  { id, format } = { id: nanoid(), format: 0 },
+): Promise<string> {
   if (format > FORMAT) {
     throw new JournalUnusable(
       `the journal has format ${format}, from a newer dsh-a2a-node; this one reads up to format ${FORMAT}. Upgrade it`,
@@ -71,6 +85,13 @@ async function migrate(database: Database, { id, format } = { id: nanoid(), form
     build.deleteFrom('journal'),
     build.insertInto('journal').values({ id, format: FORMAT }),
   ]
-  await database.commit(steps.map((step) => step.compile()))
-  return id
+  try {
+    await database.commit(steps.map((step) => step.compile()))
+    return id
+  } catch (error) {
+    // Of two replicas that migrate at once, the second fails on the tables of the first.
+    const header = await readHeader(database)
+    if (header?.format !== FORMAT) throw error
+    return header.id
+  }
 }

@@ -68,12 +68,14 @@ function queries({ build }: Database) {
       ),
       prepare(({ id }: Ended) => build.deleteFrom('facts').where('subject', '=', id)),
       prepare(({ id }: Ended) => build.deleteFrom('deliveries').where('task_id', '=', id)),
-      prepare(({ owner, state }: Ended) =>
-        build
-          .updateTable('task_totals')
-          .set({ total: sql`total - 1` })
-          .where('owner', '=', owner)
-          .where('state', '=', state),
+      prepare(
+        ({ owner, state }: Ended) =>
+          build
+            .updateTable('task_totals')
+            .set({ total: sql`total - 1` })
+            .where('owner', '=', owner)
+            .where('state', '=', state),
+        { isContended: true },
       ),
     ],
   }

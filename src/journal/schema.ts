@@ -1,6 +1,7 @@
 /** The tables. `facts` is the record; `conversations`, `tasks` and `task_totals` only help to find things in it. */
 import type { Fact } from '../../machines/facts.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
+import type { Lease } from './cluster.ts'
 import type { Delivery } from './journal.ts'
 
 export interface Schema {
@@ -43,4 +44,8 @@ export interface Schema {
     sent_seq: number
     done: 0 | 1
   }
+  /** These three stay empty on a single node. */
+  replicas: { id: string; expires_at: number }
+  leases: Lease
+  inbox: { recipient: string; body: string }
 }

@@ -84,6 +84,13 @@ export class ConversationActor {
     this.#wake()
   }
 
+  /** As `unload`, but those who follow its tasks must look elsewhere. */
+  loseLease(): void {
+    this.#fault ??= new Refusal('unavailable', 'the conversation is moving to another replica: try again')
+    this.#mailbox.unshift({ report: { type: 'leaseLost' } })
+    this.#wake()
+  }
+
   #wake(): void {
     if (this.#isWorking) return
     this.#isWorking = true
@@ -100,12 +107,16 @@ export class ConversationActor {
   }
 
   async #load(): Promise<void> {
-    const { journal, openTasks, rules } = this.#services
+    const { journal, openTasks, rules, feed } = this.#services
     try {
       const conversation = await journal().conversations.load(this.key)
       if (!conversation) return
       this.#snapshot = load(conversation, rules)
-      for (const task of conversation.tasks) openTasks.add(task.id, task.caller)
+      for (const task of conversation.tasks) {
+        openTasks.add(task.id, task.caller)
+        // Its last owner's last facts must reach followers before any of ours.
+        feed.catchUp(task.id)
+      }
       if (conversation.tasks.length > 0) await this.#step({ type: 'recover' })
     } catch (error) {
       this.#suspend(error)
@@ -144,7 +155,7 @@ export class ConversationActor {
       const append = { conversation, facts, receipt: attached?.receipt, deliveries: attached?.deliveries }
       const result = await this.#services.journal().conversations.append(append)
       if (result === 'repeated') throw new Refusal('messageIdReused', 'the message id has been used before')
-      if (result === 'stale') throw new Error('someone else has written to the conversation')
+      if (result === 'stale') throw new Error('someone else has written to the conversation, or owns it')
     }
     this.#adopt(decision)
     return facts

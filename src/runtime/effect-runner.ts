@@ -104,6 +104,7 @@ export class EffectRunner {
         title,
         historyLength,
         onLost,
+        lease: this.#services.ownership.leaseOf(this.#actor.key),
       })
       this.#actor.report({ type: 'agentOpened' })
     } catch (error) {

@@ -4,6 +4,8 @@ import type { Log, Progress } from './ports.ts'
 
 export interface TaskListener {
   fact(fact: Recorded<TaskFact>): void
+  /** The journal may have facts that another replica stored. */
+  catchUp(): void
   /** Facts may have been stored that this listener will never be given. */
   interrupt(error: Error): void
 }
@@ -24,6 +26,10 @@ export class Feed {
 
   constructor(log: Log) {
     this.#log = log
+  }
+
+  get followedTasks(): Iterable<string> {
+    return this.#byTask.keys()
   }
 
   onTask(taskId: string, listener: TaskListener): () => void {
@@ -53,6 +59,10 @@ export class Feed {
 
   announce(notice: ProgressNotice): void {
     this.#tell(this.#progressListeners, notice)
+  }
+
+  catchUp(taskId: string): void {
+    this.#byTask.get(taskId)?.forEach((listener) => listener.catchUp())
   }
 
   interrupt(taskId: string, error: Error): void {

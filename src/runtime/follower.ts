@@ -59,6 +59,11 @@ class Inbox implements TaskListener {
     this.wake()
   }
 
+  catchUp(): void {
+    this.#isBehind = true
+    this.wake()
+  }
+
   interrupt(error: Error): void {
     this.#error = error
     this.wake()

@@ -68,7 +68,7 @@ export class Intake {
   }
 
   async #open(submission: Submission): Promise<Task> {
-    const { clock, openTasks } = this.#services
+    const { clock } = this.#services
     const { caller, alias, origin, placement, queueTimeoutMs = this.#queueTimeoutMs } = submission
     const contextId = submission.contextId ?? newId(clock.now())
     checkId('contextId', contextId)
@@ -87,23 +87,17 @@ export class Intake {
       origin,
     }
 
-    openTasks.reserve(taskId, caller)
-    try {
-      const isNew = submission.contextId === undefined
-      const facts = await this.#supervisor.conversations.ask(
-        key,
-        { type: 'submit', task, placement, ...enclosed },
-        { isNew },
-      )
-      for (const delivery of enclosed.deliveries) this.#supervisor.courier.dispatch(delivery)
-      return foldTask(
-        key,
-        facts.filter((fact) => 'taskId' in fact),
-      )
-    } catch (error) {
-      openTasks.remove(taskId)
-      throw error
-    }
+    const isNew = submission.contextId === undefined
+    const facts = await this.#supervisor.conversations.ask(
+      key,
+      { type: 'submit', task, placement, ...enclosed },
+      { isNew },
+    )
+    for (const delivery of enclosed.deliveries) this.#supervisor.courier.dispatch(delivery)
+    return foldTask(
+      key,
+      facts.filter((fact) => 'taskId' in fact),
+    )
   }
 
   async #continue(answer: Answer): Promise<Task> {

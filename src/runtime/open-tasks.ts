@@ -15,6 +15,10 @@ export class OpenTasks {
     return this.#principalByTask.size
   }
 
+  has(taskId: string): boolean {
+    return this.#principalByTask.has(taskId)
+  }
+
   /** Counts a task before it is stored, so that sends under way cannot overshoot the limit together. */
   reserve(taskId: string, caller: Caller): void {
     if ((this.#countByPrincipal.get(principalOf(caller)) ?? 0) >= this.#limitPerCaller) {

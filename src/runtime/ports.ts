@@ -10,6 +10,7 @@ import type {
   Message,
   QuestionRequest,
 } from '../../machines/vocabulary.ts'
+import type { Lease } from '../journal/cluster.ts'
 
 export interface Clock {
   /** Epoch ms, for timestamps. It may jump. */
@@ -47,6 +48,8 @@ export interface OpenRequest {
    * A number: it must be on disk, and no shorter than this result of an earlier `flush`.
    */
   readonly historyLength: number | null
+  /** On a replica, every write to the session must show the conversation's lease. */
+  readonly lease?: Lease
   /** To be called if the host takes the agent away between turns. */
   readonly onLost: () => void
 }

@@ -12,7 +12,9 @@ import { follow } from './follower.ts'
 import { Intake } from './intake.ts'
 import { LiveAgents } from './live-agents.ts'
 import { OpenTasks } from './open-tasks.ts'
+import { SINGLE_NODE } from './ownership.ts'
 import type { AgentHost, Clock, Log } from './ports.ts'
+import { Replica } from './replica/replica.ts'
 import { newSessionId } from './requests.ts'
 import type { Secrets } from './secrets.ts'
 import type { Services } from './services.ts'
@@ -24,6 +26,8 @@ export interface RuntimeSettings extends Rules {
   readonly maxLiveAgents: number
   readonly maxQueuedTasksPerCaller: number
   readonly queueTimeoutMs: number
+  /** Makes the node one of several replicas that share the journal. */
+  readonly leaseMs?: number
 }
 
 export interface RuntimeOptions {
@@ -54,6 +58,9 @@ export class Runtime {
   readonly #intake: Intake
 
   constructor({ settings, openJournal, agents, clock, log, secrets }: RuntimeOptions) {
+    const { leaseMs } = settings
+    const feed = new Feed(log)
+    const openTasks = new OpenTasks(settings.maxQueuedTasksPerCaller)
     this.#services = {
       rules: settings,
       agents,
@@ -62,8 +69,9 @@ export class Runtime {
       secrets,
       slots: new Slots(settings.maxConcurrentTasks),
       liveAgents: new LiveAgents(settings.maxLiveAgents),
-      openTasks: new OpenTasks(settings.maxQueuedTasksPerCaller),
-      feed: new Feed(log),
+      openTasks,
+      feed,
+      ownership: leaseMs ? new Replica({ leaseMs, clock, log, feed, openTasks }) : SINGLE_NODE,
       journal: () => this.journal,
     }
     this.#supervisor = new Supervisor(this.#services, openJournal)

@@ -3,6 +3,7 @@ import type { Journal } from '../journal/journal.ts'
 import type { Feed } from './feed.ts'
 import type { LiveAgents } from './live-agents.ts'
 import type { OpenTasks } from './open-tasks.ts'
+import type { Ownership } from './ownership.ts'
 import type { AgentHost, Clock, Log } from './ports.ts'
 import type { Secrets } from './secrets.ts'
 import type { Slots } from './slots.ts'
@@ -18,6 +19,7 @@ export interface Services {
   readonly liveAgents: LiveAgents
   readonly openTasks: OpenTasks
   readonly feed: Feed
+  readonly ownership: Ownership
   /** Throws a `Refusal` while the journal is not open. */
   readonly journal: () => Journal
 }

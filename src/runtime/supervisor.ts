@@ -41,7 +41,7 @@ export class Supervisor {
   /** Why the node takes no work, or nothing if it does. */
   get refusal(): Refusal | undefined {
     const { value, context } = this.#actor.getSnapshot()
-    if (value === 'running') return undefined
+    if (value === 'running') return this.#services.ownership.refusal
     if (value === 'draining' || value === 'stopped')
       return new Refusal('unavailable', 'the node is shutting down')
     return context.problem ? unavailable(context.problem) : new Refusal('unavailable', 'the node is starting')
@@ -63,10 +63,14 @@ export class Supervisor {
     await waitFor(this.#actor, (snapshot) => snapshot.matches('stopped'))
   }
 
+  async #open(): Promise<void> {
+    const onVacancy = () => this.conversations.keepRecovering()
+    this.#journal = await this.#services.ownership.join(await this.#openJournal(), onVacancy)
+  }
+
   async #recover(): Promise<void> {
     try {
-      if (!this.#journal)
-        await (this.#opening = this.#openJournal().then((opened) => (this.#journal = opened)))
+      if (!this.#journal) await (this.#opening = this.#open())
       await this.conversations.recover()
     } catch (error) {
       const { problem } = this.#actor.getSnapshot().context
@@ -78,7 +82,8 @@ export class Supervisor {
   }
 
   async #drain(): Promise<void> {
-    const { clock, feed, log } = this.#services
+    const { clock, feed, log, ownership } = this.#services
+    ownership.stop()
     this.courier.stop()
     const deadline = Promise.withResolvers<void>()
     const cancelDeadline = clock.after(DRAIN_TIMEOUT_MS, () => {

@@ -1,0 +1,136 @@
+/**
+ * What replicas share beside the facts: who is alive, who owns what, and their letters to each other.
+ * A replica renews one row, and all its leases last as long as that row does.
+ */
+import { sql } from 'kysely'
+import { prepare, type Database, type Notices, type SharedDatabase, type Statement } from './database.ts'
+
+/** The sole right to write a conversation, with its session, or to send a delivery. */
+export interface Lease {
+  readonly subject: string
+  /** A replica's id. Each start, and each return after it was cut off, has a new one. */
+  readonly holder: string
+  /** New at each claim, so that a write from an earlier claim fails even if the holder is the same. */
+  readonly epoch: number
+}
+
+export interface ClusterStore {
+  readonly notices: Notices
+  join(replica: string, leaseMs: number): Promise<void>
+  /** `false`: the replica has been removed, and others may have its leases. */
+  renew(replica: string, leaseMs: number): Promise<boolean>
+  leave(replica: string): Promise<void>
+  /** Removes the replicas that have not renewed in time, and resolves to the rest. */
+  sweep(): Promise<string[]>
+  /** Takes the lease unless another replica has it, and resolves to the one that has it now. */
+  claim(lease: Lease): Promise<string>
+  release(lease: Lease): Promise<void>
+  /** Those of the subjects that no other replica holds. */
+  freeFor(replica: string, subjects: readonly string[]): Promise<string[]>
+  post(recipient: string, body: string): Promise<void>
+  /** Each letter is handed out once. */
+  collect(recipient: string): Promise<string[]>
+}
+
+export function clusterStore(database: SharedDatabase): ClusterStore {
+  const { build, notices } = database
+  const query = { ...replicaQueries(database), ...leaseQueries(database), ...inboxQueries(database) }
+  const change = async (statement: Statement) => {
+    await database.change(statement)
+  }
+  return {
+    notices,
+    join: (id, leaseMs) => change(query.join({ id, leaseMs })),
+    renew: async (id, leaseMs) => (await database.change(query.renew({ id, leaseMs }))).length > 0,
+    leave: (id) => change(query.leave({ id })),
+    async sweep() {
+      await change(query.removeExpired)
+      await change(query.removeUndeliverable)
+      return (await database.change(query.replicas)).map(({ id }) => id)
+    },
+
+    async claim(lease) {
+      const [row] = await database.change(query.claim(lease))
+      if (!row) throw new Error('the database neither granted nor refused a lease')
+      return row.holder
+    },
+    release: (lease) => change(query.release(lease)),
+    async freeFor(replica, subjects) {
+      const leases = build.selectFrom('leases').select('subject').where('subject', 'in', subjects)
+      const taken = await database.read(leases.where('holder', '!=', replica).compile())
+      return subjects.filter((subject) => !taken.some((lease) => lease.subject === subject))
+    },
+
+    post: (recipient, body) => change(query.post({ recipient, body })),
+    collect: async (recipient) =>
+      (await database.change(query.collect({ recipient }))).map(({ body }) => body),
+  }
+}
+
+/**
+ * Makes the guards that tie a transaction to its lease, if it has one. The guard locks the lease's row,
+ * so the lease cannot pass to another replica until the transaction has ended.
+ */
+export function fencer({ build }: Pick<Database, 'build'>): (lease: Lease | undefined) => Statement[] {
+  const fence = prepare(
+    ({ subject, holder, epoch }: Lease) =>
+      build
+        .updateTable('leases')
+        .set({ epoch })
+        .where((where) => where.and({ subject, holder, epoch })),
+    { isGuard: true },
+  )
+  return (lease) => (lease ? [fence(lease)] : [])
+}
+
+function replicaQueries({ build, now }: SharedDatabase) {
+  type Term = { id: string; leaseMs: number }
+  const after = (ms: number) => sql<number>`${now} + ${ms}`
+  return {
+    join: prepare(({ id, leaseMs }: Term) =>
+      build.insertInto('replicas').values({ id, expires_at: after(leaseMs) }),
+    ),
+    renew: prepare(({ id, leaseMs }: Term) =>
+      build
+        .updateTable('replicas')
+        .set({ expires_at: after(leaseMs) })
+        .where('id', '=', id)
+        .returning('id'),
+    ),
+    leave: prepare(({ id }: Pick<Term, 'id'>) => build.deleteFrom('replicas').where('id', '=', id)),
+    removeExpired: build.deleteFrom('replicas').where('expires_at', '<', now).compile(),
+    replicas: build.selectFrom('replicas').select('id').compile(),
+  }
+}
+
+function leaseQueries({ build }: Database) {
+  const ownEpoch = sql<number>`case when leases.holder = excluded.holder then excluded.epoch else leases.epoch end`
+  return {
+    claim: prepare(({ subject, holder, epoch }: Lease) =>
+      build
+        .insertInto('leases')
+        .values({ subject, holder, epoch })
+        .onConflict((conflict) => conflict.column('subject').doUpdateSet({ epoch: ownEpoch }))
+        .returning('holder'),
+    ),
+    release: prepare(({ subject, holder, epoch }: Lease) =>
+      build.deleteFrom('leases').where((where) => where.and({ subject, holder, epoch })),
+    ),
+  }
+}
+
+function inboxQueries({ build }: Database) {
+  type To = { recipient: string }
+  return {
+    post: prepare(({ recipient, body }: To & { body: string }) =>
+      build.insertInto('inbox').values({ recipient, body }),
+    ),
+    collect: prepare(({ recipient }: To) =>
+      build.deleteFrom('inbox').where('recipient', '=', recipient).returning('body'),
+    ),
+    removeUndeliverable: build
+      .deleteFrom('inbox')
+      .where('recipient', 'not in', build.selectFrom('replicas').select('id'))
+      .compile(),
+  }
+}
