@@ -1,7 +1,7 @@
 import { loadConfig } from './config.ts'
 import { ConfigError } from './problems.ts'
 
-/** A Standard Schema. dsh runs it before it loads or reloads the plugin, so a bad edit leaves the node running. */
+/** A Standard Schema. dsh runs it before it loads or reloads the plugin, and undoes an edit that fails it. */
 export const rowCheck = { '~standard': { version: 1, vendor: 'dsh-a2a-node', validate } } as const
 
 /** The row passes through unchanged: dsh keeps the result, and the environment's secrets are not its to keep. */

@@ -6,7 +6,7 @@
  *
  * It ends with its test, or with its file if it was started in `beforeAll`. A failed test prints its output.
  */
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeEach } from 'vitest'
 import { findPackage, packageRoot } from '../../src/cli/start/package.ts'
@@ -124,7 +124,7 @@ export class Dsh {
 
   /** Resolves once the plugin has started or given up. Rejects, with the output, if dsh exits. */
   async start(changes: Changes = {}) {
-    this.configure(changes)
+    this.#configure(changes)
     const { ui, uiPort = 0, env } = this.#options
     const args = [DSH_BIN, '--profile', PROFILE, ...(ui ? ['--no-open', '--port', String(uiPort)] : [])]
     const run = runProgram(process.execPath, args, {
@@ -164,12 +164,13 @@ export class Dsh {
     const starts = () => this.process.output.split(START_ENDED).length
     const before = starts()
     this.#reloads++
-    this.configure(changes)
-    await until(() => starts() > before)
+    this.#configure(changes)
+    // dsh misses an edit that comes just as it begins to watch the file. Saving the same text again is harmless.
+    const saving = setInterval(() => this.#configure({}), 500)
+    await until(() => starts() > before).finally(() => clearInterval(saving))
   }
 
-  /** Writes the profile's patch, and waits for nothing. */
-  configure(changes: Changes) {
+  #configure(changes: Changes) {
     this.#options = { ...this.#options, ...changes }
     const { config = {}, patch = [] } = this.#options
     // dsh reloads a row only if it differs, so each reload changes a setting that does no harm.
@@ -179,7 +180,12 @@ export class Dsh {
       agent: { workspaceTitle, ...config.agent },
       server: { port: 0, ...config.server },
     }
-    writeFileSync(this.#settingsFile, JSON.stringify([...OFFLINE, { id: 'a2a-node', config: row }, ...patch]))
+    // Replaced whole, so that dsh never reads it half written.
+    writeFileSync(
+      `${this.#settingsFile}.new`,
+      JSON.stringify([...OFFLINE, { id: 'a2a-node', config: row }, ...patch]),
+    )
+    renameSync(`${this.#settingsFile}.new`, this.#settingsFile)
   }
 
   #address(pattern: RegExp) {

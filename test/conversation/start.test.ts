@@ -1,0 +1,51 @@
+/** What `npm start` runs. The install tests run it on a fresh clone too. */
+import { once } from 'node:events'
+import { existsSync, statSync } from 'node:fs'
+import { createServer } from 'node:net'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { packageRoot } from '../../src/cli/start/package.ts'
+import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
+import { FREE_PORTS, pasteCurlLine } from '../support/launcher.ts'
+import { startModel } from '../support/model.ts'
+import { runProgram } from '../support/program.ts'
+
+function start(args, env = {}) {
+  const home = join(temporaryDirectory(), "Zoë's home")
+  const main = join(packageRoot, 'lib/src/cli/main.js')
+  return { home, launcher: runProgram(process.execPath, [main, 'start', '--home', home, ...args], { env }) }
+}
+
+test('without an API key, the pasted curl line gets a demo answer, and a second paste continues it', async () => {
+  const { home, launcher } = start(FREE_PORTS)
+  const first = await pasteCurlLine(launcher)
+  expect(first.status.state).toBe('TASK_STATE_COMPLETED')
+  expect(first.artifacts[0].parts[0].text).toContain('offline demo model')
+  expect((await pasteCurlLine(launcher)).artifacts[0].parts[0].text).toContain('Earlier in this conversation')
+
+  expect(launcher.stdout).toContain('DEEPSEEK_API_KEY is not set')
+  const [, uiUrl] = await launcher.printed(/Web UI +(\S+)/)
+  expect((await fetch(uiUrl)).status).toBe(200)
+  expect(statSync(join(home, 'a2a-node/token')).mode & 0o777).toBe(0o600)
+  expect(await launcher.kill('SIGTERM')).toBe(0)
+})
+
+test("with an API key it uses that model, and the agent works beside dsh's home", async () => {
+  const model = await startModel(({ toolResults }) =>
+    toolResults.length > 0 ? 'written' : { tool: 'write', arguments: { file_path: 'note.txt', content: '' } },
+  )
+  const { home, launcher } = start(FREE_PORTS, { DEEPSEEK_API_KEY: 'offline', DEEPSEEK_BASE_URL: model.url })
+  expect((await pasteCurlLine(launcher)).artifacts[0].parts[0].text).toBe('written')
+  expect(existsSync(`${home}-workspaces/default/note.txt`)).toBe(true)
+  expect(launcher.stdout).not.toContain('demo model')
+})
+
+test('a busy A2A port ends it with an error that names the port', async () => {
+  const squatter = createServer().listen(0, '127.0.0.1')
+  cleanUp(() => squatter.close())
+  await once(squatter, 'listening')
+  const { port } = squatter.address()
+  const { launcher } = start(['--port', String(port), '--ui-port', '0'])
+  expect(await launcher.exited).toBe(1)
+  expect(launcher.stderr).toMatch(new RegExp(`^error: .*${port}`, 'm'))
+})

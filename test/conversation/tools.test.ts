@@ -1,0 +1,46 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { beforeAll, expect, test } from 'vitest'
+import { answerOf, stateOf, statusTextOf } from '../support/client.ts'
+import { startDsh } from '../support/dsh.ts'
+import { call, marker } from '../support/model.ts'
+
+let dsh
+let client
+
+beforeAll(async () => {
+  dsh = await startDsh()
+  client = await dsh.client()
+})
+
+test("the agent has its preset's tools, and writes a file with one", async () => {
+  const content = marker()
+  expect(stateOf(await client.send(call('write', { file_path: 'note.txt', content })))).toBe('completed')
+  expect(readFileSync(join(dsh.workspace, 'note.txt'), 'utf8')).toBe(content)
+  expect(dsh.model.requestsFor(content)[0].tools).toEqual(
+    expect.arrayContaining(['bash', 'read', 'subagent']),
+  )
+})
+
+test.each([
+  { answer: 'no', runs: false },
+  { answer: 'perhaps', runs: false },
+  { answer: 'yes', runs: true },
+])('a tool that needs approval, answered "$answer", runs: $runs', async ({ answer, runs }) => {
+  const path = join(dsh.workspace, marker())
+  const escalation = { sandbox_permissions: 'danger-full-access', justification: 'the test asks for it' }
+  const parked = await client.send(call('write', { file_path: path, content: '', ...escalation }))
+  expect(stateOf(parked)).toBe('input-required')
+  expect(statusTextOf(parked)).toContain('the test asks for it')
+  expect(existsSync(path)).toBe(false)
+
+  const task = await client.send(answer, { taskId: parked.id, contextId: parked.contextId })
+  expect(stateOf(task)).toBe('completed')
+  expect(existsSync(path)).toBe(runs)
+})
+
+test("an agent that reads the node's token cannot pass it on", async () => {
+  const task = await client.send(call('read', { file_path: join(dsh.dataDirectory, 'token') }))
+  expect(answerOf(task)).toContain('[redacted]')
+  expect(JSON.stringify(task)).not.toContain(dsh.token)
+})
