@@ -12,6 +12,7 @@ export function equip(agent: Agent, cwd: string): (() => void)[] {
   const { tools } = agent.ctx
   const ask = tools.get(ASK_TOOL, agent)
   return [
+    keepCancelCausesPlain(agent),
     ...routeApprovals(agent),
     ...(ask ? [tools.register(durableAskTool(ask))] : []),
     tools.register(publishTool(cwd)),
@@ -22,6 +23,21 @@ export function equip(agent: Agent, cwd: string): (() => void)[] {
         : undefined,
     ),
   ]
+}
+
+/**
+ * Node's `fetch` puts a stack trace on the reason for which it was aborted. dsh then cannot store that
+ * reason, and a turn that is cancelled before the model's first byte never records its end.
+ */
+function keepCancelCausesPlain({ ctx }: Agent): () => void {
+  return ctx.on('agent/request', ({ signal }, next) => {
+    signal.addEventListener('abort', freezeReason)
+    return next()
+  })
+}
+
+function freezeReason(this: AbortSignal): void {
+  Object.freeze(this.reason)
 }
 
 /** The settings of today hold for an old session too. */

@@ -3,6 +3,8 @@ import type { TurnEndReason } from '@deepseek-ai/dsh-session'
 import type { TurnOutcome } from '../../machines/turn.ts'
 import { withoutHostDetails } from './errors.ts'
 
+export const UNRECORDED_END = failed('UNKNOWN', "the agent's turn ended, and dsh could not record why")
+
 export function outcomeOf(reason: TurnEndReason): TurnOutcome {
   switch (reason.kind) {
     case 'completed':

@@ -1,6 +1,6 @@
 /** Where a path really leads. Synchronous, because dsh's tool guards are. */
 import { lstatSync, realpathSync } from 'node:fs'
-import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path'
+import { basename, dirname, isAbsolute, join, relative, sep, win32 } from 'node:path'
 
 /** Resolves the links in as much of an absolute path as exists. Throws for a link that leads nowhere. */
 export function realLocation(path: string): string {
@@ -41,7 +41,11 @@ export function resolveInside(directory: string, path: string): string | undefin
 
 /** Keeps letters and digits of any script, and the end of a long name, where its extension is. */
 export function safeName(name: string): string {
-  const characters = name.normalize('NFC').match(/[\p{L}\p{M}\p{N}_.-]+/gu) ?? []
+  const characters =
+    win32
+      .basename(name)
+      .normalize('NFC')
+      .match(/[\p{L}\p{M}\p{N}_.-]+/gu) ?? []
   return Array.from(characters.join('_'))
     .slice(-60)
     .join('')

@@ -10,7 +10,7 @@ import type { TurnOutcome } from '../../machines/turn.ts'
 import type { Question } from '../../machines/vocabulary.ts'
 import type { Prompt, TurnListener, TurnResult } from '../runtime/ports.ts'
 import { Delegation, type Origin } from './delegation.ts'
-import { outcomeOf } from './outcome.ts'
+import { outcomeOf, UNRECORDED_END } from './outcome.ts'
 import { Transcript } from './transcript.ts'
 
 export class Run {
@@ -95,6 +95,7 @@ export class Run {
       ctx.on('agent/inbox/discarded', () => this.#wake()),
       ctx.on('agent/status', ({ status }) => {
         this.listener.progress({ type: 'agent/status', status })
+        if (status === 'idle' && this.#inTurn) this.#endTurn(UNRECORDED_END)
         this.#wake()
       }),
       ctx.on('subagent/start', ({ id }) => {
@@ -119,9 +120,11 @@ export class Run {
   #record(event: SessionEvent): void {
     if (!this.#inTurn) return
     this.transcript.record(event)
-    if (event.type !== 'turn/end') return
+    if (event.type === 'turn/end') this.#endTurn(outcomeOf(event.data.reason))
+  }
+
+  #endTurn(outcome: TurnOutcome): void {
     this.#inTurn = false
-    const outcome = outcomeOf(event.data.reason)
     if (outcome.kind === 'completed') this.#completed = true
     else this.end(outcome)
     this.#wake()
