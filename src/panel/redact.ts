@@ -1,3 +1,4 @@
+import { TITLE_LENGTH } from '../runtime/intake.ts'
 import type { Secrets } from '../runtime/secrets.ts'
 
 /** Fewer characters say little about a secret, and turn up by chance. */
@@ -10,6 +11,7 @@ const MIN_FRAGMENT_LENGTH = 6
 export function redact<Value>(secrets: Secrets, reply: Value): Value {
   function redactText(text: string): string {
     const masked = secrets.mask(text)
+    if (text.length !== TITLE_LENGTH && !text.endsWith('…')) return masked
     const uncut = masked.replace(/…$/, '')
     const fragment = secrets.unsafeTail(uncut)
     return fragment < MIN_FRAGMENT_LENGTH ? masked : `${uncut.slice(0, -fragment)}…`

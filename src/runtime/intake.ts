@@ -8,7 +8,7 @@ import type { Services } from './services.ts'
 import type { Supervisor } from './supervisor.ts'
 
 const MAX_ID_LENGTH = 256
-const TITLE_LENGTH = 80
+export const TITLE_LENGTH = 80
 
 export class Intake {
   readonly #services: Services

@@ -1,6 +1,6 @@
 /** One task in full, over the timeline and beside the machine of its conversation. */
 import { Button, IconChevronLeftOutline14 } from '@deepseek-ai/dsh-client-ui-primitives'
-import { useCallback, useState, type KeyboardEvent } from 'react'
+import { useCallback, useEffect, useState } from 'react'
 import type { TaskRow } from '../../../operator/api.ts'
 import { useServices } from '../services.ts'
 import { Pager } from '../ui/pager.tsx'
@@ -19,15 +19,10 @@ export function ConversationView({ first, onBack }: { first: TaskRow; onBack: ()
     useCallback(() => api.timeline({ conversationKey, cursor: trail.at(-1) }), [api, conversationKey, trail]),
   )
 
-  /** Escape goes back one step before it closes the dialog. An input method may need the key itself. */
-  function backOnEscape(event: KeyboardEvent) {
-    if (event.key !== 'Escape' || event.nativeEvent.isComposing) return
-    event.preventDefault()
-    onBack()
-  }
+  useEscape(onBack)
 
   return (
-    <div className="page conversation" tabIndex={-1} onKeyDown={backOnEscape}>
+    <div className="page conversation">
       <div className="toolbar">
         <Button size="sm" variant="outline" icon={<IconChevronLeftOutline14 />} autoFocus onClick={onBack}>
           {t('back')}
@@ -43,4 +38,17 @@ export function ConversationView({ first, onBack }: { first: TaskRow; onBack: ()
       {timeline && <Machine value={timeline.machine} />}
     </div>
   )
+}
+
+/** Takes Escape from the dialog. It listens on the document, since an answered form leaves nothing focused. */
+function useEscape(action: () => void): void {
+  useEffect(() => {
+    function onKeyDown(event: KeyboardEvent) {
+      if (event.key !== 'Escape' || event.isComposing) return
+      event.preventDefault()
+      action()
+    }
+    document.addEventListener('keydown', onKeyDown)
+    return () => document.removeEventListener('keydown', onKeyDown)
+  }, [action])
 }

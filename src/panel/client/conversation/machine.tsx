@@ -56,7 +56,9 @@ function Box({ state: { name, description, children }, within }: { state: ChartS
 
 /** Down on the right and up on the left. The longer it is, the wider it swings. */
 function Arc({ from, to, isOpen }: Arrow & { isOpen: boolean }) {
-  const style = { gridRow: `${2 * from + 2} / ${2 * to + 2}`, width: ARC_STEP_PX * (Math.abs(to - from) + 1) }
+  // Half a step keeps apart the arcs of neighbouring states.
+  const width = ARC_STEP_PX * (Math.abs(to - from) + 1 + (from % 2) / 2)
+  const style = { gridRow: `${2 * from + 2} / ${2 * to + 2}`, width }
   return <div className="arc" data-down={to > from} data-open={isOpen} style={style} />
 }
 

@@ -17,7 +17,9 @@ export function TaskDetails({ taskId }: { taskId: string }) {
   const { api, t } = useServices()
   const { value: task, error } = usePoll(useCallback(() => api.task({ taskId }), [api, taskId]))
   const section = useRef<HTMLElement>(null)
-  useEffect(() => section.current?.scrollIntoView({ block: 'nearest' }), [])
+  useEffect(() => {
+    section.current?.scrollIntoView({ block: 'nearest' })
+  }, [])
   return (
     <section ref={section} className="details" aria-label={t('task.title')}>
       <LoadProblem error={error} />

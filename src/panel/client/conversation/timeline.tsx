@@ -12,11 +12,13 @@ interface Props {
 
 export function Timeline({ timeline: { facts, tasks }, chosenId, onChoose }: Props) {
   const { t } = useServices()
+  const worthShowing = facts.filter(({ type, detail }) => type !== 'answerWritten' || detail)
 
   function detailOf({ type, taskId, detail }: TimelineFact) {
     const task = tasks.find(({ id }) => id === taskId)
     if (task && type === 'taskEnded')
       return [t(`state.${task.state}`), task.failure?.message].filter(Boolean).join(': ')
+    if (type === 'historySaved') return t('timeline.length', { length: detail })
     if (!task || type !== 'taskAccepted') return detail
     return (
       <button type="button" className="link clipped" onClick={() => onChoose(task.id)}>
@@ -29,7 +31,7 @@ export function Timeline({ timeline: { facts, tasks }, chosenId, onChoose }: Pro
     <section className="timeline" aria-label={t('timeline.title')}>
       <h3>{t('timeline.title')}</h3>
       <ol>
-        {facts.map((fact) => (
+        {worthShowing.map((fact) => (
           <li key={fact.seq} data-chosen={fact.taskId === chosenId}>
             <time className="muted">{fact.at && formatTime(t, fact.at)}</time>
             <span className="kind">{t(`fact.${fact.type}`)}</span>

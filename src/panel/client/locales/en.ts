@@ -109,6 +109,7 @@ export const en = {
   'answer.refuse': 'Refuse',
 
   'timeline.title': 'Timeline',
+  'timeline.length': '{length} session events',
   'fact.sessionBound': 'Session bound',
   'fact.taskAccepted': 'Task accepted',
   'fact.messageReceived': 'Message received',

@@ -111,6 +111,7 @@ export const zh: Dictionary = {
   'answer.refuse': '拒绝',
 
   'timeline.title': '时间线',
+  'timeline.length': '{length} 条会话事件',
   'fact.sessionBound': '绑定会话',
   'fact.taskAccepted': '接收任务',
   'fact.messageReceived': '收到消息',

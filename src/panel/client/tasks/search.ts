@@ -43,6 +43,15 @@ export async function find(api: PanelApi, { group, door, caller, contextId, trai
     section(group === 'all' ? 'finished' : group, { cursor: trail.at(-1) }),
     ...open.map((name) => section(name, { limit: OPEN_ROWS })),
   ])
-  const sections = [...heads, { ...paged, next: undefined }].filter(({ tasks }) => tasks.length > 0)
-  return { sections, next: paged.next }
+  return { sections: withoutRepeats([...heads, { ...paged, next: undefined }]), next: paged.next }
+}
+
+/** A task that changes state between two of the requests is in both replies. Its latest row stays. */
+function withoutRepeats(sections: Found['sections']): Found['sections'] {
+  const rows = sections.flatMap(({ tasks }) => tasks).toSorted((a, b) => a.statusAt - b.statusAt)
+  const latest = new Map(rows.map((row) => [row.id, row]))
+  return sections.map((section) => ({
+    ...section,
+    tasks: section.tasks.filter((row) => latest.get(row.id) === row),
+  }))
 }

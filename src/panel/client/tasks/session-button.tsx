@@ -14,7 +14,7 @@ export function SessionButton({ task: { sessionId }, compact }: { task: TaskRow;
       <Button
         size="sm"
         variant={compact ? 'ghost' : 'outline'}
-        icon={<IconRightUpOutline16 size={12} />}
+        icon={<IconRightUpOutline16 size={10} />}
         title={t('session.open')}
         onClick={() => run(() => openSession(sessionId).then(close))}
       >

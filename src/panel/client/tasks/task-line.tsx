@@ -33,7 +33,7 @@ export function TaskLine({ task, onChoose }: { task: TaskRow; onChoose: () => vo
       </td>
       <td className="of-accepted">{formatTime(t, task.createdAt)}</td>
       <td className="of-elapsed">{formatDuration(t, task.elapsedMs)}</td>
-      <td>
+      <td className="of-actions">
         <div className="actions">
           {task.question && (
             <Button size="sm" variant="primary" onClick={onChoose}>

@@ -30,9 +30,7 @@ export function TaskList({
   }
 
   const rows = found?.sections.flatMap(({ group, tasks, next }) => [
-    ...tasks.map((task) => (
-      <TaskLine key={`${group} ${task.id}`} task={task} onChoose={() => onChoose(task)} />
-    )),
+    ...tasks.map((task) => <TaskLine key={task.id} task={task} onChoose={() => onChoose(task)} />),
     next && (
       <tr key={group} className="more">
         <td colSpan={COLUMNS.length}>
@@ -59,7 +57,9 @@ export function TaskList({
         </thead>
         <tbody>{rows}</tbody>
       </table>
-      {rows?.length === 0 && <p className="nothing">{t('list.noMatch')}</p>}
+      {found?.sections.every(({ tasks }) => tasks.length === 0) && (
+        <p className="nothing">{t('list.noMatch')}</p>
+      )}
       <Pager trail={search.trail} next={found?.next} onTurn={turn} />
     </section>
   )
