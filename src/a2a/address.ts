@@ -8,3 +8,8 @@ export function authorityOf(host: string, port: number): string {
 export function withoutBrackets(hostname: string): string {
   return hostname.replace(/^\[(.*)\]$/, '$1')
 }
+
+/** It stands for all of the machine's addresses, and no client can dial it. */
+export function isWildcard(host: string): boolean {
+  return host === '0.0.0.0' || host === '::'
+}

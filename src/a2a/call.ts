@@ -12,6 +12,8 @@ interface CallOptions {
   /** Aborts when the client has left or the door closes. */
   readonly signal: AbortSignal
   readonly lastEventId?: string
+  /** The `Host` header. */
+  readonly host?: string
 }
 
 /**
@@ -23,17 +25,19 @@ export class Call extends ServerCallContext {
   readonly version: Version
   readonly signal: AbortSignal
   readonly lastEventId: string | undefined
+  readonly host: string | undefined
   /** The id of the stream event that the handler yielded last. */
   eventId = 0
   /** Why the handler refused the request. */
   fault: Fault | undefined
 
-  constructor({ identity, version, signal, lastEventId }: CallOptions) {
+  constructor({ identity, version, signal, lastEventId, host }: CallOptions) {
     super({ requestedVersion: version })
     this.identity = identity
     this.version = version
     this.signal = signal
     this.lastEventId = lastEventId || undefined
+    this.host = host
   }
 
   callerIn(tenant: string): Caller {

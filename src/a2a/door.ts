@@ -3,15 +3,17 @@ import { readFile } from 'node:fs/promises'
 import type { Log } from '../runtime/ports.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { authorityOf } from './address.ts'
-import { authenticator, type Credentials } from './auth.ts'
-import { buildCards } from './card.ts'
+import { authenticator } from './auth.ts'
+import { Cards, type Ports } from './card/cards.ts'
+import { loadSigner } from './card/signer.ts'
 import { createHandler } from './handler.ts'
-import { invoker } from './http/invoke.ts'
 import { listenHttp } from './http/listener.ts'
-import { route } from './http/router.ts'
+import { router } from './http/router.ts'
+import type { HttpSite } from './http/pages.ts'
 import { Limits } from './limits.ts'
+import type { Listener } from './listener.ts'
 import { Webhooks } from './push/webhooks.ts'
-import type { DoorSettings } from './settings.ts'
+import type { DoorSettings, ServerSettings } from './settings.ts'
 import { Tasks } from './tasks.ts'
 
 export interface DoorOptions {
@@ -38,30 +40,62 @@ export interface A2aDoor {
   close(): Promise<void>
 }
 
-export async function openA2aDoor({ runtime, settings, log, metrics }: DoorOptions): Promise<A2aDoor> {
-  const { host, port, publicUrl, tls: files } = settings.server
-  const tls = files && { cert: await readFile(files.certFile), key: await readFile(files.keyFile) }
-  const limits = new Limits(settings.limits)
-  const authenticate = authenticator(settings.auth)
-  const admit = (credentials: Credentials) => {
-    const identity = authenticate(credentials)
-    limits.countRequest(identity)
-    return identity
-  }
-  const webhooks = new Webhooks(runtime, settings)
-  const cards = () => built
-  const handler = createHandler({ tasks: new Tasks(runtime, webhooks), webhooks, cards, limits, log })
-  const site = { settings, runtime, log, admit, cards, metrics, invoke: invoker(handler) }
-  const http = await listenHttp({ host, port, tls }, (...exchange) => route(site, ...exchange), log)
-  const url = `${tls ? 'https' : 'http'}://${authorityOf(host, http.port)}`
-  const built = buildCards(settings, publicUrl ?? url)
+export async function openA2aDoor(options: DoorOptions): Promise<A2aDoor> {
+  const { server, card, limits: limitSettings } = options.settings
+  const signer = card.signingKeyFile === null ? undefined : await loadSigner(card.signingKeyFile)
+  const ports = Promise.withResolvers<Ports>()
+  const limits = new Limits(limitSettings)
+  const site = assemble(options, limits, new Cards(options.settings, signer, ports.promise))
+  const { http, grpc } = await listen(server, site)
+  ports.resolve({ http: http.port, grpc: grpc?.port })
+
+  const url = `${server.tls ? 'https' : 'http'}://${authorityOf(server.host, http.port)}`
+  const grpcAddress = grpc ? authorityOf(server.host, grpc.port) : null
   let state: DoorStatus['state'] = 'listening'
   return {
     url,
-    status: () => ({ state, url, publicUrl, grpcAddress: null, openStreams: limits.openStreams }),
-    close() {
+    status: () => ({ state, url, publicUrl: server.publicUrl, grpcAddress, openStreams: limits.openStreams }),
+    async close() {
       state = 'closed'
-      return http.close()
+      await Promise.all([http.close(), grpc?.close()])
     },
+  }
+}
+
+function assemble(options: DoorOptions, limits: Limits, cards: Cards): HttpSite {
+  const { runtime, settings, log } = options
+  const authenticate = authenticator(settings.auth)
+  const webhooks = new Webhooks(runtime, settings)
+  const tasks = new Tasks(runtime, webhooks, settings.card.inputModes)
+  return {
+    ...options,
+    cards,
+    handler: createHandler({ tasks, webhooks, cards, limits, log }),
+    admit(credentials) {
+      const identity = authenticate(credentials)
+      limits.countRequest(identity)
+      return identity
+    },
+  }
+}
+
+/** Opens both ports or neither. gRPC's libraries are loaded only if it is wanted. */
+async function listen(server: ServerSettings, site: HttpSite): Promise<{ http: Listener; grpc?: Listener }> {
+  const { host, port, grpcPort, tls: files } = server
+  const tls = files && { cert: await readFile(files.certFile), key: await readFile(files.keyFile) }
+  const http = await listenHttp({ host, port, tls }, router(site), site.log).catch(cannotListen('port', port))
+  if (grpcPort === null) return { http }
+  try {
+    const { listenGrpc } = await import('./grpc.ts')
+    return { http, grpc: await listenGrpc({ host, port: grpcPort, tls }, site) }
+  } catch (error) {
+    await http.close()
+    return cannotListen('grpcPort', grpcPort)(error)
+  }
+}
+
+function cannotListen(setting: keyof ServerSettings, port: number) {
+  return (cause: unknown): never => {
+    throw new Error(`cannot listen on port ${port}, which server.${setting} names`, { cause })
   }
 }

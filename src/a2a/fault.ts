@@ -63,6 +63,11 @@ export function invalid(message: string): Fault {
   return new Fault('INVALID_PARAMS', message)
 }
 
+/** For a call whose signal has aborted. Only a client that is still there hears it, so the door is what went. */
+export function interrupted(): Fault {
+  return new Fault('UNAVAILABLE', 'the node is stopping. The task is stored: ask again once the node is back')
+}
+
 /** The text of an unexpected error goes to the log alone. */
 export function toFault(error: unknown, log: Log): Fault {
   if (error instanceof Fault) return error

@@ -2,7 +2,7 @@
 import type { A2ARequestHandler } from '@a2a-js/sdk/server'
 import type { Log } from '../runtime/ports.ts'
 import type { Call } from './call.ts'
-import type { Cards } from './card.ts'
+import type { Cards } from './card/cards.ts'
 import { toFault } from './fault.ts'
 import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
@@ -11,7 +11,7 @@ import type { Events, Tasks } from './tasks.ts'
 interface Parts {
   readonly tasks: Tasks
   readonly webhooks: Webhooks
-  readonly cards: () => Cards
+  readonly cards: Cards
   readonly limits: Limits
   readonly log: Log
 }
@@ -43,8 +43,8 @@ export function createHandler({ tasks, webhooks, cards, limits, log }: Parts): A
   }
 
   return {
-    getAgentCard: async () => cards().typed,
-    getAuthenticatedExtendedAgentCard: unary(async (_request, call) => cards().extended(call.identity)),
+    getAgentCard: async () => (await cards.get('current')).typed,
+    getAuthenticatedExtendedAgentCard: unary((_request, call) => cards.extended(call)),
     sendMessage: unary((request, call) => tasks.send(request, call)),
     sendMessageStream: streaming((request, call) => tasks.sendAndStream(request, call)),
     resubscribe: streaming((request, call) => tasks.subscribe(request, call)),

@@ -34,6 +34,8 @@ export interface CardSettings {
     readonly tags: readonly string[]
     readonly examples: readonly string[]
   }[]
+  /** Empty: any. */
+  readonly inputModes: readonly string[]
   readonly signingKeyFile: string | null
 }
 

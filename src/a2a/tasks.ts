@@ -6,12 +6,12 @@ import { isTerminal, ownerOf } from '../../machines/vocabulary.ts'
 import type { Acceptance } from '../runtime/commands.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import type { Call } from './call.ts'
-import { Fault, invalid, storageFailed } from './fault.ts'
+import { Fault, interrupted, invalid, storageFailed } from './fault.ts'
 import { findTask } from './find-task.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import { snapshotEvent, toEvent } from './wire/event.ts'
 import { toTaskQuery, toWirePage } from './wire/list.ts'
-import { checkHistoryLength, fromWireMessage } from './wire/message.ts'
+import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
 import { toWireTask } from './wire/task.ts'
 
 export type Events = AsyncGenerator<Wire.StreamResponse, void, undefined>
@@ -19,10 +19,12 @@ export type Events = AsyncGenerator<Wire.StreamResponse, void, undefined>
 export class Tasks {
   readonly #runtime: Runtime
   readonly #webhooks: Webhooks
+  readonly #inputModes: readonly string[]
 
-  constructor(runtime: Runtime, webhooks: Webhooks) {
+  constructor(runtime: Runtime, webhooks: Webhooks, inputModes: readonly string[]) {
     this.#runtime = runtime
     this.#webhooks = webhooks
+    this.#inputModes = inputModes
   }
 
   async send(request: Wire.SendMessageRequest, call: Call): Promise<Wire.Task> {
@@ -82,6 +84,7 @@ export class Tasks {
     checkHistoryLength(configuration?.historyLength)
     const caller = call.callerIn(tenant)
     const message = fromWireMessage(wire)
+    checkMediaTypes(message, this.#inputModes)
     const webhook = configuration?.taskPushNotificationConfig
     if (!wire.taskId) {
       const deliveries = webhook && [await this.#webhooks.prepare(webhook, call)]
@@ -122,9 +125,4 @@ export class Tasks {
 
 function isSettled({ state }: Task): boolean {
   return state === 'input-required' || isTerminal(state)
-}
-
-/** Only a client that is still there hears this, so the door is what went away. */
-function interrupted(): Fault {
-  return new Fault('UNAVAILABLE', 'the node is stopping. The task is stored: ask again once the node is back')
 }

@@ -67,6 +67,7 @@ const card = section({
       examples: list(text).describe('Example requests.'),
     }),
   ).describe('The skills on the card. Left empty, the card has one general skill.'),
+  inputModes: list(text).describe('The media types that parts may have, such as `image/*`. Left empty, any.'),
   signingKeyFile: optional(absolutePath).describe('A private key, as PEM, with which the card is signed.'),
 })
 

@@ -12,7 +12,7 @@ const KEEP_ALIVE_MS = 65_000
 const BACKLOG = 4096
 
 /** `signal` aborts when the connection is lost or the listener closes. The promise must not reject. */
-type Serve = (request: IncomingMessage, response: ServerResponse, signal: AbortSignal) => Promise<void>
+export type Serve = (request: IncomingMessage, response: ServerResponse, signal: AbortSignal) => Promise<void>
 
 export async function listenHttp({ host, port, tls }: Endpoint, serve: Serve, log: Log): Promise<Listener> {
   // One controller serves all of a connection's requests: making one for each would cost more than routing it.

@@ -35,9 +35,9 @@ export class RestBinding implements Binding {
   readonly contentType: string
   readonly #verb: string | undefined
   readonly #path: string
-  readonly #query: string
+  readonly #query: object
 
-  constructor({ method, headers }: IncomingMessage, path: string, query: string) {
+  constructor({ method, headers }: IncomingMessage, path: string, query: object) {
     // v1.0.0 knew only plain JSON, so the newer type goes to the clients that use it themselves.
     const isNewer = `${headers['content-type']} ${headers.accept}`.includes(A2A_CONTENT_TYPE)
     this.contentType = isNewer ? A2A_CONTENT_TYPE : JSON_TYPE
@@ -52,9 +52,7 @@ export class RestBinding implements Binding {
     if (typeof body !== 'object' || Array.isArray(body)) throw invalid('the body must be an object')
     for (const { verb, method, matches } of ROUTES) {
       const found = verb === this.#verb && matches(this.#path)
-      if (!found) continue
-      const query = Object.fromEntries(new URLSearchParams(this.#query))
-      return { method, params: { ...query, ...body, ...found.params }, version: '1.0' }
+      if (found) return { method, params: { ...this.#query, ...body, ...found.params }, version: '1.0' }
     }
     throw new Fault(
       'METHOD_NOT_FOUND',

@@ -22,14 +22,14 @@ export function toTaskQuery(request: ListTasksRequest, owner: string): TaskQuery
     statusSince: statusTimestampAfter ? parseTimestamp(statusTimestampAfter) : undefined,
     after: pageToken ? parseCursor(pageToken) : undefined,
     limit: pageSize,
-    withMessages: checkHistoryLength(request.historyLength) !== 0,
+    withMessages: Boolean(checkHistoryLength(request.historyLength)),
     withOutput: request.includeArtifacts ?? false,
   }
 }
 
 export function toWirePage({ tasks, total, next }: TaskPage, request: ListTasksRequest): ListTasksResponse {
   return {
-    tasks: tasks.map((task) => toWireTask(task, request.historyLength)),
+    tasks: tasks.map((task) => toWireTask(task, request.historyLength ?? 0)),
     nextPageToken: next ? Buffer.from(`${next.statusAt} ${next.taskId}`).toString('base64url') : '',
     pageSize: request.pageSize ?? DEFAULT_PAGE_SIZE,
     totalSize: total,

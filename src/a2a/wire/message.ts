@@ -1,7 +1,7 @@
 /** A caller's message, checked and put into the core's terms. The SDK's codecs check nothing. */
 import { Part as WirePart, Role, type Message as WireMessage } from '@a2a-js/sdk'
 import type { Message, Part } from '../../../machines/vocabulary.ts'
-import { invalid } from '../fault.ts'
+import { Fault, invalid } from '../fault.ts'
 
 export const MAX_PARTS = 1000
 
@@ -28,6 +28,22 @@ export function fromWireMessage(message: WireMessage): Message {
 function fromWirePart(part: WirePart, index: number): Part {
   if (!part.content) throw invalid(`message.parts[${index}] must have one of text, raw, url and data`)
   return WirePart.toJSON(part) as Part
+}
+
+/** With no modes, any type will do. */
+export function checkMediaTypes({ parts }: Message, modes: readonly string[]): void {
+  if (modes.length === 0) return
+  const index = parts.findIndex((part) => {
+    const type = mediaTypeOf(part)
+    return !modes.some((mode) => ['*/*', type.replace(/\/.*/, '/*'), type].includes(mode.toLowerCase()))
+  })
+  if (index < 0) return
+  throw new Fault('CONTENT_TYPE_NOT_SUPPORTED', `message.parts[${index}] must be one of: ${modes.join(', ')}`)
+}
+
+function mediaTypeOf(part: Part): string {
+  if (part.mediaType) return part.mediaType.replace(/;.*/s, '').trim().toLowerCase()
+  return 'text' in part ? 'text/plain' : 'data' in part ? 'application/json' : 'application/octet-stream'
 }
 
 export function checkHistoryLength(length: number | undefined): number | undefined {

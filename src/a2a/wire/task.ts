@@ -3,7 +3,7 @@ import { Role, TaskState as WireState } from '@a2a-js/sdk'
 import type * as Wire from '@a2a-js/sdk'
 import { describeRequest } from '../../../machines/input.ts'
 import type { HistoryEntry, Task } from '../../../machines/task.ts'
-import type { Artifact, InputRequest, Message, Part, TaskState } from '../../../machines/vocabulary.ts'
+import type { Artifact, InputRequest, Json, Message, Part, TaskState } from '../../../machines/vocabulary.ts'
 import { toWirePart } from './part.ts'
 
 export const WIRE_STATES: Record<TaskState, WireState> = {
@@ -16,8 +16,11 @@ export const WIRE_STATES: Record<TaskState, WireState> = {
   rejected: WireState.TASK_STATE_REJECTED,
 }
 
-/** `historyLength` keeps that many of the newest messages. Left out, it keeps all. */
-export function toWireTask(task: Task, historyLength = Infinity): Wire.Task {
+/** Common clients refuse an event or a gRPC reply of over 4 MiB, which one uploaded file could fill. */
+const DEFAULT_HISTORY_BYTES = 512 * 1024
+
+/** `historyLength` keeps that many of the newest messages. */
+export function toWireTask(task: Task, historyLength = defaultHistoryLength(task)): Wire.Task {
   const history = task.history.slice(Math.max(0, task.history.length - historyLength))
   const artifacts = task.answer ? [answerArtifact(task.answer), ...task.artifacts] : task.artifacts
   return {
@@ -52,6 +55,15 @@ export function toWireArtifact({ artifactId, name, description = '', parts }: Ar
   return { artifactId, name, description, parts: parts.map(toWirePart), metadata: undefined, extensions: [] }
 }
 
+function defaultHistoryLength({ history }: Task): number {
+  let bytes = 0
+  const lastTooMuch = history.findLastIndex((entry) => {
+    bytes += Buffer.byteLength(JSON.stringify(entry))
+    return bytes > DEFAULT_HISTORY_BYTES
+  })
+  return history.length - 1 - lastTooMuch
+}
+
 function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, tool }: Task): Message | undefined {
   const note = (...parts: Part[]) => ({ messageId: `${id}-${seq}`, parts })
   if (inputRequest) return requestMessage(id, inputRequest)
@@ -64,7 +76,7 @@ function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, tool }: T
 }
 
 function requestMessage(taskId: string, request: InputRequest): Message {
-  const parts = [{ text: describeRequest(request) }, { data: request as never }]
+  const parts = [{ text: describeRequest(request) }, { data: request as unknown as Json }]
   return { messageId: `${taskId}-${request.id}`, parts }
 }
 
