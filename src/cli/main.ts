@@ -1,6 +1,8 @@
 #!/usr/bin/env node
 /** The `dsh-a2a-node` command. This file also loads on Node 20, so each command imports its code when it runs. */
 import { Command, InvalidArgumentError } from 'commander'
+import { addRepairCommands, addTaskCommands } from './commands.ts'
+import { EXIT, EXIT_CODES_HELP } from './output.ts'
 import { rerunOnSuitableNode } from './start/node.ts'
 import { manifest } from './start/package.ts'
 import type { StartOptions } from './start/start.ts'
@@ -9,6 +11,8 @@ const program = new Command(manifest.name)
   .description(manifest.description)
   .version(manifest.version)
   .hook('preAction', rerunOnSuitableNode)
+  .addHelpText('after', EXIT_CODES_HELP)
+  .exitOverride(({ exitCode }) => process.exit(exitCode === EXIT.ok ? EXIT.ok : EXIT.usage))
 
 program
   .command('start')
@@ -25,6 +29,14 @@ program
     const { start } = await import('./start/start.ts')
     process.exitCode = await start(options)
   })
+
+addTaskCommands(program)
+addRepairCommands(program)
+
+// A reader such as `head` may close the pipe early, which is no fault.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error
+})
 
 function parsePort(value: string): number {
   if (!/^\d+$/.test(value) || Number(value) > 65_535) throw new InvalidArgumentError('It takes 0 to 65535.')

@@ -21,7 +21,7 @@ export function loadConfig(input: unknown, env: Environment = process.env) {
   return {
     ...row,
     dshHome,
-    dataDirectory: contextStorePath ?? join(dshHome, 'a2a-node'),
+    dataDirectory: contextStorePath ?? defaultDataDirectory(dshHome),
     hub,
     agent: {
       ...agent,
@@ -63,6 +63,10 @@ export function credentialsOf({ auth, hub, peers, store }: Config): string[] {
 export function resolveDshHome(env: Environment = process.env): string {
   const home = variable(env, 'DSH_HOME') ?? '~/.dsh'
   return resolve(home.replace(/^~(?=$|[/\\])/, homedir))
+}
+
+export function defaultDataDirectory(dshHome: string): string {
+  return join(dshHome, 'a2a-node')
 }
 
 function parseRow(input: unknown, overrides: readonly Override[]): Row {

@@ -5,6 +5,11 @@ import { basename, dirname, join } from 'node:path'
 /** What a session needs in order to be resumed elsewhere: its log, and the images that the log refers to. */
 export const SESSION_DIRECTORIES = ['sessions', 'attachments']
 
+/** Whether dsh is still writing this file or directory under another name, so that it may vanish. */
+export function isDraft(path: string): boolean {
+  return /(?:^|\.)tmp$/.test(basename(path))
+}
+
 /** How a compressed log and a plain one begin. */
 const LOG_STARTS = ['28b52ffd', Buffer.from('{"ty').toString('hex')]
 

@@ -18,7 +18,8 @@ const MAX_SOCKET_PATH_BYTES = 103
 
 /** Where the last node kept its journal, however its settings came to say so. It holds no credential. */
 export interface StoreNote {
-  readonly dataDirectory: string
+  /** Absent for the default, so that the copy of a home does not point back at the original. */
+  readonly dataDirectory?: string
   readonly isPostgres: boolean
 }
 

@@ -88,6 +88,8 @@ async function reply(control: Control, request: IncomingMessage, response: Serve
     const name = request.url?.slice(1) ?? ''
     if (!Object.hasOwn(control, name)) throw new Refusal('invalid', `the running node has no command ${name}`)
     if (!(Number(request.headers['content-length']) <= maxBytes)) {
+      // A client that is still writing would miss the refusal.
+      await once(request.resume(), 'end')
       throw new Refusal('invalid', `the request is larger than limits.maxRequestBytes (${maxBytes})`)
     }
     // Each method checks its own argument.

@@ -1,6 +1,6 @@
 /** The operator's side of a running node. */
 import { join } from 'node:path'
-import type { Config } from '../config/config.ts'
+import { defaultDataDirectory, type Config } from '../config/config.ts'
 import type { Journal } from '../journal/journal.ts'
 import type { Lifetime } from '../runtime/lifetime.ts'
 import type { Clock, Log } from '../runtime/ports.ts'
@@ -64,7 +64,11 @@ export async function readied(journal: Journal, config: Config, clock: Clock, lo
   const workingDirectories = [process.cwd(), process.env.A2A_NODE_LAUNCH_DIRECTORY, agent.cwd]
   const defaults = workingDirectories.flatMap((cwd) => (cwd ? join(cwd, DEFAULT_BINDINGS_DIRECTORY) : []))
   try {
-    noteStore(dshHome, { dataDirectory, isPostgres: store.url !== null })
+    const isDefault = dataDirectory === defaultDataDirectory(dshHome)
+    noteStore(dshHome, {
+      dataDirectory: isDefault ? undefined : dataDirectory,
+      isPostgres: store.url !== null,
+    })
     await importWherePresent(stoppedCore(journal, clock), [dataDirectory, ...defaults], log)
     return journal
   } catch (error) {

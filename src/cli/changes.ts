@@ -1,0 +1,62 @@
+/** The commands that change the journal: `cancel`, `reset` and `import-bindings`. */
+import { existsSync, statSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { createInterface } from 'node:readline/promises'
+import { Refusal } from '../../machines/refusal.ts'
+import { DEFAULT_BINDINGS_DIRECTORY } from '../operator/import-bindings.ts'
+import type { ConversationRow } from '../operator/repairs.ts'
+import { connect } from './connect.ts'
+import { callerName, counted, EXIT, print, remark, type CommonOptions } from './output.ts'
+import { findConversation } from './views.ts'
+
+export async function cancel(taskId: string, options: CommonOptions): Promise<number> {
+  await using connection = await connect(options)
+  const task = await connection.node.cancel({ taskId })
+  print(options, task, [`Task ${task.id} is canceled.`])
+  return EXIT.ok
+}
+
+export async function reset(name: string, options: CommonOptions & { yes?: boolean }): Promise<number> {
+  await using connection = await connect(options)
+  const conversation = await findConversation(connection.node, name)
+  if (!options.yes) await confirmReset(name, conversation)
+  const { conversationKey } = conversation
+  const binding = await connection.node.reset({ conversationKey })
+  print(options, { conversationKey, binding, previous: conversation.binding }, [
+    `The conversation is reset. Its next task starts the empty session ${binding.sessionId}.`,
+  ])
+  return EXIT.ok
+}
+
+async function confirmReset(name: string, { caller }: ConversationRow): Promise<void> {
+  remark(
+    `The agent will forget all of conversation ${name}${caller ? ` of ${callerName(caller)}` : ''}, for good.`,
+  )
+  if (!process.stdin.isTTY) throw new Refusal('invalid', 'nothing was reset. Add --yes to confirm')
+  using terminal = createInterface({ input: process.stdin, output: process.stderr })
+  // Ctrl-C and Ctrl-D reject the question, and mean no.
+  const answer = await terminal.question('Reset it? [y/N] ').catch(() => '')
+  if (!/^y(es)?$/i.test(answer.trim())) throw new Error('nothing was reset')
+}
+
+export async function importBindings(path: string, options: CommonOptions): Promise<number> {
+  const nested = resolve(path, DEFAULT_BINDINGS_DIRECTORY)
+  const directory = existsSync(nested) ? nested : resolve(path)
+  if (!existsSync(directory) || !statSync(directory).isDirectory()) {
+    throw new Refusal('invalid', `${directory} is not a directory`)
+  }
+  await using connection = await connect(options, 'nothing')
+  const report = await connection.node.importBindings({ directory })
+  const { imported, unchanged, kept, damaged, ignored } = report
+  const isEmpty = imported + unchanged + kept.length + damaged.length === 0
+  print(options, report, [
+    isEmpty
+      ? `${directory} has no binding files, which are named <64 hex digits>.json.`
+      : `Imported ${counted(imported, 'binding')}; ${unchanged} had been imported before.`,
+    ...kept.map((file) => `Not imported, since its conversation has another session: ${file}`),
+    ...ignored.map((file) => `Ignored, since it is not named after a key: ${file}`),
+    ...damaged.map(({ file, problem }) => `Damaged: ${file}: ${problem}`),
+    ...(damaged.length > 0 ? ['Mend each damaged file and import again, or reset its conversation.'] : []),
+  ])
+  return isEmpty || damaged.length > 0 ? EXIT.failed : EXIT.ok
+}

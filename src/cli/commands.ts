@@ -1,0 +1,86 @@
+/** The operator's commands. Each imports its code when it runs, and resolves to its exit code. */
+import { InvalidArgumentError, Option, type Command } from 'commander'
+import { OPEN_STATES, TERMINAL_STATES } from '../../machines/vocabulary.ts'
+import { exitCodeFor, remark, type CommonOptions } from './output.ts'
+
+const CONTEXT = 'a context id, or a conversation key'
+const CURSOR = 'go on from where an earlier page ended'
+
+export function addTaskCommands(program: Command): void {
+  define(program, 'send [message...]', async () => (await import('./send.ts')).send)
+    .description('send a task and stream its answer; with no message, read it from standard input')
+    .option('-c, --context <id>', 'continue this conversation, or begin it')
+    .addOption(new Option('-t, --task <id>', 'answer this waiting task instead').conflicts('context'))
+
+  define(program, 'status', async () => (await import('./views.ts')).status).description(
+    'show the node, its doors and its queue',
+  )
+
+  define(program, 'tasks [task]', async () => (await import('./views.ts')).tasks)
+    .description('list the latest tasks of all callers, or show one task in full')
+    .addOption(
+      new Option('-s, --state <states...>', 'only tasks in these states').choices([
+        ...OPEN_STATES,
+        ...TERMINAL_STATES,
+      ]),
+    )
+    .addOption(new Option('--door <door>', 'only tasks from this door').choices(['a2a', 'hub', 'operator']))
+    .option('--caller <id>', "only this caller's tasks")
+    .option('-c, --context <id>', 'only tasks with this context id')
+    .option('-n, --limit <count>', 'how many to list, at most 200', parseCount, 20)
+    .option('--cursor <cursor>', CURSOR)
+
+  define(program, 'cancel <task>', async () => (await import('./changes.ts')).cancel).description(
+    'cancel a task that has not ended',
+  )
+
+  define(program, 'history <context>', async () => (await import('./views.ts')).history)
+    .description(`show the facts of a conversation, named by ${CONTEXT}`)
+    .option('--cursor <cursor>', CURSOR)
+}
+
+export function addRepairCommands(program: Command): void {
+  define(program, 'doctor', async () => (await import('./doctor.ts')).doctor).description(
+    'check the settings, the host, the doors, the store and every binding',
+  )
+
+  define(program, 'reset <context>', async () => (await import('./changes.ts')).reset)
+    .description(`give a conversation, named by ${CONTEXT}, a new and empty session`)
+    .option('-y, --yes', 'do not ask for confirmation')
+
+  define(program, 'backup <directory>', async () => (await import('./backup.ts')).backup).description(
+    "copy the journal, then dsh's sessions, into a new directory",
+  )
+
+  define(
+    program,
+    'import-bindings <directory>',
+    async () => (await import('./changes.ts')).importBindings,
+  ).description('take over the conversations of @ai_mind/dsh-a2a 1.4')
+}
+
+function define<Arguments extends unknown[]>(
+  program: Command,
+  usage: string,
+  load: () => Promise<(...args: Arguments) => Promise<number>>,
+): Command {
+  const command = program
+    .command(usage)
+    .option('--home <directory>', "dsh's home (default: $DSH_HOME, else ~/.dsh)")
+    .option('--json', 'print the result as JSON')
+  return command.action(async (...args: unknown[]) => {
+    try {
+      process.exitCode = await (await load())(...(args as Arguments))
+    } catch (error) {
+      const { message } = error as Error
+      if (command.opts<CommonOptions>().json) console.log(JSON.stringify({ error: message }))
+      remark(`error: ${message}`)
+      process.exitCode = exitCodeFor(error)
+    }
+  })
+}
+
+function parseCount(value: string): number {
+  if (!/^\d+$/.test(value)) throw new InvalidArgumentError('It takes a whole number.')
+  return Number(value)
+}

@@ -1,0 +1,122 @@
+/** Reaches the node of a dsh home: through its socket if it runs, and else by taking its journal's lock. */
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Refusal } from '../../machines/refusal.ts'
+import { loadConfig, resolveDshHome } from '../config/config.ts'
+import { variable } from '../config/overrides.ts'
+import { storedRows } from '../config/profiles.ts'
+import type { Row } from '../config/schema.ts'
+import { checkSessionLog, findSessionLogs } from '../harness/stored-files.ts'
+import { readNotedId } from '../journal/identity-note.ts'
+import type { Journal } from '../journal/journal.ts'
+import { openJournal } from '../journal/open.ts'
+import { JOURNAL_FILE } from '../journal/sqlite/database.ts'
+import { Activity } from '../operator/activity.ts'
+import { readStoreNote, socketAddress } from '../operator/control-directory.ts'
+import { createLog } from '../operator/log.ts'
+import { createOperator, type Doors } from '../operator/operator.ts'
+import { createRepairs, type Sessions } from '../operator/repairs.ts'
+import { isAnswering, type Control } from '../operator/socket.ts'
+import { notRunning, stoppedCore } from '../operator/stopped-core.ts'
+import { systemClock as clock } from '../runtime/clock.ts'
+import { Secrets } from '../runtime/secrets.ts'
+import type { CommonOptions } from './output.ts'
+import { remoteControl } from './socket-client.ts'
+import { manifest } from './start/package.ts'
+
+/** Another command holds the lock only briefly, and a node that is starting soon opens its socket. */
+const LOCK_ATTEMPTS = 25
+const LOCK_RETRY_MS = 200
+const SQLITE_BUSY = 5
+const STORE_URL = 'A2A_NODE_STORE_SECRET_URL'
+
+const CLOSED_DOORS: Doors = { a2a: () => ({ state: 'off' }), hub: () => ({ state: 'off' }), reconnect() {} }
+
+export interface Connection extends AsyncDisposable {
+  readonly node: Control
+  readonly isRunning: boolean
+}
+
+/** What a command needs at least: a running node, a journal, or only a place where one can be made. */
+type Need = 'node' | 'journal' | 'nothing'
+
+export function homeOf({ home }: CommonOptions): string {
+  return resolveDshHome({ DSH_HOME: home ?? process.env.DSH_HOME })
+}
+
+export async function connect(options: CommonOptions, need: Need = 'journal'): Promise<Connection> {
+  const dshHome = homeOf(options)
+  for (let attempt = 1; ; attempt++) {
+    const running = await connectToRunning(dshHome)
+    if (running) return running
+    if (need === 'node') throw notRunning()
+    if (need === 'journal' && !(await hasRun(dshHome))) {
+      throw new Refusal(
+        'unavailable',
+        `no node has run in ${dshHome}. Start one, or name its home with --home`,
+      )
+    }
+    try {
+      return onJournal(await openJournal(storeOf(dshHome)), dshHome)
+    } catch (error) {
+      const isLocked = (error as { cause?: { errcode?: number } }).cause?.errcode === SQLITE_BUSY
+      if (!isLocked || attempt === LOCK_ATTEMPTS) throw error
+      await sleep(LOCK_RETRY_MS)
+    }
+  }
+}
+
+export async function hasRun(dshHome: string): Promise<boolean> {
+  return (
+    (await readNotedId(dshHome)) !== undefined ||
+    existsSync(join(storeOf(dshHome).dataDirectory, JOURNAL_FILE))
+  )
+}
+
+/** Settings that say where the journal is, and no others: a mistake in those must not block a repair. */
+export function storeOf(dshHome: string) {
+  const rows = storedRows(dshHome).map(({ config }) => config as Partial<Row> | null | undefined)
+  const note = readStoreNote(dshHome)
+  const contextStorePath =
+    rows.find((row) => row?.agent?.contextStorePath)?.agent?.contextStorePath ?? note?.dataDirectory
+  const usesPostgres = note?.isPostgres ?? true
+  const url = usesPostgres
+    ? (variable(process.env, STORE_URL) ?? rows.find((row) => row?.store?.url)?.store?.url)
+    : null
+  if (note?.isPostgres && !url) throw new Error(`the journal is in PostgreSQL. Set ${STORE_URL} to its URL`)
+  return loadConfig({ agent: { contextStorePath }, store: { url } }, { DSH_HOME: dshHome })
+}
+
+async function connectToRunning(dshHome: string): Promise<Connection | undefined> {
+  await using opened = new AsyncDisposableStack()
+  const { path } = opened.use(socketAddress(dshHome))
+  if (!(await isAnswering(path))) return undefined
+  const kept = opened.move()
+  return { node: remoteControl(path), isRunning: true, [Symbol.asyncDispose]: () => kept.disposeAsync() }
+}
+
+export function onJournal(journal: Journal, dshHome: string): Connection {
+  const core = stoppedCore(journal, clock)
+  const log = createLog({ secrets: new Secrets(), bufferSize: 1, write() {} })
+  let logs: Promise<Map<string, string>> | undefined
+  const sessions: Sessions = {
+    place: async () => undefined,
+    check: async ({ sessionId }) =>
+      checkSessionLog((await (logs ??= findSessionLogs(dshHome))).get(sessionId)),
+  }
+  const versions = { version: manifest.version }
+  const operator = createOperator({
+    core,
+    doors: CLOSED_DOORS,
+    activity: new Activity(),
+    log,
+    clock,
+    versions,
+  })
+  return {
+    node: { ...operator, ...createRepairs(core, sessions, log) },
+    isRunning: false,
+    [Symbol.asyncDispose]: () => journal.close(),
+  }
+}

@@ -1,0 +1,162 @@
+/** `doctor`: checks each thing that a node depends on, and says how to mend what is wrong. */
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { isUnknown } from '../../machines/vocabulary.ts'
+import { loadConfig } from '../config/config.ts'
+import { storedRows, type StoredRow } from '../config/profiles.ts'
+import { findDamage } from '../journal/sqlite/file.ts'
+import type { Status } from '../operator/api.ts'
+import type { BindingsPage } from '../operator/repairs.ts'
+import type { Control } from '../operator/socket.ts'
+import { describeError } from '../runtime/errors.ts'
+import { connect, hasRun, homeOf, storeOf, type Connection } from './connect.ts'
+import { callerName, counted, EXIT, print, type CommonOptions } from './output.ts'
+import { HOST_PINS } from './start/host.ts'
+import { readManifest } from './start/package.ts'
+import { describeHub } from './views.ts'
+
+interface Finding {
+  readonly check: 'settings' | 'host' | 'a2a' | 'hub' | 'store' | 'bindings'
+  readonly verdict: 'ok' | 'skipped' | 'problem'
+  readonly detail: string
+  readonly remedy?: string
+}
+
+type Outcome = Omit<Finding, 'check'>
+
+const ok = (detail: string): Outcome => ({ verdict: 'ok', detail })
+const skipped = (detail: string): Outcome => ({ verdict: 'skipped', detail })
+const problem = (detail: string, remedy: string): Outcome => ({ verdict: 'problem', detail, remedy })
+const named = (check: Finding['check'], outcomes: Outcome | Outcome[]) =>
+  [outcomes].flat().map((outcome): Finding => ({ check, ...outcome }))
+
+const RESTORE = 'stop the node, and restore the data directory from a backup'
+
+export async function doctor(options: CommonOptions): Promise<number> {
+  const home = homeOf(options)
+  const opened = await connect(options).catch((error: unknown) => ({ failure: describeError(error) }))
+  await using connection = 'node' in opened ? opened : undefined
+  const status = await connection?.node.status()
+  const running = connection?.isRunning ? status : undefined
+  const store = await checkStore(home, 'failure' in opened ? opened.failure : status?.problem)
+
+  const findings = [
+    ...named('settings', running ? ok('the running node has loaded them') : checkSettings(home)),
+    ...named('host', checkHost(home)),
+    ...named('a2a', running ? checkA2a(running) : skipped('the node is not running')),
+    ...named('hub', running ? checkHub(running) : skipped('the node is not running')),
+    ...named('store', store),
+    ...named(
+      'bindings',
+      connection && store.verdict === 'ok'
+        ? await checkBindings(connection)
+        : skipped('they are in the store'),
+    ),
+  ]
+  const isHealthy = findings.every(({ verdict }) => verdict !== 'problem')
+  print(options, { isHealthy, isRunning: running !== undefined, findings }, findings.flatMap(describe))
+  return isHealthy ? EXIT.ok : EXIT.failed
+}
+
+function describe({ check, verdict, detail, remedy }: Finding): string[] {
+  const indent = ' '.repeat(19)
+  const line = `${verdict.padEnd(9)}${check.padEnd(10)}${detail.replaceAll('\n', `\n${indent}`)}`
+  return remedy ? [line, `${indent}To mend it, ${remedy}`] : [line]
+}
+
+function checkSettings(home: string): Outcome[] {
+  const rows = storedRows(home)
+  return (rows.length > 0 ? rows : [{ file: 'the environment' }]).map((row: StoredRow) => {
+    if (row.problem) return problem(`${row.file}: ${row.problem}`, 'correct that line')
+    if (row.isPartial) return skipped(`${row.file} has !!js expressions, which only dsh can evaluate`)
+    try {
+      loadConfig(row.config, { ...process.env, DSH_HOME: home })
+      return ok(row.file)
+    } catch (error) {
+      return problem(
+        `${row.file}: ${describeError(error)}`,
+        'correct these, or set the variables that the node gets in this shell too',
+      )
+    }
+  })
+}
+
+/** Each time it starts, dsh links its own packages into its home. */
+function checkHost(home: string): Outcome {
+  const linked = Object.entries(HOST_PINS).flatMap(([name, tested]) => {
+    const directory = join(home, 'profiles/node_modules', name)
+    return existsSync(directory) ? { name, tested, found: readManifest(directory).version } : []
+  })
+  if (linked.length === 0) return skipped(`dsh has not run in ${home}`)
+  const others = linked.filter(({ tested, found }) => tested !== found)
+  if (others.length === 0) return ok(`dsh ${HOST_PINS['@deepseek-ai/dsh']}, with the tested pins`)
+  return problem(
+    others.map(({ name, tested, found }) => `${name} is ${found}, not the tested ${tested}`).join('\n'),
+    'pin those versions where dsh is installed, or let `dsh-a2a-node start` install the tested host',
+  )
+}
+
+function checkA2a({ a2a }: Status): Outcome {
+  if (a2a.state === 'off') return skipped('server.enabled is false')
+  if (a2a.state === 'listening') return ok(`listening at ${a2a.url}`)
+  return problem(
+    a2a.problem ?? 'it did not open',
+    'free the port or correct the `server` settings, then restart',
+  )
+}
+
+function checkHub({ hub, now }: Status): Outcome {
+  const detail = describeHub(hub, now)
+  if (hub.state === 'off') return skipped('no node id and key are set')
+  if (hub.state === 'ready') return ok(detail)
+  if (hub.state === 'misconfigured' || hub.state === 'failed')
+    return problem(detail, 'correct the `hub` settings')
+  return problem(
+    detail,
+    'check that the hub runs at that address and knows this node id and key. The node keeps trying',
+  )
+}
+
+async function checkStore(home: string, failure: string | undefined): Promise<Outcome> {
+  try {
+    if (!(await hasRun(home))) return skipped(`no node has run in ${home}`)
+    const { dataDirectory, store } = storeOf(home)
+    const place = store.url === null ? `SQLite in ${dataDirectory}` : 'PostgreSQL'
+    if (failure)
+      return problem(
+        `${place}: ${failure}`,
+        `remove that cause. If the journal is lost or damaged, ${RESTORE}`,
+      )
+    const damage = store.url === null ? findDamage(dataDirectory) : undefined
+    return damage ? problem(`${place} is damaged: ${damage}`, RESTORE) : ok(place)
+  } catch (error) {
+    // A running node can vouch for a store that this shell has no URL for.
+    return failure
+      ? problem(describeError(error), 'correct where the settings say the journal is')
+      : ok('the node has it open')
+  }
+}
+
+async function checkBindings({ node, isRunning }: Connection): Promise<Outcome[]> {
+  const { checked, broken } = await checkAllBindings(node)
+  const depth = isRunning ? '' : '. Only a running node reads sessions to their end'
+  if (broken.length === 0) return [ok(`${counted(checked, 'conversation')} checked${depth}`)]
+  return broken.map(({ conversationKey, contextId, caller, binding, problem: cause }) => {
+    const name = caller ? `${contextId} of ${callerName(caller)}` : conversationKey
+    const repair =
+      !binding || isUnknown(binding)
+        ? 'correct the file and import it again'
+        : `restore session ${binding.sessionId}, or its preset`
+    return problem(`${name}: ${cause}`, `${repair}; or make it forget: dsh-a2a-node reset ${conversationKey}`)
+  })
+}
+
+export async function checkAllBindings(node: Control): Promise<BindingsPage> {
+  const pages = [await node.checkBindings({})]
+  for (let after = pages[0]?.next; after; after = pages.at(-1)?.next)
+    pages.push(await node.checkBindings({ after }))
+  return {
+    checked: pages.reduce((sum, page) => sum + page.checked, 0),
+    broken: pages.flatMap((page) => page.broken),
+  }
+}

@@ -1,0 +1,120 @@
+/** `send`: one task, from its prompt to its end. */
+import { createInterface } from 'node:readline'
+import { text as readAll } from 'node:stream/consumers'
+import type { TaskDetail } from '../operator/api.ts'
+import type { AnswerPiece } from '../operator/repairs.ts'
+import type { Control } from '../operator/socket.ts'
+import { connect } from './connect.ts'
+import { EXIT, plain, print, remark, type CommonOptions } from './output.ts'
+
+export interface SendOptions extends CommonOptions {
+  readonly context?: string
+  readonly task?: string
+}
+
+export async function send(words: readonly string[], options: SendOptions): Promise<number> {
+  await using connection = await connect(options, 'node')
+  const { node } = connection
+  const isPiped = words.length === 0 || words.join() === '-'
+  if (isPiped && process.stdin.isTTY) remark('Type the message, then press Ctrl-D.')
+  const text = isPiped ? await readAll(process.stdin) : words.join(' ')
+  const taskId =
+    options.task === undefined
+      ? (await node.send({ text, contextId: options.context })).taskId
+      : (await node.answer({ taskId: options.task, text })).id
+
+  using keyboard = new Keyboard(!isPiped && !options.json)
+  // If the task has just ended or the node has gone, following the task says so.
+  keyboard.interrupted.addEventListener('abort', () => void node.cancel({ taskId }).catch(() => {}))
+  const task = await converse(node, taskId, keyboard, options).catch((error: unknown) => {
+    remark(`The task is stored. See how it ends with: dsh-a2a-node tasks ${taskId}`)
+    throw error
+  })
+
+  if (options.json) print(options, task, [])
+  else conclude(task, options)
+  if (keyboard.interrupted.aborted) return EXIT.interrupted
+  if (task.state === 'input-required') return EXIT.inputRequired
+  return task.state === 'completed' ? EXIT.ok : EXIT.failed
+}
+
+/** Follows the task and answers its questions, until it ends or there is no answer to give. */
+async function converse(node: Control, taskId: string, keyboard: Keyboard, { json }: SendOptions) {
+  const draft = new Draft()
+  for (;;) {
+    await node.watch({ taskId }, { hear: (piece) => (json ? undefined : draft.show(piece)) })
+    draft.endLine()
+    const task = await node.task({ taskId })
+    // Someone else may have answered already, in the panel.
+    if (task.state === 'submitted' || task.state === 'working') continue
+    if (!task.question) return task
+    if (!json) remark(task.question.text)
+    const text = await keyboard.readLine()
+    if (text === undefined)
+      return keyboard.interrupted.aborted ? { ...task, ...(await node.cancel({ taskId })) } : task
+    await node.answer({ taskId, text, requestId: task.question.id })
+  }
+}
+
+function conclude(
+  { id, state, contextId, answer, failure, artifacts }: TaskDetail,
+  { context, task }: SendOptions,
+): void {
+  if (state === 'input-required')
+    return remark(`The task waits. Answer it with: dsh-a2a-node send --task ${id} <answer>`)
+  if (!process.stdout.isTTY && answer) process.stdout.write(answer.endsWith('\n') ? answer : `${answer}\n`)
+  if (artifacts.length > 0) remark(`The agent published: ${artifacts.join(', ')}`)
+  if (state !== 'completed') remark(`The task is ${state}${failure ? `: ${failure.message}` : '.'}`)
+  if (!context && !task) remark(`Continue with: dsh-a2a-node send --context ${contextId} <message>`)
+}
+
+/** The answer as it is written. Printed text cannot be withdrawn, so a file or pipe gets only the final answer. */
+class Draft {
+  readonly #output = process.stdout.isTTY ? process.stdout : process.stderr
+  #shown = ''
+  #isMidLine = false
+
+  show({ text, replace }: AnswerPiece): void {
+    const continues = !replace || text.startsWith(this.#shown)
+    if (!continues) this.endLine()
+    const more = replace && continues ? text.slice(this.#shown.length) : text
+    this.#shown = replace ? text : this.#shown + text
+    this.#output.write(plain(more))
+    if (more) this.#isMidLine = !more.endsWith('\n')
+  }
+
+  endLine(): void {
+    if (this.#isMidLine) this.#output.write('\n')
+    this.#isMidLine = false
+  }
+}
+
+/** Answers from standard input, and the first Ctrl-C. A second one ends the program. */
+class Keyboard {
+  readonly #interrupt = new AbortController()
+  readonly #onInterrupt = () => this.#interrupt.abort()
+  readonly #canAnswer: boolean
+  #lines: AsyncIterator<string, undefined> | undefined
+  readonly interrupted = this.#interrupt.signal
+
+  constructor(canAnswer: boolean) {
+    this.#canAnswer = canAnswer
+    process.once('SIGINT', this.#onInterrupt)
+  }
+
+  /** The next line that is not blank, or nothing at the end of the input. */
+  async readLine(): Promise<string | undefined> {
+    if (!this.#canAnswer || this.interrupted.aborted) return undefined
+    this.#lines ??= createInterface({ input: process.stdin, signal: this.interrupted })[
+      Symbol.asyncIterator
+    ]()
+    if (process.stdin.isTTY) process.stderr.write('> ')
+    const { value } = await this.#lines.next()
+    return value?.trim() === '' ? this.readLine() : value
+  }
+
+  [Symbol.dispose](): void {
+    process.off('SIGINT', this.#onInterrupt)
+    if (this.#lines) process.stdin.destroy()
+  }
+}

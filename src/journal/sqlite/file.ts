@@ -1,0 +1,24 @@
+/** The journal's file as a whole. These only read it, so they are safe beside a running node. */
+import { join } from 'node:path'
+import { DatabaseSync } from 'node:sqlite'
+import { JOURNAL_FILE } from './database.ts'
+
+const open = (directory: string) =>
+  new DatabaseSync(join(directory, JOURNAL_FILE), { readOnly: true, timeout: 5000 })
+
+/** Copies the journal as it is at one instant, however much is written meanwhile. */
+export function copyJournal(fromDirectory: string, toDirectory: string): void {
+  using journal = open(fromDirectory)
+  journal.prepare('vacuum into ?').run(join(toDirectory, JOURNAL_FILE))
+}
+
+/** The first damage that SQLite finds. It reads every page. */
+export function findDamage(directory: string): string | undefined {
+  try {
+    using journal = open(directory)
+    const verdict = String(journal.prepare('pragma quick_check(1)').get()?.quick_check)
+    return verdict === 'ok' ? undefined : verdict
+  } catch (error) {
+    return (error as Error).message
+  }
+}

@@ -1,0 +1,23 @@
+import { join } from 'node:path'
+import { packageRoot } from '../../src/cli/start/package.ts'
+import { runProgram } from '../support/program.ts'
+
+/** The built command, left running with its standard input open. */
+export function spawnCli({ home }, args, env = {}) {
+  return runProgram(process.execPath, [join(packageRoot, 'lib/src/cli/main.js'), ...args], {
+    env: { DSH_HOME: home, NODE_COMPILE_CACHE: join(packageRoot, 'node_modules/.cache/compile'), ...env },
+  })
+}
+
+/** Runs the command to its end. */
+export async function cli(dsh, args, { input = '', env = {} } = {}) {
+  const program = spawnCli(dsh, args, env)
+  program.child.stdin.end(input)
+  const code = await program.exited
+  return { code, stdout: program.stdout, stderr: program.stderr }
+}
+
+/** Runs it with `--json`, and resolves to what it printed. */
+export async function cliJson(dsh, ...args) {
+  return JSON.parse((await cli(dsh, [...args, '--json'])).stdout)
+}
