@@ -7,7 +7,6 @@ export default defineConfig({
   entry: { client: 'src/panel/client/index.ts' },
   tsconfig: 'src/panel/client/tsconfig.json',
   outDir: 'lib',
-  outExtensions: () => ({ js: '.js' }),
   clean: false,
   dts: false,
   target: 'es2023',

@@ -44,3 +44,11 @@ test("an agent that reads the node's token cannot pass it on", async () => {
   expect(answerOf(task)).toContain('[redacted]')
   expect(JSON.stringify(task)).not.toContain(dsh.token)
 })
+
+test('a profile without a UI asks questions once it has the row that the manual gives', async () => {
+  const row = { id: 'tool-ask-user', name: '@deepseek-ai/dsh-tool-ask-user' }
+  const bare = await startDsh({ ui: false, patch: [{ insert: [row] }] })
+  const questions = [{ id: 'colour', question: 'Which colour?' }]
+  const task = await (await bare.client()).send(call('ask_user_question', { questions }))
+  expect([stateOf(task), statusTextOf(task)]).toEqual(['input-required', 'Which colour?'])
+})

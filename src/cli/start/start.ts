@@ -47,7 +47,7 @@ export async function start({ home: chosenHome, port, uiPort, installOnly }: Sta
     if (failure !== undefined) {
       dsh.stop()
       await dsh.exitCode
-      throw new Error(failure)
+      throw new Error(failure.includes('EADDRINUSE') ? `${failure}. Choose another with --port.` : failure)
     }
     const { a2aUrl, tokenFile, problem } = fields
     console.log(welcome({ uiUrl, a2aUrl, tokenFile, problem, settingsFile, demo: model !== undefined }))
