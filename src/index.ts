@@ -4,7 +4,7 @@ import { openA2aDoor } from './a2a/door.ts'
 import { serveWebhooks } from './a2a/push/carrier.ts'
 import { credentialsOf, loadConfig, type Config as Settings } from './config/config.ts'
 import { tokenFileOf, withOperator } from './config/token.ts'
-import { createAgentHost, versions } from './harness/host.ts'
+import { assertSessionsAreIn, createAgentHost, versions } from './harness/host.ts'
 import { openJournal } from './journal/open.ts'
 import { createLog, type NodeLog } from './operator/log.ts'
 import type { Doors } from './operator/operator.ts'
@@ -72,7 +72,10 @@ function createRuntime({ ctx, config, secrets, log, lifetime }: Node) {
       idleTtlMs: config.agent.contextIdleTtlMs,
       leaseMs: config.store.url ? config.store.leaseMs : undefined,
     },
-    openJournal: async () => readied(await openJournal(config), config, systemClock, log),
+    async openJournal() {
+      if (config.store.url) await assertSessionsAreIn(ctx, config.store.url)
+      return readied(await openJournal(config), config, systemClock, log)
+    },
     agents,
     clock: systemClock,
     log,

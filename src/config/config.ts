@@ -47,6 +47,14 @@ export function loadConfig(input: unknown, env: Environment = process.env) {
   }
 }
 
+/** The database of the row `a2a-node-sessions`, whose one key is read like `store.url`. */
+export function sessionStoreUrl(input: unknown, env: Environment = process.env): string {
+  const overrides = readOverrides(env).filter(({ section }) => section === 'store')
+  const { url } = parseRow({ store: input }, overrides).store
+  if (url !== null) return url
+  throw new ConfigError(['a2a-node-sessions: takes a database, in A2A_NODE_STORE_SECRET_URL or as its url'])
+}
+
 /** Every credential that the settings hold. */
 export function credentialsOf({ auth, hub, peers, store }: Config): string[] {
   const storePassword = store.url === null ? null : new URL(store.url).password

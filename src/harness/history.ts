@@ -6,6 +6,7 @@ import type { Stats } from 'node:fs'
 import { stat } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Session, SessionEvent, SessionId } from '@deepseek-ai/dsh-session'
+import { JournalUnusable } from '../journal/errors.ts'
 import { historyError, messageOf } from './errors.ts'
 
 const NO_STORAGE = 'this host has no durable session storage'
@@ -23,6 +24,7 @@ export async function readHistory(
     // dsh gives this error no code.
     const missing = messageOf(error) === `session "${id}" not found`
     if (missing && length === null) return undefined
+    if (error instanceof JournalUnusable) throw historyError(error.message, error)
     throw historyError(`its session is ${missing ? 'missing' : 'damaged'}`, error)
   })
   if (stored && stored.events.length < (length ?? 0)) throw historyError(SHORTER)
@@ -46,6 +48,8 @@ export class LiveHistory {
 
   /** For the start of a turn: has anything touched the file since the last flush? */
   async check(): Promise<void> {
+    // A backend without files checks the stored length at each write, and one comes before every model call.
+    if (this.#path === undefined && !this.#doubted) return
     const file = await this.#stat()
     if (file?.ctimeMs === this.#file?.ctimeMs && continues(file, this.#file)) return
     await this.verify()
@@ -83,8 +87,12 @@ export class LiveHistory {
     await readHistory(this.#ctx, this.#session.id, length)
   }
 
+  get #path(): string | undefined {
+    return this.#ctx.get('sessionPersistence')?.locate(this.#session.header)?.path
+  }
+
   async #stat(): Promise<Stats | undefined> {
-    const path = this.#ctx.get('sessionPersistence')?.locate(this.#session.header)?.path
+    const path = this.#path
     // A file that cannot be examined counts as changed, and the read that follows says what is wrong.
     return path === undefined ? undefined : stat(path).catch(() => undefined)
   }

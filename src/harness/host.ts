@@ -9,11 +9,13 @@ import { closingSignal, hostLoaded } from './lifetime.ts'
 import type { HostOptions } from './options.ts'
 import { followSubagents } from './running.ts'
 import { acquire } from './sessions.ts'
+import { underLease } from './shared-sessions/holding.ts'
 import { Workspaces } from './workspaces.ts'
 
 export type { HostOptions } from './options.ts'
 export { versions } from './inspect.ts'
 export { inject } from './services.ts'
+export { assertSessionsAreIn } from './shared-sessions/holding.ts'
 
 export interface DshAgentHost extends AgentHost {
   /**
@@ -59,5 +61,5 @@ async function open(host: Surroundings, request: OpenRequest): Promise<LiveAgent
   if (isUnknown(request.binding)) throw historyError('its binding file was damaged')
   host.workspaces.assertAllowed(request.binding.cwd, request.caller)
   await host.workspaces.create(request.binding.cwd)
-  return LiveAgent.adopt(host, await acquire(host.ctx, request), request)
+  return LiveAgent.adopt(host, await underLease(host.ctx, request, () => acquire(host.ctx, request)), request)
 }

@@ -29,9 +29,11 @@ export interface DshOptions {
   ui?: boolean
   /** For a page that must find dsh again after a restart. */
   uiPort?: number
+  /** Further flags for dsh's launcher. */
+  flags?: string[]
 }
 
-type Changes = Pick<DshOptions, 'config' | 'env' | 'patch'>
+type Changes = Pick<DshOptions, 'config' | 'env' | 'patch' | 'flags'>
 
 export const DSH_BIN = join(findPackage('@deepseek-ai/dsh')!, 'lib/bin.js')
 
@@ -125,8 +127,14 @@ export class Dsh {
   /** Resolves once the plugin has started or given up. Rejects, with the output, if dsh exits. */
   async start(changes: Changes = {}) {
     this.#configure(changes)
-    const { ui, uiPort = 0, env } = this.#options
-    const args = [DSH_BIN, '--profile', PROFILE, ...(ui ? ['--no-open', '--port', String(uiPort)] : [])]
+    const { ui, uiPort = 0, env, flags = [] } = this.#options
+    const args = [
+      DSH_BIN,
+      '--profile',
+      PROFILE,
+      ...flags,
+      ...(ui ? ['--no-open', '--port', String(uiPort)] : []),
+    ]
     const run = runProgram(process.execPath, args, {
       cwd: this.workspace,
       outlivesTest: true,

@@ -4,7 +4,9 @@ import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { createInterface } from 'node:readline'
 import type { Readable } from 'node:stream'
+import { variable } from '../../config/overrides.ts'
 import { exitCodeOf } from './child.ts'
+import { REPLICA_PATCH } from './package.ts'
 import { PROFILE } from './profile.ts'
 
 const DEFAULT_UI_PORT = 3080
@@ -32,7 +34,8 @@ export interface StartEntry {
 
 export async function launchDsh({ script, cwd, env, uiPort }: Launch) {
   const port = uiPort ?? ((await isFree(DEFAULT_UI_PORT)) ? DEFAULT_UI_PORT : 0)
-  const args = [script, '--profile', PROFILE, '--no-open', '--port', String(port)]
+  const patch = variable(env, 'A2A_NODE_STORE_SECRET_URL') ? ['--patch', REPLICA_PATCH] : []
+  const args = [script, '--profile', PROFILE, ...patch, '--no-open', '--port', String(port)]
   const child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] })
   return {
     uiUrl: relay(child.stdout, console.log, /^dsh web: (\S+)/),

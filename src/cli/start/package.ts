@@ -13,6 +13,7 @@ interface Manifest {
 }
 
 export const packageRoot = dirname(createRequire(import.meta.url).resolve('dsh-a2a-node/package.json'))
+export const REPLICA_PATCH = join(packageRoot, 'cordis.replica.yml')
 export const manifest = readManifest(packageRoot)
 
 export function readManifest(directory: string): Manifest {

@@ -1,0 +1,97 @@
+/** The storage under dsh's persistence coordinator, which does the batching, validation and repair. */
+import type { SessionEvent, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
+import {
+  SessionPersistenceRevision,
+  type PersistenceBackend,
+  type SessionPersistenceSnapshot,
+} from '@deepseek-ai/dsh-session-persistence'
+import type { Lease } from '../../journal/cluster.ts'
+import { openPool, run } from '../../journal/postgres/connections.ts'
+import { sessionStore, type SessionHead, type SessionStore } from '../../journal/postgres/sessions.ts'
+import { commit } from '../../journal/postgres/transaction.ts'
+
+/** A long session is read in one statement. */
+const TIMEOUT_MS = 20_000
+
+/** A conversation's lease, and the sessions that are written under it: its own and its subagents'. */
+interface Hold {
+  readonly lease: Lease
+  readonly sessions: SessionId[]
+}
+
+export class PostgresBackend implements PersistenceBackend {
+  readonly name = 'a2a-node-sessions'
+  readonly store: SessionStore
+  readonly close: () => Promise<void>
+  readonly #holds = new Map<SessionId, Hold>()
+
+  constructor(url: string) {
+    // Each write is a transaction of its own: one that held several leases could deadlock with the journal's.
+    const pool = openPool(url, { size: 6, timeoutMs: TIMEOUT_MS })
+    this.store = sessionStore({ read: (query) => run(pool, query), commit: (writes) => commit(pool, writes) })
+    this.close = () => pool.end()
+  }
+
+  /** Returns the function that ends the hold. */
+  hold(id: SessionId, lease: Lease): () => void {
+    const hold = { lease, sessions: [id] }
+    this.#holds.set(id, hold)
+    return () => {
+      for (const held of hold.sessions) if (this.#holds.get(held) === hold) this.#holds.delete(held)
+    }
+  }
+
+  /** To resume a session is to write to it: dsh closes a turn that it finds open, which may be running elsewhere. */
+  async assertResumable(id: SessionId): Promise<void> {
+    const head = this.#holds.has(id) ? undefined : await this.store.head(id)
+    if (!head?.conversation || this.#holdOf(snapshotOf(head).header)) return
+    throw new Error(
+      'this conversation can be read here, but continued only on the replica that holds its agent',
+    )
+  }
+
+  async loadStored(id: SessionId) {
+    const head = await this.store.head(id)
+    if (!head) return undefined
+    const { header, revision } = snapshotOf(head)
+    return { meta: header, revision, events: await this.store.events<SessionEvent>(id, head) }
+  }
+
+  async readStoredRevision(id: SessionId) {
+    const head = await this.store.head(id)
+    return head && snapshotOf(head).revision
+  }
+
+  async appendBatch(header: SessionHeader, events: readonly SessionEvent[]): Promise<void> {
+    const [first] = events
+    if (!first) return
+    await this.store.append({ id: header.id, header, after: first.seq, events }, this.#holdOf(header)?.lease)
+  }
+
+  /** A batch is stored whole or not at all, so there is never a torn end to cut off. */
+  commitRepair(header: SessionHeader, _torn: unknown, closers: readonly SessionEvent[]): Promise<void> {
+    return this.appendBatch(header, closers)
+  }
+
+  async list(): Promise<SessionHeader[]> {
+    return (await this.listSnapshots()).map(({ header }) => header)
+  }
+
+  async listSnapshots(): Promise<SessionPersistenceSnapshot[]> {
+    return (await this.store.heads()).map(snapshotOf)
+  }
+
+  #holdOf({ id, origin, parentSession }: SessionHeader): Hold | undefined {
+    const own = this.#holds.get(id)
+    if (own || origin !== 'subagent' || !parentSession) return own
+    const parents = this.#holds.get(parentSession)
+    parents?.sessions.push(id)
+    if (parents) this.#holds.set(id, parents)
+    return parents
+  }
+}
+
+function snapshotOf({ header: json, length }: SessionHead): SessionPersistenceSnapshot {
+  const header = JSON.parse(json) as SessionHeader
+  return { header, revision: SessionPersistenceRevision(`postgres:${header.createdAt}:${length}`) }
+}

@@ -1,0 +1,84 @@
+/** dsh's session logs, in the journal's database so that one lease fences both. What they say is dsh's affair. */
+import { fencer, type Lease } from '../cluster.ts'
+import type { Database, Statement } from '../database.ts'
+import { build } from './database.ts'
+
+export interface SessionHead {
+  /** JSON. */
+  readonly header: string
+  /** How many events it has. */
+  readonly length: number
+  /** The key of the conversation whose lease every write must show. A person's own session has none. */
+  readonly conversation: string | null
+}
+
+export interface SessionBatch {
+  readonly id: string
+  readonly header: object
+  /** The stored session must be exactly this long. */
+  readonly after: number
+  readonly events: readonly object[]
+}
+
+export type SessionStore = ReturnType<typeof sessionStore>
+
+const statement = <Row>(sql: string, ...parameters: unknown[]): Statement<Row> => ({ sql, parameters })
+const guard = (sql: string, ...parameters: unknown[]): Statement => ({ sql, parameters, isGuard: true })
+
+const CREATE_TABLES = [
+  // `if not exists` does not see a table that another replica is still creating.
+  "select pg_advisory_xact_lock(hashtext('dsh-a2a-node sessions'))",
+  `create table if not exists sessions (
+     id text primary key, header text not null, length bigint not null, conversation text)`,
+  `create table if not exists session_batches (
+     session text not null, first_seq bigint not null, events text not null, primary key (session, first_seq))`,
+].map((sql) => statement(sql))
+
+const HEADS = 'select header, length, conversation from sessions'
+
+export function sessionStore({ read, commit }: Pick<Database, 'read' | 'commit'>) {
+  const fence = fencer({ build })
+  const head = async (id: string) => (await read(statement<SessionHead>(`${HEADS} where id = $1`, id)))[0]
+  return {
+    createTables: () => commit(CREATE_TABLES),
+    head,
+    heads: () => read(statement<SessionHead>(HEADS)),
+
+    /** The events as they were at `head`. Rejects if any is missing. */
+    async events<Event>(id: string, { length }: SessionHead): Promise<Event[]> {
+      const sql =
+        'select events from session_batches where session = $1 and first_seq < $2 order by first_seq'
+      const batches = await read(statement<{ events: string }>(sql, id, length))
+      const events = batches.flatMap((batch) => JSON.parse(batch.events) as Event[])
+      if (events.length !== length)
+        throw new Error(`session "${id}" has ${events.length} of its ${length} events`)
+      return events
+    },
+
+    async append(batch: SessionBatch, lease?: Lease): Promise<void> {
+      const refused = await commit([...fence(lease), ...batchWrites(batch, lease?.subject)])
+      if (refused !== undefined) throw new Error(`session "${batch.id}" is in the hands of another replica`)
+    },
+  }
+}
+
+export function batchWrites({ id, header, after, events }: SessionBatch, conversation: string | null = null) {
+  const row = [id, after + events.length, conversation]
+  const advance =
+    after === 0
+      ? guard(
+          'insert into sessions (id, length, conversation, header) values ($1, $2, $3, $4) on conflict do nothing',
+          ...row,
+          JSON.stringify(header),
+        )
+      : guard(
+          `update sessions set length = $2, conversation = $3
+           where id = $1 and length = $4 and (conversation is null or $3::text is not null)`,
+          ...row,
+          after,
+        )
+  return [
+    advance,
+    statement('insert into session_batches values ($1, $2, $3)', id, after, JSON.stringify(events)),
+  ]
+}
