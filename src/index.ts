@@ -47,7 +47,7 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
     const operations = watchNode({ ...node, runtime, sessions: agents, doors, versions, clock: systemClock })
     lifetime.own('webhooks', serveWebhooks({ runtime, allowHosts: config.push.allowHosts, log }))
     await runtime.start()
-    const addresses = await openDoors(node, runtime)
+    const addresses = await openDoors(node, runtime, doors, operations.metrics)
     await operations.open()
     servePanel(ctx, { operator: operations.operator, secrets, tokenFile: tokenFileOf(settings) })
     // The launcher reads this entry.
@@ -86,10 +86,18 @@ function createRuntime({ ctx, config, secrets, log, lifetime }: Node) {
 }
 
 /** Each door goes through `lifetime.attempt`, so one that cannot open leaves the others working. */
-async function openDoors({ config, log, lifetime }: Node, runtime: Runtime): Promise<{ a2aUrl?: string }> {
+async function openDoors(
+  { config, log, lifetime }: Node,
+  runtime: Runtime,
+  doors: Doors,
+  metrics: () => Promise<string>,
+) {
   const a2a = config.server.enabled
-    ? await lifetime.attempt('A2A door', () => openA2aDoor({ runtime, settings: config, log }))
+    ? await lifetime.attempt('A2A door', () => openA2aDoor({ runtime, settings: config, log, metrics }))
     : undefined
   if (a2a) console.log(`dsh-a2a-node a2a: ${a2a.url}`)
+  const problem = lifetime.failures.at(-1)
+  if (config.server.enabled)
+    doors.a2a = () => (a2a ? { state: 'listening', url: a2a.url } : { state: 'failed', problem })
   return { a2aUrl: a2a?.url }
 }

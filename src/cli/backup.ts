@@ -12,8 +12,9 @@ import { isDraft, SESSION_DIRECTORIES } from '../harness/stored-files.ts'
 import { noteId, readNotedId } from '../journal/identity-note.ts'
 import { openJournal } from '../journal/open.ts'
 import { copyJournal } from '../journal/sqlite/file.ts'
-import { connect, homeOf, onJournal, storeOf } from './connect.ts'
+import { connect, onJournal } from './connect.ts'
 import { checkAllBindings } from './doctor.ts'
+import { homeOf, storeOf } from './home.ts'
 import { counted, EXIT, print, type CommonOptions } from './output.ts'
 
 export async function backup(path: string, options: CommonOptions): Promise<number> {

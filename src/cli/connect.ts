@@ -1,19 +1,11 @@
 /** Reaches the node of a dsh home: through its socket if it runs, and else by taking its journal's lock. */
-import { existsSync } from 'node:fs'
-import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../../machines/refusal.ts'
-import { loadConfig, resolveDshHome } from '../config/config.ts'
-import { variable } from '../config/overrides.ts'
-import { storedRows } from '../config/profiles.ts'
-import type { Row } from '../config/schema.ts'
 import { checkSessionLog, findSessionLogs } from '../harness/stored-files.ts'
-import { readNotedId } from '../journal/identity-note.ts'
 import type { Journal } from '../journal/journal.ts'
 import { openJournal } from '../journal/open.ts'
-import { JOURNAL_FILE } from '../journal/sqlite/database.ts'
 import { Activity } from '../operator/activity.ts'
-import { readStoreNote, socketAddress } from '../operator/control-directory.ts'
+import { socketAddress } from '../operator/control-directory.ts'
 import { createLog } from '../operator/log.ts'
 import { createOperator, type Doors } from '../operator/operator.ts'
 import { createRepairs, type Sessions } from '../operator/repairs.ts'
@@ -21,6 +13,7 @@ import { isAnswering, type Control } from '../operator/socket.ts'
 import { notRunning, stoppedCore } from '../operator/stopped-core.ts'
 import { systemClock as clock } from '../runtime/clock.ts'
 import { Secrets } from '../runtime/secrets.ts'
+import { hasRun, homeOf, storeOf } from './home.ts'
 import type { CommonOptions } from './output.ts'
 import { remoteControl } from './socket-client.ts'
 import { manifest } from './start/package.ts'
@@ -29,7 +22,6 @@ import { manifest } from './start/package.ts'
 const LOCK_ATTEMPTS = 25
 const LOCK_RETRY_MS = 200
 const SQLITE_BUSY = 5
-const STORE_URL = 'A2A_NODE_STORE_SECRET_URL'
 
 const CLOSED_DOORS: Doors = { a2a: () => ({ state: 'off' }), hub: () => ({ state: 'off' }), reconnect() {} }
 
@@ -40,10 +32,6 @@ export interface Connection extends AsyncDisposable {
 
 /** What a command needs at least: a running node, a journal, or only a place where one can be made. */
 type Need = 'node' | 'journal' | 'nothing'
-
-export function homeOf({ home }: CommonOptions): string {
-  return resolveDshHome({ DSH_HOME: home ?? process.env.DSH_HOME })
-}
 
 export async function connect(options: CommonOptions, need: Need = 'journal'): Promise<Connection> {
   const dshHome = homeOf(options)
@@ -67,27 +55,6 @@ export async function connect(options: CommonOptions, need: Need = 'journal'): P
   }
 }
 
-export async function hasRun(dshHome: string): Promise<boolean> {
-  return (
-    (await readNotedId(dshHome)) !== undefined ||
-    existsSync(join(storeOf(dshHome).dataDirectory, JOURNAL_FILE))
-  )
-}
-
-/** Settings that say where the journal is, and no others: a mistake in those must not block a repair. */
-export function storeOf(dshHome: string) {
-  const rows = storedRows(dshHome).map(({ config }) => config as Partial<Row> | null | undefined)
-  const note = readStoreNote(dshHome)
-  const contextStorePath =
-    rows.find((row) => row?.agent?.contextStorePath)?.agent?.contextStorePath ?? note?.dataDirectory
-  const usesPostgres = note?.isPostgres ?? true
-  const url = usesPostgres
-    ? (variable(process.env, STORE_URL) ?? rows.find((row) => row?.store?.url)?.store?.url)
-    : null
-  if (note?.isPostgres && !url) throw new Error(`the journal is in PostgreSQL. Set ${STORE_URL} to its URL`)
-  return loadConfig({ agent: { contextStorePath }, store: { url } }, { DSH_HOME: dshHome })
-}
-
 async function connectToRunning(dshHome: string): Promise<Connection | undefined> {
   await using opened = new AsyncDisposableStack()
   const { path } = opened.use(socketAddress(dshHome))
@@ -100,10 +67,11 @@ export function onJournal(journal: Journal, dshHome: string): Connection {
   const core = stoppedCore(journal, clock)
   const log = createLog({ secrets: new Secrets(), bufferSize: 1, write() {} })
   let logs: Promise<Map<string, string>> | undefined
+  const logOf = async (sessionId: string) => (await (logs ??= findSessionLogs(dshHome))).get(sessionId)
   const sessions: Sessions = {
     place: async () => undefined,
-    check: async ({ sessionId }) =>
-      checkSessionLog((await (logs ??= findSessionLogs(dshHome))).get(sessionId)),
+    // Replicas keep their sessions in the database, where only dsh can read them.
+    check: async ({ sessionId }) => (journal.cluster ? undefined : checkSessionLog(await logOf(sessionId))),
   }
   const versions = { version: manifest.version }
   const operator = createOperator({

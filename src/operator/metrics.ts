@@ -1,4 +1,4 @@
-/** Prometheus metrics. Every caller with a token may read them, so no label names a caller. */
+/** Prometheus metrics. No label names a caller, so the number of series has a bound. */
 import { Counter, Gauge, Histogram, Registry } from 'prom-client'
 import type { Recorded } from '../../machines/facts.ts'
 import { TERMINAL_STATES } from '../../machines/vocabulary.ts'

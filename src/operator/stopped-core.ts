@@ -27,6 +27,7 @@ export function stoppedCore(journal: Journal, clock: Clock): Core {
   async function apply(before: Conversation, request: Request): Promise<boolean> {
     const { facts, snapshot } = decide(load(before, RULES), { ...request, at: clock.now(), elapsed: 0 })
     if (facts.length === 0) return false
+    await assertUnowned(journal, before.key)
     const result = await journal.conversations.append({ conversation: snapshot.context.conversation, facts })
     if (result !== 'stored')
       throw new Refusal('unavailable', 'another node has just changed the conversation: try again')
@@ -59,5 +60,16 @@ export function stoppedCore(journal: Journal, clock: Clock): Core {
       await apply(conversation, { type: 'reset', binding })
       return binding
     },
+  }
+}
+
+/** PostgreSQL has no lock to take. A write behind a replica's back would make it give up the turn that it runs. */
+async function assertUnowned({ cluster }: Journal, key: string): Promise<void> {
+  await cluster?.sweep()
+  if ((await cluster?.freeFor('', [key]))?.length === 0) {
+    throw new Refusal(
+      'unavailable',
+      'a replica is working on the conversation. Run this command beside a running replica',
+    )
   }
 }

@@ -77,6 +77,7 @@ test('status, tasks, history and cancel show and stop a task that is running', a
     [['status'], ['tasks', '--state', 'working'], ['history', 'busy']].map((args) => cli(dsh, args)),
   )
   expect(status).toMatchObject({ code: 0, stdout: expect.stringMatching(/Slots +1 of 4 in use/) })
+  expect(status.stdout).toContain(`listening, ${dsh.url}`)
   expect(tasks.stdout).toMatch(new RegExp(`\n${taskId} +working +operator +busy`))
   expect(history.stdout).toMatch(/taskAccepted.*\n.*messageReceived +hold.*\n.*workStarted/)
   expect(history.stdout).not.toContain('\u001B')
@@ -126,6 +127,18 @@ test('a backup taken beside a busy node recalls in another home', async () => {
   expect((await cli(restored, ['send', '-c', 'kept', 'recall'])).stdout).toBe(`${secret}\n`)
   expect(restored.token).toBe(dsh.token)
   expect(dsh.model.requestsFor(held.prompt)).toHaveLength(1)
+})
+
+test('metrics count the tasks, for a caller with a token only', async () => {
+  const scrape = (token) => fetch(`${dsh.url}/metrics`, { headers: { authorization: `Bearer ${token}` } })
+  await (await dsh.client()).send('counted')
+  const metrics = await (await scrape(dsh.token)).text()
+  const { completed } = (await node.status()).tasks
+  expect(metrics).toContain('a2a_node_tasks_accepted_total{door="a2a"} 1\n')
+  expect(metrics).toContain(`a2a_node_tasks_ended_total{state="completed"} ${completed}\n`)
+  expect(metrics).toContain(`a2a_node_task_duration_seconds_count ${completed}\n`)
+  expect(metrics).toContain('a2a_node_up 1\n')
+  expect((await scrape('wrong')).status).toBe(401)
 })
 
 test('the socket lies in a directory that only its owner can enter, and checks what it is sent', async () => {
