@@ -1,8 +1,7 @@
 /** Finds out who sent a request. */
 import { hash, timingSafeEqual } from 'node:crypto'
-import ipaddr from 'ipaddr.js'
 import type { Caller } from '../../machines/vocabulary.ts'
-import { withoutBrackets } from './address.ts'
+import { isLoopback, withoutBrackets } from './address.ts'
 import { Fault } from './fault.ts'
 import type { AuthSettings } from './settings.ts'
 
@@ -50,7 +49,7 @@ function idOf(token: string): string {
 /** A web page can reach loopback too: by a cross-origin request, or under a name that it rebinds. */
 function admitLocal({ host = '', origin }: Credentials): Identity {
   const url = URL.parse(`http://${host}`)
-  if (!url || !isLoopback(url.hostname)) {
+  if (!url || !isLoopback(withoutBrackets(url.hostname))) {
     throw new Fault(
       'PERMISSION_DENIED',
       'without authentication, the Host header must name a loopback address',
@@ -60,11 +59,4 @@ function admitLocal({ host = '', origin }: Credentials): Identity {
     throw new Fault('PERMISSION_DENIED', 'without authentication, requests from other origins are refused')
   }
   return ANONYMOUS
-}
-
-function isLoopback(hostname: string): boolean {
-  const address = withoutBrackets(hostname)
-  return (
-    hostname === 'localhost' || (ipaddr.isValid(address) && ipaddr.process(address).range() === 'loopback')
-  )
 }

@@ -36,6 +36,7 @@ export interface CardSettings {
   }[]
   /** Empty: any. */
   readonly inputModes: readonly string[]
+  readonly legacyFields: boolean
   readonly signingKeyFile: string | null
 }
 

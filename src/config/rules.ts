@@ -1,5 +1,5 @@
 /** What must hold between settings, and between them and the environment. */
-import ipaddr from 'ipaddr.js'
+import { isLoopback } from '../a2a/address.ts'
 import { variable, type Environment } from './overrides.ts'
 import type { Row } from './schema.ts'
 import { token } from './values.ts'
@@ -65,8 +65,4 @@ function* variableRules(key: string, name: string | null, env: Environment) {
   if (name !== null && !token.safeParse(env[name]).success) {
     yield `${key}.tokenEnv: takes the name of a variable that is set to a token, without spaces`
   }
-}
-
-function isLoopback(host: string): boolean {
-  return host === 'localhost' || (ipaddr.isValid(host) && ipaddr.process(host).range() === 'loopback')
 }

@@ -68,6 +68,9 @@ const card = section({
     }),
   ).describe('The skills on the card. Left empty, the card has one general skill.'),
   inputModes: list(text).describe('The media types that parts may have, such as `image/*`. Left empty, any.'),
+  legacyFields: flag
+    .default(true)
+    .describe('Adds the fields that v0.3 clients need, unless a request names v1.0.'),
   signingKeyFile: optional(absolutePath).describe('A private key, as PEM, with which the card is signed.'),
 })
 

@@ -31,8 +31,12 @@ export const PAGES = new Map<string, (site: HttpSite, exchange: Exchange) => voi
   ['/metrics', serveMetrics],
 ])
 
-async function serveCard({ cards }: HttpSite, { request, response, version }: Exchange): Promise<void> {
-  const edition = !version || version.startsWith('0.') ? 'compatible' : 'current'
+async function serveCard(
+  { cards, settings }: HttpSite,
+  { request, response, version }: Exchange,
+): Promise<void> {
+  const mayBeLegacy = !version || version.startsWith('0.')
+  const edition = mayBeLegacy && settings.card.legacyFields ? 'compatible' : 'current'
   const { body, etag } = await cards.get(edition, request.headers.host)
   response.setHeader('etag', etag).setHeader('cache-control', CACHING).setHeader('vary', 'A2A-Version')
   if (request.headers['if-none-match']?.includes(etag)) response.writeHead(304).end()
