@@ -31,6 +31,8 @@ export interface DshOptions {
   uiPort?: number
   /** Further flags for dsh's launcher. */
   flags?: string[]
+  /** A command that dsh is started through. It must become dsh, as `exec` does. */
+  launcher?: string[]
 }
 
 type Changes = Pick<DshOptions, 'config' | 'env' | 'patch' | 'flags'>
@@ -135,7 +137,8 @@ export class Dsh {
       ...flags,
       ...(ui ? ['--no-open', '--port', String(uiPort)] : []),
     ]
-    const run = runProgram(process.execPath, args, {
+    const [command, ...prefix] = [...(this.#options.launcher ?? []), process.execPath]
+    const run = runProgram(command!, [...prefix, ...args], {
       cwd: this.workspace,
       outlivesTest: true,
       env: {
