@@ -8,7 +8,11 @@ export function chore(work: () => Promise<void>, onError: (error: unknown) => vo
   async function run(): Promise<void> {
     while (isDue) {
       isDue = false
-      await work().catch(onError)
+      try {
+        await work()
+      } catch (error) {
+        onError(error)
+      }
     }
     isRunning = false
   }

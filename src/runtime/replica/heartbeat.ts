@@ -69,14 +69,14 @@ export class Heartbeat {
     this.#cancelNext?.()
     this.#cancelNext = clock.after(Math.min(MAX_BEAT_MS, leaseMs / MIN_BEATS_PER_LEASE), this.#beatSoon)
 
+    const wasAway = this.refusal !== undefined
     await (this.#term?.isOver === false ? this.#term.renew() : this.#beginTerm())
     await cluster.notices.listen((text) => this.#hear(text))
     const before = this.#replicas
     this.#replicas = await mail.redirect(() => cluster.sweep())
     this.#collectSoon()
 
-    const wasAway = this.#problem !== undefined
-    if (wasAway) log.info('the database is back')
+    if (wasAway) log.info('the node takes work again')
     this.#problem = undefined
     const hasLostOne = before.some((id) => !this.#replicas.includes(id))
     if (wasAway || hasLostOne || ++this.#beats % BEATS_PER_POLL === 0) this.#poll()
