@@ -1,5 +1,5 @@
 /** Keeps the node's own credentials out of whatever it stores, logs or sends. */
-import type { Caller } from '../../machines/vocabulary.ts'
+import type { Caller, Part } from '../../machines/vocabulary.ts'
 
 const MASK = '[redacted]'
 /** Anything shorter turns up in ordinary text, which masking would then corrupt. */
@@ -42,6 +42,17 @@ export class Secrets {
     return JSON.parse(json, (_key, item: unknown) =>
       typeof item === 'string' ? this.mask(item) : item,
     ) as Value
+  }
+
+  /** Masks a file's bytes, which `maskAll` cannot see through their base64. */
+  maskFile(part: Part): Part {
+    if (!('raw' in part) || this.#values.length === 0) return part
+    const asBytes = (secret: string) => Buffer.from(secret).toString('latin1')
+    const bytes = this.#values.reduce(
+      (masked, secret) => masked.replaceAll(asBytes(secret), MASK),
+      atob(part.raw),
+    )
+    return { ...part, raw: btoa(bytes) }
   }
 
   /** How many characters at the end of streamed text could be the start of a secret. */

@@ -49,7 +49,9 @@ export class Turn implements TurnListener {
   }
 
   publish(artifact: Artifact): void {
-    this.#output({ type: 'artifactPublished', artifact: this.#outside.secrets.maskAll(artifact) })
+    const { secrets } = this.#outside
+    const parts = artifact.parts.map((part) => secrets.maskFile(part))
+    this.#output({ type: 'artifactPublished', artifact: secrets.maskAll({ ...artifact, parts }) })
   }
 
   approve(request: ApprovalRequest, signal?: AbortSignal): Promise<boolean> {

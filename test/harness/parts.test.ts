@@ -109,6 +109,13 @@ describe('parts out', () => {
     expect(artifact?.parts.map((published) => Part.toJSON(published))).toEqual([part])
   })
 
+  test("a published file is masked where it holds one of the node's credentials", async () => {
+    writeFileSync(join(dsh.workspace, 'notes.txt'), `令牌 ${dsh.token}`)
+    const { artifacts } = await client.send(call('publish_artifact', { name: 'notes', path: 'notes.txt' }))
+    const [part] = artifacts.find(({ name }) => name === 'notes')!.parts
+    expect(Part.toJSON(part!)).toMatchObject({ raw: base64('令牌 [redacted]') })
+  })
+
   test('the agent is told why something cannot be published', async () => {
     symlinkSync(dsh.dataDirectory, join(dsh.workspace, 'link'))
     const publish = (source: object) => useTool(client, 'publish_artifact', { name: 'result', ...source })
