@@ -1,16 +1,17 @@
 /** The agent port for one live dsh session. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Caller } from '../../machines/vocabulary.ts'
+import { describeError } from '../runtime/errors.ts'
 import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports.ts'
 import { confine } from './confine.ts'
 import { applyPolicies, equip } from './equip.ts'
-import { failureOf, messageOf } from './errors.ts'
+import { failureOf } from './errors.ts'
 import { LiveHistory } from './history.ts'
 import type { HostOptions } from './options.ts'
 import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
 import { assign } from './running.ts'
-import type { Lease } from './sessions.ts'
+import { withdrawStalePrompts, type Lease } from './sessions.ts'
 import type { Workspaces } from './workspaces.ts'
 
 export interface Surroundings {
@@ -24,6 +25,8 @@ export class LiveAgent implements Agent {
   readonly #host: Surroundings
   readonly #lease: Lease
   readonly #request: OpenRequest
+  /** Where dsh's tools work. For an imported session, that need not be what the binding says. */
+  readonly #cwd: string
   readonly #history: LiveHistory
   readonly #disposers: (() => unknown)[] = []
   #confined = false
@@ -46,6 +49,7 @@ export class LiveAgent implements Agent {
     this.#host = host
     this.#lease = lease
     this.#request = request
+    this.#cwd = lease.agent.session.header.cwd ?? process.cwd()
     this.#history = new LiveHistory(host.ctx, lease.agent.session, request.historyLength ?? 0)
   }
 
@@ -79,18 +83,21 @@ export class LiveAgent implements Agent {
 
   async #prepare(): Promise<void> {
     const { ctx, options, workspaces } = this.#host
-    const { agent, origin } = this.#lease
-    const { binding, caller, title, historyLength } = this.#request
+    const { agent, isBorrowed } = this.#lease
+    const { caller, title, historyLength } = this.#request
     this.#disposers.push(agent.ctx.effect(() => () => this.#lose()))
     this.#admit(caller)
-    this.#disposers.push(...equip(agent, binding.cwd))
-    // The UI may have loaded this session from another file than the one that is there now.
-    if (origin === 'borrowed') await this.#history.verify()
+    this.#disposers.push(...equip(agent, this.#cwd))
+    if (isBorrowed) {
+      // The UI may have loaded this session from another file than the one that is there now.
+      await this.#history.verify()
+      withdrawStalePrompts(agent)
+    }
     applyPolicies(agent, this.#confined ? { ...options.agent, approvalPolicy: 'never' } : options.agent)
     // A session that has a title asks no model for one.
     if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, `A2A ${title}`)
     await this.#history.flush()
-    await workspaces.attach(binding.cwd, agent.id)
+    await workspaces.attach(this.#cwd, agent.id)
   }
 
   async #perform(run: Run): Promise<void> {
@@ -98,19 +105,18 @@ export class LiveAgent implements Agent {
     try {
       this.#admit(run.prompt.caller)
       await this.#history.check()
-      await run.send(await userMessage(ctx, this.#lease.agent, this.#request.binding.cwd, run.prompt))
+      await run.send(await userMessage(ctx, this.#lease.agent, this.#cwd, run.prompt))
     } catch (error) {
-      options.log.warn('a turn could not run', { taskId: run.prompt.taskId, error: messageOf(error) })
+      options.log.warn('a turn could not run', { taskId: run.prompt.taskId, error: describeError(error) })
       run.end({ kind: 'failed', failure: failureOf(error) })
     }
   }
 
   /** Tasks that were stored under other settings can differ in access within one conversation. */
   #admit(caller: Caller): void {
+    this.#host.workspaces.assertAllowed(this.#cwd, caller)
     if (caller.access === 'full' || this.#confined) return
-    const { cwd } = this.#request.binding
-    this.#host.workspaces.assertAllowed(cwd, caller)
-    this.#disposers.push(...confine(this.#lease.agent, cwd))
+    this.#disposers.push(...confine(this.#lease.agent, this.#cwd))
     this.#confined = true
   }
 

@@ -1,5 +1,5 @@
 /** Turns dsh's errors into failures that a caller may see. */
-import { historyUnavailable } from '../../machines/failures.ts'
+import { AGENT_UNAVAILABLE, historyUnavailable } from '../../machines/failures.ts'
 import type { Failure } from '../../machines/vocabulary.ts'
 import { AgentError } from '../runtime/ports.ts'
 
@@ -21,16 +21,8 @@ export function withoutHostDetails(message: string): string {
   )
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error)
-}
-
 export function failureOf(error: unknown): Failure {
-  if (error instanceof AgentError) return error.failure
-  return {
-    code: 'AGENT_UNAVAILABLE',
-    message: `the agent could not run: ${withoutHostDetails(messageOf(error))}`,
-  }
+  return error instanceof AgentError ? error.failure : AGENT_UNAVAILABLE
 }
 
 export class HistoryError extends AgentError {

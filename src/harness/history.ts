@@ -7,7 +7,7 @@ import { stat } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Session, SessionEvent, SessionId } from '@deepseek-ai/dsh-session'
 import { JournalUnusable } from '../journal/errors.ts'
-import { historyError, messageOf } from './errors.ts'
+import { historyError } from './errors.ts'
 
 const NO_STORAGE = 'this host has no durable session storage'
 const SHORTER = 'its session is shorter than recorded'
@@ -22,7 +22,7 @@ export async function readHistory(
   if (!storage) throw historyError(NO_STORAGE)
   const stored = await storage.readFrom(id, 0).catch((error: unknown) => {
     // dsh gives this error no code.
-    const missing = messageOf(error) === `session "${id}" not found`
+    const missing = error instanceof Error && error.message === `session "${id}" not found`
     if (missing && length === null) return undefined
     if (error instanceof JournalUnusable) throw historyError(error.message, error)
     throw historyError(`its session is ${missing ? 'missing' : 'damaged'}`, error)

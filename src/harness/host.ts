@@ -1,8 +1,8 @@
 /** The runtime's agent port, on dsh. */
 import type { Context } from '@deepseek-ai/cordis'
 import { isUnknown, type Binding } from '../../machines/vocabulary.ts'
-import { AgentError, type AgentHost, type OpenRequest, type Placement } from '../runtime/ports.ts'
-import { LiveAgent, type Surroundings } from './agent.ts'
+import { AgentError, type AgentHost, type Placement } from '../runtime/ports.ts'
+import { LiveAgent } from './agent.ts'
 import { failureOf, historyError } from './errors.ts'
 import { checkSession } from './inspect.ts'
 import { closingSignal, hostLoaded } from './lifetime.ts'
@@ -10,6 +10,7 @@ import type { HostOptions } from './options.ts'
 import { followSubagents } from './running.ts'
 import { acquire } from './sessions.ts'
 import { underLease } from './shared-sessions/holding.ts'
+import { UnsavedAgents } from './unsaved.ts'
 import { Workspaces } from './workspaces.ts'
 
 export type { HostOptions } from './options.ts'
@@ -31,6 +32,7 @@ export interface DshAgentHost extends AgentHost {
 export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHost {
   const closing = closingSignal(ctx)
   const workspaces = new Workspaces(ctx, options)
+  const unsaved = new UnsavedAgents(ctx, closing)
   followSubagents(ctx)
   let loading: Promise<void> | undefined
   const loaded = () => (loading ??= hostLoaded(ctx, closing))
@@ -48,18 +50,15 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
     async open(request) {
       try {
         await loaded()
-        return await open({ ctx, options, workspaces, closing }, request)
+        closing.throwIfAborted()
+        if (isUnknown(request.binding)) throw historyError('its binding file was damaged')
+        workspaces.assertAllowed(request.binding.cwd, request.caller)
+        await workspaces.create(request.binding.cwd)
+        const lease = await underLease(ctx, request, () => acquire(ctx, unsaved, request))
+        return await LiveAgent.adopt({ ctx, options, workspaces, closing }, lease, request)
       } catch (error) {
         throw error instanceof AgentError ? error : new AgentError(failureOf(error), { cause: error })
       }
     },
   }
-}
-
-async function open(host: Surroundings, request: OpenRequest): Promise<LiveAgent> {
-  host.closing.throwIfAborted()
-  if (isUnknown(request.binding)) throw historyError('its binding file was damaged')
-  host.workspaces.assertAllowed(request.binding.cwd, request.caller)
-  await host.workspaces.create(request.binding.cwd)
-  return LiveAgent.adopt(host, await underLease(host.ctx, request, () => acquire(host.ctx, request)), request)
 }

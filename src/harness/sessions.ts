@@ -1,33 +1,45 @@
 /** Gets hold of a conversation's dsh agent: creates it, resumes it, or borrows it from the UI. */
 import type { Context } from '@deepseek-ai/cordis'
-import { installModelSelection, type AgentHandle } from '@deepseek-ai/dsh-agent'
+import { installModelSelection, type Agent, type AgentHandle } from '@deepseek-ai/dsh-agent'
 import { SessionId, type SessionEvent } from '@deepseek-ai/dsh-session'
-import type { OpenRequest } from '../runtime/ports.ts'
+import { AGENT_UNAVAILABLE } from '../../machines/failures.ts'
+import { AgentError, type OpenRequest } from '../runtime/ports.ts'
 import { historyError } from './errors.ts'
 import { readHistory } from './history.ts'
+import type { UnsavedAgents } from './unsaved.ts'
 
 export interface Lease extends AgentHandle {
-  readonly origin: 'created' | 'resumed' | 'borrowed'
+  readonly isBorrowed?: true
 }
 
-export async function acquire(ctx: Context, request: OpenRequest): Promise<Lease> {
+export async function acquire(ctx: Context, unsaved: UnsavedAgents, request: OpenRequest): Promise<Lease> {
   const id = SessionId(request.binding.sessionId)
   const events = await readHistory(ctx, id, request.historyLength)
-  if (!events) return { ...(await create(ctx, request)), origin: 'created' }
+  if (await unsaved.save(id, events?.length ?? 0)) return acquire(ctx, unsaved, request)
+  // A replica keeps nothing back: another may carry the session on from what is stored.
+  const own = (handle: AgentHandle): Lease =>
+    request.lease ? handle : { agent: handle.agent, dispose: () => unsaved.disposeOrKeep(handle) }
+  if (!events) return own(await create(ctx, request))
   try {
-    return borrow(ctx, id) ?? { ...(await resume(ctx, request, events)), origin: 'resumed' }
+    return borrow(ctx, id) ?? own(await resume(ctx, request, events))
   } catch (error) {
     // A click in the UI may have resumed it in the meantime.
     const borrowed = borrow(ctx, id)
-    if (!borrowed) throw error
-    return borrowed
+    if (borrowed) return borrowed
+    throw error instanceof AgentError ? error : historyError('its session could not be resumed', error)
   }
 }
 
 /** The UI keeps every session that it has opened live, and nobody else can dispose of it. */
 function borrow(ctx: Context, id: SessionId): Lease | undefined {
   const agent = ctx.agents.get(id)
-  return agent && { agent, dispose: () => Promise.resolve(), origin: 'borrowed' }
+  return agent && { agent, dispose: () => Promise.resolve(), isBorrowed: true }
+}
+
+/** A prompt that was queued at a crash belongs to a task that has failed since. The UI's own bear an id. */
+export function withdrawStalePrompts({ inbox }: Agent): void {
+  const stale = inbox.nextTurn.filter(({ source }) => source.kind === 'user' && !('rpcId' in source))
+  for (const message of stale) inbox.remove(message.id)
 }
 
 function create(ctx: Context, request: OpenRequest): Promise<AgentHandle> {
@@ -78,6 +90,10 @@ async function compose(
     await presets.mount(agentCtx, binding.presetId)
   } catch (error) {
     const reason = `its preset "${binding.presetId}" is gone or does not load`
-    throw historyLength === null ? new Error(reason, { cause: error }) : historyError(reason, error)
+    if (historyLength !== null) throw historyError(reason, error)
+    throw new AgentError(
+      { ...AGENT_UNAVAILABLE, message: `the agent could not be started: ${reason}` },
+      { cause: error },
+    )
   }
 }

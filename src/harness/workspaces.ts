@@ -7,7 +7,8 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { SessionId } from '@deepseek-ai/dsh-session'
 import { Refusal } from '../../machines/refusal.ts'
 import { ownerOf, type Caller } from '../../machines/vocabulary.ts'
-import { accessError, messageOf } from './errors.ts'
+import { describeError } from '../runtime/errors.ts'
+import { accessError } from './errors.ts'
 import type { HostOptions } from './options.ts'
 import { contains, overlap, realLocation, safeName } from './paths.ts'
 
@@ -88,7 +89,7 @@ export class Workspaces {
     } catch (error) {
       this.#options.log.warn('a session is not listed under its workspace', {
         sessionId,
-        error: messageOf(error),
+        error: describeError(error),
       })
     }
   }

@@ -1,17 +1,19 @@
-import { cpSync, existsSync, readFileSync, renameSync } from 'node:fs'
+import { cpSync, existsSync, readFileSync, renameSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { answerOf, stateOf, statusTextOf } from '../support/client.ts'
 import { DSH_BIN, prepareDsh, startDsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { until } from '../support/wait.ts'
-import { converse, ui, useTool } from './support.ts'
+import { converse, typeInUi, ui, useTool } from './support.ts'
 
 describe('when dsh goes down', () => {
   test.each(['restart', 'reload'] as const)(
     'a %s fails the running task and none that waits',
     async (goDown) => {
-      const dsh = await startDsh({ config: { agent: { maxConcurrentTasks: 1 } } })
+      const name = join(import.meta.dirname, 'closing-plugin.ts')
+      const patch = [{ insert: [{ id: 'closing', name }] }]
+      const dsh = await startDsh({ config: { agent: { maxConcurrentTasks: 1 } }, patch })
       let client = await dsh.client()
       const held = dsh.model.hold()
       const running = await client.submit(held.prompt)
@@ -23,12 +25,35 @@ describe('when dsh goes down', () => {
       ]
 
       await dsh[goDown]()
+      // The reload of another plugin is no shutdown for the one that watches.
+      expect(dsh.output.match(/^closing.*/m)?.[0]).toBe(
+        goDown === 'restart' ? 'closing with running agents and a store' : undefined,
+      )
       client = await dsh.client()
       expect(statusTextOf(await client.settled(running.id))).toContain('node restarted')
       const answers = await Promise.all(queued.map(async ({ id }) => answerOf(await client.settled(id))))
       expect(answers).toEqual(prompts.map((prompt) => `echo: ${prompt}`))
       for (const prompt of prompts) expect(dsh.model.requestsFor(prompt)).toHaveLength(1)
       expect(dsh.log.filter(({ level }) => level === 'warn' || level === 'error')).toEqual([])
+    },
+  )
+
+  test.each(['resumed', 'borrowed'])(
+    'a prompt that was queued at a crash never runs on the %s agent',
+    async (how) => {
+      const dsh = await startDsh()
+      const { contextId, sessionId, log } = await converse(dsh, await dsh.client())
+      const person = dsh.model.hold()
+      await typeInUi(dsh, sessionId, person.prompt)
+      await person.reached()
+      const { size } = statSync(log)
+      await (await dsh.client()).submit(marker(), { contextId })
+      await until(() => statSync(log).size > size)
+      await dsh.kill()
+
+      await dsh.start()
+      if (how === 'borrowed') await ui(dsh, 'session.models', { sessionId })
+      expect(answerOf(await (await dsh.client()).send('recall', { contextId }))).toBe('nothing')
     },
   )
 })

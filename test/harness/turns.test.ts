@@ -1,5 +1,5 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { answerOf, stateOf, statusTextOf, textOf, type Client } from '../support/client.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
@@ -272,17 +272,39 @@ describe('a session whose agent is live', () => {
     expect(answerOf(await client.send('recall', { contextId }))).toBe(secret)
   })
 
-  test('and whose file is removed during a turn does not complete that task', async () => {
-    const secret = marker()
-    const { contextId, log } = await converse(dsh, client, secret)
-    const intact = readFileSync(log)
+  /** Resolves once a task has lost its session in the middle of its turn, and the next has failed too. */
+  async function loseDuringTurn(contextId: string, lose: () => void) {
     const held = dsh.model.hold()
     const { id } = await client.submit(held.prompt, { contextId })
     await held.reached()
-    rmSync(log)
+    lose()
     held.release()
     expect(statusTextOf(await client.settled(id))).toContain('A2A_HISTORY_UNAVAILABLE')
-    writeFileSync(log, intact)
+    expect(statusTextOf(await client.send('again', { contextId }))).toContain('A2A_HISTORY_UNAVAILABLE')
+  }
+
+  test('and whose file is removed during a turn works again from a backup', async () => {
+    const secret = marker()
+    const { contextId, log } = await converse(dsh, client, secret)
+    const backup = readFileSync(log)
+    await loseDuringTurn(contextId, () => rmSync(log))
+    writeFileSync(log, backup)
+    expect(answerOf(await client.send('recall', { contextId }))).toBe(secret)
+  })
+
+  test('and that cannot be written during a turn is written later, but never onto an older copy', async () => {
+    const secret = marker()
+    const { contextId, log } = await converse(dsh, client, secret)
+    const older = readFileSync(log)
+    const away = join(dsh.root, secret)
+    await loseDuringTurn(contextId, () => renameSync(dirname(log), away))
+
+    mkdirSync(dirname(log))
+    writeFileSync(log, older)
+    expect(statusTextOf(await client.send('recall', { contextId }))).toContain('was replaced')
+    expect(readFileSync(log)).toEqual(older)
+
+    renameSync(join(away, basename(log)), log)
     expect(answerOf(await client.send('recall', { contextId }))).toBe(secret)
   })
 })

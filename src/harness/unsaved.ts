@@ -1,0 +1,51 @@
+/**
+ * If an agent is disposed while its session cannot be written, dsh never resumes that session again
+ * until it restarts. So such an agent stays live, and idle, until its conversation is next needed.
+ */
+import type { Context } from '@deepseek-ai/cordis'
+import type { AgentHandle } from '@deepseek-ai/dsh-agent'
+import type { SessionId } from '@deepseek-ai/dsh-session'
+import { historyError } from './errors.ts'
+
+export class UnsavedAgents {
+  readonly #ctx: Context
+  readonly #closing: AbortSignal
+  /** At most one for each conversation. dsh disposes of what is left when the plugin unloads. */
+  readonly #handles = new Map<SessionId, AgentHandle>()
+
+  constructor(ctx: Context, closing: AbortSignal) {
+    this.#ctx = ctx
+    this.#closing = closing
+  }
+
+  async disposeOrKeep(handle: AgentHandle): Promise<void> {
+    const { agent } = handle
+    try {
+      if (!this.#closing.aborted && this.#isLive(handle)) await this.#ctx.sessions.flush(agent.session)
+    } catch {
+      // The next task reports it, unless the session can be written by then.
+      this.#handles.set(agent.id, handle)
+      return
+    }
+    await handle.dispose()
+  }
+
+  /** Writes what the stored log lacks, and lets the agent go. Resolves to whether one was kept. */
+  async save(id: SessionId, storedLength: number): Promise<boolean> {
+    const handle = this.#handles.get(id)
+    if (!handle) return false
+    try {
+      // Unlike a flush, this is refused unless the log ends where dsh stopped writing.
+      await this.#ctx.get('sessionPersistence')?.append(id, handle.agent.session.events.slice(storedLength))
+    } catch (error) {
+      throw historyError('its session cannot be written, or was replaced while dsh held a newer one', error)
+    }
+    this.#handles.delete(id)
+    await handle.dispose()
+    return true
+  }
+
+  #isLive({ agent }: AgentHandle): boolean {
+    return this.#ctx.agents.get(agent.id) === agent
+  }
+}
