@@ -1,10 +1,9 @@
 /** Each fault gets a clear error, loses nothing and leaves dsh running. */
-import { once } from 'node:events'
 import { renameSync, rmSync, writeFileSync } from 'node:fs'
-import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { beforeAll, expect, test } from 'vitest'
+import { busyPort } from '../support/busy-port.ts'
 import { cleanUp } from '../support/cleanup.ts'
 import { answerOf, stateOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
@@ -31,11 +30,7 @@ async function expectNothingLost(node = dsh) {
 }
 
 test('a busy port is named in the log', async () => {
-  const squatter = createServer().listen(0, '127.0.0.1')
-  cleanUp(() => squatter.close())
-  await once(squatter, 'listening')
-  const { port } = squatter.address()
-
+  const port = await busyPort()
   await dsh.reload({ config: { server: { port } } })
   expect(JSON.stringify(dsh.log.findLast(({ level }) => level === 'error'))).toMatch(
     new RegExp(`in use.*${port}|${port}.*in use`),

@@ -1,11 +1,10 @@
 /** What `npm start` runs. The install tests run it on a fresh clone too. */
-import { once } from 'node:events'
 import { existsSync, statSync } from 'node:fs'
-import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { packageRoot } from '../../src/cli/start/package.ts'
-import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
+import { busyPort } from '../support/busy-port.ts'
+import { temporaryDirectory } from '../support/cleanup.ts'
 import { FREE_PORTS, pasteCurlLine } from '../support/launcher.ts'
 import { startModel } from '../support/model.ts'
 import { runProgram } from '../support/program.ts'
@@ -41,10 +40,7 @@ test("with an API key it uses that model, and the agent works beside dsh's home"
 })
 
 test('a busy A2A port ends it with an error that names the port', async () => {
-  const squatter = createServer().listen(0, '127.0.0.1')
-  cleanUp(() => squatter.close())
-  await once(squatter, 'listening')
-  const { port } = squatter.address()
+  const port = await busyPort()
   const { launcher } = start(['--port', String(port), '--ui-port', '0'])
   expect(await launcher.exited).toBe(1)
   expect(launcher.stderr).toMatch(new RegExp(`^error: .*${port}`, 'm'))
