@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs'
-import { join } from 'node:path'
 import { nanoid } from 'nanoid'
 import { clusterStore } from './cluster.ts'
 import { conversationStore } from './conversations.ts'
@@ -14,7 +12,7 @@ import { overview } from './overview.ts'
 import { openPostgres } from './postgres/database.ts'
 import { pruner } from './pruning.ts'
 import type { Schema } from './schema.ts'
-import { JOURNAL_FILE, openSqlite } from './sqlite/database.ts'
+import { hasJournalFile, openSqlite } from './sqlite/database.ts'
 import { taskStore } from './tasks.ts'
 
 export interface JournalLocation {
@@ -31,7 +29,7 @@ const NOT_MOVED =
 /** Locks, checks and migrates the journal. Whatever it refuses, it leaves as it found it. */
 export async function openJournal({ dataDirectory, dshHome, store }: JournalLocation): Promise<Journal> {
   const notedId = await readNotedId(dshHome)
-  const hasFile = existsSync(join(dataDirectory, JOURNAL_FILE))
+  const hasFile = hasJournalFile(dataDirectory)
   if (notedId !== undefined && !store?.url && !hasFile) throw lostJournal('missing')
   if (store?.url && hasFile) throw new JournalUnusable(NOT_MOVED)
   const database = store?.url ? openPostgres(store.url) : await openSqlite(dataDirectory)

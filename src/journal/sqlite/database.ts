@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs'
 import { chmod, mkdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite'
@@ -30,8 +31,12 @@ const PROBLEMS: Readonly<Record<number, string>> = {
   26: 'the journal is damaged. Restore it from a backup',
 }
 
+/** The same, where the file system says so before SQLite can. */
+const RESULT_CODES: Readonly<Record<string, number>> = { EROFS: 8, ENOSPC: 13, EACCES: 14, EPERM: 14 }
+
 function explain(error: unknown): never {
-  const problem = PROBLEMS[((error as { errcode?: number }).errcode ?? 0) & 0xff]
+  const { errcode, code = '' } = error as { errcode?: number; code?: string }
+  const problem = PROBLEMS[(errcode ?? RESULT_CODES[code] ?? 0) & 0xff]
   throw problem ? new JournalUnusable(problem, { cause: error }) : error
 }
 
@@ -42,6 +47,7 @@ export async function openSqlite(directory: string): Promise<Database> {
     await chmod(directory, 0o700)
     opened.defer(lockDirectory(directory))
     const path = join(directory, JOURNAL_FILE)
+    if (hasJournalFile(directory)) probe(path)
     const writer = opened.adopt(await SqliteWriter.start(path), (started) => started.close())
     const read = readerOn(opened.use(new DatabaseSync(path, { readOnly: true, timeout: 1000 })))
     const kept = opened.move()
@@ -55,6 +61,19 @@ export async function openSqlite(directory: string): Promise<Database> {
     }
   } catch (error) {
     return explain(error)
+  }
+}
+
+/** An empty file counts as none. SQLite would take it for a new database, and delete its write-ahead log. */
+export function hasJournalFile(directory: string): boolean {
+  return Boolean(statSync(join(directory, JOURNAL_FILE), { throwIfNoEntry: false })?.size)
+}
+
+/** Reads the start of each table before a writer exists, which on closing would copy its log into a damaged file. */
+function probe(path: string): void {
+  using connection = new DatabaseSync(path, { readOnly: true, timeout: 1000 })
+  for (const { name } of connection.prepare("select name from sqlite_schema where type = 'table'").all()) {
+    connection.prepare(`select * from "${String(name)}" limit 1`).get()
   }
 }
 
