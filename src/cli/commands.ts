@@ -52,6 +52,10 @@ export function addRepairCommands(program: Command): void {
     "copy the journal, then dsh's sessions, into a new directory",
   )
 
+  define(program, 'move', async () => (await import('./move.ts')).move).description(
+    "move a stopped node's journal and sessions into the PostgreSQL database at $A2A_NODE_STORE_SECRET_URL",
+  )
+
   define(
     program,
     'import-bindings <directory>',

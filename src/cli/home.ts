@@ -11,7 +11,7 @@ import { JOURNAL_FILE } from '../journal/sqlite/database.ts'
 import { readStoreNote } from '../operator/control-directory.ts'
 import type { CommonOptions } from './output.ts'
 
-const STORE_URL = 'A2A_NODE_STORE_SECRET_URL'
+export const STORE_URL = 'A2A_NODE_STORE_SECRET_URL'
 
 // Only these two settings are read, so that a mistake in another cannot block a repair.
 const directorySetting = z.object({ agent: z.object({ contextStorePath: absolutePath }) })

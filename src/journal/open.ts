@@ -61,16 +61,13 @@ export function journalOn(database: Database | SharedDatabase): Journal {
   }
 }
 
-export async function readHeader(database: Database): Promise<Schema['journal'] | undefined> {
+async function readHeader(database: Database): Promise<Schema['journal'] | undefined> {
   if (!(await database.hasTable('journal'))) return undefined
   const [header] = await database.read(database.build.selectFrom('journal').selectAll().compile())
   return header
 }
 
-export async function migrate(
-  database: Database,
-  { id, format } = { id: nanoid(), format: 0 },
-): Promise<string> {
+async function migrate(database: Database, { id, format } = { id: nanoid(), format: 0 }): Promise<string> {
   if (format > FORMAT) {
     throw new JournalUnusable(
       `the journal has format ${format}, from a newer dsh-a2a-node; this one reads up to format ${FORMAT}. Upgrade it`,

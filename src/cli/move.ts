@@ -1,0 +1,77 @@
+/** `move`: makes a stopped single node the first replica. */
+import { existsSync } from 'node:fs'
+import { rename } from 'node:fs/promises'
+import { join } from 'node:path'
+import { Refusal } from '../../machines/refusal.ts'
+import { isUnknown } from '../../machines/vocabulary.ts'
+import { loadConfig } from '../config/config.ts'
+import { readSessionFiles } from '../harness/shared-sessions/files.ts'
+import { openJournal } from '../journal/open.ts'
+import { moveToPostgres, type MovedSession } from '../journal/postgres/move.ts'
+import { JOURNAL_FILE } from '../journal/sqlite/database.ts'
+import { lockDirectory } from '../journal/sqlite/lock.ts'
+import { noteStore, readStoreNote } from '../operator/control-directory.ts'
+import { homeOf, STORE_URL, storeOf } from './home.ts'
+import { counted, EXIT, print, type CommonOptions } from './output.ts'
+
+const PAGE_SIZE = 1000
+
+/** By session id: its conversation, and the length that the journal has recorded if it was ever prompted. */
+type Bound = Map<string, { readonly key: string; readonly historyLength: number | null }>
+
+export async function move(options: CommonOptions): Promise<number> {
+  const dshHome = homeOf(options)
+  const { url } = loadConfig({ server: { enabled: false } }, { [STORE_URL]: process.env[STORE_URL] }).store
+  if (url === null)
+    throw new Refusal('invalid', `set ${STORE_URL} to the URL of an empty PostgreSQL database`)
+  const { dataDirectory } = storeOf(dshHome)
+  const file = join(dataDirectory, JOURNAL_FILE)
+  if (!existsSync(file)) throw new Refusal('invalid', `there is no journal to move in ${dataDirectory}`)
+
+  const bound = await boundSessions(dshHome, dataDirectory)
+  using held = new DisposableStack()
+  held.defer(lockDirectory(dataDirectory))
+  const moved = await moveToPostgres(file, wholeSessions(dshHome, bound), url)
+  // Started on this file again, the node would run the tasks that are now the replicas' a second time.
+  await rename(file, `${file}.moved`)
+  noteStore(dshHome, { ...readStoreNote(dshHome), isPostgres: true })
+
+  const { tasks = 0, conversations = 0 } = moved.rows
+  print(options, moved, [
+    `Moved ${counted(conversations, 'conversation')}, ${counted(tasks, 'task')} and ` +
+      `${counted(moved.sessions, 'session')}, and verified the copy.`,
+    `The old journal is kept as ${file}.moved. Start the node as a replica from now on.`,
+  ])
+  return EXIT.ok
+}
+
+/** Opening the journal also refuses a running node's, and brings an old one up to date. */
+async function boundSessions(dshHome: string, dataDirectory: string): Promise<Bound> {
+  await using opened = new AsyncDisposableStack()
+  const { overview } = opened.adopt(await openJournal({ dshHome, dataDirectory }), (journal) =>
+    journal.close(),
+  )
+  const bound: Bound = new Map()
+  for (let after: string | undefined = ''; after !== undefined;) {
+    const page = await overview.summariesAfter(after, PAGE_SIZE)
+    for (const { key, binding, historyLength } of page) {
+      if (binding && !isUnknown(binding)) bound.set(binding.sessionId, { key, historyLength })
+    }
+    after = page.at(-1)?.key
+  }
+  return bound
+}
+
+/** Rejects if a conversation's history is not whole, because a file can be restored only before the move. */
+async function* wholeSessions(dshHome: string, bound: Bound): AsyncGenerator<MovedSession> {
+  const lacking = new Set(bound.values().filter(({ historyLength }) => historyLength !== null))
+  for await (const session of readSessionFiles(dshHome)) {
+    const conversation = bound.get(session.id)
+    if (conversation && session.events.length >= (conversation.historyLength ?? 0))
+      lacking.delete(conversation)
+    yield { ...session, conversation: conversation?.key }
+  }
+  if (lacking.size === 0) return
+  const keys = [...lacking].map(({ key }) => `\n  ${key}`).join('')
+  throw new Error(`nothing was moved. Restore the sessions of these conversations, or reset them:${keys}`)
+}

@@ -1,0 +1,119 @@
+/** Copies a single node's store into an empty database: in one transaction, which commits only once it reads back the same. */
+import { hash } from 'node:crypto'
+import { DatabaseSync } from 'node:sqlite'
+import { isDeepStrictEqual } from 'node:util'
+import type pg from 'pg'
+import type { Database, Statement } from '../database.ts'
+import { MIGRATIONS } from '../migrations.ts'
+import { explain, openPool, run } from './connections.ts'
+import { build, hasTable } from './database.ts'
+import { batchWrites, sessionStore, type SessionBatch } from './sessions.ts'
+
+const ROWS_AT_ONCE = 100
+const EVENTS_PER_BATCH = 1000
+
+export interface MovedSession extends Omit<SessionBatch, 'after'> {
+  /** The key of the conversation that is bound to it. */
+  readonly conversation?: string
+}
+
+export interface Moved {
+  /** How many rows each of the journal's tables has. */
+  readonly rows: Record<string, number>
+  readonly sessions: number
+}
+
+type Target = Pick<Database, 'read' | 'commit'>
+type Row = Record<string, unknown>
+
+/** The journal's file must be in the current format, and nobody may be writing to it. */
+export async function moveToPostgres(
+  journalFile: string,
+  sessions: AsyncIterable<MovedSession>,
+  url: string,
+): Promise<Moved> {
+  await using opened = new AsyncDisposableStack()
+  const source = opened.use(new DatabaseSync(journalFile))
+  const pool = opened.adopt(openPool(url, { timeoutMs: 0 }), (each) => each.end())
+  // Closing the connection rolls back whatever has not been committed.
+  const client = opened.adopt(await pool.connect().catch(explain), (each) => each.release(true))
+  const target = inTransaction(client)
+
+  await target.read(plain('begin'))
+  if (await hasTable(target.read, 'journal')) throw new Error('the database already holds a journal')
+  await target.commit(MIGRATIONS.flatMap((migration) => migration(build)).map((step) => step.compile()))
+  const rows: Moved['rows'] = {}
+  for (const { name } of source.prepare("select name from sqlite_schema where type = 'table'").all()) {
+    rows[String(name)] = await copyTable(source, target, String(name))
+  }
+  const count = await copySessions(sessions, target)
+  await target.commit([plain('analyze'), plain('commit')])
+  return { rows, sessions: count }
+}
+
+function inTransaction(client: pg.ClientBase): Target {
+  return {
+    read: (statement) => run(client, statement),
+    // A guard that changes no row is found when the copy is read back.
+    commit: (statements) => Promise.all(statements.map((each) => run(client, each))).then(() => undefined),
+  }
+}
+
+async function copyTable(source: DatabaseSync, target: Target, table: string): Promise<number> {
+  const select = source.prepare(`select * from "${table}"`)
+  const columns = select.columns().map(({ name }) => `"${name}"`)
+  const sql = `insert into "${table}" (${columns.join()}) values (${columns.map((_, n) => `$${n + 1}`).join()})`
+  const [written, readBack] = [new Checksum(), new Checksum()]
+
+  const batch: Statement[] = []
+  for (const row of select.iterate()) {
+    written.add(row)
+    batch.push({ sql, parameters: Object.values(row) })
+    if (batch.length === ROWS_AT_ONCE) await target.commit(batch.splice(0))
+  }
+  await target.commit(batch)
+
+  await target.read(plain(`declare copied cursor for select ${columns.join()} from "${table}"`))
+  const nextPage = () => target.read<Row>(plain(`fetch ${ROWS_AT_ONCE} from copied`))
+  for (let page = await nextPage(); page.length > 0; page = await nextPage()) {
+    for (const row of page) readBack.add(row)
+  }
+  await target.read(plain('close copied'))
+  if (!isDeepStrictEqual(readBack, written)) throw new Error(`the copy of the table ${table} differs`)
+  return written.rows
+}
+
+async function copySessions(sessions: AsyncIterable<MovedSession>, target: Target): Promise<number> {
+  const store = sessionStore(target)
+  await store.createTables()
+  let count = 0
+  for await (const { id, header, events, conversation } of sessions) {
+    let after = 0
+    do {
+      const batch = { id, header, after, events: events.slice(after, after + EVENTS_PER_BATCH) }
+      await target.commit(batchWrites(batch, conversation))
+    } while ((after += EVENTS_PER_BATCH) < events.length)
+
+    const head = await store.head(id)
+    const copy = head && [JSON.parse(head.header), await store.events(id, head)]
+    if (JSON.stringify(copy) !== JSON.stringify([header, events]))
+      throw new Error(`the copy of session ${id} differs`)
+    count++
+  }
+  return count
+}
+
+/** The same for the same rows, in any order. */
+class Checksum {
+  rows = 0
+  sum = 0n
+
+  add(row: Row): void {
+    this.rows++
+    this.sum += BigInt(`0x${hash('sha256', JSON.stringify(Object.values(row)))}`)
+  }
+}
+
+function plain<Result>(sql: string): Statement<Result> {
+  return { sql, parameters: [] }
+}
