@@ -11,7 +11,7 @@ import { guards, regionGuards } from './guards.ts'
 
 export const conversationMachine = setup({
   types: { context: {} as Context, events: {} as Event, input: {} as Context },
-  guards: { ...guards, ...regionGuards },
+  guards: { ...guards, ...regionGuards, taskNeedsFirstAgent: and(['taskNeedsAgent', 'wasNeverPrompted']) },
   actions: {
     ...mapValues(decisions, (decide) => assign<Context, Event, undefined, Event, never>(decide)),
     ...effects,
@@ -194,7 +194,7 @@ export const conversationMachine = setup({
         cold: {
           description: 'No agent is held.',
           always: [
-            { guard: and(['taskNeedsAgent', 'wasNeverPrompted']), target: 'opening.creating' },
+            { guard: 'taskNeedsFirstAgent', target: 'opening.creating' },
             { guard: 'taskNeedsAgent', target: 'opening.resuming' },
           ],
         },

@@ -1,4 +1,5 @@
 /** An agent's request for approval ends as its caller decided, and is never decided behind the caller's back. */
+import { nameOfMessage } from '../simulation/events.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
@@ -15,7 +16,7 @@ export function approvals(_world: World, model: Model): Checker {
         const task = model.task(event.task!)
         if (task.messages.length === 0) return
         must(task.phase === 'parked', 'only a parked task takes an answer', task.name)
-        replies.set(task.request, event.fact.message.messageId)
+        replies.set(task.request, nameOfMessage(event.fact.message))
       }
       if (event.type === 'prompted') ending.delete(event.handle)
       if (event.type === 'stopAsked' || event.type === 'disposing') ending.add(event.handle)

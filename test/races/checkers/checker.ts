@@ -7,7 +7,7 @@ export interface Checker {
   whenQuiet?(): unknown
   /** Faults have stopped, and agents and callers have done all that was asked of them. */
   whenSettled?(): unknown
-  /** After that, every timer has fired. */
+  /** After that, the idle time has passed. */
   whenIdle?(): void
   /** After that, the node was unloaded. */
   whenStopped?(): void

@@ -1,5 +1,5 @@
 /** A task ends only for a reason that the world really gave, and is completed only with its answer on disk. */
-import type { TaskEnded } from '../../../machines/facts.ts'
+import type { Recorded, TaskEnded } from '../../../machines/facts.ts'
 import { conversationOf } from '../simulation/events.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
@@ -15,6 +15,8 @@ interface Seen {
   wasCutOff?: boolean
   cancelSent?: boolean
   flushFailed?: boolean
+  /** On the wall clock. */
+  askedAt?: number
   turn?: { kind: string; answer: string; at: number; flush?: 'flushed' | 'flushFailed' }
   /** The time that it was first in its queue and not parked, up to its present phase. */
   activeMs: number
@@ -30,7 +32,7 @@ export function endings({ settings }: World, model: Model): Checker {
   let startedAt = 0
   let clockJumped = false
 
-  function isJustified(task: ModelTask, { state, failure }: TaskEnded, at: number) {
+  function isJustified(task: ModelTask, { state, failure, at: stamp }: Recorded<TaskEnded>, at: number) {
     const { turn, cancelSent, wasCutOff, activeMs } = of(task.name)
     const ended = (kind: string) =>
       turn?.kind === kind && turn.flush === 'flushed' && task.answer === turn.answer
@@ -51,7 +53,8 @@ export function endings({ settings }: World, model: Model): Checker {
         return activeMs + at - task.since >= settings.turnTimeoutMs
       case 'failed INPUT_TIMEOUT':
         return (
-          task.phase === 'parked' && (clockJumped || at - task.since >= settings.inputTimeoutMs - SLACK_MS)
+          task.phase === 'parked' &&
+          (clockJumped || stamp - of(task.name).askedAt! >= settings.inputTimeoutMs - SLACK_MS)
         )
       case 'failed A2A_HISTORY_UNAVAILABLE':
         return openFailed || of(task.name).flushFailed || isFlushOverdue
@@ -125,6 +128,7 @@ export function endings({ settings }: World, model: Model): Checker {
             own.isMidTurn = fact.type === 'workStarted' || fact.request.kind === 'approval'
             own.wasCutOff = own.isMidTurn && (own.wasCutOff || shaky.has(conversation))
           }
+          if (fact.type === 'inputRequested') own.askedAt = fact.at
           if (fact.type === 'inputRequested' && fact.request.kind === 'question') {
             must(
               own.turn?.kind === 'asked' && own.turn.flush === 'flushed',

@@ -3,7 +3,7 @@ import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
 
-const REASONS = ['unavailable', 'queueFull', 'wrongState', 'staleAnswer', 'taskNotFound']
+const REASONS = ['unavailable', 'queueFull', 'wrongState', 'staleAnswer', 'TASK_NOT_CANCELABLE']
 
 export function messages(_world: World, model: Model): Checker {
   const prompted = new Set<string>()
@@ -14,6 +14,8 @@ export function messages(_world: World, model: Model): Checker {
   const known = new Set<string>()
   const firstSent = new Map<string, number>()
   const lastAccepted = new Map<string, number>()
+  // A message that is sent again may be taken late, so it has no place in the order.
+  const arrive = (message: string) => firstSent.set(message, firstSent.has(message) ? NaN : firstSent.size)
   const replied = (message: string) => awaited.set(message, (awaited.get(message) ?? 0) - 1)
 
   return {
@@ -21,9 +23,11 @@ export function messages(_world: World, model: Model): Checker {
       switch (event.type) {
         case 'sent':
           if (acknowledged.has(event.message) && !awaited.get(event.message)) known.add(event.message)
-          // A message that is sent again may be taken late, so it has no place in the order.
-          firstSent.set(event.message, firstSent.has(event.message) ? NaN : firstSent.size)
+          arrive(event.message)
           awaited.set(event.message, (awaited.get(event.message) ?? 0) + 1)
+          return
+        case 'pushed':
+          arrive(event.message)
           return
         case 'stored': {
           const place = firstSent.get(event.task!)!

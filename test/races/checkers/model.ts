@@ -3,7 +3,7 @@
  * of which only the first can move, along the few steps below, and never after it has ended.
  */
 import type { Recorded } from '../../../machines/facts.ts'
-import type { Event } from '../simulation/events.ts'
+import { nameOfMessage, type Event } from '../simulation/events.ts'
 import { must, type Checker } from './checker.ts'
 
 type Phase = 'waiting' | 'working' | 'parked' | 'ended'
@@ -16,6 +16,8 @@ const STEPS: Partial<Record<Recorded['type'], [from: Phase[], to?: Phase]>> = {
   taskEnded: [['waiting', 'working', 'parked'], 'ended'],
 }
 
+const STATES = { waiting: 'submitted', working: 'working', parked: 'input-required', ended: '' }
+
 export interface ModelTask {
   name: string
   conversation: string
@@ -26,7 +28,8 @@ export interface ModelTask {
   request?: string
   messages: string[]
   answer: string
-  seqs: number[]
+  /** The task after each of its facts. `isNews`: the fact changes what a client sees. */
+  timeline: { seq: number; state: string; answer: string; isNews: boolean }[]
   ending?: string
 }
 
@@ -54,15 +57,23 @@ export class Model implements Checker {
     if (fact.type === 'taskAccepted') this.#accept(name, conversation, at)
     const task = this.task(name)
     // The length of a stopped turn's history belongs to the conversation, and may follow its task's end.
-    if (task.phase === 'ended' && fact.type === 'historySaved') return
-    must(task.phase !== 'ended', 'nothing changes a task after its end', name)
-    task.seqs.push(fact.seq)
+    must(task.phase !== 'ended' || fact.type === 'historySaved', 'nothing changes a task after its end', name)
+    const isNews =
+      fact.type === 'answerWritten'
+        ? task.answer + fact.text !== ''
+        : !['historySaved', 'messageReceived'].includes(fact.type)
     this.#step(task, fact, at)
-    if (fact.type === 'messageReceived') task.messages.push(fact.message.messageId)
+    if (fact.type === 'messageReceived') task.messages.push(nameOfMessage(fact.message))
     if (fact.type === 'answerWritten') task.answer = (fact.replace ? '' : task.answer) + fact.text
     if (fact.type === 'inputRequested') task.request = fact.request.id
     if (fact.type === 'workStarted') task.hasWorked = true
     if (fact.type === 'taskEnded') this.#end(task, fact.state, at)
+    task.timeline.push({
+      seq: fact.seq,
+      state: task.ending ?? STATES[task.phase],
+      answer: task.answer,
+      isNews,
+    })
   }
 
   #accept(name: string, conversation: string, since: number) {
@@ -75,7 +86,7 @@ export class Model implements Checker {
       hasWorked: false,
       messages: [],
       answer: '',
-      seqs: [],
+      timeline: [],
     }
     this.tasks.set(name, task)
     this.queues.set(conversation, [...(this.queues.get(conversation) ?? []), task])

@@ -6,10 +6,12 @@ import type { Model } from './model.ts'
 
 const EXPECTED_ERRORS = [SIMULATED, 'the session is damaged', 'the node is shutting down']
 
+const HUB_NEWS = /^(refused a push|the hub is not joined)/
+
 export function settling(world: World, model: Model): Checker {
   return {
     on(event) {
-      if (event.type !== 'logged' || event.error === undefined) return
+      if (event.type !== 'logged' || event.error === undefined || HUB_NEWS.test(event.message)) return
       must(
         EXPECTED_ERRORS.some((error) => event.error!.includes(error)),
         `the runtime itself failed: ${event.error}`,

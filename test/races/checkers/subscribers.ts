@@ -1,10 +1,11 @@
-/** A subscriber hears each of its task's facts once and in order, or is told that its stream broke. */
+/** A client that folds its stream has the task as it is stored, misses no event and gets none twice. */
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
 
 export function subscribers(_world: World, model: Model): Checker {
-  const listening = new Map<string, { task: string; seq: number }>()
+  /** `seq` is that of the last event heard. */
+  const listening = new Map<string, { task: string; seq?: number; resumesFrom?: number }>()
   let wasDisturbed = false
 
   return {
@@ -13,22 +14,44 @@ export function subscribers(_world: World, model: Model): Checker {
         wasDisturbed = true
       if (event.type === 'node' && event.change === 'crashed') listening.clear()
       if (event.type === 'subscribed')
-        listening.set(event.subscriber, { task: event.task, seq: event.afterSeq })
+        listening.set(event.subscriber, { task: event.task, resumesFrom: event.lastEventId })
       if (event.type !== 'heard' && event.type !== 'streamEnded') return
       const subscriber = listening.get(event.subscriber)
       if (!subscriber) return
-      const { seqs, phase } = model.task(subscriber.task)
-      const next = seqs.find((seq) => seq > subscriber.seq)
-      if (event.type === 'heard') {
-        must(event.seq === next, 'a stream has no gap and no repeat', event.subscriber)
-        subscriber.seq = event.seq
+      const { timeline, phase } = model.task(subscriber.task)
+      const last = timeline.find(({ seq }) => seq === subscriber.seq)
+
+      if (event.type === 'streamEnded') {
+        listening.delete(event.subscriber)
+        if (event.error === 'UNSUPPORTED_OPERATION')
+          must(phase === 'ended', 'an open task can be followed', event.subscriber)
+        else if (event.error)
+          must(
+            wasDisturbed && /^unavailable$/i.test(event.error),
+            `only a fault breaks a stream, not ${event.error}`,
+            event.subscriber,
+          )
+        else
+          must(
+            last && !/submitted|working/.test(last.state),
+            'a stream ends once its task has ended or needs input',
+            event.subscriber,
+          )
         return
       }
-      if (event.interrupted) must(wasDisturbed, 'only a fault breaks a stream', event.subscriber)
-      else
-        must(phase === 'ended' && next === undefined, "a stream ends with its task's end", event.subscriber)
-      listening.delete(event.subscriber)
+      const expected = last
+        ? timeline.find(({ seq, isNews }) => seq > last.seq && isNews)?.seq
+        : (subscriber.resumesFrom ?? event.seq)
+      must(event.seq === expected, 'a stream has no gap and no repeat', event.subscriber)
+      const step = timeline.find(({ seq }) => seq === event.seq)
+      must(
+        step?.state === event.state && step.answer === event.answer,
+        'a stream adds up to the stored task',
+        event.subscriber,
+      )
+      subscriber.seq = event.seq
     },
+
     whenSettled() {
       must(listening.size === 0, 'no stream is left hanging', [...listening.keys()].join())
     },

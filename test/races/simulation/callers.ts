@@ -1,60 +1,70 @@
-import { Refusal } from '../../../machines/refusal.ts'
-import type { Task } from '../../../machines/task.ts'
-import type { Caller } from '../../../machines/vocabulary.ts'
+import { SendMessageRequest, type StreamResponse } from '@a2a-js/sdk'
+import { Call } from '../../../src/a2a/call.ts'
+import { WIRE_STATES } from '../../../src/a2a/wire/task.ts'
 import { conversationOf, type Move } from './events.ts'
+import { isHubTask } from './hub.ts'
 import type { Node } from './node.ts'
 import type { World } from './world.ts'
 
-const caller = (id: string): Caller => ({ door: 'a2a', tenant: '', authenticated: true, id, access: 'full' })
-
 /** `n` stands for a message with no context id, which starts a conversation of its own. */
-const CALLER_OF: Record<string, Caller> = {
-  a: caller('alice'),
-  b: caller('alice'),
-  c: caller('bob'),
-  n: caller('bob'),
-}
+const CALLER_OF: Record<string, string> = { a: 'alice', b: 'alice', c: 'bob', n: 'bob' }
 const SEND_WEIGHTS = Object.entries({ a: 9, b: 3, c: 3, n: 1 })
+const STATE_NAMES = new Map(Object.entries(WIRE_STATES).map(([name, state]) => [state, name]))
 
-/** Those who send, repeat, answer, cancel and subscribe. */
+function callAbout(task: string, lastEventId?: number) {
+  const identity = { door: 'a2a', authenticated: true, id: CALLER_OF[task[0]!]!, access: 'full' } as const
+  return new Call({
+    identity,
+    version: '1.0',
+    signal: new AbortController().signal,
+    lastEventId: lastEventId?.toString(),
+  })
+}
+
+/** A2A clients, who come in by the door's own translator, and an operator. */
 export class Callers {
   readonly #world: World
-  /** How to send each message again. */
-  readonly #sent = new Map<string, (node: Node) => Promise<{ task: Task }>>()
-  /** What a caller can know of each open task, had it just asked. */
-  readonly #open = new Map<string, { request?: string }>()
-  #lastEnded: string | undefined
+  readonly #sent = new Map<string, SendMessageRequest>()
+  /** For each task, how far its latest stream got. */
+  readonly #lastEventIds = new Map<string, number>()
 
   constructor(world: World) {
     this.#world = world
-    world.listen((event) => {
-      if (event.type !== 'stored' || !event.task) return
-      const { fact, task } = event
-      if (fact.type === 'taskAccepted' || fact.type === 'inputResolved') this.#open.set(task, {})
-      if (fact.type === 'inputRequested') this.#open.set(task, { request: fact.request.id })
-      if (fact.type === 'taskEnded' && this.#open.delete(task)) this.#lastEnded = task
-    })
   }
 
   moves(node: Node): Move[] {
-    const eagerness = this.#open.size === 0 ? 3 : 1 / this.#open.size
+    const { openTasks, lastEnded } = this.#world
+    const eagerness = openTasks.size === 0 ? 3 : 1 / openTasks.size
     const moves: Move[] = SEND_WEIGHTS.map(([to, weight]) => ({
       name: `send to ${to}`,
-      weight: weight * eagerness,
-      make: () => this.#send(node, to),
+      weight: weight * eagerness * (this.#world.hasHub ? 0.3 : 1),
+      make: () => this.#send(node, this.#world.nextName(to), { contextId: to === 'n' ? undefined : to }),
     }))
     for (const message of [...this.#sent.keys()].slice(-2)) {
       moves.push({ name: `repeat ${message}`, weight: 1.5, make: () => this.#deliver(node, message) })
     }
-    for (const task of this.#lastEnded ? [...this.#open.keys(), this.#lastEnded] : this.#open.keys()) {
-      const request = this.#open.get(task)?.request
+    for (const task of lastEnded ? [...openTasks.keys(), lastEnded] : openTasks.keys()) {
+      moves.push({
+        name: `cancel ${task}`,
+        weight: 2.5,
+        trouble: 'cancel',
+        make: () => this.#cancel(node, task),
+      })
+      if (isHubTask(task)) continue
+      const request = openTasks.get(task)?.request
       const weight = request ? 8 : 0.2
       moves.push(
         { name: `say yes to ${task}`, weight, make: () => this.#answer(node, task, 'yes', request) },
         { name: `say no to ${task}`, weight: weight / 2, make: () => this.#answer(node, task, 'no') },
-        { name: `cancel ${task}`, weight: 2.5, trouble: 'cancel', make: () => this.#cancel(node, task) },
-        { name: `subscribe to ${task}`, weight: 1, make: () => void this.#subscribe(node, task) },
+        { name: `subscribe to ${task}`, weight: 1.5, make: () => void this.#subscribe(node, task) },
       )
+      const from = this.#lastEventIds.get(task)
+      if (from)
+        moves.push({
+          name: `resubscribe to ${task}`,
+          weight: 2,
+          make: () => void this.#subscribe(node, task, from),
+        })
     }
     if (this.#world.keyOf.has('a')) {
       moves.push({ name: 'reset a', weight: 4, trouble: 'reset', make: () => this.#reset(node, 'a') })
@@ -62,34 +72,35 @@ export class Callers {
     return moves
   }
 
-  #send(node: Node, to: string) {
-    const task = this.#world.nextName(to)
-    const message = { messageId: task, parts: [{ text: task }] }
-    const contextId = to === 'n' ? undefined : to
-    this.#sent.set(task, ({ runtime }) => runtime.submit({ caller: CALLER_OF[to]!, contextId, message }))
-    this.#deliver(node, task)
+  #send(node: Node, messageId: string, fields: object, text = messageId) {
+    const message = { messageId, role: 'ROLE_USER', parts: [{ text }], ...fields }
+    this.#sent.set(
+      messageId,
+      SendMessageRequest.fromJSON({ message, configuration: { returnImmediately: true } }),
+    )
+    this.#deliver(node, messageId)
   }
 
-  #answer(node: Node, task: string, text: string, requestId?: string) {
-    const message = { messageId: this.#world.nextName(`${task}-${text}`), parts: [{ text }] }
-    const answer = { caller: CALLER_OF[task[0]!]!, task: this.#address(task), message, requestId }
-    this.#sent.set(message.messageId, ({ runtime }) => runtime.answer(answer))
-    this.#deliver(node, message.messageId)
+  #answer(node: Node, task: string, text: string, inputRequestId?: string) {
+    const fields = { taskId: this.#idOf(task), metadata: { inputRequestId } }
+    this.#send(node, this.#world.nextName(`${task}-${text}`), fields, text)
   }
 
   #deliver(node: Node, message: string) {
     const task = message.split('-')[0]!
-    node.note({ type: 'sent', message, task, conversation: conversationOf(task) })
-    this.#await(node, message, this.#sent.get(message)!(node), (acceptance) =>
-      node.note({ type: 'acknowledged', message, task: this.#world.store.nameOf(acceptance.task.id)! }),
+    node.note({ type: 'sent', message, task })
+    this.#await(node, message, node.a2a.send(this.#sent.get(message)!, callAbout(task)), ({ id }) =>
+      node.note({ type: 'acknowledged', message, task: this.#world.store.nameOf(id)! }),
     )
   }
 
   #cancel(node: Node, task: string) {
+    const id = this.#idOf(task)
     node.note({ type: 'cancelSent', task })
-    this.#await(node, `cancel ${task}`, node.runtime.cancel(this.#address(task)), () =>
-      node.note({ type: 'cancelConfirmed', task }),
-    )
+    const reply: Promise<unknown> = isHubTask(task)
+      ? node.runtime.cancel({ id, conversationKey: this.#world.keyOf.get(conversationOf(task))! })
+      : node.a2a.cancel({ id, tenant: '', metadata: undefined }, callAbout(task))
+    this.#await(node, `cancel ${task}`, reply, () => node.note({ type: 'cancelConfirmed', task }))
   }
 
   #reset(node: Node, conversation: string) {
@@ -98,30 +109,38 @@ export class Callers {
     this.#await(node, `reset ${conversation}`, reply, () => {})
   }
 
-  async #subscribe(node: Node, name: string) {
+  async #subscribe(node: Node, task: string, lastEventId?: number) {
     const subscriber = this.#world.nextName('subscriber')
-    const task = (await this.#world.store.truth.tasks.get(this.#address(name).id))!
-    node.note({ type: 'subscribed', subscriber, task: name, afterSeq: task.seq })
+    const call = callAbout(task, lastEventId)
+    const seen = { state: '', answer: '' }
+    node.note({ type: 'subscribed', subscriber, task, lastEventId })
     try {
-      for await (const { fact } of node.runtime.follow(task))
-        node.note({ type: 'heard', subscriber, seq: fact.seq })
-      node.note({ type: 'streamEnded', subscriber, interrupted: false })
+      for await (const event of node.a2a.subscribe({ id: this.#idOf(task), tenant: '' }, call)) {
+        fold(seen, event)
+        this.#lastEventIds.set(task, call.eventId)
+        node.note({ type: 'heard', subscriber, seq: call.eventId, ...seen })
+      }
+      node.note({ type: 'streamEnded', subscriber })
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error
-      node.note({ type: 'streamEnded', subscriber, interrupted: true })
+      node.note({ type: 'streamEnded', subscriber, error: reasonOf(error) })
     }
   }
 
-  #address(task: string) {
-    return {
-      id: this.#world.store.taskIds.get(task)!,
-      conversationKey: this.#world.keyOf.get(conversationOf(task))!,
-    }
+  #idOf(task: string) {
+    return this.#world.store.taskIds.get(task)!
   }
 
   #await<Reply>(node: Node, message: string, reply: Promise<Reply>, onReply: (reply: Reply) => void) {
-    reply.then(onReply, (error) =>
-      node.note({ type: 'refused', message, reason: error instanceof Refusal ? error.reason : `${error}` }),
-    )
+    reply.then(onReply, (error) => node.note({ type: 'refused', message, reason: reasonOf(error) }))
   }
+}
+
+const reasonOf = (error: any): string => error.reason ?? `${error}`
+
+/** What a client makes of a stream's events. */
+function fold(seen: { state: string; answer: string }, { payload }: StreamResponse) {
+  const { status, artifacts, artifact, append } = payload!.value as any
+  if (status) seen.state = STATE_NAMES.get(status.state)!
+  const answer = (artifacts ?? [artifact]).find((one: any) => one?.artifactId === 'answer')
+  if (answer) seen.answer = (append ? seen.answer : '') + answer.parts[0].content.value
 }

@@ -8,7 +8,7 @@ import {
   type TurnListener,
   type TurnResult,
 } from '../../../src/runtime/ports.ts'
-import type { Move } from './events.ts'
+import { nameOfMessage, type Move } from './events.ts'
 import type { Node } from './node.ts'
 import { Turn } from './turn.ts'
 import type { World } from './world.ts'
@@ -83,7 +83,7 @@ class SimulatedAgent implements Agent {
 
   async run({ taskId, message, answers }: Prompt, listener: TurnListener): Promise<TurnResult> {
     const on = { ...this.#on, task: this.#world.store.nameOf(taskId)! }
-    this.node.note({ type: 'prompted', ...on, message: message.messageId, answers: answers?.id })
+    this.node.note({ type: 'prompted', ...on, message: nameOfMessage(message), answers: answers?.id })
     const turn = (this.#turn = new Turn(on, listener, this.node.note, this.#world.nextName))
     this.#length++
     if (this.#isGone) turn.end('interrupted')

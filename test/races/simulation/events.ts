@@ -1,6 +1,7 @@
 /** All that can be seen of a run from outside the runtime. Checkers read nothing else. */
 import type { Recorded } from '../../../machines/facts.ts'
 import type { TurnOutcome } from '../../../machines/turn.ts'
+import { textOf, type Message } from '../../../machines/vocabulary.ts'
 
 /**
  * Everything goes by a short name: conversation `a` has tasks `a1` and `a2`, whose opening messages
@@ -13,15 +14,27 @@ export type Happening =
   | { type: 'logged'; message: string; error?: string }
   | { type: 'machine'; conversation: string; task: string; agent: string }
   // Callers
-  | { type: 'sent'; message: string; task: string; conversation: string }
+  | { type: 'sent'; message: string; task: string }
   | { type: 'acknowledged'; message: string; task: string }
   | { type: 'refused'; message: string; reason: string }
   | { type: 'cancelSent'; task: string }
   | { type: 'cancelConfirmed'; task: string }
   | { type: 'resetSent'; conversation: string }
-  | { type: 'subscribed'; subscriber: string; task: string; afterSeq: number }
-  | { type: 'heard'; subscriber: string; seq: number }
-  | { type: 'streamEnded'; subscriber: string; interrupted: boolean }
+  | { type: 'subscribed'; subscriber: string; task: string; lastEventId?: number }
+  | { type: 'heard'; subscriber: string; seq: number; state: string; answer: string }
+  | { type: 'streamEnded'; subscriber: string; error?: string }
+  // The hub
+  | { type: 'pushed'; message: string; task: string }
+  | {
+      type: 'reported'
+      task: string
+      kind: string
+      id: string
+      state?: string
+      answer?: string
+      isRegistered: boolean
+    }
+  | { type: 'linkDropped'; unanswered: number }
   // The store
   | { type: 'stored'; conversation: string; key: string; task?: string; fact: Recorded }
   | { type: 'storeFailed'; operation: string; tookEffect: boolean }
@@ -63,5 +76,9 @@ export interface Move {
 
 export const TROUBLES = ['crash', 'unload', 'store', 'agent', 'clock', 'cancel', 'reset', 'link'] as const
 export type Trouble = (typeof TROUBLES)[number]
+
+/** A dispatch has no id of its own, so its text is its name. */
+export const nameOfMessage = (message: Message) =>
+  message.messageId.startsWith('dispatch:') ? textOf(message) : message.messageId
 
 export const conversationOf = (task: string) => (task.startsWith('n') ? task : task[0]!)

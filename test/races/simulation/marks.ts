@@ -1,11 +1,12 @@
 /** The named races. A suite in which one never happens proves nothing about it, and so fails. */
-import { conversationOf, type Event } from './events.ts'
+import { conversationOf, nameOfMessage, type Event } from './events.ts'
 
 export const MARKS = [
   'dispose during create',
   'message during eviction',
   'cancel against completion',
   'crash between commit and effect',
+  'stream resumed',
   'append with unknown outcome',
   'repeat after a restart',
   'question answered after a restart',
@@ -21,7 +22,9 @@ export function marksIn(events: Event[]) {
   const agents = new Map<string, string>()
   const completing = new Set<string>()
   const storedAt = new Map<string, number>()
+  const reports = new Set<string>()
   let starts = 0
+  let leftUnanswered = false
   const wasBeforeRestart = (what: string) => (storedAt.get(what) ?? starts) < starts
 
   for (const event of events) {
@@ -41,12 +44,22 @@ export function marksIn(events: Event[]) {
     if (event.type === 'approvalDecided') mark('approval granted', event.granted)
     if (event.type === 'logged')
       mark('unloading gives up on an agent', event.message.startsWith('stopping without'))
+    if (event.type === 'subscribed') mark('stream resumed', event.lastEventId !== undefined)
+    if (event.type === 'linkDropped') {
+      // The link is lost again while the backlog of an earlier loss is going out.
+      mark('reconnect mid-drain', leftUnanswered && event.unanswered > 0)
+      leftUnanswered ||= event.unanswered > 0
+    }
+    if (event.type === 'reported') {
+      mark('report repeated after a lost reply', leftUnanswered && reports.has(event.id))
+      reports.add(event.id)
+    }
     if (event.type !== 'stored') continue
     const { fact, task } = event
     if (fact.type === 'taskEnded') completing.delete(task!)
     if (fact.type === 'inputRequested') storedAt.set(fact.request.id, starts)
     if (fact.type !== 'messageReceived') continue
-    storedAt.set(fact.message.messageId, starts)
+    storedAt.set(nameOfMessage(fact.message), starts)
     mark('message during eviction', agents.get(conversationOf(task!)) === 'evicting')
   }
   return marks

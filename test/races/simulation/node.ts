@@ -1,3 +1,4 @@
+import { Tasks } from '../../../src/a2a/tasks.ts'
 import type { Clock, Log } from '../../../src/runtime/ports.ts'
 import { Runtime } from '../../../src/runtime/runtime.ts'
 import { Secrets } from '../../../src/runtime/secrets.ts'
@@ -7,10 +8,11 @@ import type { World } from './world.ts'
 
 const never = new Promise<never>(() => {})
 
-/** One life of a node: the real runtime, from its start to its unloading or its crash. */
+/** One life of a node: the real runtime and doors, from its start to its unloading or its crash. */
 export class Node {
   readonly name: string
   readonly runtime: Runtime
+  readonly a2a: Tasks
   phase: 'started' | 'unloading' | 'stopped' | 'crashed' = 'started'
   readonly #world: World
 
@@ -25,14 +27,18 @@ export class Node {
     const noteFault: Log['error'] = (message, fields) =>
       this.note({ type: 'logged', message, error: fields?.error as string | undefined })
     const log = { debug() {}, info() {}, warn: noteFault, error: noteFault }
+    const secrets = new Secrets()
     this.runtime = new Runtime({
       settings: world.settings,
       openJournal: () => world.store.connect(this),
       agents: world.dsh.hostOf(this),
       clock,
       log,
-      secrets: new Secrets(),
+      secrets,
+      random: () => 0.5,
     })
+    // No message here brings a webhook.
+    this.a2a = new Tasks(this.runtime, undefined as never, [])
     this.#enter('started')
     void this.runtime.start()
   }

@@ -8,7 +8,7 @@ export const AT_ONCE = ' &'
 
 const MAX_MOVES_TO_SETTLE = 1000
 /** Longer than any retry waits, and shorter than any timeout. */
-const RETRY_MS = 3000
+const RETRY_MS = 5000
 
 /** A world under watch: every move is followed by every check. */
 export class Run {
@@ -50,12 +50,13 @@ export class Run {
     operations.slow.clear()
     await this.#makeAll(
       ({ name, weight }) =>
-        /^(finish |start$|hub accepts)| (completes|hears from its peer)$/.test(name) ||
+        /^(finish |start$|hub accepts all|reply to)| (completes|hears from its peer)$/.test(name) ||
         (name.startsWith('say yes') && weight > 1) ||
         (name === 'wait' && time.untilNextTimer <= RETRY_MS),
     )
     for (const checker of this.#checkers) await checker.whenSettled?.()
-    await this.#makeAll(({ name }) => name === 'wait')
+    const idleAt = time.elapsed + this.world.settings.idleTtlMs
+    await this.#makeAll(({ name }) => name === 'wait' && time.elapsed + time.untilNextTimer <= idleAt)
     for (const checker of this.#checkers) checker.whenIdle?.()
     await this.makeNamed('unload')
     for (const checker of this.#checkers) checker.whenStopped?.()

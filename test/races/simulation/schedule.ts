@@ -16,6 +16,7 @@ export const schedules = (moves: number) =>
         setup: fc.record(
           {
             slow: fc.subarray(KINDS),
+            hub: fc.constant(false),
             maxConcurrentTasks: fc.constantFrom(1, 1, 2),
             maxLiveAgents: fc.constantFrom(1, 2, 4),
           },
@@ -65,9 +66,10 @@ async function shorten(setup: Setup, moves: string[]): Promise<Error | undefined
 }
 
 function* simplifications(setup: Setup, moves: string[]): Generator<[Setup, string[]]> {
+  if (setup.hub) yield [{ ...setup, hub: false }, moves]
   for (const kind of setup.slow)
     yield [{ ...setup, slow: setup.slow.filter((other) => other !== kind) }, moves]
-  for (const conversation of 'abchn') {
+  for (const conversation of 'abcehn') {
     const others = moves.filter((move) => !new RegExp(`\\b${conversation}(\\d|'| &|$)`).test(move))
     if (others.length < moves.length) yield [setup, others]
   }

@@ -1,6 +1,6 @@
 import type { Append, Journal } from '../../../src/journal/journal.ts'
 import { journalOn } from '../../../src/journal/open.ts'
-import { conversationOf, type Note } from './events.ts'
+import { conversationOf, nameOfMessage, type Note } from './events.ts'
 import { memoryDatabase } from './memory-database.ts'
 import type { Kind, Operations } from './operations.ts'
 
@@ -53,14 +53,14 @@ export class Store {
             return call(WRITES.has(method) ? 'write' : 'read', subject, () => methods[method](...args))
           },
       })
-    const parts = Object.entries(journal).map(([name, part]) => [name, remote(part)])
+    const parts = Object.entries(journal).map(([name, part]) => [name, part && remote(part)])
     const close = () => Promise.allSettled(writes)
     return call('connect', 'journal', () => ({ ...Object.fromEntries(parts), close }))
   }
 
   #subjectOf({ conversation, facts }: Append) {
     const opening = facts.find((fact) => fact.type === 'messageReceived')
-    return this.nameOf(conversation.key) ?? conversationOf(opening?.message.messageId ?? '?')
+    return this.nameOf(conversation.key) ?? conversationOf(opening ? nameOfMessage(opening.message) : '?')
   }
 
   async #append(append: Append) {
@@ -71,8 +71,8 @@ export class Store {
     this.#names.set(key, conversation)
     for (const fact of append.facts) {
       if (fact.type !== 'messageReceived' || this.#names.has(fact.taskId)) continue
-      this.#names.set(fact.taskId, fact.message.messageId)
-      this.taskIds.set(fact.message.messageId, fact.taskId)
+      this.#names.set(fact.taskId, nameOfMessage(fact.message))
+      this.taskIds.set(nameOfMessage(fact.message), fact.taskId)
     }
     for (const fact of append.facts) {
       const task = 'taskId' in fact ? this.nameOf(fact.taskId) : undefined

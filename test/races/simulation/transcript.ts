@@ -1,5 +1,5 @@
 import type { Recorded } from '../../../machines/facts.ts'
-import type { Event } from './events.ts'
+import { nameOfMessage, type Event } from './events.ts'
 
 /** An event as a line of a transcript. Empty for those that the move's own name tells. */
 export function describe(event: Event): string {
@@ -7,7 +7,7 @@ export function describe(event: Event): string {
     case 'node':
       return event.change === 'stopped' ? 'node     has stopped' : ''
     case 'timePassed':
-      return `clock    ${event.ms} ms pass`
+      return `clock    ${event.ms < 1000 ? `${event.ms} ms` : `${Math.round(event.ms / 1000)} s`} pass`
     case 'logged':
       return `log      ${event.message}`
     case 'machine':
@@ -19,9 +19,11 @@ export function describe(event: Event): string {
     case 'cancelConfirmed':
       return `caller   cancel ${event.task} is confirmed`
     case 'heard':
-      return `caller   ${event.subscriber} hears fact ${event.seq}`
+      return `caller   ${event.subscriber} has ${event.state} ${JSON.stringify(event.answer)} at event ${event.seq}`
     case 'streamEnded':
-      return `caller   ${event.subscriber} is ${event.interrupted ? 'interrupted' : 'done'}`
+      return `caller   ${event.subscriber} is ${event.error ? `cut off: ${event.error}` : 'done'}`
+    case 'reported':
+      return `hub      hears ${event.task} ${event.state ?? event.kind}`
     case 'stored':
       return `journal  ${event.task ?? event.conversation} ${event.fact.type} ${detailOf(event.fact)}`.trimEnd()
     case 'outcomeLost':
@@ -48,7 +50,7 @@ function detailOf(fact: Recorded): string {
     case 'sessionBound':
       return fact.cause
     case 'messageReceived':
-      return fact.message.messageId
+      return nameOfMessage(fact.message)
     case 'taskHeld':
       return fact.byTaskId ? '' : 'no longer'
     case 'answerWritten':

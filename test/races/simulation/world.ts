@@ -2,6 +2,7 @@ import type { RuntimeSettings } from '../../../src/runtime/runtime.ts'
 import { Callers } from './callers.ts'
 import { Dsh } from './dsh.ts'
 import type { Event, Move, Note } from './events.ts'
+import { Hub } from './hub.ts'
 import { Node } from './node.ts'
 import { Operations, type Kind } from './operations.ts'
 import { Store } from './store.ts'
@@ -10,6 +11,7 @@ import { Time } from './time.ts'
 export interface Setup extends Partial<RuntimeSettings> {
   /** The kinds of call that wait for a move. The others end at once. */
   slow: Kind[]
+  hub?: boolean
 }
 
 /** Close enough together that any of the timeouts can be the next to fire. */
@@ -34,23 +36,23 @@ export class World {
   readonly operations: Operations
   readonly store: Store
   readonly dsh = new Dsh(this)
+  readonly hub = new Hub(this)
+  readonly hasHub: boolean
   readonly nodes: Node[] = []
   readonly keyOf = new Map<string, string>()
   readonly conversationOfSession = new Map<string, string>()
-  readonly #listeners: ((event: Event) => void)[] = []
+  /** What anyone could know of the open tasks, had they just asked. */
+  readonly openTasks = new Map<string, { request?: string }>()
+  lastEnded: string | undefined
   readonly #callers = new Callers(this)
   readonly #counts = new Map<string, number>()
   readonly #shown = new Map<string, unknown>()
 
-  constructor({ slow, ...settings }: Setup) {
+  constructor({ slow, hub = false, ...settings }: Setup) {
+    this.hasHub = hub
     this.settings = { ...SETTINGS, ...settings }
     this.operations = new Operations(slow, this.note)
     this.store = new Store(this.operations, this.note)
-    this.listen((event) => {
-      if (event.type !== 'stored' || event.fact.type !== 'sessionBound') return
-      this.keyOf.set(event.conversation, event.key)
-      this.conversationOfSession.set(event.fact.binding.sessionId, event.conversation)
-    })
     this.#startNode()
   }
 
@@ -62,7 +64,7 @@ export class World {
   readonly note: Note = (happening) => {
     const event = Object.assign(happening, { at: this.time.elapsed })
     this.events.push(event)
-    for (const listener of this.#listeners) listener(event)
+    if (event.type === 'stored') this.#learn(event)
   }
 
   readonly nextName = (prefix: string) => {
@@ -71,14 +73,9 @@ export class World {
     return prefix + count
   }
 
-  /** For the simulation's own parts, which hear each event at once. */
-  listen(listener: (event: Event) => void) {
-    this.#listeners.push(listener)
-  }
-
   moves(): Move[] {
     const { node, time } = this
-    const moves = [...this.operations.moves(), ...this.dsh.moves(), ...node.moves()]
+    const moves = [...this.operations.moves(), ...this.dsh.moves(), ...this.hub.moves(), ...node.moves()]
     if (node.isUp) {
       const share = node.runtime.status().state === 'running' ? 1 : 0.1
       for (const move of this.#callers.moves(node)) moves.push({ ...move, weight: move.weight * share })
@@ -103,6 +100,16 @@ export class World {
       this.#shown.set(conversation, value)
       this.note({ type: 'machine', conversation, task: pathOf(value?.task), agent: pathOf(value?.agent) })
     }
+  }
+
+  #learn({ fact, key, conversation, task = '' }: Extract<Event, { type: 'stored' }>) {
+    if (fact.type === 'sessionBound') {
+      this.keyOf.set(conversation, key)
+      this.conversationOfSession.set(fact.binding.sessionId, conversation)
+    }
+    if (fact.type === 'taskAccepted' || fact.type === 'inputResolved') this.openTasks.set(task, {})
+    if (fact.type === 'inputRequested') this.openTasks.set(task, { request: fact.request.id })
+    if (fact.type === 'taskEnded' && this.openTasks.delete(task)) this.lastEnded = task
   }
 
   #startNode() {

@@ -1,0 +1,180 @@
+/** Every state that a conversation of up to two open tasks can reach, and every event that can come there. */
+import { expect, test } from 'vitest'
+import { applyFact, emptyConversation } from '../../machines/conversation.ts'
+import { decide, isAtRest, load } from '../../machines/conversation/decide.ts'
+import { conversationMachine } from '../../machines/conversation/machine.ts'
+import { canonical } from '../../machines/conversation/routes.ts'
+import { AGENT_UNAVAILABLE, historyUnavailable } from '../../machines/failures.ts'
+import { explorerOf } from './explore.ts'
+
+const rules = { turnTimeoutMs: 9, inputTimeoutMs: 8, idleTtlMs: 7, maxQueuedTasksPerConversation: 2 }
+const caller = { door: 'a2a', tenant: '', authenticated: true, id: 'alice', access: 'full' }
+const binding = { sessionId: 'session', cwd: '/work', presetId: null }
+const message = { messageId: 'message', parts: [{ text: 'yes' }] }
+const text = { type: 'answerWritten', text: 'text', replace: true, last: true }
+const OUTCOMES = [
+  { kind: 'completed' },
+  { kind: 'asked', request: { kind: 'question', id: 'question', questions: [] } },
+  { kind: 'interrupted' },
+]
+
+/** What the runtime can report once an effect is under way, by the state that asked for the effect. */
+const REPORTS: [state: object, events: (string | object)[]][] = [
+  [{ task: { submitted: 'waitingForSlot' } }, ['slotGranted', 'queueTimedOut']],
+  [{ task: { submitted: 'waitingForAgent' } }, ['turnTimedOut']],
+  [{ task: { submitted: 'waitingToContinue' } }, ['slotGranted']],
+  [{ task: { working: 'reclaimingSlot' } }, ['slotGranted']],
+  [{ task: 'working' }, ['turnTimedOut']],
+  [{ task: 'inputRequired' }, ['inputTimedOut']],
+  ...['opening', 'disposingDuringCreate'].map((agent): [object, any[]] => [
+    { agent },
+    [
+      'agentOpened',
+      'agentLost',
+      ...[AGENT_UNAVAILABLE, historyUnavailable('gone')].map((failure) => ({
+        type: 'agentUnavailable',
+        failure,
+      })),
+    ],
+  ]),
+  [{ agent: 'live' }, ['agentLost', 'evict']],
+  [
+    { agent: { live: 'inTurn' } },
+    [
+      { type: 'output', output: text },
+      { type: 'approvalRequested', request: { kind: 'approval', id: 'approval', toolName: 'bash' } },
+      'approvalWithdrawn',
+      'peerCalled',
+      'peerAnswered',
+    ],
+  ],
+  ...[{ live: 'inTurn' }, { live: { settling: 'stopping' } }].map((agent): [object, any[]] => [
+    { agent },
+    OUTCOMES.map((outcome) => ({ type: 'turnEnded', end: { outcome, closingText: text } })),
+  ]),
+  [{ agent: { live: 'settling' } }, ['settleTimedOut']],
+  [{ agent: { live: { settling: 'flushing' } } }, [{ type: 'flushed', length: 1 }, 'flushFailed']],
+  [{ agent: 'evicting' }, ['agentDisposed']],
+]
+
+const timed = (event: string | object) => ({
+  at: 0,
+  elapsed: 0,
+  ...(typeof event === 'string' ? { type: event } : event),
+})
+
+function reportsIn(state: any) {
+  return REPORTS.flatMap(([source, events]) => (state.matches(source) ? events.map(timed) : []))
+}
+
+function eventsIn(state: any) {
+  const { conversation, turn } = state.context
+  const ids = conversation.tasks.map(({ id }: any) => id)
+  if (ids.length > 0 && state.matches({ task: 'idle' })) return [timed('recover')]
+  const taskId = ['t1', 't2', 't3', 't4'].find((id) => !ids.includes(id) && id !== turn?.taskId)
+  const task = { taskId, contextId: 'context', caller, title: '', queueTimeoutMs: 6 }
+  const requests = [
+    { type: 'submit', task, message, binding },
+    ...ids.flatMap((id: string) => [
+      { type: 'cancel', taskId: id },
+      { type: 'answer', taskId: id, message },
+    ]),
+    { type: 'import', binding },
+    { type: 'reset', binding },
+  ]
+  return [...[...requests, 'unload', 'leaseLost'].map(timed), ...reportsIn(state)]
+}
+
+/** All that a guard could tell apart. */
+function serializeState({ value, context: { conversation, turn } }: any) {
+  const { tasks, historyLength } = conversation
+  return JSON.stringify([
+    value,
+    [conversation.binding !== undefined, historyLength === null],
+    tasks.map((task: any) => [task.turnOpen, task.parkedAt]),
+    turn && [turn.taskId === tasks[0]?.id, turn.end?.outcome.kind, turn.agentIsLost],
+  ])
+}
+
+const explorer = explorerOf(conversationMachine)
+const loaded = (conversation: any) => conversationMachine.resolveState(load(conversation, rules))
+const walk = (conversation: any, stopWhen?: (state: any) => boolean) =>
+  explorer.edges({ fromState: loaded(conversation), events: eventsIn, serializeState, stopWhen })
+
+const fresh = walk(emptyConversation('key'))
+const stored = new Map(
+  fresh.map(({ state }) => [serializeState(loaded(state.context.conversation)), state.context.conversation]),
+)
+const recoveries = [...stored.values()].flatMap((conversation) =>
+  walk(conversation, (state) => !state.matches({ task: 'idle' })),
+)
+const edges = [...fresh, ...recoveries].map(({ state, event, nextState }) => {
+  const before = { value: canonical(state.value), context: { ...state.context, unsaved: [] } }
+  const name = `${serializeState(state)} + ${event.type}`
+  return { name, state, event, nextState, ...decide(before, event) }
+})
+
+const breaches = (holds: (edge: (typeof edges)[number]) => unknown) =>
+  edges.filter((edge) => !holds(edge)).map(({ name }) => name)
+
+test('every transition of the conversation machine is taken', () => {
+  expect(explorer.untaken()).toEqual([])
+  expect(edges.length).toBeGreaterThan(2000)
+})
+
+test('a conversation changes only by the facts that are stored', () => {
+  const folded = ({ state, facts }: any) =>
+    JSON.stringify(facts.reduce(applyFact, state.context.conversation))
+  expect(breaches((edge) => folded(edge) === JSON.stringify(edge.snapshot.context.conversation))).toEqual([])
+})
+
+test('a refused request changes nothing', () => {
+  const isUnchanged = ({ state, nextState, facts, effects }: any) =>
+    facts.length === 0 && effects.length === 1 && serializeState(state) === serializeState(nextState)
+  expect(
+    breaches((edge) => !edge.effects.some(({ type }) => type === 'refuse') || isUnchanged(edge)),
+  ).toEqual([])
+})
+
+test('a turn is run only by the step that stores its start', () => {
+  const isSafe = ({ facts, effects }: (typeof edges)[number]) =>
+    !effects.some(({ type }) => type === 'runTurn') || facts.some(({ type }) => type === 'workStarted')
+  expect(breaches(isSafe)).toEqual([])
+})
+
+test('unloading records nothing, and afterwards every request is refused', () => {
+  const isUnloading = ({ nextState }: any) => nextState.matches({ task: 'suspended' })
+  const isRequest = ({ state, event }: any) =>
+    state.matches({ task: 'suspended' }) &&
+    ['submit', 'answer', 'cancel', 'import', 'reset'].includes(event.type)
+  expect(breaches((edge) => !isUnloading(edge) || edge.facts.length === 0)).toEqual([])
+  expect(
+    breaches((edge) => !isRequest(edge) || (edge.effects[0] as any)?.refusal.reason === 'unavailable'),
+  ).toEqual([])
+})
+
+test('no agent is evicted while it has runnable work', () => {
+  const isSafe = ({ event, state, effects }: (typeof edges)[number]) => {
+    const [first] = state.context.conversation.tasks
+    return (
+      event.type !== 'evict' ||
+      effects.length === 0 ||
+      !first ||
+      (first.parkedAt !== undefined && !first.turnOpen)
+    )
+  }
+  expect(breaches(isSafe)).toEqual([])
+})
+
+test('from every state, timeouts and outcomes alone lead to rest', () => {
+  const unaided = fresh.filter(({ state, event }) =>
+    reportsIn(state).some(({ type }: any) => type === event.type),
+  )
+  const steps = unaided.map(({ state, nextState }) => [serializeState(state), serializeState(nextState)])
+  const comingFrom = Map.groupBy(steps, ([, to]) => to)
+  const canRest = new Set(
+    fresh.filter(({ state }) => isAtRest(state)).map(({ state }) => serializeState(state)),
+  )
+  for (const state of canRest) for (const [from] of comingFrom.get(state) ?? []) canRest.add(from!)
+  expect(fresh.map(({ state }) => serializeState(state)).filter((state) => !canRest.has(state))).toEqual([])
+})
