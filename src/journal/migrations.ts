@@ -74,6 +74,15 @@ const createDeliveryTable: Migration = ({ schema }) => [
     .where(sql.ref('done'), '=', 0),
 ]
 
+const createPeerTable: Migration = ({ schema }) => [
+  schema
+    .createTable('peer_conversations')
+    .addColumn('session_id', 'text', required)
+    .addColumn('peer', 'text', required)
+    .addColumn('body', 'text', required)
+    .addPrimaryKeyConstraint('peer_conversations_key', ['session_id', 'peer']),
+]
+
 const createClusterTables: Migration = ({ schema }) => [
   schema.createTable('replicas').addColumn('id', 'text', key).addColumn('expires_at', 'bigint', required),
   schema
@@ -91,6 +100,7 @@ export const MIGRATIONS: readonly Migration[] = [
     ...createConversationTables(db),
     ...createTaskTables(db),
     ...createDeliveryTable(db),
+    ...createPeerTable(db),
     ...createClusterTables(db),
   ],
 ]

@@ -44,6 +44,8 @@ export interface Schema {
     sent_seq: number
     done: 0 | 1
   }
+  /** `body` is JSON: where the session's conversation with the peer stands. */
+  peer_conversations: { session_id: string; peer: string; body: string }
   /** These three stay empty on a single node. */
   replicas: { id: string; expires_at: number }
   leases: Lease
