@@ -5,6 +5,7 @@ import { serveWebhooks } from './a2a/push/carrier.ts'
 import { credentialsOf, loadConfig, type Config as Settings } from './config/config.ts'
 import { tokenFileOf, withOperator } from './config/token.ts'
 import { assertSessionsAreIn, createAgentHost, versions } from './harness/host.ts'
+import { openHub } from './hub/open.ts'
 import { openJournal } from './journal/open.ts'
 import { createLog, type NodeLog } from './operator/log.ts'
 import type { Doors } from './operator/operator.ts'
@@ -42,8 +43,13 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
     secrets.add(credentialsOf(config))
     const node = { ctx, config, secrets, log, lifetime }
     const { runtime, agents } = createRuntime(node)
+    const hub = openHubDoor(node, runtime)
     // Each door puts its own state here.
-    const doors: Doors = { a2a: () => ({ state: 'off' }), hub: () => ({ state: 'off' }), reconnect() {} }
+    const doors: Doors = {
+      a2a: () => ({ state: 'off' }),
+      hub: () => ({ ...hub.address, ...runtime.hub.status() }),
+      reconnect: () => runtime.hub.reconnect(),
+    }
     const operations = watchNode({ ...node, runtime, sessions: agents, doors, versions, clock: systemClock })
     lifetime.own('webhooks', serveWebhooks({ runtime, allowHosts: config.push.allowHosts, log }))
     await runtime.start()
@@ -83,6 +89,14 @@ function createRuntime({ ctx, config, secrets, log, lifetime }: Node) {
   })
   lifetime.own('runtime', { close: () => runtime.stop() }, agents.closing)
   return { runtime, agents }
+}
+
+/** It starts and stops with the runtime, whose supervisor holds the link. */
+function openHubDoor({ config, secrets, log }: Node, runtime: Runtime) {
+  const dshVersion = config.hub.dshVersion ?? versions.dshVersion ?? 'unknown'
+  const hub = openHub({ ...config.hub, dshVersion }, { runtime, clock: systemClock, log, secrets })
+  if (hub.door) console.log(`dsh-a2a-node hub: ${hub.address?.url} as node ${hub.address?.nodeId}`)
+  return hub
 }
 
 /** Each door goes through `lifetime.attempt`, so one that cannot open leaves the others working. */

@@ -59,7 +59,15 @@ export interface A2aStatus {
 
 export interface HubStatus {
   /** Only `ready` means that the hub has accepted this node. */
-  readonly state: 'off' | 'misconfigured' | 'connecting' | 'registering' | 'ready' | 'backingOff' | 'failed'
+  readonly state:
+    | 'off'
+    | 'misconfigured'
+    | 'waiting'
+    | 'connecting'
+    | 'registering'
+    | 'ready'
+    | 'backingOff'
+    | 'closed'
   readonly url?: string
   readonly nodeId?: string
   /** What is misconfigured, or why the last attempt failed. */

@@ -66,7 +66,8 @@ export function createOperator(parts: OperatorParts): Operator {
     },
     async reconnect() {
       const { state, problem = `the hub door is ${state}` } = doors.hub()
-      if (['off', 'misconfigured', 'failed'].includes(state)) throw new Refusal('wrongState', problem)
+      if (['off', 'misconfigured', 'waiting', 'closed'].includes(state))
+        throw new Refusal('wrongState', problem)
       doors.reconnect()
       return status()
     },

@@ -29,6 +29,7 @@ export class ConversationActor {
   readonly key: string
   /** Resolves once the stored conversation has been recovered, or has failed to be. */
   readonly loaded: Promise<void>
+  workSeq = 0
   readonly #services: Services
   readonly #effects: EffectRunner
   readonly #onRest: (fault?: Refusal) => void
@@ -172,6 +173,7 @@ export class ConversationActor {
     if (residency !== agentResidency(this.#snapshot)) liveAgents.update(this, residency)
     this.#snapshot = snapshot
     for (const fact of facts) if (fact.type === 'taskEnded') openTasks.remove(fact.taskId)
+    this.workSeq = facts.findLast(({ type }) => type === 'workStarted')?.seq ?? this.workSeq
     feed.publish(facts)
     for (const effect of effects) this.#effects.run(effect)
   }

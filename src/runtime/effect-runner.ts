@@ -11,7 +11,8 @@ import { Turn } from './turn.ts'
 
 export interface Reporter {
   readonly key: string
-  readonly version: number
+  /** The `seq` of the latest `workStarted`. */
+  readonly workSeq: number
   /** `isWanted` is asked when the event's turn comes: by then its cause may have been withdrawn. */
   report(event: Report, isWanted?: () => boolean): void
 }
@@ -125,7 +126,8 @@ export class EffectRunner {
           onHeard?.()
           return isWanted()
         }),
-      announce: (progress) => feed.announce({ taskId: task.id, afterSeq: this.#actor.version, progress }),
+      announce: (progress) =>
+        feed.announce({ taskId: task.id, caller: task.caller, afterSeq: this.#actor.workSeq, progress }),
     })
     this.#turn = turn
     const result = await this.#prompt(task, turn).catch((error: unknown): TurnResult => {

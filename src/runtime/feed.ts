@@ -1,4 +1,5 @@
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
+import type { Caller } from '../../machines/vocabulary.ts'
 import { describeError } from './errors.ts'
 import type { Log, Progress } from './ports.ts'
 
@@ -12,7 +13,8 @@ export interface TaskListener {
 
 export interface ProgressNotice {
   readonly taskId: string
-  /** It happened after the conversation's fact with this `seq`. */
+  readonly caller: Caller
+  /** The `seq` of the fact with which the task last began to work. */
   readonly afterSeq: number
   readonly progress: Progress
 }

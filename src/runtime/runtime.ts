@@ -9,11 +9,12 @@ import type { Courier } from './courier.ts'
 import { unavailable } from './errors.ts'
 import { Feed } from './feed.ts'
 import { follow } from './follower.ts'
+import type { HubGateway } from './hub-gateway.ts'
 import { Intake } from './intake.ts'
 import { LiveAgents } from './live-agents.ts'
 import { OpenTasks } from './open-tasks.ts'
 import { SINGLE_NODE } from './ownership.ts'
-import type { AgentHost, Clock, Log } from './ports.ts'
+import type { AgentHost, Clock, Log, Placement } from './ports.ts'
 import { Replica } from './replica/replica.ts'
 import { newSessionId } from './requests.ts'
 import type { Secrets } from './secrets.ts'
@@ -37,6 +38,8 @@ export interface RuntimeOptions {
   readonly clock: Clock
   readonly log: Log
   readonly secrets: Secrets
+  /** Spreads the hub link's retries. */
+  readonly random?: () => number
 }
 
 export interface RuntimeStatus {
@@ -53,11 +56,12 @@ export interface RuntimeStatus {
 export class Runtime {
   readonly feed: Pick<Feed, 'onFact' | 'onProgress'>
   readonly courier: Pick<Courier, 'serve' | 'order' | 'withdraw'>
+  readonly hub: Omit<HubGateway, 'implementations' | 'received'>
   readonly #services: Services
   readonly #supervisor: Supervisor
   readonly #intake: Intake
 
-  constructor({ settings, openJournal, agents, clock, log, secrets }: RuntimeOptions) {
+  constructor({ settings, openJournal, agents, clock, log, secrets, random = Math.random }: RuntimeOptions) {
     const { leaseMs } = settings
     const feed = new Feed(log)
     const openTasks = new OpenTasks(settings.maxQueuedTasksPerCaller)
@@ -74,10 +78,11 @@ export class Runtime {
       ownership: leaseMs ? new Replica({ leaseMs, clock, log, feed, openTasks }) : SINGLE_NODE,
       journal: () => this.journal,
     }
-    this.#supervisor = new Supervisor(this.#services, openJournal)
+    this.#supervisor = new Supervisor(this.#services, openJournal, random)
     this.#intake = new Intake(this.#services, this.#supervisor, settings.queueTimeoutMs)
     this.feed = this.#services.feed
     this.courier = this.#supervisor.courier
+    this.hub = this.#supervisor.hub
   }
 
   /** For reading. Throws a `Refusal` while the journal is not open. */
@@ -125,6 +130,12 @@ export class Runtime {
   /** For a door that is about to refuse a message by itself: a repeat must get its first task instead. */
   original(caller: Caller, message: Message): Promise<Task | undefined> {
     return this.#whileRunning(() => this.#intake.original(caller, message))
+  }
+
+  /** The workspace that a hub caller named, or else its default one. It creates nothing. */
+  locate(caller: Caller, workspaceHint?: string): Promise<Placement> {
+    const { agents } = this.#services
+    return this.#whileRunning(() => (workspaceHint ? agents.locate(workspaceHint) : agents.place(caller)))
   }
 
   /** Repeating it is harmless. A task that ended in another way is refused. */

@@ -5,6 +5,7 @@ import type { Journal } from '../journal/journal.ts'
 import { Conversations } from './conversations.ts'
 import { Courier } from './courier.ts'
 import { describeError, unavailable } from './errors.ts'
+import { HubGateway } from './hub-gateway.ts'
 import type { Clock } from './ports.ts'
 import type { Services } from './services.ts'
 
@@ -13,36 +14,45 @@ const DRAIN_TIMEOUT_MS = 3000
 
 export type NodeState = 'recovering' | 'refusing' | 'running' | 'draining' | 'stopped'
 
-/** Runs the supervisor machine, and holds what it owns: the journal, the conversations and the deliveries. */
+/** Runs the supervisor machine, and holds what it owns: the journal, conversations, deliveries and hub link. */
 export class Supervisor {
   readonly conversations: Conversations
   readonly courier: Courier
+  readonly hub: HubGateway
   readonly #services: Services
   readonly #openJournal: () => Promise<Journal>
   readonly #actor: Actor<typeof supervisorMachine>
-  #opening: Promise<unknown> | undefined
+  #opening: Promise<unknown> = Promise.resolve()
   #journal: Journal | undefined
 
-  constructor(services: Services, openJournal: () => Promise<Journal>) {
+  constructor(services: Services, openJournal: () => Promise<Journal>, random: () => number) {
     this.#services = services
     this.#openJournal = openJournal
     this.courier = new Courier(services)
     this.conversations = new Conversations(services, () => this.courier.resume())
-    const machine = supervisorMachine.provide({
+    this.hub = new HubGateway(services, () => this.#actor)
+    const machine = supervisorMachine.provide(this.hub.implementations).provide({
       actors: { recover: fromPromise(() => this.#recover()), drain: fromPromise(() => this.#drain()) },
     })
-    this.#actor = createActor(machine, { clock: asXStateClock(services.clock) })
+    const { clock } = services
+    this.#actor = createActor(machine, {
+      clock: asXStateClock(clock),
+      input: { now: () => clock.now(), random },
+    })
   }
 
   get state(): NodeState {
-    return this.#actor.getSnapshot().value
+    return this.#actor.getSnapshot().value.node
   }
 
   /** Why the node takes no work, or nothing if it does. */
   get refusal(): Refusal | undefined {
-    const { value, context } = this.#actor.getSnapshot()
-    if (value === 'running') return this.#services.ownership.refusal
-    if (value === 'draining' || value === 'stopped')
+    const {
+      value: { node },
+      context,
+    } = this.#actor.getSnapshot()
+    if (node === 'running') return this.#services.ownership.refusal
+    if (node === 'draining' || node === 'stopped')
       return new Refusal('unavailable', 'the node is shutting down')
     return context.problem ? unavailable(context.problem) : new Refusal('unavailable', 'the node is starting')
   }
@@ -54,13 +64,14 @@ export class Supervisor {
 
   /** Resolves once the first recovery has succeeded or failed. A failed one is retried for ever. */
   async start(): Promise<void> {
-    await waitFor(this.#actor.start(), (snapshot) => !snapshot.matches('recovering'))
+    await waitFor(this.#actor.start(), (snapshot) => !snapshot.matches({ node: 'recovering' }))
   }
 
   async stop(): Promise<void> {
     if (this.state === 'stopped') return
     this.#actor.start().send({ type: 'stop' })
-    await waitFor(this.#actor, (snapshot) => snapshot.matches('stopped'))
+    await waitFor(this.#actor, (snapshot) => snapshot.status === 'done')
+    this.hub.outbox.close()
   }
 
   async #open(): Promise<void> {
@@ -90,7 +101,8 @@ export class Supervisor {
       log.warn('stopping without waiting any longer for agents')
       deadline.resolve()
     })
-    await Promise.race([Promise.allSettled([this.conversations.drain(), this.#opening]), deadline.promise])
+    const work = [this.conversations.drain(), this.#opening, this.hub.received()]
+    await Promise.race([Promise.allSettled(work), deadline.promise])
     cancelDeadline()
 
     const journal = this.#journal
@@ -98,7 +110,7 @@ export class Supervisor {
     feed.interruptAll(new Refusal('unavailable', 'the node is shutting down'))
     if (journal) await journal.close()
     // An opening that outlasts the deadline is closed when it ends. Its failure has been logged.
-    else void this.#opening?.then(() => this.#journal?.close()).catch(() => {})
+    else void this.#opening.then(() => this.#journal?.close()).catch(() => {})
   }
 }
 

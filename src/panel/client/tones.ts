@@ -22,6 +22,8 @@ export const TONES: Record<AnyState, Tone> = {
   off: 'quiet',
   listening: 'done',
   misconfigured: 'error',
+  waiting: 'ongoing',
+  closed: 'quiet',
   connecting: 'ongoing',
   registering: 'ongoing',
   ready: 'done',

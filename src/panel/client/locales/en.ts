@@ -27,6 +27,8 @@ export const en = {
   'state.off': 'Off',
   'state.listening': 'Listening',
   'state.misconfigured': 'Misconfigured',
+  'state.waiting': 'Waiting for the node',
+  'state.closed': 'Closed',
   'state.connecting': 'Connecting',
   'state.registering': 'Registering',
   'state.ready': 'Registered',

@@ -29,6 +29,8 @@ export const zh: Dictionary = {
   'state.off': '未启用',
   'state.listening': '监听中',
   'state.misconfigured': '配置有误',
+  'state.waiting': '等待节点就绪',
+  'state.closed': '已关闭',
   'state.connecting': '连接中',
   'state.registering': '注册中',
   'state.ready': '已注册',

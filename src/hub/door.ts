@@ -1,0 +1,79 @@
+/** The hub door. It needs a runtime and a link, and neither dsh nor a socket. */
+import { z } from 'zod'
+import { Refusal } from '../../machines/refusal.ts'
+import type { JsonObject } from '../../machines/vocabulary.ts'
+import { describeError } from '../runtime/errors.ts'
+import type { HubLink } from '../runtime/ports.ts'
+import { Intake } from './intake.ts'
+import type { HubParts } from './parts.ts'
+import { Reporter } from './reporter.ts'
+import { roomBeside } from './reports/size.ts'
+import { HEARTBEAT, registration } from './wire.ts'
+
+const taskEvent = z.object({
+  taskId: z.string(),
+  contextId: z.string().nullish(),
+  kind: z.string(),
+  message: z.string().nullish(),
+  data: z.record(z.string(), z.unknown()).nullish(),
+})
+
+/** What the hub broadcasts of any node's task, this one's included. It does not say which node sent it. */
+export type TaskEvent = z.output<typeof taskEvent>
+
+export type OutgoingMessage = {
+  readonly toNodeId: string
+  readonly correlationId?: string
+  /** An A2A message in its JSON form. */
+  readonly message: JsonObject
+}
+
+export class HubDoor {
+  readonly #parts: HubParts
+  readonly #listeners = new Set<(event: TaskEvent) => void>()
+
+  /** To be made before the runtime starts. It connects once that has recovered, and ends when that stops. */
+  constructor(parts: HubParts, link: HubLink) {
+    const { runtime, settings } = parts
+    const reporter = new Reporter(parts)
+    const intake = new Intake(parts, reporter)
+    this.#parts = parts
+    runtime.courier.serve('hub', (delivery, signal) => reporter.carry(delivery, signal))
+    runtime.feed.onProgress((notice) => reporter.noteProgress(notice))
+    runtime.hub.attach({
+      link,
+      registration: registration(settings.nodeId, settings.dshVersion),
+      heartbeat: HEARTBEAT,
+      heartbeatIntervalMs: settings.heartbeatIntervalMs,
+      eventBufferSize: settings.eventBufferSize,
+      receive: async (method, pushed) =>
+        method === 'taskEventReceived' ? this.#broadcast(pushed) : intake.receive(method, pushed),
+    })
+  }
+
+  /** Resolves once the hub has passed the message on. Rejects if this node or the other is offline. */
+  async sendA2AMessage(outgoing: OutgoingMessage): Promise<void> {
+    const { runtime, settings, secrets } = this.#parts
+    const argument = secrets.maskAll(outgoing)
+    if (roomBeside(argument, settings.maxMessageBytes) < 0) {
+      throw new Refusal('invalid', `the message is over the hub's limit of ${settings.maxMessageBytes} bytes`)
+    }
+    await runtime.hub.invoke({ method: 'sendA2AMessage', argument })
+  }
+
+  /** The hub replays nothing, so events from while the link was down never come. */
+  onTaskEvent(listener: (event: TaskEvent) => void): () => void {
+    this.#listeners.add(listener)
+    return () => this.#listeners.delete(listener)
+  }
+
+  #broadcast(pushed: unknown): void {
+    if (this.#listeners.size === 0) return
+    try {
+      const event = taskEvent.parse(pushed)
+      for (const listener of this.#listeners) listener(event)
+    } catch (error) {
+      this.#parts.log.warn("ignored another node's event", { error: describeError(error) })
+    }
+  }
+}

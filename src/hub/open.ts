@@ -1,0 +1,41 @@
+/** Opens the hub door on a real link, if the settings call for one and are safe. */
+import { isLoopback } from '../a2a/address.ts'
+import { HubDoor } from './door.ts'
+import type { HubParts, HubSettings } from './parts.ts'
+import { signalRLink } from './signalr-link.ts'
+
+export interface HubConfig extends Omit<HubSettings, 'nodeId'> {
+  readonly hubUrl: string
+  readonly nodeId: string | null
+  readonly nodeToken: string | null
+  readonly allowInsecure: boolean
+}
+
+export interface OpenedHub {
+  /** Absent unless the settings are complete and safe. */
+  readonly door?: HubDoor
+  /** Safe to show: it lacks any credentials that `hubUrl` holds. */
+  readonly address?: { readonly url: string; readonly nodeId?: string }
+}
+
+export function openHub(config: HubConfig, parts: Omit<HubParts, 'settings'>): OpenedHub {
+  const { nodeId, nodeToken, hubUrl, allowInsecure } = config
+  if (nodeId === null && nodeToken === null) return {}
+  const { origin, pathname, protocol, hostname, search } = new URL(hubUrl)
+  const address = { url: origin + pathname, nodeId: nodeId ?? undefined }
+  const misconfigured = (problem: string) => {
+    parts.runtime.hub.misconfigured(problem)
+    return { address }
+  }
+
+  if (nodeId === null) return misconfigured('hub.nodeId (SUNSET_NODE_ID) is missing')
+  if (nodeToken === null) return misconfigured('hub.nodeToken (SUNSET_NODE_TOKEN) is missing')
+  if (protocol === 'http:' && !allowInsecure && !isLoopback(hostname.replace(/^\[(.*)\]$/, '$1'))) {
+    return misconfigured(
+      'hub.hubUrl is plain http:// and not on loopback, so the node key would travel in clear. ' +
+        'Use https://, or set hub.allowInsecure (SUNSET_ALLOW_INSECURE=true)',
+    )
+  }
+  const link = signalRLink(origin + pathname + search, nodeToken)
+  return { address, door: new HubDoor({ ...parts, settings: { ...config, nodeId } }, link) }
+}

@@ -1,0 +1,24 @@
+import type { Clock, Log } from '../runtime/ports.ts'
+import type { Runtime } from '../runtime/runtime.ts'
+import type { Secrets } from '../runtime/secrets.ts'
+import type { RoutingRules } from './routing.ts'
+
+export interface HubSettings extends RoutingRules {
+  readonly nodeId: string
+  readonly dshVersion: string
+  readonly maxMessageBytes: number
+  readonly heartbeatIntervalMs: number
+  readonly eventBatchMs: number
+  readonly eventBufferSize: number
+  /** It is the launcher's stand-in, which must not be given a real hub's results. */
+  readonly isLocal?: boolean
+}
+
+/** What the door is built from. */
+export interface HubParts {
+  readonly runtime: Runtime
+  readonly settings: HubSettings
+  readonly clock: Clock
+  readonly log: Log
+  readonly secrets: Secrets
+}
