@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises'
 import type { Log } from '../runtime/ports.ts'
 import type { Runtime } from '../runtime/runtime.ts'
-import { authorityOf } from './address.ts'
+import { authorityOf } from '../runtime/address.ts'
 import { authenticator } from './auth.ts'
 import { Cards, type Ports } from './card/cards.ts'
 import { loadSigner } from './card/signer.ts'

@@ -110,8 +110,7 @@ function checkHub({ hub, now }: Status): Outcome {
   const detail = describeHub(hub, now)
   if (hub.state === 'off') return skipped('no node id and key are set')
   if (hub.state === 'ready') return ok(detail)
-  if (hub.state === 'misconfigured' || hub.state === 'failed')
-    return problem(detail, 'correct the `hub` settings')
+  if (hub.state === 'misconfigured') return problem(detail, 'correct the `hub` settings')
   return problem(
     detail,
     'check that the hub runs at that address and knows this node id and key. The node keeps trying',

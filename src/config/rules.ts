@@ -1,5 +1,5 @@
 /** What must hold between settings, and between them and the environment. */
-import { isLoopback } from '../a2a/address.ts'
+import { isLoopback } from '../runtime/address.ts'
 import { variable, type Environment } from './overrides.ts'
 import type { Row } from './schema.ts'
 import { token } from './values.ts'

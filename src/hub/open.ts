@@ -1,5 +1,5 @@
 /** Opens the hub door on a real link, if the settings call for one and are safe. */
-import { isLoopback } from '../a2a/address.ts'
+import { isLoopback, withoutBrackets } from '../runtime/address.ts'
 import { HubDoor } from './door.ts'
 import type { HubParts, HubSettings } from './parts.ts'
 import { signalRLink } from './signalr-link.ts'
@@ -30,7 +30,7 @@ export function openHub(config: HubConfig, parts: Omit<HubParts, 'settings'>): O
 
   if (nodeId === null) return misconfigured('hub.nodeId (SUNSET_NODE_ID) is missing')
   if (nodeToken === null) return misconfigured('hub.nodeToken (SUNSET_NODE_TOKEN) is missing')
-  if (protocol === 'http:' && !allowInsecure && !isLoopback(hostname.replace(/^\[(.*)\]$/, '$1'))) {
+  if (protocol === 'http:' && !allowInsecure && !isLoopback(withoutBrackets(hostname))) {
     return misconfigured(
       'hub.hubUrl is plain http:// and not on loopback, so the node key would travel in clear. ' +
         'Use https://, or set hub.allowInsecure (SUNSET_ALLOW_INSECURE=true)',
