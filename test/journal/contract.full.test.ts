@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { openJournal } from '../../src/journal/open.ts'
+import { openPostgres } from '../../src/journal/postgres/database.ts'
+import { sessionStore } from '../../src/journal/postgres/sessions.ts'
 import { describeError } from '../../src/runtime/errors.ts'
 import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
 import { startPostgres, type PostgresServer } from '../support/postgres.ts'
@@ -70,6 +72,32 @@ describe('several replicas', () => {
     expect(await append([ended('task')], { lease: second })).toBe('stale')
     await expect(journal!.deliveries.update(webhook('task'), second)).rejects.toThrow(/another replica/)
   })
+})
+
+test('a session takes a write only at its end, and under the lease that it was written under', async () => {
+  const location = locate(await postgres.createDatabase())
+  const [journal, database] = [await openJournal(location), openPostgres(location.store.url)]
+  cleanUp(() => Promise.all([journal.close(), database.close()]))
+  const sessions = sessionStore(database)
+  const lease = { subject: 'key', holder: 'a', epoch: 1 }
+  const batch = (after: number) => ({
+    id: 'session',
+    header: {},
+    after,
+    events: [{ seq: after, text: '\0' }],
+  })
+  await Promise.all([sessions.createTables(), journal.cluster!.join('a', 60_000)])
+  await journal.cluster!.claim(lease)
+
+  await sessions.append(batch(0), lease)
+  await sessions.append(batch(1), lease)
+  await expect(sessions.append(batch(1), lease)).rejects.toThrow(/another replica/)
+  await expect(sessions.append(batch(2))).rejects.toThrow(/another replica/)
+  await journal.cluster!.leave('a')
+  await expect(sessions.append(batch(2), lease)).rejects.toThrow(/another replica/)
+
+  const events = await sessions.events('session', (await sessions.head('session'))!)
+  expect(events).toEqual([0, 1].flatMap((seq) => batch(seq).events))
 })
 
 describe('faults', () => {

@@ -131,13 +131,16 @@ describe('sessions', () => {
     expect(await cluster.sql(`select 1 from ${joined} where tasks.id = $1`, task.id)).toHaveLength(2)
   })
 
-  test("a person's own session is stored in the database too", async () => {
+  test("a person's own session can be read on any replica, and stays with the one that runs it", async () => {
     const [dsh, other] = cluster.replicas
     const { sessionId } = await ui(dsh, 'session.create', { cwd: dsh.workspace })
     const word = marker()
     await typeInUi(dsh, sessionId, word)
     const history = () => ui(other, 'session.history', { sessionId }).then(JSON.stringify, String)
     await expect.poll(history).toContain(`echo: ${word}`)
+    await expect(ui(other, 'session.models', { sessionId })).rejects.toThrow(/can be read here/)
+    await typeInUi(dsh, sessionId, 'still mine')
+    await expect.poll(history).toContain('echo: still mine')
   })
 
   test('a replica whose sessions would go to files refuses to take work', async () => {

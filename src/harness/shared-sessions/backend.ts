@@ -5,9 +5,15 @@ import {
   type PersistenceBackend,
   type SessionPersistenceSnapshot,
 } from '@deepseek-ai/dsh-session-persistence'
+import type pg from 'pg'
 import type { Lease } from '../../journal/cluster.ts'
 import { openPool, run } from '../../journal/postgres/connections.ts'
-import { sessionStore, type SessionHead, type SessionStore } from '../../journal/postgres/sessions.ts'
+import {
+  lockSession,
+  sessionStore,
+  type SessionHead,
+  type SessionStore,
+} from '../../journal/postgres/sessions.ts'
 import { commit } from '../../journal/postgres/transaction.ts'
 
 /** A long session is read in one statement. */
@@ -23,13 +29,15 @@ export class PostgresBackend implements PersistenceBackend {
   readonly name = 'a2a-node-sessions'
   readonly store: SessionStore
   readonly close: () => Promise<void>
+  readonly #pins: pg.Pool
   readonly #holds = new Map<SessionId, Hold>()
 
   constructor(url: string) {
     // Each write is a transaction of its own: one that held several leases could deadlock with the journal's.
     const pool = openPool(url, { size: 6, timeoutMs: TIMEOUT_MS })
     this.store = sessionStore({ read: (query) => run(pool, query), commit: (writes) => commit(pool, writes) })
-    this.close = () => pool.end()
+    this.#pins = openPool(url)
+    this.close = async () => void (await Promise.all([pool.end(), this.#pins.end()]))
   }
 
   /** Returns the function that ends the hold. */
@@ -44,7 +52,9 @@ export class PostgresBackend implements PersistenceBackend {
   /** To resume a session is to write to it: dsh closes a turn that it finds open, which may be running elsewhere. */
   async assertResumable(id: SessionId): Promise<void> {
     const head = this.#holds.has(id) ? undefined : await this.store.head(id)
-    if (!head?.conversation || this.#holdOf(snapshotOf(head).header)) return
+    if (!head) return
+    const { header } = snapshotOf(head)
+    if (this.#holdOf(header) || (head.conversation === null && (await this.#pin(header)))) return
     throw new Error(
       'this conversation can be read here, but continued only on the replica that holds its agent',
     )
@@ -65,7 +75,9 @@ export class PostgresBackend implements PersistenceBackend {
   async appendBatch(header: SessionHeader, events: readonly SessionEvent[]): Promise<void> {
     const [first] = events
     if (!first) return
-    await this.store.append({ id: header.id, header, after: first.seq, events }, this.#holdOf(header)?.lease)
+    const lease = this.#holdOf(header)?.lease
+    if (!lease && first.seq === 0) await this.#pin(header)
+    await this.store.append({ id: header.id, header, after: first.seq, events }, lease)
   }
 
   /** A batch is stored whole or not at all, so there is never a torn end to cut off. */
@@ -79,6 +91,14 @@ export class PostgresBackend implements PersistenceBackend {
 
   async listSnapshots(): Promise<SessionPersistenceSnapshot[]> {
     return (await this.store.heads()).map(snapshotOf)
+  }
+
+  /**
+   * A person's session has no lease, and the UI keeps it live until dsh stops. So it stays with the first
+   * replica to write or resume it. A subagent's is resumed only by its parent.
+   */
+  async #pin({ id, origin }: SessionHeader): Promise<boolean> {
+    return origin === 'subagent' || (await run(this.#pins, lockSession(id)))[0]?.isOurs === true
   }
 
   #holdOf({ id, origin, parentSession }: SessionHeader): Hold | undefined {

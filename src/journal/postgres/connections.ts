@@ -6,7 +6,6 @@ import { JournalUnusable } from '../errors.ts'
 const TIMEOUT_MS = 5000
 /** A replica that freezes inside a transaction loses its locks before those who wait for them give up. */
 const IDLE_IN_TRANSACTION_MS = 4000
-const KEEP_IDLE_MS = 300_000
 
 /** PostgreSQL's text cannot hold a NUL, and a caller's id can. JSON has neither of these characters. */
 const NUL = '\0'
@@ -27,7 +26,8 @@ export function openPool(url: string, { size = 1, timeoutMs = TIMEOUT_MS } = {})
     types,
     pipeline: true,
     keepAlive: true,
-    idleTimeoutMillis: KEEP_IDLE_MS,
+    // Connections stay open, with their prepared statements and their locks.
+    idleTimeoutMillis: 0,
     connectionTimeoutMillis: TIMEOUT_MS,
     query_timeout: timeoutMs,
     statement_timeout: timeoutMs,

@@ -82,3 +82,11 @@ export function batchWrites({ id, header, after, events }: SessionBatch, convers
     statement('insert into session_batches values ($1, $2, $3)', id, after, JSON.stringify(events)),
   ]
 }
+
+/** Takes a lock on the session that lasts as long as the connection, unless another connection has it. */
+export function lockSession(id: string) {
+  return statement<{ isOurs: boolean }>(
+    'select pg_try_advisory_lock(hashtextextended($1, 0)) as "isOurs"',
+    id,
+  )
+}
