@@ -49,8 +49,10 @@ async function prepare(directory: string, home: string): Promise<void> {
   if (sources.some((source) => contains(source, realLocation(directory)))) {
     throw new Refusal('invalid', `${directory} lies inside what is to be copied`)
   }
+  if (existsSync(directory) && (await readdir(directory).catch(() => undefined))?.length !== 0) {
+    throw new Refusal('invalid', `${directory} exists, and is not an empty directory`)
+  }
   await mkdir(directory, { recursive: true })
-  if ((await readdir(directory)).length > 0) throw new Refusal('invalid', `${directory} is not empty`)
   await chmod(directory, 0o700)
 }
 

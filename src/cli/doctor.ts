@@ -11,7 +11,7 @@ import type { Control } from '../operator/socket.ts'
 import { describeError } from '../runtime/errors.ts'
 import { connect, type Connection } from './connect.ts'
 import { hasRun, homeOf, storeOf } from './home.ts'
-import { callerName, counted, EXIT, print, type CommonOptions } from './output.ts'
+import { callerName, commandLine, counted, EXIT, print, type CommonOptions } from './output.ts'
 import { HOST_PINS } from './start/host.ts'
 import { readManifest } from './start/package.ts'
 import { describeHub } from './views.ts'
@@ -50,8 +50,8 @@ export async function doctor(options: CommonOptions): Promise<number> {
     ...named(
       'bindings',
       connection && store.verdict === 'ok'
-        ? await checkBindings(connection)
-        : skipped('they are in the store'),
+        ? await checkBindings(connection, options)
+        : skipped('they need a working store'),
     ),
   ]
   const isHealthy = findings.every(({ verdict }) => verdict !== 'problem')
@@ -137,7 +137,7 @@ async function checkStore(home: string, failure: string | undefined): Promise<Ou
   }
 }
 
-async function checkBindings({ node, isRunning }: Connection): Promise<Outcome[]> {
+async function checkBindings({ node, isRunning }: Connection, options: CommonOptions): Promise<Outcome[]> {
   const { checked, broken } = await checkAllBindings(node)
   const depth = isRunning ? '' : '. Only a running node reads sessions to their end'
   if (broken.length === 0) return [ok(`${counted(checked, 'conversation')} checked${depth}`)]
@@ -146,8 +146,11 @@ async function checkBindings({ node, isRunning }: Connection): Promise<Outcome[]
     const repair =
       !binding || isUnknown(binding)
         ? 'correct the file and import it again'
-        : `restore session ${binding.sessionId}, or its preset`
-    return problem(`${name}: ${cause}`, `${repair}; or make it forget: dsh-a2a-node reset ${conversationKey}`)
+        : `restore session ${binding.sessionId}, its preset or its directory`
+    return problem(
+      `${name}: ${cause}`,
+      `${repair}; or make it forget: ${commandLine(options, 'reset', conversationKey)}`,
+    )
   })
 }
 

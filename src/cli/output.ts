@@ -1,6 +1,7 @@
 /** What the commands print, and how they end. */
 import { Refusal } from '../../machines/refusal.ts'
 import type { Caller } from '../../machines/vocabulary.ts'
+import { quote } from '../operator/first-command.ts'
 
 export const EXIT = {
   ok: 0,
@@ -39,6 +40,11 @@ export function print({ json }: CommonOptions, result: unknown, lines: readonly 
 /** A remark that is not part of the result. */
 export function remark(text: string): void {
   console.error(plain(text))
+}
+
+/** A command to paste into a shell, for the same home as this one. */
+export function commandLine({ home }: CommonOptions, ...words: string[]): string {
+  return ['dsh-a2a-node', ...words, ...(home === undefined ? [] : ['--home', home])].map(quote).join(' ')
 }
 
 /** Callers and agents write most of what is shown, and none of it may command the terminal. */

@@ -5,7 +5,7 @@ import type { TaskDetail } from '../operator/api.ts'
 import type { AnswerPiece } from '../operator/repairs.ts'
 import type { Control } from '../operator/socket.ts'
 import { connect } from './connect.ts'
-import { EXIT, plain, print, remark, type CommonOptions } from './output.ts'
+import { commandLine, EXIT, plain, print, remark, type CommonOptions } from './output.ts'
 
 export interface SendOptions extends CommonOptions {
   readonly context?: string
@@ -27,7 +27,7 @@ export async function send(words: readonly string[], options: SendOptions): Prom
   // If the task has just ended or the node has gone, following the task says so.
   keyboard.interrupted.addEventListener('abort', () => void node.cancel({ taskId }).catch(() => {}))
   const task = await converse(node, taskId, keyboard, options).catch((error: unknown) => {
-    remark(`The task is stored. See how it ends with: dsh-a2a-node tasks ${taskId}`)
+    remark(`The task is stored. See how it ends with: ${commandLine(options, 'tasks', taskId)}`)
     throw error
   })
 
@@ -42,8 +42,9 @@ export async function send(words: readonly string[], options: SendOptions): Prom
 async function converse(node: Control, taskId: string, keyboard: Keyboard, { json }: SendOptions) {
   const draft = new Draft()
   for (;;) {
-    await node.watch({ taskId }, { hear: (piece) => (json ? undefined : draft.show(piece)) })
-    draft.endLine()
+    await node
+      .watch({ taskId }, { hear: (piece) => (json ? undefined : draft.show(piece)) })
+      .finally(() => draft.endLine())
     const task = await node.task({ taskId })
     // Someone else may have answered already, in the panel.
     if (task.state === 'submitted' || task.state === 'working') continue
@@ -58,14 +59,15 @@ async function converse(node: Control, taskId: string, keyboard: Keyboard, { jso
 
 function conclude(
   { id, state, contextId, answer, failure, artifacts }: TaskDetail,
-  { context, task }: SendOptions,
+  options: SendOptions,
 ): void {
   if (state === 'input-required')
-    return remark(`The task waits. Answer it with: dsh-a2a-node send --task ${id} <answer>`)
+    return remark(`The task waits. Answer it with: ${commandLine(options, 'send', '--task', id)} <answer>`)
   if (!process.stdout.isTTY && answer) process.stdout.write(answer.endsWith('\n') ? answer : `${answer}\n`)
   if (artifacts.length > 0) remark(`The agent published: ${artifacts.join(', ')}`)
   if (state !== 'completed') remark(`The task is ${state}${failure ? `: ${failure.message}` : '.'}`)
-  if (!context && !task) remark(`Continue with: dsh-a2a-node send --context ${contextId} <message>`)
+  if (!options.context && !options.task)
+    remark(`Continue with: ${commandLine(options, 'send', '--context', contextId)} <message>`)
 }
 
 /** The answer as it is written. Printed text cannot be withdrawn, so a file or pipe gets only the final answer. */

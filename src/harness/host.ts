@@ -46,7 +46,10 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
     closing,
     place: (caller) => placeIn(() => workspaces.directoryOf(caller)),
     locate: (hint) => placeIn(() => workspaces.find(hint)),
-    check: (binding, historyLength) => loaded().then(() => checkSession(ctx, binding, historyLength)),
+    async check(binding, historyLength) {
+      await loaded()
+      return workspaces.whyForbidden(binding.cwd) ?? checkSession(ctx, binding, historyLength)
+    },
     async open(request) {
       try {
         await loaded()

@@ -75,6 +75,11 @@ export class Workspaces {
     }
   }
 
+  /** Why nobody at all may run there, if that is so. */
+  whyForbidden(cwd: string): string | undefined {
+    return this.#isReserved(realLocation(cwd)) ? `it runs in ${cwd}, but ${RESERVED}` : undefined
+  }
+
   async create(cwd: string): Promise<void> {
     await mkdir(cwd, { recursive: true, mode: contains(this.#callersRoot, cwd) ? 0o700 : undefined })
   }

@@ -14,6 +14,6 @@ export function firstCommand(url: string, tokenFile: string | undefined): string
   return `curl -sS -w '\\n' ${quote(url)} ${headers} -d '${body}'`
 }
 
-function quote(text: string): string {
+export function quote(text: string): string {
   return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`
 }

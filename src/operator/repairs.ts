@@ -4,6 +4,7 @@ import { Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
 import { isUnknown, type Binding, type Caller } from '../../machines/vocabulary.ts'
 import type { ConversationSummary } from '../journal/overview.ts'
+import { describeError } from '../runtime/errors.ts'
 import { conversationKey } from '../runtime/identity.ts'
 import type { Log, Placement } from '../runtime/ports.ts'
 import { OPERATOR, type Core } from './core.ts'
@@ -119,7 +120,7 @@ async function checkBindings(core: Core, sessions: Sessions, after: string): Pro
     if (!binding || historyLength === null) continue
     const problem = isUnknown(binding)
       ? 'its binding file was damaged'
-      : await sessions.check(binding, historyLength)
+      : await sessions.check(binding, historyLength).catch(describeError)
     if (problem) broken.push({ ...(await rowOf(core, conversation)), problem })
   }
   return { checked: page.length, broken, next: page[BINDINGS_PER_PAGE - 1]?.key }

@@ -2,6 +2,7 @@
 import type { Recorded } from '../../machines/facts.ts'
 import { describeRequest } from '../../machines/input.ts'
 import { Refusal } from '../../machines/refusal.ts'
+import { principalOf } from '../../machines/vocabulary.ts'
 import type { TaskCursor } from '../journal/journal.ts'
 import type { BulkyFact } from '../journal/overview.ts'
 import type { Timeline, TimelineFact } from './api.ts'
@@ -37,12 +38,19 @@ export async function readTimeline(
     conversationKey: key,
     contextId,
     binding,
-    // A conversation leaves memory only when it is at rest.
-    machine: core.snapshot(key)?.value ?? { task: 'idle', agent: 'cold' },
+    machine: core.snapshot(key)?.value ?? (await storedState(core, key)),
     tasks: tasks.map((task) => taskRow(task, now, binding?.sessionId)),
     facts: [...bindings, ...ofTasks].toSorted((a, b) => a.seq - b.seq),
     next: encodeCursor(next),
   }
+}
+
+/** For a conversation that this node does not hold: it is at rest, or on another replica, or the node is stopped. */
+async function storedState({ journal }: Core, key: string): Promise<Timeline['machine']> {
+  const head = (await journal.conversations.load(key))?.tasks[0]
+  if (!head) return { task: 'idle', agent: 'cold' }
+  if (head.parkedAt !== undefined) return { task: 'inputRequired', agent: 'cold' }
+  return { task: head.turnOpen ? 'working' : 'submitted', agent: 'cold' }
 }
 
 /** An answer is stored piece by piece, and shown as one fact in the place of its last piece. */
@@ -67,7 +75,7 @@ function detailOf(fact: Recorded | BulkyFact): string {
     case 'sessionBound':
       return fact.cause === 'firstTask' ? fact.binding.sessionId : `${fact.binding.sessionId} (${fact.cause})`
     case 'taskAccepted':
-      return `${fact.caller.door}:${fact.caller.id}`
+      return principalOf(fact.caller)
     case 'messageReceived':
       return describeMessage(fact.message)
     case 'taskHeld':

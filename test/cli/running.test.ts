@@ -149,3 +149,12 @@ test('the socket lies in a directory that only its owner can enter, and checks w
   await expect(node.send({ text: 'x'.repeat(9_000_000) })).rejects.toThrow('limits.maxRequestBytes')
   await expect(node.reconnect()).rejects.toThrow('the hub door is off')
 })
+
+test('send says where its task is if the node dies under it', async () => {
+  const sending = spawnCli(dsh, ['send', dsh.model.hold({ before: ['begun'] }).prompt])
+  await sending.printed(/begun/)
+  await dsh.kill()
+  expect(await sending.exited).toBe(3)
+  const [, taskId] = /^The task is stored.* tasks (\S+)/m.exec(sending.stderr)!
+  expect(await cliJson(dsh, 'tasks', taskId)).toMatchObject({ state: 'working', answer: 'begun' })
+})

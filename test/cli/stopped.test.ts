@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { zstdCompressSync } from 'node:zlib'
 import { expect, test } from 'vitest'
 import { serveControl } from '../../src/operator/socket.ts'
 import { systemClock } from '../../src/runtime/clock.ts'
@@ -79,6 +80,30 @@ test('doctor finds a wrong setting, an untested host and a lost journal, and quo
   ])
   expect(JSON.stringify(report)).not.toContain('hunter2')
   expect(existsSync(join(store.home, 'a2a-node'))).toBe(false)
+})
+
+test('without a node, doctor and backup name the sessions that are missing or begin with garbage', async () => {
+  const store = await openStore()
+  for (const contextId of ['好 one', 'garbled', 'absent']) await store.addTask({ contextId })
+  await store.close()
+  const logs = { 'session-~597D~0020one': zstdCompressSync('{}'), 'session-garbled': 'garbage' }
+  for (const [name, contents] of Object.entries(logs)) {
+    mkdirSync(join(store.home, 'sessions/--work--', name), { recursive: true })
+    writeFileSync(join(store.home, 'sessions/--work--', name, 'session.jsonl.zstd'), contents)
+  }
+
+  const [doctor, backup] = await Promise.all([
+    cli(store, ['doctor']),
+    cli(store, ['backup', temporaryDirectory()]),
+  ])
+  expect(doctor.stdout.match(/(?<=^problem +bindings +)\w+.*is \w+/gm)?.toSorted()).toEqual([
+    'absent of a2a:alice: its session is missing',
+    'garbled of a2a:alice: its session is damaged',
+  ])
+  expect(backup).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('lacks the session of 2 conversations'),
+  })
 })
 
 test("the socket works in a home whose path is too long for a socket's address", async () => {

@@ -47,7 +47,7 @@ export function operatorSuite(open) {
       const { node, addTask } = await open()
       const failure = { code: 'TURN_TIMEOUT', message: 'too slow' }
       await addTask({ state: 'failed', failure, alias: 'job-7' })
-      await addTask({ state: 'input-required', contextId: 'asking' })
+      const { key } = await addTask({ state: 'input-required', contextId: 'asking' })
       await addTask({ state: 'working', facts: [{ type: 'toolCalled', name: 'bash' }] })
 
       expect((await node.tasks({})).tasks).toMatchObject([
@@ -55,6 +55,7 @@ export function operatorSuite(open) {
         { question: { id: 'q', text: 'Which one?' }, sessionId: 'session-asking' },
         { failure, elapsedMs: 0 },
       ])
+      expect((await node.timeline({ conversationKey: key })).machine.task).toBe('inputRequired')
       expect(await node.task({ taskId: 'job-7' })).toMatchObject({
         messages: [{ from: 'caller', text: 'hello' }],
       })

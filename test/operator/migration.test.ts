@@ -47,6 +47,7 @@ beforeAll(async () => {
   writeBinding(defaultDirectory, 'guest', 'shared')
   writeBinding(defaultDirectory, 'guest', 'damaged', { version: null })
   writeBinding(dsh.dataDirectory, 'alice', 'gone', { sessionId: 'never-stored' })
+  writeBinding(dsh.dataDirectory, 'alice', 'around-home', { cwd: dsh.root })
   await dsh.start({ config: { auth: { clients }, store: { retentionDays: 2 } } })
 })
 
@@ -69,6 +70,13 @@ test("a damaged file is named and fails its conversation, until a reset moves th
 
   expect((await cliJson(dsh, 'reset', 'damaged', '--yes')).binding.cwd).toContain('-workspaces/guest-')
   expect(answerOf(await recall('guest', 'damaged'))).toBe('nothing')
+})
+
+test('doctor names the imported conversations that cannot go on', async () => {
+  const { findings } = await cliJson(dsh, 'doctor')
+  const details = findings.filter(({ verdict }) => verdict === 'problem').map(({ detail }) => detail)
+  expect(details).toContainEqual(expect.stringContaining('its session is missing'))
+  expect(details).toContainEqual(expect.stringContaining(`${keyOf('alice', 'around-home')}: it runs in`))
 })
 
 test('retention, once set, starts with the node', async () => {
