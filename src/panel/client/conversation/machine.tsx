@@ -1,7 +1,7 @@
 /** The conversation machine, with its current states lit. */
 import type { StateValue, Timeline } from '../../../operator/api.ts'
-import type { Arrow, Chart, ChartState } from '../../chart.ts'
 import { useServices } from '../services.ts'
+import type { Arrow, Chart, ChartState } from './chart.ts'
 
 declare const CONVERSATION_CHART: Chart
 

@@ -5,7 +5,7 @@ import { useServices } from '../services.ts'
 import { Card } from './card.tsx'
 
 /** A young node's few samples would otherwise be drawn as very wide bars. */
-const MIN_COLUMNS = 30
+const MIN_COLUMNS = 16
 const HEIGHT = 100
 const BARS_HEIGHT = 55
 const LINE_HEIGHT = 32
