@@ -1,6 +1,6 @@
 /** The tool with which an agent hands its caller a result beside the answer. */
 import { readFile, stat } from 'node:fs/promises'
-import { basename } from 'node:path'
+import { basename, extname } from 'node:path'
 import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { lookup } from 'mime-types'
 import { nanoid } from 'nanoid'
@@ -66,7 +66,8 @@ async function partFrom(cwd: string, { path, url, data, media_type: mediaType }:
   const address = URL.parse(url)
   if (!address || !/^https?:$/u.test(address.protocol))
     throw new Error('url must be an http or https address')
-  return { url, mediaType: mediaType || lookup(address.pathname) || undefined }
+  const filename = extname(address.pathname) ? basename(address.pathname) : undefined
+  return { url, filename, mediaType: mediaType || lookup(address.pathname) || undefined }
 }
 
 async function filePart(cwd: string, path: string, mediaType: string | undefined): Promise<Part> {

@@ -99,7 +99,7 @@ describe('parts out', () => {
     [
       'a URL',
       { url: 'https://example.com/a.pdf' },
-      { url: 'https://example.com/a.pdf', mediaType: 'application/pdf' },
+      { url: 'https://example.com/a.pdf', filename: 'a.pdf', mediaType: 'application/pdf' },
     ],
     ['data', { data: { total: 0 }, path: '' }, { data: { total: 0 }, mediaType: 'application/json' }],
   ])('the agent publishes %s as an artifact', async (_kind, source, part) => {
