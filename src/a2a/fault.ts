@@ -41,12 +41,12 @@ const REFUSALS: Record<RefusalReason, Reason> = {
 /** Its message is shown to the caller, so it names no path and no secret. */
 export class Fault extends Error {
   readonly reason: Reason
-  readonly kind: (typeof KINDS)[Reason]
+  readonly kind: Omit<(typeof KINDS)[Reason], 'http'> & { readonly http: number }
 
-  constructor(reason: Reason, message: string) {
+  constructor(reason: Reason, message: string, http: number = KINDS[reason].http) {
     super(message)
     this.reason = reason
-    this.kind = KINDS[reason]
+    this.kind = { ...KINDS[reason], http }
   }
 
   get details() {

@@ -113,11 +113,13 @@ export class Tasks {
   async *#updates(start: Task, current: Task, call: Call): Events {
     let before = start
     for await (const update of this.#runtime.follow(start, call.signal)) {
+      const { fact } = update
       const event = toEvent(update, before)
       before = update.task
-      call.eventId = update.fact.seq
+      call.eventId = fact.seq
       if (event) yield event
-      if (isSettled(before) && before.seq >= current.seq) return
+      if (fact.type !== 'inputRequested') continue
+      if (fact.seq > current.seq || fact.request.id === current.inputRequest?.id) return
     }
     if (!isTerminal(before.state)) throw interrupted()
   }

@@ -25,6 +25,8 @@ export interface ServedCard {
 type Edition = 'current' | 'compatible' | Access
 
 export class Cards {
+  /** No card changes while the door is open. */
+  readonly lastModified = new Date().toUTCString()
   readonly #settings: DoorSettings
   readonly #signer: Signer | undefined
   readonly #ports: Promise<Ports>

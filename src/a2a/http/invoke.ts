@@ -16,7 +16,7 @@ export function invoker(handler: A2ARequestHandler): Invoke {
     '0.3': new LegacyJsonRpcTransportHandler(handler),
   }
   return async ({ method, params, version }, call) => {
-    const request = { jsonrpc: '2.0', id: 0, method, params: parseParams(method, params) }
+    const request = { jsonrpc: '2.0', id: 0, method, params: parseParams(version, method, params) }
     const reply = await transports[version].handle(request, call)
     if (!('error' in reply)) return reply
     // If the handler did not refuse the request, a translator did.

@@ -1,7 +1,7 @@
 /** The JSON-RPC binding's envelope, for both versions. */
-import { isLegacyJsonRpcMethod, isV1JsonRpcMethod } from '@a2a-js/sdk/compat/v0_3'
 import { parseVersion, type Version } from '../call.ts'
 import { Fault } from '../fault.ts'
+import { versionOfMethod } from '../wire/params.ts'
 import type { Binding, Invocation } from './binding.ts'
 import { JSON_TYPE } from './body.ts'
 
@@ -33,9 +33,9 @@ export class JsonRpcBinding implements Binding {
   }
 }
 
-/** No method has the same name in both versions, so a request that names no version is still clear. */
+/** A request that names no version is still clear, since its method belongs to just one. */
 function versionOf(method: string, requested: Version | undefined): Version {
-  const version = isV1JsonRpcMethod(method) ? '1.0' : isLegacyJsonRpcMethod(method) ? '0.3' : undefined
+  const version = versionOfMethod(method)
   if (version && version === (requested ?? version)) return version
   throw new Fault('METHOD_NOT_FOUND', `A2A ${requested ?? '1.0'} has no such method`)
 }

@@ -38,7 +38,8 @@ async function serveCard(
   const mayBeLegacy = !version || version.startsWith('0.')
   const edition = mayBeLegacy && settings.card.legacyFields ? 'compatible' : 'current'
   const { body, etag } = await cards.get(edition, request.headers.host)
-  response.setHeader('etag', etag).setHeader('cache-control', CACHING).setHeader('vary', 'A2A-Version')
+  response.setHeader('etag', etag).setHeader('last-modified', cards.lastModified)
+  response.setHeader('cache-control', CACHING).setHeader('vary', 'A2A-Version')
   if (request.headers['if-none-match']?.includes(etag)) response.writeHead(304).end()
   else sendText(response, 200, JSON_TYPE, body)
 }

@@ -3,6 +3,7 @@
  * so an object given as `text` would reach the agent as "[object Object]".
  */
 import { z } from 'zod'
+import { VERSIONS, type Version } from '../call.ts'
 import { invalid } from '../fault.ts'
 import { MAX_PARTS } from './message.ts'
 
@@ -25,7 +26,8 @@ function list(item: z.ZodType) {
 
 const text = z.string('must be a string')
 const struct = z.custom((value) => typeof value === 'object' && !Array.isArray(value), 'must be an object')
-const base64 = text.refine((value) => !/[^\w+/=\s-]/.test(value), 'must be base64')
+// Either alphabet, padded or not, in one line or many. Node's decoder would skip anything else in silence.
+const base64 = text.regex(/^[\w+/\r\n-]*(=[\r\n=]*)?$/, 'must be base64')
 // Query strings give these as text.
 const integer = z.union(
   [z.int32(), text.regex(/^-?\d{1,9}$/, 'must be a whole number').transform(Number)],
@@ -105,8 +107,8 @@ const legacySend = fields({
 })
 const legacyWebhookKey = fields({ id: text, pushNotificationConfigId: text })
 
-const PARAMS = new Map<string, z.ZodType>(
-  Object.entries({
+const METHODS: Record<Version, Record<string, z.ZodType>> = {
+  '1.0': {
     SendMessage: send,
     SendStreamingMessage: send,
     GetTask: task,
@@ -125,7 +127,8 @@ const PARAMS = new Map<string, z.ZodType>(
     DeleteTaskPushNotificationConfig: webhookKey,
     ListTaskPushNotificationConfigs: fields({ ...page, taskId: text }),
     GetExtendedAgentCard: fields({ tenant: text }),
-
+  },
+  '0.3': {
     'message/send': legacySend,
     'message/stream': legacySend,
     'tasks/get': task,
@@ -136,12 +139,16 @@ const PARAMS = new Map<string, z.ZodType>(
     'tasks/pushNotificationConfig/delete': legacyWebhookKey,
     'tasks/pushNotificationConfig/list': task,
     'agent/getAuthenticatedExtendedCard': fields({}),
-  }),
-)
+  },
+}
 
-/** `undefined`: there is no such method. */
-export function parseParams(method: string, params: unknown): unknown {
-  const result = PARAMS.get(method)?.safeParse(params ?? {})
+/** No method has the same name in both versions. */
+export function versionOfMethod(method: string): Version | undefined {
+  return VERSIONS.find((version) => Object.hasOwn(METHODS[version], method))
+}
+
+export function parseParams(version: Version, method: string, params: unknown): unknown {
+  const result = METHODS[version][method]?.safeParse(params ?? {})
   const issue = result?.error?.issues[0]
   if (issue) throw invalid(`${z.core.toDotPath(issue.path) || 'params'} ${issue.message}`)
   return result?.data
