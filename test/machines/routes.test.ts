@@ -20,7 +20,9 @@ const outcomes = [
 
 /** What each type of event can carry, given the conversation and a number that no other event has. */
 const payloads = {
-  submit: (_, n) => [{ task: { taskId: `t${n}`, contextId: 'c', caller, title: '', queueTimeoutMs: 30 }, message, binding }],
+  submit: (_, n) => [
+    { task: { taskId: `t${n}`, contextId: 'c', caller, title: '', queueTimeoutMs: 30 }, message, binding },
+  ],
   answer: ({ tasks }) => tasks.map(({ id }) => ({ taskId: id, message })),
   cancel: ({ tasks }) => tasks.map(({ id }) => ({ taskId: id })),
   import: () => [{ binding }],
@@ -40,7 +42,14 @@ test('a remembered route gives the state, facts and effects that XState gives', 
       for (const [n, choice] of choices.entries()) {
         const stock = conversationMachine.resolveState(ours)
         const possible = conversationMachine.events
-          .flatMap((type) => (payloads[type]?.(ours.context.conversation, n) ?? [{}]).map((payload) => ({ ...payload, type, at: n, elapsed: n })))
+          .flatMap((type) =>
+            (payloads[type]?.(ours.context.conversation, n) ?? [{}]).map((payload) => ({
+              ...payload,
+              type,
+              at: n,
+              elapsed: n,
+            })),
+          )
           // Nothing happens after these, so they come late.
           .filter(({ type }) => type !== '*' && (n > 30 || !/unload|lease/i.test(type)))
           .filter(({ type }) => !/flush|settle/.test(type) || stock.matches('agent.live.settling.flushing'))
@@ -51,7 +60,10 @@ test('a remembered route gives the state, facts and effects that XState gives', 
 
         const decision = decide(ours, event)
 
-        expect(decision.snapshot).toEqual({ value: expected.value, context: { ...expected.context, unsaved: [] } })
+        expect(decision.snapshot).toEqual({
+          value: expected.value,
+          context: { ...expected.context, unsaved: [] },
+        })
         expect(decision.facts).toEqual(expected.context.unsaved)
         expect(decision.effects).toEqual(actions.map(({ type, info }) => effects[type](info)))
         visited.add(decision.snapshot.value)

@@ -1,0 +1,69 @@
+/** Real dsh in a process of its own, with the built plugin or with the bare loop in its place. */
+import { fork } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { findPackage } from '../../src/cli/start/package.ts'
+import { prepareProfile, PROFILE } from '../../src/cli/start/profile.ts'
+import { CLIENT, connect } from './client.ts'
+import { nextAnswer, PROFILING, scratchDirectory } from './launch.ts'
+
+const OFFLINE = { id: 'web-search-deepseek', disabled: true }
+
+function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[]) {
+  const root = stack.use(scratchDirectory()).path
+  const [home, cwd] = [join(root, 'home'), join(root, 'workspace')]
+  mkdirSync(cwd)
+  writeFileSync(prepareProfile(home, { ui: true }), JSON.stringify([OFFLINE, ...patch]))
+  const child = fork(
+    join(findPackage('@deepseek-ai/dsh')!, 'lib/bin.js'),
+    ['--profile', PROFILE, '--no-open', '--port', '0'],
+    {
+      cwd,
+      execArgv: PROFILING,
+      stdio: ['ignore', 'pipe', 'ignore', 'ipc'],
+      env: {
+        PATH: process.env.PATH,
+        DSH_HOME: home,
+        DSH_TELEMETRY_DISABLED: '1',
+        DEEPSEEK_API_KEY: 'offline',
+        DEEPSEEK_BASE_URL: modelUrl,
+      },
+    },
+  )
+  const exited = once(child, 'exit')
+  stack.defer(async () => {
+    child.kill()
+    await exited
+  })
+  let output = ''
+  child.stdout!.on('data', (text) => (output += text))
+  const printed = async (pattern: RegExp) => {
+    while (!pattern.test(output)) await once(child.stdout!, 'data', { signal: AbortSignal.timeout(60_000) })
+    return pattern.exec(output)![1]!
+  }
+  return { child, home, printed }
+}
+
+export async function launchNode(modelUrl: string, row: object = {}) {
+  await using stack = new AsyncDisposableStack()
+  const config = { server: { port: 0 }, auth: { clients: [CLIENT] }, ...row }
+  const { home, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', config }])
+  const client = stack.use(connect(await printed(/^dsh-a2a-node a2a: (\S+)/m)))
+  await printed(/^dsh web: (\S+)/m)
+  const kept = stack.move()
+  return { ...client, home, [Symbol.asyncDispose]: () => kept.disposeAsync() }
+}
+
+export async function launchBareLoop(modelUrl: string) {
+  await using stack = new AsyncDisposableStack()
+  const plugin = { id: 'bare-loop', name: join(import.meta.dirname, 'servers/bare-dsh.ts') }
+  const { child, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', disabled: true }, { insert: [plugin] }])
+  await nextAnswer(child)
+  await printed(/^dsh web: (\S+)/m)
+  const kept = stack.move()
+  return {
+    ask: (...question: unknown[]) => (child.send(question), nextAnswer(child)),
+    [Symbol.asyncDispose]: () => kept.disposeAsync(),
+  }
+}

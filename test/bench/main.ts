@@ -1,0 +1,48 @@
+/** `npm run bench [-- --json] [name...]`: runs each row beside its baseline. A name selects the rows that contain it. */
+import { parseArgs } from 'node:util'
+import { median, spread, type Row } from './measure.ts'
+import { rows as dsh } from './rows/dsh.ts'
+import { rows as interfaces } from './rows/interfaces.ts'
+import { rows as sends } from './rows/sends.ts'
+import { rows as stored } from './rows/stored.ts'
+import { rows as streams } from './rows/streams.ts'
+
+const ROWS: Row[] = [...sends, ...streams, ...dsh, ...stored, ...interfaces]
+
+const { values, positionals } = parseArgs({ options: { json: { type: 'boolean' } }, allowPositionals: true })
+const unknown = positionals.find((part) => !ROWS.some(({ name }) => name.includes(part)))
+if (unknown) {
+  console.error(
+    `No row is named like "${unknown}". The rows are:\n${ROWS.map(({ name }) => name).join('\n')}`,
+  )
+  process.exit(2)
+}
+
+const round = (value: number) => Number(value.toPrecision(3))
+const cell = (samples: number[]) => `${round(median(samples))} ±${Math.round(100 * spread(samples))}%`
+const line = (cells: string[]) =>
+  console.log(cells.map((text, column) => text.padEnd([26, 9, 14, 14, 8, 22, 0][column]!)).join(''))
+
+if (!values.json) line(['row', 'unit', 'ours', 'baseline', 'ratio', 'must reach', 'met'])
+const results = []
+for (const row of ROWS.filter(
+  ({ name }) => positionals.length === 0 || positionals.some((part) => name.includes(part)),
+)) {
+  const { samples, target } = await row.run()
+  const ours = median(samples.ours)
+  const baseline = median(samples.baseline)
+  const result = { name: row.name, ours, baseline, ratio: ours / baseline, met: target.met(ours, baseline) }
+  results.push(result)
+  if (values.json) continue
+  const verdict = result.met ? 'yes' : 'NO'
+  line([
+    row.name,
+    row.unit,
+    cell(samples.ours),
+    cell(samples.baseline),
+    `${round(result.ratio)}`,
+    target.text,
+    verdict,
+  ])
+}
+if (values.json) console.log(JSON.stringify(results, null, 2))

@@ -1,0 +1,91 @@
+/** Our server as shipped (auth, validation, machines, fsync), with an instant agent behind the harness port. */
+import { setTimeout } from 'node:timers/promises'
+import { textOf } from '../../../machines/vocabulary.ts'
+import { openA2aDoor } from '../../../src/a2a/door.ts'
+import { serveWebhooks } from '../../../src/a2a/push/carrier.ts'
+import { credentialsOf, loadConfig } from '../../../src/config/config.ts'
+import { openJournal } from '../../../src/journal/open.ts'
+import { createLog } from '../../../src/operator/log.ts'
+import { watchNode } from '../../../src/operator/start.ts'
+import { Lifetime } from '../../../src/runtime/lifetime.ts'
+import { systemClock } from '../../../src/runtime/clock.ts'
+import type { Agent, AgentHost } from '../../../src/runtime/ports.ts'
+import { Runtime } from '../../../src/runtime/runtime.ts'
+import { Secrets } from '../../../src/runtime/secrets.ts'
+import { CLIENT } from '../client.ts'
+import { rate } from '../measure.ts'
+import { serve, settings } from './control.ts'
+import { echo, streamFor } from './script.ts'
+
+const agent: Agent = {
+  async run({ message }, turn) {
+    const prompt = textOf(message)
+    if (prompt === 'hang') return new Promise(() => {})
+    const chunks = streamFor(prompt)
+    if (!chunks) return { kind: 'completed', answer: echo(prompt) }
+    let answer = ''
+    for await (const chunk of chunks) {
+      answer += chunk
+      turn.text(chunk)
+    }
+    return { kind: 'completed', answer }
+  },
+  stop() {},
+  flush: async () => 1,
+  dispose: async () => {},
+}
+const place = async () => ({ cwd: settings.directory, presetId: null })
+const agents: AgentHost = { place, locate: place, open: async () => agent }
+
+const startedAt = performance.now()
+const { row = {} } = settings
+const config = loadConfig(
+  {
+    ...row,
+    server: { port: 0, ...row.server },
+    auth: { clients: [CLIENT] },
+    // The stock server has no limit on concurrency, so ours gets a slot for each client.
+    agent: { maxConcurrentTasks: 64, ...row.agent },
+  },
+  { DSH_HOME: settings.directory },
+)
+const secrets = new Secrets(credentialsOf(config))
+const log = createLog({ secrets, bufferSize: config.hub.logBufferSize })
+const runtime = new Runtime({
+  settings: { ...config.agent, ...config.limits, idleTtlMs: config.agent.contextIdleTtlMs },
+  openJournal: () => openJournal(config),
+  agents,
+  clock: systemClock,
+  log,
+  secrets,
+})
+const doors = { a2a: () => ({ state: 'listening' }), hub: () => ({ state: 'off' }) }
+const lifetime = new Lifetime(log)
+const operations = watchNode({ runtime, config, log, lifetime, doors, clock: systemClock, versions: {} })
+serveWebhooks({ runtime, allowHosts: config.push.allowHosts, log })
+await runtime.start()
+const door = await openA2aDoor({ runtime, settings: config, log })
+await operations.open()
+
+const caller = { door: 'a2a', tenant: '', authenticated: true, id: CLIENT.id, access: 'full' } as const
+
+serve(
+  { ...door.status(), startUpMs: performance.now() - startedAt },
+  {
+    /** Runs tasks without the HTTP in between, and answers with a thousand of their ids, evenly spread. */
+    async fill(tasks: number, contextId?: string) {
+      const ids: string[] = []
+      let done = 0
+      await rate(tasks, 256, async () => {
+        const message = { messageId: crypto.randomUUID(), parts: [{ text: 'How are you?' }] }
+        const { id } = await runtime.settled((await runtime.submit({ caller, message, contextId })).task)
+        if (done++ % Math.ceil(tasks / 1000) === 0) ids.push(id)
+      })
+      return ids
+    },
+    operator: (method: string, request: object) => operations.operator[method](request),
+    async idle() {
+      while (runtime.status().loadedConversations > 0) await setTimeout(1)
+    },
+  },
+)
