@@ -94,7 +94,8 @@ function createRuntime({ ctx, config, secrets, log, lifetime }: Node) {
 /** It starts and stops with the runtime, whose supervisor holds the link. */
 function openHubDoor({ config, secrets, log }: Node, runtime: Runtime) {
   const dshVersion = config.hub.dshVersion ?? versions.dshVersion ?? 'unknown'
-  const hub = openHub({ ...config.hub, dshVersion }, { runtime, clock: systemClock, log, secrets })
+  const settings = { ...config.hub, dshVersion, isReplica: config.store.url !== null }
+  const hub = openHub(settings, { runtime, clock: systemClock, log, secrets })
   if (hub.door) console.log(`dsh-a2a-node hub: ${hub.address?.url} as node ${hub.address?.nodeId}`)
   return hub
 }

@@ -38,8 +38,13 @@ export class HubDoor {
     const reporter = new Reporter(parts)
     const intake = new Intake(parts, reporter)
     this.#parts = parts
-    runtime.courier.serve('hub', (delivery, signal) => reporter.carry(delivery, signal))
+    runtime.courier.serve(
+      'hub',
+      (delivery, signal) => reporter.carry(delivery, signal),
+      (key) => reporter.isOurs(key),
+    )
     runtime.feed.onProgress((notice) => reporter.noteProgress(notice))
+    if (settings.isReplica) runtime.feed.onFact((fact) => reporter.noteFact(fact))
     runtime.hub.attach({
       link,
       registration: registration(settings.nodeId, settings.dshVersion),

@@ -12,6 +12,8 @@ export interface HubSettings extends RoutingRules {
   readonly eventBufferSize: number
   /** It is the launcher's stand-in, which must not be given a real hub's results. */
   readonly isLocal?: boolean
+  /** Other nodes share its journal. */
+  readonly isReplica?: boolean
 }
 
 /** What the door is built from. */

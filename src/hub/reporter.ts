@@ -1,8 +1,9 @@
 /** Everything that the node tells the hub. */
 import { randomUUID } from 'node:crypto'
+import type { Fact } from '../../machines/facts.ts'
 import type { Task } from '../../machines/task.ts'
 import { isTerminal } from '../../machines/vocabulary.ts'
-import type { Delivery } from '../journal/journal.ts'
+import type { Delivery, DeliveryKey } from '../journal/journal.ts'
 import type { ProgressNotice } from '../runtime/feed.ts'
 import type { HubParts } from './parts.ts'
 import type { RefusalNotice } from './reports/notice.ts'
@@ -12,16 +13,27 @@ export class Reporter {
   /** Stored with each task, so that it is reported whatever happens next. */
   readonly delivery: Pick<Delivery, 'channel' | 'id' | 'target'>
   readonly #parts: HubParts
+  readonly #anyNode: string
   readonly #reports = new Map<string, TaskReport>()
 
   constructor(parts: HubParts) {
     this.#parts = parts
-    this.delivery = { channel: 'hub', id: parts.settings.isLocal ? 'local' : 'hub', target: {} }
+    const { isLocal, isReplica, nodeId } = parts.settings
+    this.#anyNode = isLocal ? 'local' : 'hub'
+    this.delivery = {
+      channel: 'hub',
+      id: isReplica ? `${this.#anyNode} ${nodeId}` : this.#anyNode,
+      target: {},
+    }
+  }
+
+  /** A replica reports the tasks that it accepted, and may report those from before there were replicas. */
+  isOurs({ id }: DeliveryKey): boolean {
+    return id === this.delivery.id || id === this.#anyNode
   }
 
   /** The courier's carrier. */
   async carry(delivery: Delivery, signal: AbortSignal): Promise<void> {
-    if (delivery.id !== this.delivery.id) return
     const report = new TaskReport(this.#parts, delivery, signal)
     this.#reports.set(delivery.taskId, report)
     try {
@@ -38,13 +50,19 @@ export class Reporter {
     this.#reports.get(notice.taskId)?.noteProgress(notice.progress.type === 'turn/end')
   }
 
+  /** Progress is not passed between replicas, so that of a task which another one reports is dropped. */
+  noteFact(fact: Fact): void {
+    if (fact.type !== 'taskEnded' || this.#reports.has(fact.taskId)) return
+    this.#parts.runtime.hub.progress.forget(fact.taskId)
+  }
+
   /** Sends a finished task's last events again, unless they have yet to go out for the first time. */
   async repeatEnding(task: Task): Promise<void> {
     if (!isTerminal(task.state)) return
     const { journal, hub } = this.#parts.runtime
     if (!this.#reports.get(task.id)?.isEnding) {
       const deliveries = await journal.deliveries.ofTask('hub', task.id)
-      if (deliveries.some(({ id, done }) => id === this.delivery.id && !done)) return
+      if (deliveries.some((delivery) => this.isOurs(delivery) && !delivery.done)) return
     }
     void hub.outbox.post(task.id, () => endingOf(this.#parts, task))
   }
