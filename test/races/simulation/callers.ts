@@ -88,7 +88,7 @@ export class Callers {
 
   #deliver(node: Node, message: string) {
     const task = message.split('-')[0]!
-    node.note({ type: 'sent', message, task })
+    node.note({ type: 'sent', message, task, node: node.name })
     this.#await(node, message, node.a2a.send(this.#sent.get(message)!, callAbout(task)), ({ id }) =>
       node.note({ type: 'acknowledged', message, task: this.#world.store.nameOf(id)! }),
     )

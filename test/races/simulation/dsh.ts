@@ -34,8 +34,8 @@ export class Dsh {
     this.#agents = this.#agents.filter((agent) => agent.node !== node)
   }
 
-  moves(): Move[] {
-    return this.#agents.flatMap((agent) => agent.moves())
+  moves(canAct = (_node: Node) => true): Move[] {
+    return this.#agents.flatMap((agent) => (canAct(agent.node) ? agent.moves() : []))
   }
 
   #open(node: Node, request: OpenRequest) {

@@ -14,7 +14,7 @@ export type Happening =
   | { type: 'logged'; message: string; error?: string }
   | { type: 'machine'; conversation: string; task: string; agent: string }
   // Callers
-  | { type: 'sent'; message: string; task: string }
+  | { type: 'sent'; message: string; task: string; node: string }
   | { type: 'acknowledged'; message: string; task: string }
   | { type: 'refused'; message: string; reason: string }
   | { type: 'cancelSent'; task: string }
@@ -39,6 +39,10 @@ export type Happening =
   | { type: 'stored'; conversation: string; key: string; task?: string; fact: Recorded }
   | { type: 'storeFailed'; operation: string; tookEffect: boolean }
   | { type: 'outcomeLost'; operation: string }
+  // Replicas
+  | { type: 'replica'; node: string; change: 'frozen' | 'cut off' | 'back' }
+  | { type: 'claimed'; node: string; key: string }
+  | { type: 'posted'; node: string }
   // dsh
   | ({ type: 'opening'; session: string; historyLength: number | null } & OnHandle)
   | ({ type: 'opened' | 'openFailed' | 'lost' | 'disposing' | 'disposed' } & OnHandle)

@@ -88,7 +88,8 @@ export class Operations {
         moves.push({
           name: `apply ${name}`,
           weight: 8,
-          make: () => void (waiting.effect = this.#perform(waiting)),
+          // If the call fails, its caller hears so with the reply.
+          make: () => void (waiting.effect = this.#perform(waiting)).catch(() => {}),
         })
       }
     }
@@ -102,7 +103,7 @@ export class Operations {
 
   async #fail(waiting: Waiting) {
     this.#waiting.splice(this.#waiting.indexOf(waiting), 1)
-    if (waiting.effect) await waiting.effect
+    if (waiting.effect) await Promise.allSettled([waiting.effect])
     waiting.reject(waiting.fail?.(waiting.effect !== undefined) ?? new Error(SIMULATED))
   }
 

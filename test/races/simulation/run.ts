@@ -14,24 +14,29 @@ const RETRY_MS = 5000
 export class Run {
   readonly world: World
   readonly made: { name: string; firstEvent: number }[] = []
-  readonly #checkers: Checker[]
+  protected readonly checkers: Checker[]
   #checked = 0
 
-  static async start(setup: Setup) {
-    const run = new Run(setup)
-    await run.#check()
-    return run
+  static readonly start = (setup: Setup) => {
+    const world = new World(setup)
+    return new Run(world, checkersFor(world)).begin()
   }
 
-  private constructor(setup: Setup) {
-    this.world = new World(setup)
-    this.#checkers = checkersFor(this.world)
+  constructor(world: World, checkers: Checker[]) {
+    this.world = world
+    this.checkers = checkers
+  }
+
+  async begin() {
+    this.world.begin()
+    await this.check()
+    return this
   }
 
   async make(move: Move, { atOnce = false } = {}) {
     this.made.push({ name: move.name + (atOnce ? AT_ONCE : ''), firstEvent: this.world.events.length })
     await move.make()
-    if (!atOnce) await this.#check()
+    if (!atOnce) await this.check()
   }
 
   /** Returns nothing if there is no such move now. Not async: one more tick would change the schedule. */
@@ -45,21 +50,21 @@ export class Run {
   /** Faults stop. Every task must now end with no timeout's help, and then the node must let go of everything. */
   async settle() {
     const { operations, time } = this.world
-    await this.#check()
+    await this.check()
     this.made.push({ name: '(faults stop)', firstEvent: this.world.events.length })
     operations.slow.clear()
-    await this.#makeAll(
+    await this.makeAll(
       ({ name, weight }) =>
         /^(finish |start$|hub accepts all|reply to)| (completes|hears from its peer)$/.test(name) ||
         (name.startsWith('say yes') && weight > 1) ||
         (name === 'wait' && time.untilNextTimer <= RETRY_MS),
     )
-    for (const checker of this.#checkers) await checker.whenSettled?.()
+    for (const checker of this.checkers) await checker.whenSettled?.()
     const idleAt = time.elapsed + this.world.settings.idleTtlMs
-    await this.#makeAll(({ name }) => name === 'wait' && time.elapsed + time.untilNextTimer <= idleAt)
-    for (const checker of this.#checkers) checker.whenIdle?.()
+    await this.makeAll(({ name }) => name === 'wait' && time.elapsed + time.untilNextTimer <= idleAt)
+    for (const checker of this.checkers) checker.whenIdle?.()
     await this.makeNamed('unload')
-    for (const checker of this.#checkers) checker.whenStopped?.()
+    for (const checker of this.checkers) checker.whenStopped?.()
   }
 
   /** Each move, and what was seen after it. */
@@ -73,7 +78,7 @@ export class Run {
       .join('\n')
   }
 
-  async #makeAll(isHelpful: (move: Move) => boolean) {
+  protected async makeAll(isHelpful: (move: Move) => boolean) {
     for (let count = 0; count < MAX_MOVES_TO_SETTLE; count++) {
       const move = this.world.moves().find(isHelpful)
       if (!move) return
@@ -82,12 +87,12 @@ export class Run {
     throw new Error('the node never comes to rest')
   }
 
-  async #check() {
+  protected async check() {
     await this.world.quiet()
     const { events } = this.world
     for (; this.#checked < events.length; this.#checked++) {
-      for (const checker of this.#checkers) checker.on?.(events[this.#checked]!)
+      for (const checker of this.checkers) checker.on?.(events[this.#checked]!)
     }
-    for (const checker of this.#checkers) if (checker.whenQuiet) await checker.whenQuiet()
+    for (const checker of this.checkers) if (checker.whenQuiet) await checker.whenQuiet()
   }
 }

@@ -30,9 +30,11 @@ export const schedules = (moves: number) =>
 
 type Schedule = ReturnType<typeof schedules> extends fc.Arbitrary<infer Value> ? Value : never
 
+type Start = (setup: Setup) => Promise<Run>
+
 /** Resolves to the run. If a check fails, the error holds the shortest transcript found that fails too. */
-export async function runSchedule({ setup, troubles, choices }: Schedule) {
-  const run = await Run.start(setup)
+export async function runSchedule({ setup, troubles, choices }: Schedule, start: Start = Run.start) {
+  const run = await start(setup)
   let moves: string[] | undefined
   try {
     for (const choice of choices) {
@@ -44,7 +46,7 @@ export async function runSchedule({ setup, troubles, choices }: Schedule) {
     return run
   } catch (error) {
     await run.world.quiet()
-    throw (await shorten(setup, moves ?? namesOf(run))) ?? error
+    throw (await shorten(start, setup, moves ?? namesOf(run))) ?? error
   }
 }
 
@@ -56,11 +58,11 @@ function pick(moves: Move[], fraction: number) {
 }
 
 /** Drops moves and slow calls for as long as the run still fails. */
-async function shorten(setup: Setup, moves: string[]): Promise<Error | undefined> {
-  const error = await failureOf(setup, moves)
+async function shorten(start: Start, setup: Setup, moves: string[]): Promise<Error | undefined> {
+  const error = await failureOf(start, setup, moves)
   if (!error) return undefined
   for (const [simpler, fewer] of simplifications(setup, moves)) {
-    if (await failureOf(simpler, fewer)) return shorten(simpler, fewer)
+    if (await failureOf(start, simpler, fewer)) return shorten(start, simpler, fewer)
   }
   return error
 }
@@ -79,8 +81,8 @@ function* simplifications(setup: Setup, moves: string[]): Generator<[Setup, stri
   }
 }
 
-async function failureOf(setup: Setup, moves: string[]) {
-  const run = await Run.start(setup)
+async function failureOf(start: Start, setup: Setup, moves: string[]) {
+  const run = await start(setup)
   try {
     for (const name of moves) await run.makeNamed(name)
     await run.settle()

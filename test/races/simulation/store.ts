@@ -5,7 +5,7 @@ import { memoryDatabase } from './memory-database.ts'
 import type { Kind, Operations } from './operations.ts'
 
 // Made once and wiped for each run: compiling the queries costs more than a whole schedule.
-const database = memoryDatabase()
+export const database = memoryDatabase()
 const journal = journalOn(database)
 
 const WRITES = new Set(['put', 'update', 'remove'])

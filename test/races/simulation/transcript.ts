@@ -26,6 +26,8 @@ export function describe(event: Event): string {
       return `hub      hears ${event.task} ${event.state ?? event.kind}`
     case 'stored':
       return `journal  ${event.task ?? event.conversation} ${event.fact.type} ${detailOf(event.fact)}`.trimEnd()
+    case 'claimed':
+      return `journal  ${event.node} gets a lease`
     case 'outcomeLost':
       return `node     never learns that ${event.operation} took effect`
     case 'opening':

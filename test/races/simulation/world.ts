@@ -44,7 +44,7 @@ export class World {
   /** What anyone could know of the open tasks, had they just asked. */
   readonly openTasks = new Map<string, { request?: string }>()
   lastEnded: string | undefined
-  readonly #callers = new Callers(this)
+  protected readonly callers = new Callers(this)
   readonly #counts = new Map<string, number>()
   readonly #shown = new Map<string, unknown>()
 
@@ -53,6 +53,9 @@ export class World {
     this.settings = { ...SETTINGS, ...settings }
     this.operations = new Operations(slow, this.note)
     this.store = new Store(this.operations, this.note)
+  }
+
+  begin() {
     this.#startNode()
   }
 
@@ -78,7 +81,7 @@ export class World {
     const moves = [...this.operations.moves(), ...this.dsh.moves(), ...this.hub.moves(), ...node.moves()]
     if (node.isUp) {
       const share = node.runtime.status().state === 'running' ? 1 : 0.1
-      for (const move of this.#callers.moves(node)) moves.push({ ...move, weight: move.weight * share })
+      for (const move of this.callers.moves(node)) moves.push({ ...move, weight: move.weight * share })
     } else moves.push({ name: 'start', weight: 60, make: () => this.#startNode() })
     if (time.untilNextTimer < Infinity) {
       moves.push({ name: 'wait', weight: time.untilNextTimer <= 2000 ? 20 : 7, make: () => this.#wait() })

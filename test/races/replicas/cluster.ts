@@ -1,0 +1,188 @@
+import type { Agent, AgentHost, Clock, OpenRequest } from '../../../src/runtime/ports.ts'
+import { Dsh } from '../simulation/dsh.ts'
+import type { Move } from '../simulation/events.ts'
+import { Node } from '../simulation/node.ts'
+import { SIMULATED } from '../simulation/operations.ts'
+import { Time } from '../simulation/time.ts'
+import { World, type Setup } from '../simulation/world.ts'
+import { SharedStore } from './shared-store.ts'
+
+export const LEASE_MS = 5000
+const REPLICAS = 3
+
+/** Three replicas on one store. Any of them can crash, stop, freeze, or be cut off from the database. */
+export class Cluster extends World {
+  override readonly time: FreezingTime = new FreezingTime()
+  override readonly dsh: Dsh = new FencedDsh(this)
+  override readonly store: SharedStore = new SharedStore(this)
+  readonly #cutOff = new Map<Node, PromiseWithResolvers<void>>()
+
+  constructor(setup: Setup) {
+    super({ ...setup, hub: false, leaseMs: LEASE_MS, idleTtlMs: 3000 })
+  }
+
+  get up() {
+    return this.nodes.filter(({ isUp }) => isUp)
+  }
+
+  override begin() {
+    for (let count = 0; count < REPLICAS; count++) this.#start()
+  }
+
+  readonly isAwake = (node: Node) => !this.time.frozen.has(node.name)
+  readonly isWell = (node: Node) => this.isAwake(node) && !this.#cutOff.has(node)
+
+  /** What a node sends while it is cut off arrives when the network is mended. */
+  reachableFrom(node: Node) {
+    return this.#cutOff.get(node)?.promise
+  }
+
+  override moves(): Move[] {
+    const unheard = this.up
+      .filter((node) => !this.isAwake(node))
+      .flatMap(({ name }) => this.operations.waitingOf(name))
+      .flatMap(({ name }) => [`finish ${name}`, `fail ${name}`])
+    const { store } = this
+    const moves = [
+      ...this.operations.moves().filter(({ name }) => !unheard.includes(name)),
+      ...this.dsh.moves(this.isAwake),
+      ...this.up.flatMap((node) => this.#movesOf(node)),
+      { name: 'wait', weight: 8, make: () => this.#wait(0) },
+      { name: 'wait for a lease', weight: 8, make: () => this.#wait(LEASE_MS + 1000) },
+      { name: "jump the database's clock", weight: 1, trouble: 'clock', make: () => this.#jumpDatabase() },
+      {
+        name: 'lose or keep notices',
+        weight: 4,
+        trouble: 'link',
+        make: () => (store.losesNotices = !store.losesNotices),
+      },
+    ] satisfies Move[]
+    if (this.up.length < REPLICAS) moves.push({ name: 'start', weight: 10, make: () => this.#start() })
+    return moves
+  }
+
+  override quiet() {
+    return this.operations.quiet()
+  }
+
+  #movesOf(node: Node): Move[] {
+    const own = this.isAwake(node) ? [...node.moves(), ...this.callers.moves(node)] : []
+    const faults: Move[] = this.isWell(node)
+      ? [
+          { name: 'freeze', weight: 6, trouble: 'crash', make: () => this.#freeze(node) },
+          { name: 'cut off', weight: 6, trouble: 'link', make: () => this.#cut(node) },
+        ]
+      : [{ name: 'mend', weight: 12, make: () => this.#mend(node) }]
+    return [...own, ...faults].map((move) => ({
+      ...move,
+      name: `${move.name} @${node.name}`,
+      // An answer keeps its weight, which tells a likely one from a stray one.
+      weight: move.name.startsWith('say yes') && move.weight > 1 ? move.weight / 2 : move.weight / REPLICAS,
+    }))
+  }
+
+  #start() {
+    this.nodes.push(new Node(this.nextName('node'), this))
+  }
+
+  async #freeze(node: Node) {
+    await this.quiet()
+    this.time.frozen.set(node.name, [])
+    this.note({ type: 'replica', node: node.name, change: 'frozen' })
+  }
+
+  #cut(node: Node) {
+    this.#cutOff.set(node, Promise.withResolvers())
+    this.note({ type: 'replica', node: node.name, change: 'cut off' })
+  }
+
+  #mend(node: Node) {
+    this.time.thaw(node.name)
+    this.#cutOff.get(node)?.resolve()
+    this.#cutOff.delete(node)
+    this.note({ type: 'replica', node: node.name, change: 'back' })
+  }
+
+  /** Fires the next timer, and all those that are due within `ms`. */
+  async #wait(ms: number) {
+    const until = this.time.elapsed + ms
+    await this.quiet()
+    while (this.time.untilNextTimer < Infinity) {
+      if (this.time.untilNextTimer > 0) this.note({ type: 'timePassed', ms: this.time.untilNextTimer })
+      this.time.fireNextTimer()
+      if (ms === 0 || this.time.elapsed >= until) return
+      await this.quiet()
+    }
+  }
+
+  #jumpDatabase() {
+    this.store.skewMs += LEASE_MS
+    this.note({ type: 'clockJumped', ms: LEASE_MS })
+  }
+}
+
+/** A frozen node's timers are overdue when it thaws, but a reply or a caller may still come first. */
+class FreezingTime extends Time {
+  readonly frozen = new Map<string, (() => void)[]>()
+
+  override clockOf(node: string): Clock {
+    const clock = super.clockOf(node)
+    const after: Clock['after'] = (ms, fire) => {
+      let isCancelled = false
+      const arm = (delayMs: number) =>
+        clock.after(delayMs, () => {
+          const overdue = this.frozen.get(node)
+          if (overdue) overdue.push(() => isCancelled || (cancel = arm(0)))
+          else fire()
+        })
+      let cancel = arm(ms)
+      return () => {
+        isCancelled = true
+        cancel()
+      }
+    }
+    return { ...clock, after }
+  }
+
+  thaw(node: string) {
+    const overdue = this.frozen.get(node) ?? []
+    this.frozen.delete(node)
+    for (const rearm of overdue) rearm()
+  }
+}
+
+/** As on the session backend, an agent whose lease is gone cannot open, reach its model or flush. */
+class FencedDsh extends Dsh {
+  readonly #world: Cluster
+
+  constructor(world: Cluster) {
+    super(world)
+    this.#world = world
+  }
+
+  override hostOf(node: Node): AgentHost {
+    const host = super.hostOf(node)
+    const open = async (request: OpenRequest) => {
+      if (!(await this.#world.store.isCurrent(request.lease!))) throw new Error(SIMULATED)
+      return this.#fenced(await host.open(request), request)
+    }
+    return { ...host, open }
+  }
+
+  #fenced(agent: Agent, { lease }: OpenRequest): Agent {
+    const isCurrent = () => this.#world.store.isCurrent(lease!)
+    const fencedOff = { kind: 'failed', failure: { code: 'FENCED', message: '' }, answer: '' } as const
+    // Asked before the check, as dsh would be: a turn that is stopped or disposed meanwhile never starts.
+    let wasEnded = false
+    return {
+      async run(prompt, listener) {
+        wasEnded = false
+        if (!(await isCurrent())) return fencedOff
+        return wasEnded ? { kind: 'stopped', answer: '' } : agent.run(prompt, listener)
+      },
+      flush: async () => ((await isCurrent()) ? agent.flush() : Promise.reject(new Error(SIMULATED))),
+      stop: () => ((wasEnded = true), agent.stop()),
+      dispose: () => ((wasEnded = true), agent.dispose()),
+    }
+  }
+}
