@@ -1,10 +1,17 @@
 /** Pages of tasks. The cost follows the page, not the number of tasks stored. */
+import { sql } from 'kysely'
 import type { Fact, TaskFact } from '../../machines/facts.ts'
 import { foldTask, type Task } from '../../machines/task.ts'
 import { isTerminal, OPEN_STATES } from '../../machines/vocabulary.ts'
 import type { Database } from './database.ts'
 import { decodeFact, MESSAGE_FACTS, OUTPUT_FACTS } from './fact-codec.ts'
 import type { TaskPage, TaskQuery } from './journal.ts'
+
+/** A page of large tasks ends early, instead of filling the node's memory. */
+const MAX_PAGE_BYTES = 16 * 1024 * 1024
+
+type Rows = readonly { id: string; conversation: string }[]
+type Bulk = Pick<TaskQuery, 'withMessages' | 'withOutput'>
 
 export async function listTasks(database: Database, query: TaskQuery): Promise<TaskPage> {
   const { after, limit } = query
@@ -19,45 +26,51 @@ export async function listTasks(database: Database, query: TaskQuery): Promise<T
       .limit(limit + 1)
       .compile(),
   )
-  const last = rows.length > limit ? rows[limit - 1] : undefined
+  const length = await countFitting(database, rows.slice(0, limit), query)
+  const last = rows.length > length ? rows[length - 1] : undefined
   return {
-    tasks: await readTasks(database, rows.slice(0, limit), query),
+    tasks: await readTasks(database, rows.slice(0, length), query),
     total: await count(database, query),
     next: last && { statusAt: last.status_at, taskId: last.id },
   }
 }
 
 /** Folds several tasks from one read, leaving out the bulk that was not asked for. */
-export async function readTasks(
-  database: Database,
-  rows: readonly { id: string; conversation: string }[],
-  { withMessages, withOutput }: Pick<TaskQuery, 'withMessages' | 'withOutput'>,
-): Promise<Task[]> {
+export async function readTasks(database: Database, rows: Rows, bulk: Bulk): Promise<Task[]> {
   if (rows.length === 0) return []
-  const skipped: Fact['type'][] = [
-    'historySaved',
-    ...(withMessages ? [] : MESSAGE_FACTS),
-    ...(withOutput ? [] : OUTPUT_FACTS),
-  ]
   const facts = await database.read(
-    database.build
-      .selectFrom('facts')
-      .select('body')
-      .where(
-        'subject',
-        'in',
-        rows.map((row) => row.id),
-      )
-      .where('type', 'not in', skipped)
-      .orderBy('subject')
-      .orderBy('seq')
-      .compile(),
+    factsOf(database, rows, bulk).select('body').orderBy('subject').orderBy('seq').compile(),
   )
   const byTask = Map.groupBy(facts.map(decodeFact<TaskFact>), (fact) => fact.taskId)
   return rows.flatMap(({ id, conversation }) => {
     const own = byTask.get(id)
     return own ? [foldTask(conversation, own)] : []
   })
+}
+
+/** How many of the first rows fit in a page. The very first always does. */
+async function countFitting(database: Database, rows: Rows, bulk: Bulk): Promise<number> {
+  if (rows.length <= 1 || !(bulk.withMessages || bulk.withOutput)) return rows.length
+  const sizes = await database.read(
+    factsOf(database, rows, bulk)
+      .select(['subject', sql<number>`sum(octet_length(body))`.as('bytes')])
+      .groupBy('subject')
+      .compile(),
+  )
+  const bytesOf = new Map(sizes.map(({ subject, bytes }) => [subject, bytes]))
+  let total = 0
+  const firstTooMuch = rows.findIndex(({ id }) => (total += bytesOf.get(id) ?? 0) > MAX_PAGE_BYTES)
+  return firstTooMuch < 0 ? rows.length : Math.max(firstTooMuch, 1)
+}
+
+function factsOf({ build }: Database, rows: Rows, { withMessages, withOutput }: Bulk) {
+  const skipped: Fact['type'][] = [
+    'historySaved',
+    ...(withMessages ? [] : MESSAGE_FACTS),
+    ...(withOutput ? [] : OUTPUT_FACTS),
+  ]
+  const ids = rows.map((row) => row.id)
+  return build.selectFrom('facts').where('subject', 'in', ids).where('type', 'not in', skipped)
 }
 
 function matching({ build }: Database, { owner, contextId, state, statusSince }: TaskQuery) {

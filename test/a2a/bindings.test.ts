@@ -228,6 +228,21 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (_name, transport) => {
   })
 })
 
+test('a page of large tasks ends early, and the next one has the rest [3.1.4]', async () => {
+  const door = wire(dsh)
+  const fields = { contextId: randomUUID(), metadata: { padding: 'x'.repeat(6_000_000) } }
+  const ids = []
+  for (const text of ['a', 'b', 'c']) ids.unshift((await door.send(text, fields)).id)
+  const list = async (pageToken?: string) =>
+    (await door.rpc('ListTasks', { contextId: fields.contextId, historyLength: 1, pageToken })).result
+  const first = await list()
+  const pages = [first, await list(first.nextPageToken)]
+  expect(pages.map(({ tasks }) => tasks.map(({ id }: A2A.Task) => id))).toEqual([
+    ids.slice(0, 2),
+    ids.slice(2),
+  ])
+})
+
 describe('a task that waits', () => {
   test('for approval says so in data too, and takes data as the answer [3.4.3]', async () => {
     const alice = await dsh.client({ token: TOKENS.alice })
@@ -253,7 +268,10 @@ describe('a task that waits', () => {
 
 describe('a v0.3 client [3.6.2]', () => {
   const fetchImpl: typeof fetch = (url, init) =>
-    fetch(url, { ...init, headers: { ...init?.headers, authorization: `Bearer ${TOKENS.alice}` } })
+    fetch(url, {
+      ...init,
+      headers: { ...(init?.headers as object), authorization: `Bearer ${TOKENS.alice}` },
+    })
   const fetchCard = async () => (await fetch(`${dsh.url}/.well-known/agent-card.json`)).json() as Promise<any>
   const CLIENTS = {
     'JSON-RPC': async () =>
