@@ -112,7 +112,6 @@ async function openDoors(
     : undefined
   if (a2a) console.log(`dsh-a2a-node a2a: ${a2a.url}`)
   const problem = lifetime.failures.at(-1)
-  if (config.server.enabled)
-    doors.a2a = () => (a2a ? { state: 'listening', url: a2a.url } : { state: 'failed', problem })
+  if (config.server.enabled) doors.a2a = () => a2a?.status() ?? { state: 'failed', problem }
   return { a2aUrl: a2a?.url }
 }

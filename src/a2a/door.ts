@@ -25,7 +25,7 @@ export interface DoorOptions {
 }
 
 export interface DoorStatus {
-  readonly state: 'listening' | 'closed'
+  readonly state: 'listening' | 'off'
   readonly url: string
   readonly publicUrl: string | null
   readonly grpcAddress: string | null
@@ -56,7 +56,7 @@ export async function openA2aDoor(options: DoorOptions): Promise<A2aDoor> {
     url,
     status: () => ({ state, url, publicUrl: server.publicUrl, grpcAddress, openStreams: limits.openStreams }),
     async close() {
-      state = 'closed'
+      state = 'off'
       await Promise.all([http.close(), grpc?.close()])
     },
   }

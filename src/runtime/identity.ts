@@ -1,7 +1,10 @@
 /** The keys under which conversations and messages are stored. */
 import { hash } from 'node:crypto'
 import { nanoid } from 'nanoid'
+import { Refusal } from '../../machines/refusal.ts'
 import { ownerOf, type Caller, type Message } from '../../machines/vocabulary.ts'
+
+const MAX_ID_LENGTH = 256
 
 /**
  * An A2A conversation belongs to its tenant and caller. Hub conversations share one namespace,
@@ -33,6 +36,15 @@ export function newId(now: number): string {
 /** When `newId` made the id. */
 export function timeOf(id: string): number {
   return Number.parseInt(id.slice(0, 9), 36)
+}
+
+/** These ids go into indexed columns, which take neither any length nor every character. */
+export function checkId(name: string, id = ''): void {
+  if (id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id)) return
+  throw new Refusal(
+    'invalid',
+    `${name} must be at most ${MAX_ID_LENGTH} characters, none of them a control character`,
+  )
 }
 
 function shortHash(text: string): string {

@@ -3,11 +3,10 @@ import { Refusal, wrongState } from '../../machines/refusal.ts'
 import { foldTask, type Task } from '../../machines/task.ts'
 import { textOf, type Caller, type Message } from '../../machines/vocabulary.ts'
 import type { Acceptance, Answer, Submission } from './commands.ts'
-import { contentDigest, conversationKey, newId, receiptKey } from './identity.ts'
+import { checkId, contentDigest, conversationKey, newId, receiptKey } from './identity.ts'
 import type { Services } from './services.ts'
 import type { Supervisor } from './supervisor.ts'
 
-const MAX_ID_LENGTH = 256
 export const TITLE_LENGTH = 80
 
 export class Intake {
@@ -129,15 +128,6 @@ export class Intake {
 
 function reusedId(how: string): Refusal {
   return new Refusal('messageIdReused', `this message id was already used ${how}. Give each message a new id`)
-}
-
-/** These ids go into indexed columns, which take neither any length nor every character. */
-function checkId(name: string, id = ''): void {
-  if (id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id)) return
-  throw new Refusal(
-    'invalid',
-    `${name} must be at most ${MAX_ID_LENGTH} characters, none of them a control character`,
-  )
 }
 
 function titleOf(message: Message): string {

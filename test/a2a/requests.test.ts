@@ -138,7 +138,8 @@ describe('a bad request gets an error that names its cause, and stores nothing',
       -32602,
       /time/,
     ],
-    ['an unknown task [5.4]', envelope('GetTask', { id: 'a\0b' }), -32001, /not found/],
+    ['an id that no database takes', envelope('GetTask', { id: 'a\0b' }), -32602, /control character/],
+    ['an unknown task [5.4]', envelope('GetTask', { id: 'missing' }), -32001, /not found/],
   ])('%s', async (_name, body, code, text) => {
     const before = await storedTasks()
     const { error } = (await door.http('/', { body })).json

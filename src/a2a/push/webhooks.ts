@@ -4,6 +4,7 @@ import type * as Wire from '@a2a-js/sdk'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal } from '../../../machines/vocabulary.ts'
 import type { Delivery } from '../../journal/journal.ts'
+import { checkId } from '../../runtime/identity.ts'
 import type { Runtime } from '../../runtime/runtime.ts'
 import type { Call } from '../call.ts'
 import { Fault, invalid, storageFailed } from '../fault.ts'
@@ -14,7 +15,6 @@ import { progressOf, toWireConfig, type Target } from './target.ts'
 
 type Config = Wire.TaskPushNotificationConfig
 
-const ID = /^[^\p{Cc}\p{Cs}]{1,256}$/u
 const HEADER_VALUE = /^[ -~]{0,8192}$/
 
 export class Webhooks {
@@ -38,8 +38,7 @@ export class Webhooks {
     this.#guard.check(url)
     // A config that comes again with each message replaces itself, instead of doubling its notifications.
     const id = config.id || hash('sha256', url).slice(0, 16)
-    if (!ID.test(id))
-      throw invalid("a webhook's id must be at most 256 characters, none of them a control character")
+    checkId("a webhook's id", id)
     if (![token, scheme, credentials].every((value) => HEADER_VALUE.test(value))) {
       throw invalid(
         "a webhook's token and authentication must be at most 8192 printable ASCII characters each",
@@ -83,6 +82,7 @@ export class Webhooks {
     call: Call,
   ): Promise<void> {
     await findTask(this.#runtime, call.callerIn(tenant), taskId)
+    checkId("a webhook's id", id)
     await this.#runtime.courier.withdraw({ channel: 'push', taskId, id }).catch(storageFailed)
   }
 

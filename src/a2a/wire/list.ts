@@ -2,6 +2,7 @@
 import { TaskState as WireState, type ListTasksRequest, type ListTasksResponse } from '@a2a-js/sdk'
 import { OPEN_STATES, TERMINAL_STATES } from '../../../machines/vocabulary.ts'
 import type { TaskCursor, TaskPage, TaskQuery } from '../../journal/journal.ts'
+import { checkId } from '../../runtime/identity.ts'
 import { invalid } from '../fault.ts'
 import { checkHistoryLength } from './message.ts'
 import { toWireTask, WIRE_STATES } from './task.ts'
@@ -12,6 +13,7 @@ const MAX_PAGE_SIZE = 100
 /** `undefined`: the filter names a state that no task here is ever in. */
 export function toTaskQuery(request: ListTasksRequest, owner: string): TaskQuery | undefined {
   const { contextId, status, pageToken, statusTimestampAfter, pageSize = DEFAULT_PAGE_SIZE } = request
+  checkId('contextId', contextId)
   if (pageSize < 1 || pageSize > MAX_PAGE_SIZE) throw invalid(`pageSize must be from 1 to ${MAX_PAGE_SIZE}`)
   if (status === WireState.UNRECOGNIZED) throw invalid('status must be a state, such as TASK_STATE_WORKING')
   if (status === WireState.TASK_STATE_AUTH_REQUIRED) return undefined
