@@ -28,7 +28,7 @@ interface Hold {
 export class PostgresBackend implements PersistenceBackend {
   readonly name = 'a2a-node-sessions'
   readonly store: SessionStore
-  readonly close: () => Promise<void>
+  readonly #pool: pg.Pool
   readonly #pins: pg.Pool
   readonly #holds = new Map<SessionId, Hold>()
 
@@ -37,7 +37,11 @@ export class PostgresBackend implements PersistenceBackend {
     const pool = openPool(url, { size: 6, timeoutMs: TIMEOUT_MS })
     this.store = sessionStore({ read: (query) => run(pool, query), commit: (writes) => commit(pool, writes) })
     this.#pins = openPool(url)
-    this.close = async () => void (await Promise.all([pool.end(), this.#pins.end()]))
+    this.#pool = pool
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#pool.end(), this.#pins.end()])
   }
 
   /** Returns the function that ends the hold. */

@@ -46,7 +46,7 @@ export class Cluster extends World {
     const moves = [
       ...this.operations.moves().filter(({ name }) => !unheard.includes(name)),
       ...this.dsh.moves(this.isAwake),
-      ...this.up.flatMap((node) => this.#movesOf(node)),
+      ...this.nodes.filter((node) => node.isUp || !this.isWell(node)).flatMap((node) => this.#movesOf(node)),
       { name: 'wait', weight: 8, make: () => this.#wait(0) },
       { name: 'wait for a lease', weight: 8, make: () => this.#wait(LEASE_MS + 1000) },
       { name: "jump the database's clock", weight: 1, trouble: 'clock', make: () => this.#jumpDatabase() },
@@ -66,7 +66,7 @@ export class Cluster extends World {
   }
 
   #movesOf(node: Node): Move[] {
-    const own = this.isAwake(node) ? [...node.moves(), ...this.callers.moves(node)] : []
+    const own = node.isUp && this.isAwake(node) ? [...node.moves(), ...this.callers.moves(node)] : []
     const faults: Move[] = this.isWell(node)
       ? [
           { name: 'freeze', weight: 6, trouble: 'crash', make: () => this.#freeze(node) },

@@ -52,7 +52,7 @@ export class SharedStore extends Store {
     ])
     const notices = {
       listen: async (hear) => void this.#listeners.set(node, hear),
-      send: async (text) => void (node.isDead || this.#notify(text)),
+      send: async (text) => node.isDead || this.#notify(text),
     }
     const [conversations, tasks] = [journal.conversations, journal.tasks].map(reachable)
     return { ...journal, conversations, tasks, cluster: { ...Object.fromEntries(calls), notices } }
