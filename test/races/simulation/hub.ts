@@ -64,7 +64,7 @@ export class Hub {
         { name: 'hub accepts one call', weight: 8, make: () => this.#take(connection).resolve() },
         {
           name: 'link drops before a reply',
-          weight: 6,
+          weight: 14,
           trouble: 'link',
           make: () => this.#loseReply(connection),
         },
@@ -88,14 +88,14 @@ export class Hub {
     this.#push(task)
   }
 
-  /** A dispatch has no id but its text, so its reply cannot be a plain yes. */
+  /** A dispatch has no id but its text, so its reply cannot be a plain yes. One that comes too late is a new task. */
   #reply(task: string, questionId: string) {
     const isDispatch = task.startsWith('h')
     const message = this.#world.nextName(`${task}-${isDispatch ? 'no' : 'yes'}`)
-    const metadata = { questionId }
+    const [taskId, metadata] = [this.#world.store.aliases.get(task)!, { questionId }]
     this.#pushes.set(
       message,
-      isDispatch ? dispatch(task, message, metadata) : envelope(message, 'yes', { taskId: task, metadata }),
+      isDispatch ? dispatch(taskId, message, metadata) : envelope(message, 'yes', { taskId, metadata }),
     )
     this.#push(message)
   }
@@ -113,7 +113,7 @@ export class Hub {
     const { taskId, kind, data } = argument
     this.#world.note({
       type: 'reported',
-      task: data.refusedTaskId ?? taskId,
+      task: this.#world.store.nameOf(taskId) ?? data.refusedTaskId ?? taskId,
       kind: data.refusal ? (data.refusedTaskId ? 'refusal' : 'refusal as failure') : kind,
       id: data.eventId,
       state: data.status?.state.replace('TASK_STATE_', '').replace('_', '-').toLowerCase(),

@@ -6,6 +6,8 @@ export const MARKS = [
   'message during eviction',
   'cancel against completion',
   'crash between commit and effect',
+  'reconnect mid-drain',
+  'report repeated after a lost reply',
   'stream resumed',
   'append with unknown outcome',
   'repeat after a restart',

@@ -1,4 +1,5 @@
 import { Tasks } from '../../../src/a2a/tasks.ts'
+import { HubDoor } from '../../../src/hub/door.ts'
 import type { Clock, Log } from '../../../src/runtime/ports.ts'
 import { Runtime } from '../../../src/runtime/runtime.ts'
 import { Secrets } from '../../../src/runtime/secrets.ts'
@@ -7,6 +8,17 @@ import type { Operations } from './operations.ts'
 import type { World } from './world.ts'
 
 const never = new Promise<never>(() => {})
+
+const HUB_SETTINGS = {
+  nodeId: 'node',
+  dshVersion: '0',
+  contextPolicy: 'client',
+  queueTimeoutMs: null,
+  maxMessageBytes: 32_768,
+  heartbeatIntervalMs: 30_000,
+  eventBatchMs: 100,
+  eventBufferSize: 100,
+} as const
 
 /** One life of a node: the real runtime and doors, from its start to its unloading or its crash. */
 export class Node {
@@ -39,6 +51,8 @@ export class Node {
     })
     // No message here brings a webhook.
     this.a2a = new Tasks(this.runtime, undefined as never, [])
+    const parts = { runtime: this.runtime, settings: HUB_SETTINGS, clock, log, secrets }
+    if (world.hasHub) new HubDoor(parts, world.hub.linkOf(this))
     this.#enter('started')
     void this.runtime.start()
   }

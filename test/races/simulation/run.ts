@@ -54,10 +54,9 @@ export class Run {
     this.made.push({ name: '(faults stop)', firstEvent: this.world.events.length })
     operations.slow.clear()
     await this.makeAll(
-      ({ name, weight }) =>
-        /^(finish |start$|hub accepts all|reply to)| (completes|hears from its peer)$/.test(name) ||
-        (name.startsWith('say yes') && weight > 1) ||
-        (name === 'wait' && time.untilNextTimer <= RETRY_MS),
+      ({ name }) => /^(finish |start$|hub accepts all)| (completes|hears from its peer)$/.test(name),
+      ({ name }) => name === 'wait' && time.untilNextTimer <= RETRY_MS,
+      ({ name, weight }) => /^(say yes|reply) to/.test(name) && weight > 1,
     )
     for (const checker of this.checkers) await checker.whenSettled?.()
     const idleAt = time.elapsed + this.world.settings.idleTtlMs
@@ -78,9 +77,11 @@ export class Run {
       .join('\n')
   }
 
-  protected async makeAll(isHelpful: (move: Move) => boolean) {
+  /** Makes the moves that pass a test, the earlier tests first, until none is left. */
+  protected async makeAll(...tests: ((move: Move) => boolean)[]) {
     for (let count = 0; count < MAX_MOVES_TO_SETTLE; count++) {
-      const move = this.world.moves().find(isHelpful)
+      const moves = this.world.moves()
+      const move = tests.map((test) => moves.find(test)).find(Boolean)
       if (!move) return
       await this.make(move)
     }

@@ -16,7 +16,7 @@ export const schedules = (moves: number) =>
         setup: fc.record(
           {
             slow: fc.subarray(KINDS),
-            hub: fc.constant(false),
+            hub: fc.constantFrom(false, false, true),
             maxConcurrentTasks: fc.constantFrom(1, 1, 2),
             maxLiveAgents: fc.constantFrom(1, 2, 4),
           },

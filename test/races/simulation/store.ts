@@ -15,6 +15,8 @@ export class Store {
   /** For looking at what is stored. Never late. */
   readonly truth = journal
   readonly taskIds = new Map<string, string>()
+  /** What the hub calls each of its tasks. */
+  readonly aliases = new Map<string, string>()
   readonly #names = new Map<string, string>()
   readonly #operations: Operations
   readonly #note: Note
@@ -25,7 +27,7 @@ export class Store {
     this.#note = note
   }
 
-  /** The short name of a task id or a conversation key. */
+  /** The short name of a task's id or alias, or of a conversation's key. */
   nameOf(id: string) {
     return this.#names.get(id)
   }
@@ -76,6 +78,10 @@ export class Store {
     }
     for (const fact of append.facts) {
       const task = 'taskId' in fact ? this.nameOf(fact.taskId) : undefined
+      if (fact.type === 'taskAccepted' && fact.alias) {
+        this.aliases.set(task!, fact.alias)
+        this.#names.set(fact.alias, task!)
+      }
       this.#note({ type: 'stored', conversation, key, task, fact })
     }
     return result

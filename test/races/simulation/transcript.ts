@@ -23,7 +23,7 @@ export function describe(event: Event): string {
     case 'streamEnded':
       return `caller   ${event.subscriber} is ${event.error ? `cut off: ${event.error}` : 'done'}`
     case 'reported':
-      return `hub      hears ${event.task} ${event.state ?? event.kind}`
+      return `hub      hears ${event.task} ${event.state ? `status ${event.state}` : event.kind}`
     case 'stored':
       return `journal  ${event.task ?? event.conversation} ${event.fact.type} ${detailOf(event.fact)}`.trimEnd()
     case 'claimed':
