@@ -1,0 +1,72 @@
+/** The pictures in docs/machines.md. Each tells one story; together they show every state. */
+import { conversationMachine } from '../../machines/conversation/machine.ts'
+import { supervisorMachine } from '../../machines/supervisor.ts'
+import type { View } from './diagram.ts'
+
+const task = { machine: conversationMachine, region: 'task' }
+const agent = { machine: conversationMachine, region: 'agent' }
+const LETTING_GO = ['unload', 'leaseLost']
+
+export const VIEWS: Record<string, View> = {
+  task: {
+    ...task,
+    states: ['idle', 'submitted', 'working', 'inputRequired', 'terminal'],
+    anyStateAs: 'working',
+    without: ['recover'],
+  },
+  input: {
+    ...task,
+    states: [
+      'submitted.waitingForSlot',
+      'submitted.waitingForAgent',
+      'working',
+      'inputRequired.question',
+      'inputRequired.approval',
+      'submitted.waitingToContinue',
+    ],
+    anyStateAs: 'working',
+  },
+  peer: { ...task, states: ['working.running', 'working.waitingOnPeer', 'working.reclaimingSlot'] },
+  recovery: {
+    ...task,
+    states: ['idle', 'terminal', 'inputRequired.question', 'submitted', 'suspended'],
+    anyStateAs: 'idle',
+    only: ['recover', ...LETTING_GO],
+  },
+  eviction: {
+    ...agent,
+    states: ['cold', 'opening.creating', 'opening.resuming', 'live.ready', 'live.idle', 'evicting'],
+    without: [...LETTING_GO, 'agentLost', 'reset', 'agentUnavailable'],
+  },
+  'dispose-during-create': {
+    ...agent,
+    states: ['cold', 'opening', 'disposingDuringCreate', 'live', 'evicting', 'historyUnavailable'],
+    without: ['turnEnded', 'flushed', 'flushFailed', 'settleTimedOut'],
+  },
+  turn: {
+    ...agent,
+    states: ['live.ready', 'live.inTurn', 'live.settling.stopping', 'live.settling.flushing', 'evicting'],
+    without: LETTING_GO,
+  },
+  node: {
+    machine: supervisorMachine,
+    region: 'node',
+    states: ['recovering', 'refusing', 'running', 'draining', 'stopped'],
+  },
+  hub: {
+    machine: supervisorMachine,
+    region: 'hub',
+    states: [
+      'off',
+      'misconfigured',
+      'waiting',
+      'linked.connecting',
+      'linked.registering',
+      'linked.ready.resting',
+      'linked.ready.beating',
+      'backingOff',
+      'closed',
+    ],
+    without: ['reconnect'],
+  },
+}

@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest'
+import { foldTask } from '../../machines/task.ts'
+
+const usage = { inputTokens: 1, outputTokens: 2, cacheReadTokens: 3, reasoningTokens: 4 }
+const message = { messageId: 'm', parts: [{ text: 'hello' }] }
+const request = { kind: 'question', id: 'q', questions: [] }
+const artifact = { artifactId: 'r', name: 'report', parts: [] }
+const failure = { code: 'CODE', message: 'why' }
+
+const FACTS = [
+  { type: 'taskAccepted', contextId: 'chat', title: 'hello' },
+  { type: 'messageReceived', message },
+  { type: 'taskHeld', byTaskId: 'ahead' },
+  { type: 'workStarted' },
+  { type: 'answerWritten', text: 'one', replace: true },
+  { type: 'answerWritten', text: ' two', replace: false },
+  { type: 'toolCalled', name: 'bash' },
+  { type: 'artifactPublished', artifact },
+  { type: 'inputRequested', request, usage },
+  { type: 'inputResolved' },
+  { type: 'answerWritten', text: 'three', replace: true },
+  { type: 'taskEnded', state: 'failed', failure, usage },
+].map((fact, index): any => ({ ...fact, taskId: 'task', seq: index + 1, at: 100 + index }))
+
+const after = (count: number) => foldTask('key', FACTS.slice(0, count))
+
+test('a task shows what it waits for or uses only until its state changes', () => {
+  expect(after(3)).toMatchObject({ state: 'submitted', statusAt: 100, heldByTaskId: 'ahead', artifacts: [] })
+  expect(after(8)).toMatchObject({ state: 'working', statusAt: 103, heldByTaskId: undefined, tool: 'bash' })
+  expect(after(9)).toMatchObject({ state: 'input-required', tool: undefined, inputRequest: request, usage })
+  expect(after(10)).toMatchObject({ state: 'submitted', inputRequest: undefined })
+})
+
+test('a task keeps its history and artifacts, its last answer, and the usage of all its turns', () => {
+  expect(after(6).answer).toBe('one two')
+  expect(after(12)).toMatchObject({
+    seq: 12,
+    createdAt: 100,
+    history: [
+      { from: 'caller', message },
+      { from: 'agent', request },
+    ],
+    answer: 'three',
+    artifacts: [artifact],
+    failure,
+    usage: { inputTokens: 2, outputTokens: 4, cacheReadTokens: 6, reasoningTokens: 8 },
+  })
+})
+
+test('facts that do not begin with an acceptance are no task', () => {
+  expect(() => foldTask('key', FACTS.slice(1))).toThrow('must begin with taskAccepted')
+})
