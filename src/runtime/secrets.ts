@@ -34,14 +34,16 @@ export class Secrets {
     return this.#values.reduce((masked, secret) => masked.replaceAll(secret, MASK), text)
   }
 
-  /** Masks every string in a JSON value. */
+  /** Masks every string in a JSON value, the names of its fields included. */
   maskAll<Value>(value: Value): Value {
     if (this.#values.length === 0 || value === undefined) return value
     const json = JSON.stringify(value)
     if (!this.#escaped.some((secret) => json.includes(secret))) return value
-    return JSON.parse(json, (_key, item: unknown) =>
-      typeof item === 'string' ? this.mask(item) : item,
-    ) as Value
+    return JSON.parse(json, (_key, item: unknown) => {
+      if (typeof item === 'string') return this.mask(item)
+      if (typeof item !== 'object' || item === null || Array.isArray(item)) return item
+      return Object.fromEntries(Object.entries(item).map(([name, field]) => [this.mask(name), field]))
+    }) as Value
   }
 
   /** Masks a file's bytes, which `maskAll` cannot see through their base64. */
