@@ -49,7 +49,8 @@ function connect(url: string, key: string, listener: HubListener): HubConnection
     .build()
 
   for (const method of PUSHES) client.on(method, (payload: unknown) => listener.pushed(method, payload))
-  client.onclose((error) => listener.lost(lossOf(error)))
+  // Replies that came just before the end must be heard first, or the wrong call would be blamed for it.
+  client.onclose((error) => setImmediate(() => listener.lost(lossOf(error))))
   client.start().then(
     () => listener.opened(),
     (error: unknown) =>
