@@ -59,6 +59,7 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
     // The launcher reads this entry.
     log.info('started', {
       ...addresses,
+      hubUrl: hub.address?.url,
       tokenFile: tokenFileOf(settings),
       problem: runtime.status().problem,
       failures: lifetime.failures,

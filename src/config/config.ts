@@ -22,7 +22,7 @@ export function loadConfig(input: unknown, env: Environment = process.env) {
     ...row,
     dshHome,
     dataDirectory: contextStorePath ?? defaultDataDirectory(dshHome),
-    hub,
+    hub: { ...hub, ...localHub(hub, env) },
     agent: {
       ...agent,
       /** `null`: nobody chose one, so the default applies. */
@@ -75,6 +75,18 @@ export function resolveDshHome(env: Environment = process.env): string {
 
 export function defaultDataDirectory(dshHome: string): string {
   return join(dshHome, 'a2a-node')
+}
+
+/** The launcher offers a hub of its own, which a node with no id and no key joins. */
+function localHub({ nodeId, nodeToken }: Pick<Row['hub'], 'nodeId' | 'nodeToken'>, env: Environment) {
+  const offer = URL.parse(variable(env, 'A2A_NODE_LOCAL_HUB_SECRET_URL') ?? '')
+  if (!offer || nodeId !== null || nodeToken !== null) return undefined
+  return {
+    hubUrl: offer.origin + offer.pathname,
+    nodeId: offer.username,
+    nodeToken: offer.password,
+    isLocal: true,
+  }
 }
 
 function parseRow(input: unknown, overrides: readonly Override[]): Row {

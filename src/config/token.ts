@@ -20,7 +20,8 @@ export function withOperator(config: Config): Config {
   return { ...config, auth: { ...config.auth, clients: [operator] } }
 }
 
-function readOrCreate(path: string): string {
+/** The token in a file that only its owner can read, made if there is none. */
+export function readOrCreate(path: string): string {
   const stored = existsSync(path) ? readFileSync(path, 'utf8').trim() : ''
   if (stored !== '') return stored
   const token = randomBytes(32).toString('base64url')

@@ -14,6 +14,11 @@ export function firstCommand(url: string, tokenFile: string | undefined): string
   return `curl -sS -w '\\n' ${quote(url)} ${headers} -d '${body}'`
 }
 
+/** The same for the launcher's local hub, which prints the task's events as they come. */
+export function firstDispatch(url: string, tokenFile: string): string {
+  return `curl -sSN ${quote(url)} -H "Authorization: Bearer $(cat ${quote(tokenFile)})" -d '{"prompt":"Hello"}'`
+}
+
 export function quote(text: string): string {
   return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`
 }

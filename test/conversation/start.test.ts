@@ -7,7 +7,7 @@ import { busyPort } from '../support/busy-port.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { FREE_PORTS, pasteCurlLine } from '../support/launcher.ts'
 import { startModel } from '../support/model.ts'
-import { runProgram } from '../support/program.ts'
+import { runProgram, runToEnd } from '../support/program.ts'
 
 function start(args, env = {}) {
   const home = join(temporaryDirectory(), "Zoë's home")
@@ -26,6 +26,16 @@ test('without an API key, the pasted curl line gets a demo answer, and a second 
   const [, uiUrl] = await launcher.printed(/Web UI +(\S+)/)
   expect((await fetch(uiUrl)).status).toBe(200)
   expect(statSync(join(home, 'a2a-node/token')).mode & 0o777).toBe(0o600)
+  expect(await launcher.kill('SIGTERM')).toBe(0)
+})
+
+test('with no hub configured it joins a local one, where the pasted line dispatches a task', async () => {
+  const { launcher } = start(FREE_PORTS)
+  const [line, url] = await launcher.printed(/curl -sSN (\S+).*\n/)
+  await launcher.printed(/joined the hub/)
+  const events = (await runToEnd('bash', ['-c', line])).trim().split('\n')
+  expect(JSON.parse(events.at(-1)).data.finalResponse).toContain('You said: “Hello”')
+  expect((await fetch(url, { method: 'POST', body: '{"prompt":"Hello"}' })).status).toBe(401)
   expect(await launcher.kill('SIGTERM')).toBe(0)
 })
 

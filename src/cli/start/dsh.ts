@@ -28,6 +28,7 @@ export interface StartEntry {
     /** The parts that did not start, with their reasons. */
     readonly failures?: readonly string[]
     readonly a2aUrl?: string
+    readonly hubUrl?: string
     readonly tokenFile?: string
   }
 }

@@ -3,8 +3,11 @@ import { mkdirSync } from 'node:fs'
 import { delimiter, join, resolve } from 'node:path'
 import { resolveDshHome } from '../../config/config.ts'
 import { variable } from '../../config/overrides.ts'
+import { readOrCreate } from '../../config/token.ts'
+import { serveDemoHub } from '../../demo/coordinator.ts'
 import { demoScript } from '../../demo/demo-script.ts'
 import { serveModel } from '../../demo/model-server.ts'
+import { firstDispatch } from '../../operator/first-command.ts'
 import { launchDsh } from './dsh.ts'
 import { ensureHost } from './host.ts'
 import { prepareProfile } from './profile.ts'
@@ -27,6 +30,8 @@ export async function start({ home: chosenHome, port, uiPort, installOnly }: Sta
   const workspace = join(`${home}-workspaces`, 'default')
   mkdirSync(workspace, { recursive: true })
 
+  const hubTokenFile = join(home, 'a2a-node-local-hub.token')
+  const hub = await serveDemoHub(readOrCreate(hubTokenFile))
   const model = variable(process.env, 'DEEPSEEK_API_KEY') ? undefined : await serveModel(demoScript)
   try {
     const env = {
@@ -35,6 +40,7 @@ export async function start({ home: chosenHome, port, uiPort, installOnly }: Sta
       ...(model && { DEEPSEEK_API_KEY: 'offline-demo', DEEPSEEK_BASE_URL: model.url }),
       ...(port !== undefined && { A2A_NODE_PORT: String(port) }),
       DSH_HOME: home,
+      A2A_NODE_LOCAL_HUB_SECRET_URL: hub.secretUrl,
       // dsh runs in the workspace, but another plugin's bindings would lie where the user stands.
       A2A_NODE_LAUNCH_DIRECTORY: process.cwd(),
     }
@@ -49,11 +55,12 @@ export async function start({ home: chosenHome, port, uiPort, installOnly }: Sta
       await dsh.exitCode
       throw new Error(failure.includes('EADDRINUSE') ? `${failure}. Choose another with --port.` : failure)
     }
-    const { a2aUrl, tokenFile, problem } = fields
-    console.log(welcome({ uiUrl, a2aUrl, tokenFile, problem, settingsFile, demo: model !== undefined }))
+    const dispatch = fields.hubUrl === hub.url ? firstDispatch(hub.dispatchUrl, hubTokenFile) : undefined
+    console.log(welcome({ ...fields, uiUrl, dispatch, settingsFile, demo: model !== undefined }))
     return await dsh.exitCode
   } finally {
     await model?.close()
+    await hub.close()
   }
 }
 
