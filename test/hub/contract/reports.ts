@@ -1,0 +1,112 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { randomBytes } from 'node:crypto'
+import { join } from 'node:path'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { call, marker } from '../../support/model.ts'
+import { label, type Cluster } from '../support/cluster.ts'
+import { KEYS } from '../support/hubs.ts'
+
+export function reports(c: Cluster) {
+  const artifactParts = (taskId: string) => c.events(taskId).flatMap(({ data }) => data.artifact?.parts ?? [])
+  const answering = (reply: any) => {
+    const prompt = marker()
+    c.model.on(prompt, reply)
+    return c.run(prompt)
+  }
+
+  describe('a report', () => {
+    test.each([
+      ['ASCII', 'word '.repeat(20_000).trim()],
+      ['CJK', '深度求索'.repeat(8400)],
+      ['emoji', `a${'👩‍🔬🎉'.repeat(6700)}`],
+      ['characters that JSON escapes', '"\\\n\u0001<'.repeat(20_000)],
+    ])('carries all of a 100 kB answer in %s, and the link stays up', async (_name, answer) => {
+      const { attempts } = c.network
+      const { taskId, data } = await answering(answer)
+      expect(artifactParts(taskId).reduce((whole, { text }) => whole + text, '')).toBe(answer)
+      expect(data.truncated).toBe(true)
+      expect(data.finalResponse.length).toBeGreaterThan(5000)
+      expect(answer.startsWith(data.finalResponse)).toBe(true)
+      expect(c.network.attempts).toBe(attempts)
+    })
+
+    test('never holds half a surrogate pair, which would make the hub drop its clients', async () => {
+      expect((await answering('half \ud83d, not \\ud83d')).data.finalResponse).toBe(
+        'half \ufffd, not \\ud83d',
+      )
+    })
+
+    test('carries a file that the agent published', async () => {
+      const bytes = randomBytes(70_000)
+      writeFileSync(join(c.dsh.workspace, 'result.bin'), bytes)
+      const { taskId } = await c.run(call('publish_artifact', { name: 'result', path: 'result.bin' }))
+      const pieces = artifactParts(taskId).map(({ raw }) => Buffer.from(raw, 'base64'))
+      expect(Buffer.concat(pieces).equals(bytes)).toBe(true)
+    })
+
+    test('of a failed run has its code, its reason and the text so far', async () => {
+      const { taskId, data } = await answering(['a start', { end: 'max-tokens' }])
+      expect(c.events(taskId).slice(-2).map(label)).toEqual(['FAILED', 'failed'])
+      expect(data).toMatchObject({
+        state: 'failed',
+        finishReason: 'error',
+        errorCode: 'MAX_TOKENS',
+        errorMessage: expect.stringContaining('output limit'),
+        finalResponse: 'a start',
+      })
+    })
+
+    test('names a tool, but holds no prompt, argument or output', async () => {
+      const [file, content] = [marker(), marker()]
+      writeFileSync(join(c.dsh.workspace, file), content)
+      const { taskId } = await answering(({ toolResults }: any) =>
+        toolResults.length > 0 ? 'done' : { tool: 'read', arguments: { file_path: file } },
+      )
+      expect(c.model.requests.at(-1)!.transcript).toContain(content)
+      expect(c.steps(taskId).find(({ type }) => type === 'tool/call').payload.name).toBe('read')
+      expect(JSON.stringify(c.events(taskId))).not.toContain('marker-')
+    })
+
+    test.each([0, 40])(
+      'loses no progress under load at a round trip of %i ms, and sends none late',
+      async (ms) => {
+        c.network.roundTripMs = ms
+        onTestFinished(() => void (c.network.roundTripMs = 0))
+        const [tag, rounds] = [marker(), 15]
+        writeFileSync(join(c.dsh.workspace, 'small'), 'text')
+        c.model.on(tag, ({ toolResults }) =>
+          toolResults.length < rounds
+            ? { tool: 'read', arguments: { file_path: 'small', limit: toolResults.length + 1 } }
+            : 'done',
+        )
+        const ends = await Promise.all(Array.from({ length: 8 }, (_, index) => c.run(`${tag} ${index}`)))
+        await c.run('a later task, whose events come after any stragglers')
+        for (const { taskId } of ends) {
+          const steps = c.steps(taskId)
+          expect(steps.map(({ seq }) => seq)).toEqual(steps.map((_, index) => index + 1))
+          expect(steps.filter(({ type }) => type === 'tool/result')).toHaveLength(rounds)
+          expect(steps.map(({ type }) => type)).toContain('turn/end')
+          expect(c.events(taskId).slice(-2).map(label)).toEqual(['COMPLETED', 'completed'])
+        }
+      },
+    )
+
+    test("never holds the node's key, and neither do the log and the node's files", async () => {
+      const key = KEYS[7]
+      const { data } = await answering(['the key is ', key.slice(0, 9), key.slice(9)])
+      expect(data.finalResponse).toBe('the key is [redacted]')
+      await answering({ status: 400, message: `bad key ${key}` })
+      await c.next(() => c.dispatch(key, { taskId: `task-${key}`, metadata: { sessionId: key, [key]: key } }))
+      await c.next(() => c.dispatch('hello', { contextId: key }))
+      await c.next(() => c.send('hello', { correlationId: key, parts: [{ data: { [key]: key } }] }))
+
+      const files = readdirSync(c.dsh.dataDirectory, { recursive: true, withFileTypes: true })
+      const stored = files
+        .filter((file) => file.isFile())
+        .map((file) => readFileSync(join(file.parentPath, file.name)))
+      expect(stored.join()).toContain('the key is ')
+      for (const text of [JSON.stringify(c.hub.calls), c.dsh.output, stored.join()])
+        expect(text.includes(key)).toBe(false)
+    })
+  })
+}

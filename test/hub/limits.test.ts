@@ -1,0 +1,146 @@
+import { describe, expect, test, vi } from 'vitest'
+import { until } from '../support/wait.ts'
+import { isEnding, label } from './support/cluster.ts'
+import { joinedDoor } from './support/door.ts'
+
+/** A turn that stays open for the prompt `hold`, until `release`. */
+function holding() {
+  const { promise, resolve } = Promise.withResolvers<string>()
+  const turns: any[] = []
+  const act = (prompt: string, turn: any) => (turns.push(turn), prompt === 'hold' ? promise : prompt)
+  return { act, turns, release: () => resolve('released') }
+}
+
+const step = (turn: any, number: number) => turn.progress({ type: 'step/start', turn: 1, step: number })
+
+describe('past the concurrency limit', () => {
+  test('a queue timeout of 0 refuses at once, but lets a conversation queue behind itself', async () => {
+    const { act, release } = holding()
+    const node = await joinedDoor({ act, settings: { maxConcurrency: 1, queueTimeoutMs: 0 } })
+    const { contextId } = await node.reached(await node.dispatch('hold'), 'WORKING')
+    const { taskId } = await node.run('refused')
+    expect(node.events(taskId)).toMatchObject([{ kind: 'failed', message: 'max concurrency reached (1)' }])
+    const behind = await node.dispatch('behind', { contextId })
+    await node.reached(behind, 'started')
+    release()
+    expect((await node.ended(behind)).kind).toBe('completed')
+  })
+
+  test('a task that times out in the queue fails, and may be dispatched again', async () => {
+    const { act, release } = holding()
+    const node = await joinedDoor({ act, settings: { maxConcurrency: 1, queueTimeoutMs: 77_000 } })
+    const held = await node.dispatch('hold')
+    await node.reached(held, 'WORKING')
+    const taskId = await node.dispatch('later')
+    await node.skip(77_000)
+    expect(await node.ended(taskId)).toMatchObject({ kind: 'failed', message: 'max concurrency reached (1)' })
+    release()
+    const again = await node.next(
+      () => node.dispatch('later', { taskId }),
+      (event) => isEnding(event) && event.taskId === taskId,
+    )
+    expect(again.data.finalResponse).toBe('later')
+    expect(await node.next(() => node.dispatch('later', { taskId }))).toEqual(again)
+  })
+})
+
+describe('the buffer', () => {
+  test('drops and counts the oldest progress in an outage, and never a result', async () => {
+    const { act, turns, release } = holding()
+    const node = await joinedDoor({ act, settings: { eventBufferSize: 10 } })
+    const taskId = await node.dispatch('hold')
+    await until(() => turns[0] && node.status().bufferedEvents === 0)
+    node.network.cut()
+    await node.reaches('backingOff')
+    for (let number = 1; number <= 25; number++) step(turns[0], number)
+    release()
+    expect(node.status().droppedEvents).toBe(15)
+    expect(node.status().bufferedEvents).toBeGreaterThanOrEqual(10)
+
+    node.network.mend()
+    expect((await node.ended(taskId)).data.finalResponse).toBe('released')
+    expect(node.steps(taskId).map(({ seq }) => seq)).toEqual([16, 17, 18, 19, 20, 21, 22, 23, 24, 25])
+    await expect.poll(() => node.status().bufferedEvents).toBe(0)
+  })
+
+  test('sends a small burst of progress at once, and the rest in batches that each fit a message', async () => {
+    const { act, turns, release } = holding()
+    const node = await joinedDoor({ act, settings: { eventBatchMs: 600_000 } })
+    const taskId = await node.dispatch('hold')
+    await until(() => turns[0] && node.status().bufferedEvents === 0)
+    for (let number = 1; number <= 900; number++) step(turns[0], number)
+    await until(() => node.steps(taskId).length === 8)
+    release()
+    await node.ended(taskId)
+    const sizes = node.events(taskId).flatMap(({ data }) => data.events?.length ?? [])
+    expect(sizes.slice(0, 8)).toEqual(Array(8).fill(1))
+    expect(sizes.length).toBeLessThan(13)
+    expect(node.steps(taskId)).toHaveLength(900)
+    expect(node.network.attempts).toBe(1)
+  })
+
+  test("keeps a real hub's results from the launcher's local one", async () => {
+    const real = await joinedDoor({ act: holding().act })
+    const taskId = await real.dispatch('hold')
+    await real.reached(taskId, 'WORKING')
+    await real.runtime.stop()
+
+    const local = await joinedDoor({ home: real.home, settings: { isLocal: true } })
+    await local.run('hello')
+    await local.runtime.stop()
+    expect(local.events(taskId)).toEqual([])
+    await joinedDoor({ home: real.home, hub: real.hub })
+    expect((await real.ended(taskId)).message).toBe('node restarted')
+  })
+})
+
+describe('a hub that takes less than it should', () => {
+  test('and hangs up over a long message gets a minimal one, instead of the same one for ever', async () => {
+    const node = await joinedDoor({ act: () => 'x'.repeat(40_000), settings: { maxMessageBytes: 100_000 } })
+    expect(await node.run('hello')).toMatchObject({ kind: 'completed', data: { truncated: true } })
+  })
+
+  test('and refuses an event in every form still gets the result', async () => {
+    const node = await joinedDoor()
+    await node.hub.refuse('"kind":"started"', 1000)
+    const { taskId, data } = await node.run('hello')
+    expect(data.finalResponse).toBe('hello')
+    expect(node.events(taskId).map(label)).not.toContain('started')
+    expect(node.status().droppedEvents).toBe(1)
+  })
+
+  test('and refuses a result in every form for a while gets it whole in the end', async () => {
+    const node = await joinedDoor()
+    await node.hub.refuse('"kind":"completed"', 4)
+    const taskId = await node.dispatch('hello')
+    for (const ms of [200, 400, 1600]) await node.skip(ms)
+    expect((await node.ended(taskId)).data.finalResponse).toBe('hello')
+  })
+})
+
+describe('a push that meets a fault of the journal', () => {
+  test('is tried again, ahead of those that came after it', async () => {
+    const prompts: string[] = []
+    const node = await joinedDoor({
+      act: (text) => (prompts.push(text), text),
+      settings: { contextPolicy: 'client' },
+    })
+    vi.spyOn(node.runtime.journal.tasks, 'byAlias').mockRejectedValueOnce(new Error('disk I/O error'))
+    await Promise.all(['first', 'second'].map((prompt) => node.run(prompt, { contextId: 'adopted' })))
+    expect(prompts).toEqual(['first', 'second'])
+  })
+
+  test('is refused aloud if the node stops meanwhile', async () => {
+    const node = await joinedDoor()
+    const lookUp = vi
+      .spyOn(node.runtime.journal.tasks, 'byAlias')
+      .mockRejectedValueOnce(new Error('disk I/O error'))
+    const taskId = await node.dispatch('hello')
+    await until(() => lookUp.mock.calls.length > 0)
+    await node.runtime.stop()
+    expect(await node.ended(taskId)).toMatchObject({
+      message: 'the node is shutting down',
+      data: { refusal: 'unavailable' },
+    })
+  })
+})

@@ -1,0 +1,4 @@
+import { hubContract } from './contract/index.ts'
+import { startLocalHub } from './support/hubs.ts'
+
+hubContract(startLocalHub)
