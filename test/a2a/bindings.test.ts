@@ -321,3 +321,12 @@ describe('a v0.3 client [3.6.2]', () => {
     }
   })
 })
+
+test('a gRPC stream that the node ends in a reload ends with an error [10.6]', async () => {
+  const alice = await dsh.client({ token: TOKENS.alice, transport: () => grpcAs(TOKENS.alice) })
+  const held = dsh.model.hold()
+  const ending = Array.fromAsync(alice.stream(held.prompt)).catch((error) => error)
+  await held.reached()
+  await dsh.reload()
+  expect((await ending).message).toMatch(/stopping/)
+})

@@ -2,14 +2,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { A2A_CONTENT_TYPE, StreamResponse } from '@a2a-js/sdk'
 import { V03PushNotificationSerializer } from '@a2a-js/sdk/compat/v0_3/server'
-import type { TaskUpdate } from '../../../machines/task.ts'
+import type { Task, TaskUpdate } from '../../../machines/task.ts'
 import { isTerminal } from '../../../machines/vocabulary.ts'
 import type { Delivery } from '../../journal/journal.ts'
 import type { Log } from '../../runtime/ports.ts'
 import type { Runtime } from '../../runtime/runtime.ts'
 import { toEvent } from '../wire/event.ts'
 import { toWireTask } from '../wire/task.ts'
-import { Guard, type Resolver } from './guard.ts'
+import { Guard } from './guard.ts'
 import { Poster, type Notification } from './poster.ts'
 import { progressOf, targetOf, type Target } from './target.ts'
 
@@ -24,48 +24,55 @@ interface Options {
   readonly runtime: Runtime
   readonly allowHosts: readonly string[]
   readonly log: Log
-  readonly resolve?: Resolver
+}
+
+interface Stuck {
+  readonly sentSeq: number
+  readonly problem: string
 }
 
 /** To be called before the runtime starts. Webhooks go out even while the door cannot open. */
-export function serveWebhooks({ runtime, allowHosts, log, resolve }: Options): { close(): void } {
-  const poster = new Poster(new Guard(allowHosts, resolve))
+export function serveWebhooks({ runtime, allowHosts, log }: Options): { close(): void } {
+  const poster = new Poster(new Guard(allowHosts))
 
+  /** Each attempt reads the task afresh, so that a webhook which is down holds none of it in memory. */
   async function carry(delivery: Delivery, signal: AbortSignal): Promise<void> {
-    const { tasks, deliveries } = runtime.journal
-    const start = await tasks.asOf(delivery.taskId, progressOf(delivery))
-    if (!start || isTerminal(start.task.state)) return deliveries.update({ ...delivery, done: true })
-    let before = start.task
-    for await (const update of runtime.follow(before, signal)) {
-      const event = toEvent(update, before)
-      before = update.task
-      const notification = event && toNotification(event, update, targetOf(delivery))
-      if (!notification) continue
-      await deliver(delivery, notification, update.fact.at + RETRY_FOR_MS, signal)
-      signal.throwIfAborted()
-      await deliveries.update({ ...delivery, sentSeq: update.fact.seq, done: isTerminal(before.state) })
+    let sentSeq = progressOf(delivery)
+    for (let failures = 0; ; failures++) {
+      const stuck = await sendAfter(sentSeq, delivery, signal)
+      if (!stuck) return
+      if (stuck.sentSeq > sentSeq) failures = 0
+      sentSeq = stuck.sentSeq
+      if (failures === 0) warn('a push notification failed and will be retried', delivery, stuck.problem)
+      const delayMs = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS)
+      await sleep(delayMs * (1 - Math.random() / 2), undefined, { signal })
     }
   }
 
-  async function deliver(
-    delivery: Delivery,
-    notification: Notification,
-    giveUpAt: number,
-    signal: AbortSignal,
-  ) {
-    for (let attempt = 0; ; attempt++) {
-      const outcome = await poster.post(targetOf(delivery), notification, signal)
-      signal.throwIfAborted()
-      if (outcome.isDelivered) return
-      // The URL stays out of the log: many hold a secret in their path or query.
-      const fields = { taskId: delivery.taskId, problem: outcome.problem }
-      if (REJECTIONS.has(outcome.status ?? 0) || Date.now() >= giveUpAt) {
-        return log.warn('a push notification was given up', fields)
+  /** Goes on to the task's end, or to an event that has to be tried again. */
+  async function sendAfter(seq: number, delivery: Delivery, signal: AbortSignal): Promise<Stuck | void> {
+    const { tasks, deliveries } = runtime.journal
+    const target = targetOf(delivery)
+    let before = (await tasks.asOf(delivery.taskId, seq))?.task
+    if (!before || isTerminal(before.state)) return deliveries.update({ ...delivery, done: true })
+    for await (const update of runtime.follow(before, signal)) {
+      const { fact, task } = update
+      const notification = toNotification(update, before, target)
+      if (notification) {
+        const { isDelivered, status = 0, problem } = await poster.post(target, notification, signal)
+        signal.throwIfAborted()
+        const isWorthRetrying = !REJECTIONS.has(status) && Date.now() < fact.at + RETRY_FOR_MS
+        if (!isDelivered && isWorthRetrying) return { sentSeq: before.seq, problem }
+        if (!isDelivered) warn('a push notification was given up', delivery, problem)
+        await deliveries.update({ ...delivery, sentSeq: fact.seq, done: isTerminal(task.state) })
       }
-      if (attempt === 0) log.warn('a push notification failed and will be retried', fields)
-      const delayMs = Math.min(FIRST_RETRY_MS * 2 ** attempt, LONGEST_RETRY_MS)
-      await sleep(delayMs * (1 - Math.random() / 2), undefined, { signal })
+      before = task
     }
+  }
+
+  /** The URL stays out of the log: many hold a secret in their path or query. */
+  function warn(message: string, { taskId }: Delivery, problem: string): void {
+    log.warn(message, { taskId, problem })
   }
 
   runtime.courier.serve('push', carry)
@@ -73,14 +80,12 @@ export function serveWebhooks({ runtime, allowHosts, log, resolve }: Options): {
 }
 
 /** v0.3 posts the whole task, so it is told of changes of status alone: one post a chunk would cost quadratically. */
-function toNotification(
-  event: StreamResponse,
-  { task }: TaskUpdate,
-  target: Target,
-): Notification | undefined {
-  if (target.version === '1.0') {
+function toNotification(update: TaskUpdate, before: Task, { version }: Target): Notification | undefined {
+  const event = toEvent(update, before)
+  if (!event) return undefined
+  if (version === '1.0') {
     return { body: JSON.stringify(StreamResponse.toJSON(event)), contentType: A2A_CONTENT_TYPE }
   }
-  if (event.payload?.$case === 'artifactUpdate' || task.tool) return undefined
-  return new V03PushNotificationSerializer().serialize(event, toWireTask(task))
+  if (event.payload?.$case === 'artifactUpdate' || update.task.tool) return undefined
+  return new V03PushNotificationSerializer().serialize(event, toWireTask(update.task))
 }

@@ -7,7 +7,7 @@ import ipaddr from 'ipaddr.js'
 import { withoutBrackets } from '../../runtime/address.ts'
 import { invalid } from '../fault.ts'
 
-export type Resolver = (hostname: string) => Promise<LookupAddress[]>
+type Resolver = (hostname: string) => Promise<LookupAddress[]>
 
 const GLOBAL_UNICAST = ipaddr.IPv6.parseCIDR('2000::/3')
 
