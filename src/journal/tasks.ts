@@ -52,7 +52,14 @@ function queries({ build }: Database) {
       build.selectFrom('tasks').select(['conversation', 'owner']).where('id', '=', id),
     ),
     byAlias: prepare(({ alias }: { alias: string }) =>
-      build.selectFrom('tasks').select('id').where('alias', '=', alias).orderBy('id', 'desc').limit(1),
+      build
+        .selectFrom('tasks')
+        .select('id')
+        .where('alias', '=', alias)
+        // Only a rejected task's alias is used again. Ids alone would not do: they follow the wall clock.
+        .orderBy((task) => task('state', '=', 'rejected'))
+        .orderBy('id', 'desc')
+        .limit(1),
     ),
     factsUpTo: prepare(({ id, seq }: Id & { seq: number }) =>
       factsOf(id).where('seq', '<=', seq).orderBy('seq'),
