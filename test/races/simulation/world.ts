@@ -15,7 +15,7 @@ export interface Setup extends Partial<RuntimeSettings> {
 }
 
 /** Close enough together that any of the timeouts can be the next to fire. */
-const SETTINGS: RuntimeSettings = {
+export const SETTINGS: RuntimeSettings = {
   maxConcurrentTasks: 2,
   maxLiveAgents: 4,
   maxQueuedTasksPerCaller: 6,

@@ -1,0 +1,91 @@
+/** Every format that was ever written has a stored journal, which this version must open whole. */
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { DatabaseSync } from 'node:sqlite'
+import { describe, expect, test } from 'vitest'
+import { FORMAT } from '../../src/journal/migrations.ts'
+import { openJournal } from '../../src/journal/open.ts'
+import { JOURNAL_FILE } from '../../src/journal/sqlite/database.ts'
+import { systemClock } from '../../src/runtime/clock.ts'
+import { Runtime } from '../../src/runtime/runtime.ts'
+import { Secrets } from '../../src/runtime/secrets.ts'
+import { SETTINGS } from '../races/simulation/world.ts'
+import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
+import { contentsOf } from './fixture.ts'
+
+const newHome = () => ({ dataDirectory: temporaryDirectory(), dshHome: temporaryDirectory() })
+
+async function tablesIn(home: ReturnType<typeof newHome>) {
+  await (await openJournal(home)).close()
+  using database = new DatabaseSync(join(home.dataDirectory, JOURNAL_FILE))
+  return database.prepare('select sql from sqlite_schema order by name').all()
+}
+
+describe.each(Array.from({ length: FORMAT }, (_, index) => index + 1))('a journal of format %i', (format) => {
+  const read = (extension: string) =>
+    readFileSync(new URL(`fixtures/format-${format}.${extension}`, import.meta.url), 'utf8')
+  const { keys, contents } = JSON.parse(read('json'))
+
+  function restore() {
+    const home = newHome()
+    using database = new DatabaseSync(join(home.dataDirectory, JOURNAL_FILE))
+    database.exec(`begin; ${read('sql')} commit`)
+    return home
+  }
+
+  test('gets the tables of a new journal', async () => {
+    const advice = 'a change to the tables needs a new migration, and "npm run fixture"'
+    expect(await tablesIn(restore()), advice).toEqual(await tablesIn(newHome()))
+  })
+
+  test('reads as it did when it was written', async () => {
+    const journal = await openJournal(restore())
+    cleanUp(() => journal.close())
+    expect(await contentsOf(journal, keys)).toMatchObject(contents)
+  })
+
+  test('recovers its open tasks in their own sessions, and still knows its messages and conversations', async () => {
+    const runs: string[][] = []
+    const agents: any = {
+      open: async ({ binding }: any) => ({
+        async run({ message }: any) {
+          runs.push([message.messageId, binding.sessionId])
+          return { kind: 'completed', answer: 'done' }
+        },
+        flush: async () => 9,
+        dispose: async () => {},
+      }),
+    }
+    const home = restore()
+    const stored = (name: string) => contents.tasks.find(({ id }: any) => id === keys.tasks[name])
+    const sessionOf = (name: string) =>
+      contents.conversations.find(({ key }: any) => key === stored(name).conversationKey).binding.sessionId
+    const runtime = new Runtime({
+      settings: SETTINGS,
+      openJournal: () => openJournal(home),
+      agents,
+      clock: { ...systemClock, now: () => stored('b1').statusAt },
+      log: { debug() {}, info() {}, warn() {}, error() {} },
+      secrets: new Secrets(),
+    })
+    cleanUp(() => runtime.stop())
+    await runtime.start()
+    const { caller, history } = stored('a1')
+    const message = (messageId: string) => ({ messageId, parts: [{ text: messageId }] })
+
+    expect(await runtime.settled(stored('c2'))).toMatchObject({ failure: { message: 'node restarted' } })
+    await runtime.settled(stored('c3'))
+    await runtime.answer({ caller, task: stored('b1'), message: message('answer') })
+    await runtime.settled(stored('b2'))
+    const repeat = await runtime.submit({ caller, contextId: 'a', message: history[0].message })
+    await runtime.settled((await runtime.submit({ caller, contextId: 'a', message: message('new') })).task)
+
+    expect(repeat).toMatchObject({ repeated: true, task: { id: keys.tasks.a1 } })
+    expect(runs).toEqual([
+      ['c3', sessionOf('c3')],
+      ['answer', sessionOf('b1')],
+      ['b2', sessionOf('b1')],
+      ['new', sessionOf('a1')],
+    ])
+  })
+})
