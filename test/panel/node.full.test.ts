@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs'
 import { beforeAll, expect, test } from 'vitest'
 import { busyPort } from '../support/busy-port.ts'
 import { prepareDsh, startDsh } from '../support/dsh.ts'
@@ -49,11 +50,12 @@ test('the panel says when dsh is gone, recovers by itself, and still has the tas
   await shown(region('A2A server')).toContain(`Listening Address ${dsh.url}`)
 })
 
-test('a task opens its dsh session, even once its agent has been released', async () => {
-  const dsh = await startDsh({ config: { agent: { contextIdleTtlMs: 1000 } } })
+test("a confined caller's task opens its dsh session, even once its agent has been released", async () => {
+  const token = marker() + marker()
+  const dsh = await startDsh({ config: { auth: { tokens: [token] }, agent: { contextIdleTtlMs: 1000 } } })
   const { page, panel, row, region, button } = await browser.open(dsh)
   const word = marker()
-  await (await dsh.client()).send(word)
+  await (await dsh.client({ token })).send(word)
   await shown(row(word)).toMatch(/^Completed/)
   await shown(region('Load')).toContain('Live agents 0')
 
@@ -76,6 +78,18 @@ test('a door that could not open says why, in its card and in the log', async ()
   await shown(panel.getByRole('listitem')).toMatch(/Info started.*Error could not start/)
   await button('Error').click()
   await shown(panel.getByRole('listitem')).toMatch(/^(?!.*Info started).*Error could not start/)
+})
+
+test('a node that has lost its journal says so, and does not look like a new one', async () => {
+  const dsh = await startDsh()
+  await dsh.stop()
+  rmSync(dsh.dataDirectory, { recursive: true })
+  await dsh.start()
+  const { panel } = await browser.open(dsh)
+
+  await shown(panel.getByRole('alert')).toContain('journal')
+  await shown(panel).toMatch(/Refusing work|Recovering/)
+  await shown(panel).not.toContain('No tasks yet')
 })
 
 test('10,000 stored tasks are counted, paged and searched, and bury no task that needs input', async () => {

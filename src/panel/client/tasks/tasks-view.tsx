@@ -9,8 +9,7 @@ import { TaskList } from './task-list.tsx'
 export function TasksView({ status, offline }: { status: Status; offline: boolean }) {
   const [chosen, setChosen] = useState<TaskRow>()
   const opener = useRef<HTMLElement | null>(null)
-  // A journal that cannot be read counts no tasks either.
-  const isEmpty = !status.problem && Object.values(status.tasks).every((count) => count === 0)
+  const isEmpty = Object.values(status.tasks).every((count) => count === 0)
 
   useEffect(() => {
     if (!chosen) opener.current?.focus()
@@ -26,7 +25,9 @@ export function TasksView({ status, offline }: { status: Status; offline: boolea
     <>
       <div className="page" hidden={chosen !== undefined}>
         <Overview status={status} offline={offline} />
-        {isEmpty ? <FirstTask /> : <TaskList counts={status.tasks} onChoose={choose} />}
+        {!isEmpty && <TaskList counts={status.tasks} onChoose={choose} />}
+        {/* A journal that cannot be read counts no tasks either. */}
+        {isEmpty && !status.problem && <FirstTask />}
       </div>
       {chosen && <ConversationView first={chosen} onBack={() => setChosen(undefined)} />}
     </>
