@@ -9,7 +9,7 @@ import { readSessionFiles } from '../harness/shared-sessions/files.ts'
 import { openJournal } from '../journal/open.ts'
 import { moveToPostgres, type MovedSession } from '../journal/postgres/move.ts'
 import { JOURNAL_FILE } from '../journal/sqlite/database.ts'
-import { lockDirectory } from '../journal/sqlite/lock.ts'
+import { DirectoryLock } from '../journal/sqlite/lock.ts'
 import { noteStore, readStoreNote } from '../operator/control-directory.ts'
 import { homeOf, STORE_URL, storeOf } from './home.ts'
 import { counted, EXIT, print, type CommonOptions } from './output.ts'
@@ -29,8 +29,7 @@ export async function move(options: CommonOptions): Promise<number> {
   if (!existsSync(file)) throw new Refusal('invalid', `there is no journal to move in ${dataDirectory}`)
 
   const bound = await boundSessions(dshHome, dataDirectory)
-  using held = new DisposableStack()
-  held.defer(lockDirectory(dataDirectory))
+  await using _lock = await DirectoryLock.take(dataDirectory)
   const moved = await moveToPostgres(file, wholeSessions(dshHome, bound), url)
   // Started on this file again, the node would run the tasks that are now the replicas' a second time.
   await rename(file, `${file}.moved`)

@@ -7,7 +7,7 @@ import { busyPort } from '../support/busy-port.ts'
 import { cleanUp } from '../support/cleanup.ts'
 import { answerOf, stateOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
-import { marker } from '../support/model.ts'
+import { call, marker } from '../support/model.ts'
 import { until } from '../support/wait.ts'
 
 const secret = marker()
@@ -81,6 +81,9 @@ test('a wrong edit of the settings is reported, and the node goes on with the pr
 })
 
 test('a second node on the same data directory is refused until the first one dies', async () => {
+  // Opening and closing a file would release any lock that dsh's own process had on it.
+  const read = await (await dsh.client()).send(call('read', { file_path: join(dsh.dataDirectory, 'lock') }))
+  expect(answerOf(read)).toMatch(/End of file/i)
   const second = await startDsh({ config: { agent: { contextStorePath: dsh.dataDirectory } } })
   const client = await second.client()
   await expect(client.send('hello')).rejects.toThrow(/another node is using this data directory/)

@@ -6,7 +6,7 @@ import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryComp
 import type { Database, Statement } from '../database.ts'
 import { JournalUnusable } from '../errors.ts'
 import type { Schema } from '../schema.ts'
-import { lockDirectory } from './lock.ts'
+import { DirectoryLock } from './lock.ts'
 import { SqliteWriter } from './writer.ts'
 
 export const JOURNAL_FILE = 'journal.sqlite'
@@ -45,16 +45,20 @@ export async function openSqlite(directory: string): Promise<Database> {
   try {
     await mkdir(directory, { recursive: true })
     await chmod(directory, 0o700)
-    opened.defer(lockDirectory(directory))
+    const lock = opened.use(await DirectoryLock.take(directory))
     const path = join(directory, JOURNAL_FILE)
     if (hasJournalFile(directory)) probe(path)
     const writer = opened.adopt(await SqliteWriter.start(path), (started) => started.close())
     const read = readerOn(opened.use(new DatabaseSync(path, { readOnly: true, timeout: 1000 })))
+    opened.use(await lock.pin(path))
     const kept = opened.move()
     return {
       build,
       read,
-      commit: (statements) => writer.commit(statements).catch(explain),
+      async commit(statements) {
+        lock.assertHeld()
+        return writer.commit(statements).catch(explain)
+      },
       hasTable: async (name) =>
         (await read({ sql: 'select 1 from sqlite_schema where name = ?', parameters: [name] })).length > 0,
       close: () => kept.disposeAsync(),

@@ -1,17 +1,55 @@
-import { join } from 'node:path'
-import { DatabaseSync } from 'node:sqlite'
-
 /**
- * Takes the data directory for this node, and returns the function that gives it up. The lock is
- * SQLite's own on an empty file: the operating system holds it, so it dies with its process.
+ * A process loses its POSIX locks on a file whenever it closes any handle on that file, and dsh's
+ * agents read files inside dsh's process. So a small child process holds the locks instead.
  */
-export function lockDirectory(directory: string): () => void {
-  const file = new DatabaseSync(join(directory, 'lock'))
-  try {
-    file.exec('pragma journal_mode = memory; begin exclusive')
-  } catch (error) {
-    file.close()
-    throw error
+import { fork, type ChildProcess } from 'node:child_process'
+import { once } from 'node:events'
+import { extname, join } from 'node:path'
+import { JournalUnusable } from '../errors.ts'
+import type { Order, Outcome } from './lock-keeper.ts'
+
+const KEEPER = join(import.meta.dirname, `lock-keeper${extname(import.meta.filename)}`)
+
+export class DirectoryLock implements AsyncDisposable {
+  readonly #keeper: ChildProcess = fork(KEEPER, { execArgv: [], env: {}, stdio: 'ignore' })
+  readonly #ended = once(this.#keeper, 'exit').catch((error: unknown) => error)
+
+  /** Takes the data directory for this node. The operating system holds the lock, so it cannot go stale. */
+  static async take(directory: string): Promise<DirectoryLock> {
+    await using taking = new AsyncDisposableStack()
+    const lock = taking.use(new DirectoryLock())
+    await lock.#order({ lock: join(directory, 'lock') })
+    taking.move()
+    return lock
   }
-  return () => file.close()
+
+  /** Shows other programs that the journal is open, so that none of them removes its write-ahead log. */
+  async pin(journal: string): Promise<AsyncDisposable> {
+    await this.#order({ pin: journal })
+    // A keeper that has ended pins nothing.
+    return { [Symbol.asyncDispose]: () => this.#order({ unpin: true }).catch(() => {}) }
+  }
+
+  assertHeld(): void {
+    if (!this.#keeper.connected) throw lost()
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (this.#keeper.connected) this.#keeper.disconnect()
+    await this.#ended
+  }
+
+  async #order(order: Order): Promise<void> {
+    this.assertHeld()
+    this.#keeper.send(order)
+    const ended = this.#ended.then((cause) => Promise.reject(lost(cause)))
+    const [{ error, errcode }] = (await Promise.race([once(this.#keeper, 'message'), ended])) as [Outcome]
+    if (error !== undefined) throw Object.assign(new Error(error), { errcode })
+  }
+}
+
+function lost(cause?: unknown): JournalUnusable {
+  return new JournalUnusable('the process that held the lock on the data directory has ended. Restart dsh', {
+    cause,
+  })
 }

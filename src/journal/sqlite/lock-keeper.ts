@@ -1,0 +1,30 @@
+/** The process that holds the locks. It ends when its parent does, and only then. */
+import { DatabaseSync } from 'node:sqlite'
+
+export type Order = { readonly lock: string } | { readonly pin: string } | { readonly unpin: true }
+export type Outcome = { readonly error?: string; readonly errcode?: number }
+
+const held: DatabaseSync[] = []
+
+function hold(path: string, readOnly: boolean, statement: string): void {
+  const connection = new DatabaseSync(path, { readOnly, timeout: readOnly ? 1000 : 200 })
+  held.push(connection)
+  connection.exec(statement)
+}
+
+function obey(order: Order): Outcome {
+  try {
+    if ('lock' in order) hold(order.lock, false, 'pragma journal_mode = memory; begin exclusive')
+    else if ('pin' in order) hold(order.pin, true, 'select 1 from sqlite_schema')
+    else held.pop()?.close()
+    return {}
+  } catch (error) {
+    const { message, errcode } = error as Error & { errcode?: number }
+    return { error: message, errcode }
+  }
+}
+
+// A parent that has gone needs no answer.
+process.on('message', (order: Order) => process.send?.(obey(order), () => {}))
+// A terminal or a service manager signals the whole group, and the parent still has writing to do.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {})
