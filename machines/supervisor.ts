@@ -146,7 +146,7 @@ export const supervisorMachine = setup({
           initial: 'connecting',
           on: {
             linkLost: { target: 'backingOff', actions: 'noteHubError' },
-            reconnect: { target: 'linked', reenter: true },
+            reconnect: { guard: 'nodeIsRunning', target: 'linked', reenter: true },
           },
           states: {
             connecting: {

@@ -1,4 +1,5 @@
-/** Reads the hub's three kinds of push into one form. Pure. */
+/** Reads the hub's three kinds of push into one form. */
+import { randomUUID } from 'node:crypto'
 import { Message as A2AMessage, Part as A2APart } from '@a2a-js/sdk'
 import { z } from 'zod'
 import { textOf, type Caller, type Part } from '../../machines/vocabulary.ts'
@@ -96,7 +97,7 @@ function readEnvelope(head: z.output<typeof envelope.head>, pushed: unknown): Pu
   return {
     ...push,
     ...content,
-    messageId: messageId ?? (head.messageId && `delivery:${head.messageId}`),
+    messageId: messageId ?? `delivery:${head.messageId ?? randomUUID()}`,
     proposedTaskId: correlationId ?? messageId,
   }
 }

@@ -79,12 +79,9 @@ function mayAddress({ caller }: Push, { owner }: Conversation): boolean {
 }
 
 /** A dispatch has no id of its own. It is known by its content, and by the question or rejection it follows. */
-function messageOf(
-  { source, messageId, taskId, parts, correlationId }: Push,
-  named: Task | undefined,
-): Message {
+function messageOf({ messageId, taskId, parts, correlationId }: Push, named: Task | undefined): Message {
   const metadata = correlationId === undefined ? undefined : { correlationId }
-  if (source !== 'taskDispatched') return { messageId: messageId ?? randomUUID(), parts, metadata }
+  if (messageId !== undefined) return { messageId, parts, metadata }
   const occasion = named?.state === 'rejected' ? named.id : named?.inputRequest && named.history.length
   return { messageId: `dispatch:${hash('sha256', JSON.stringify([taskId, parts, occasion]))}`, parts }
 }

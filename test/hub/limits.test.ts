@@ -113,7 +113,6 @@ describe('a hub that takes less than it should', () => {
     const node = await joinedDoor()
     await node.hub.refuse('"kind":"completed"', 4)
     const taskId = await node.dispatch('hello')
-    for (const ms of [200, 400, 1600]) await node.skip(ms)
     expect((await node.ended(taskId)).data.finalResponse).toBe('hello')
   })
 })
@@ -134,13 +133,13 @@ describe('a push that meets a fault of the journal', () => {
     const node = await joinedDoor()
     const lookUp = vi
       .spyOn(node.runtime.journal.tasks, 'byAlias')
-      .mockRejectedValueOnce(new Error('disk I/O error'))
+      .mockRejectedValue(new Error('disk I/O error'))
     const taskId = await node.dispatch('hello')
     await until(() => lookUp.mock.calls.length > 0)
     await node.runtime.stop()
-    expect(await node.ended(taskId)).toMatchObject({
-      message: 'the node is shutting down',
-      data: { refusal: 'unavailable' },
+    expect(await node.ended('(unresolved)')).toMatchObject({
+      message: expect.stringContaining('the node cannot take work'),
+      data: { refusal: 'unavailable', refusedTaskId: taskId },
     })
   })
 })

@@ -83,6 +83,16 @@ describe('the link', () => {
   )
 })
 
+describe('a node that is stopping', () => {
+  test('ignores an order to reconnect', async () => {
+    const node = await joinedDoor()
+    const stopping = node.runtime.stop()
+    node.runtime.hub.reconnect()
+    await stopping
+    expect(node.status().state).toBe('closed')
+  })
+})
+
 describe('a door', () => {
   test("sends A2A messages to another node, and hears that node's events", async () => {
     const node = await joinedDoor()
