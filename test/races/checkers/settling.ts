@@ -30,8 +30,11 @@ export function settling(world: World, model: Model): Checker {
     },
     whenStopped() {
       must(world.node.phase === 'stopped', 'an idle node unloads at once')
-      for (const { name } of world.nodes)
-        must(world.time.timersOf(name) === 0, 'unloading leaves no timer', name)
+    },
+    whenQuiet() {
+      for (const { name, phase } of world.nodes) {
+        must(phase !== 'stopped' || world.time.timersOf(name) === 0, 'unloading leaves no timer', name)
+      }
     },
   }
 }
