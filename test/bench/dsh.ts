@@ -45,14 +45,14 @@ function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[]) {
   return { child, home, printed }
 }
 
-export async function launchNode(modelUrl: string, row: object = {}) {
+export async function launchNode(modelUrl: string, row: object = {}, patch: object[] = []) {
   await using stack = new AsyncDisposableStack()
   const config = { server: { port: 0 }, auth: { clients: [CLIENT] }, ...row }
-  const { home, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', config }])
+  const { child, home, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', config }, ...patch])
   const client = stack.use(connect(await printed(/^dsh-a2a-node a2a: (\S+)/m)))
   await printed(/^dsh web: (\S+)/m)
   const kept = stack.move()
-  return { ...client, home, [Symbol.asyncDispose]: () => kept.disposeAsync() }
+  return { ...client, home, pid: child.pid!, [Symbol.asyncDispose]: () => kept.disposeAsync() }
 }
 
 export async function launchBareLoop(modelUrl: string) {

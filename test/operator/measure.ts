@@ -90,6 +90,6 @@ try {
   for (const [name, work] of Object.entries(works))
     console.log(`${(await medianMs(work)).toFixed(1).padStart(8)} ms  ${name}`)
 } finally {
-  await postgres?.close()
+  await postgres?.[Symbol.asyncDispose]()
   rmSync(dshHome, { recursive: true })
 }

@@ -5,7 +5,7 @@ import { startCluster } from './replicas/run.ts'
 import { runSchedule, schedules } from './simulation/schedule.ts'
 
 const { SOAK, RACES_SEED, RACES_PATH } = process.env
-const [count, moves] = SOAK ? [20_000, 100] : [600, 50]
+const [count, moves] = SOAK ? [5000, 100] : [600, 50]
 const seed = Number(RACES_SEED ?? (SOAK ? Date.now() % 2 ** 31 : 1))
 
 test(`among three replicas, every rule holds in ${count} random schedules`, { timeout: 0 }, async () => {

@@ -72,7 +72,7 @@ export async function launchPostgres(settings: string[] = []) {
     async stop() {
       if (child.kill('SIGQUIT')) await once(child, 'exit')
     },
-    async close() {
+    async [Symbol.asyncDispose]() {
       await server.stop()
       await rm(root, { recursive: true, force: true })
     },

@@ -52,7 +52,12 @@ const config = loadConfig(
 const secrets = new Secrets(credentialsOf(config))
 const log = createLog({ secrets, bufferSize: config.hub.logBufferSize })
 const runtime = new Runtime({
-  settings: { ...config.agent, ...config.limits, idleTtlMs: config.agent.contextIdleTtlMs },
+  settings: {
+    ...config.agent,
+    ...config.limits,
+    idleTtlMs: config.agent.contextIdleTtlMs,
+    leaseMs: config.store.url ? config.store.leaseMs : undefined,
+  },
   openJournal: () => openJournal(config),
   agents,
   clock: systemClock,
