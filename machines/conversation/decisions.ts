@@ -86,8 +86,10 @@ export const decisions = {
     return facts
   }),
 
-  bind: record(({ event }) => {
+  bind: record(({ context, event }) => {
     assertEvent(event, ['import', 'reset'])
+    // A replica sends a reset again if the owner died before it replied.
+    if (event.binding.sessionId === context.conversation.binding?.sessionId) return []
     return [{ type: 'sessionBound', binding: event.binding, cause: event.type }]
   }),
 

@@ -11,7 +11,7 @@ import type { HostOptions } from './options.ts'
 import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
 import { assign } from './running.ts'
-import { withdrawStalePrompts, type Lease } from './sessions.ts'
+import { withdrawStalePrompts, type HeldAgent } from './sessions.ts'
 import type { Workspaces } from './workspaces.ts'
 
 export interface Surroundings {
@@ -23,7 +23,7 @@ export interface Surroundings {
 
 export class LiveAgent implements Agent {
   readonly #host: Surroundings
-  readonly #lease: Lease
+  readonly #held: HeldAgent
   readonly #request: OpenRequest
   /** Where dsh's tools work. For an imported session, that need not be what the binding says. */
   readonly #cwd: string
@@ -33,9 +33,9 @@ export class LiveAgent implements Agent {
   #gone = false
   #running: { readonly run: Run; readonly done: Promise<void> } | undefined
 
-  /** Takes over the lease, and releases it if the agent cannot be used. */
-  static async adopt(host: Surroundings, lease: Lease, request: OpenRequest): Promise<LiveAgent> {
-    const agent = new LiveAgent(host, lease, request)
+  /** Takes over the agent, and disposes it if it cannot be used. */
+  static async adopt(host: Surroundings, held: HeldAgent, request: OpenRequest): Promise<LiveAgent> {
+    const agent = new LiveAgent(host, held, request)
     try {
       await agent.#prepare()
       return agent
@@ -45,18 +45,18 @@ export class LiveAgent implements Agent {
     }
   }
 
-  private constructor(host: Surroundings, lease: Lease, request: OpenRequest) {
+  private constructor(host: Surroundings, held: HeldAgent, request: OpenRequest) {
     this.#host = host
-    this.#lease = lease
+    this.#held = held
     this.#request = request
-    this.#cwd = lease.agent.session.header.cwd ?? process.cwd()
-    this.#history = new LiveHistory(host.ctx, lease.agent.session, request.historyLength ?? 0)
+    this.#cwd = held.agent.session.header.cwd ?? process.cwd()
+    this.#history = new LiveHistory(host.ctx, held.agent.session, request.historyLength ?? 0)
   }
 
   async run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
     if (this.#gone) return { kind: 'interrupted', answer: '' }
-    const run = new Run(this.#host.ctx, this.#lease.agent, prompt, listener)
-    assign(this.#lease.agent, run)
+    const run = new Run(this.#host.ctx, this.#held.agent, prompt, listener)
+    assign(this.#held.agent, run)
     this.#running = { run, done: this.#perform(run) }
     await this.#running.done
     this.#running = undefined
@@ -77,13 +77,13 @@ export class LiveAgent implements Agent {
     this.#gone = true
     this.#running?.run.end({ kind: 'interrupted' })
     await this.#running?.done
-    await this.#lease.dispose()
+    await this.#held.dispose()
     await Promise.all(this.#disposers.splice(0).map((dispose) => dispose()))
   }
 
   async #prepare(): Promise<void> {
     const { ctx, options, workspaces } = this.#host
-    const { agent, isBorrowed } = this.#lease
+    const { agent, isBorrowed } = this.#held
     const { caller, title, historyLength } = this.#request
     this.#disposers.push(agent.ctx.effect(() => () => this.#lose()))
     this.#admit(caller)
@@ -105,7 +105,7 @@ export class LiveAgent implements Agent {
     try {
       this.#admit(run.prompt.caller)
       await this.#history.check()
-      await run.send(await userMessage(ctx, this.#lease.agent, this.#cwd, run.prompt))
+      await run.send(await userMessage(ctx, this.#held.agent, this.#cwd, run.prompt))
     } catch (error) {
       options.log.warn('a turn could not run', { taskId: run.prompt.taskId, error: describeError(error) })
       run.end({ kind: 'failed', failure: failureOf(error) })
@@ -116,7 +116,7 @@ export class LiveAgent implements Agent {
   #admit(caller: Caller): void {
     this.#host.workspaces.assertAllowed(this.#cwd, caller)
     if (caller.access === 'full' || this.#confined) return
-    this.#disposers.push(...confine(this.#lease.agent, this.#cwd))
+    this.#disposers.push(...confine(this.#held.agent, this.#cwd))
     this.#confined = true
   }
 

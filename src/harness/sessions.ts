@@ -8,16 +8,20 @@ import { historyError } from './errors.ts'
 import { readHistory } from './history.ts'
 import type { UnsavedAgents } from './unsaved.ts'
 
-export interface Lease extends AgentHandle {
+export interface HeldAgent extends AgentHandle {
   readonly isBorrowed?: true
 }
 
-export async function acquire(ctx: Context, unsaved: UnsavedAgents, request: OpenRequest): Promise<Lease> {
+export async function acquire(
+  ctx: Context,
+  unsaved: UnsavedAgents,
+  request: OpenRequest,
+): Promise<HeldAgent> {
   const id = SessionId(request.binding.sessionId)
   const events = await readHistory(ctx, id, request.historyLength)
   if (await unsaved.save(id, events?.length ?? 0)) return acquire(ctx, unsaved, request)
   // A replica keeps nothing back: another may carry the session on from what is stored.
-  const own = (handle: AgentHandle): Lease =>
+  const own = (handle: AgentHandle): HeldAgent =>
     request.lease ? handle : { agent: handle.agent, dispose: () => unsaved.disposeOrKeep(handle) }
   if (!events) return own(await create(ctx, request))
   try {
@@ -31,7 +35,7 @@ export async function acquire(ctx: Context, unsaved: UnsavedAgents, request: Ope
 }
 
 /** The UI keeps every session that it has opened live, and nobody else can dispose of it. */
-function borrow(ctx: Context, id: SessionId): Lease | undefined {
+function borrow(ctx: Context, id: SessionId): HeldAgent | undefined {
   const agent = ctx.agents.get(id)
   return agent && { agent, dispose: () => Promise.resolve(), isBorrowed: true }
 }

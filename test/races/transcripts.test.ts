@@ -6,6 +6,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { startCluster } from './replicas/run.ts'
 import { Run } from './simulation/run.ts'
 
 const directory = join(import.meta.dirname, 'transcripts')
@@ -15,7 +16,8 @@ for (const file of readdirSync(directory)) {
   const [head, ...steps] = readFileSync(path, 'utf8').split(/^> /m)
 
   test(head!.split('\n')[0]!, async () => {
-    const run = await Run.start(JSON.parse(/^given (.*)/m.exec(head!)![1]!))
+    const start = file.startsWith('replica') ? startCluster : Run.start
+    const run = await start(JSON.parse(/^given (.*)/m.exec(head!)![1]!))
     for (const step of steps) {
       const name = step.split('\n')[0]!
       await (run.makeNamed(name) ?? expect.fail(`"${name}" is not possible after:\n${run.transcript()}`))

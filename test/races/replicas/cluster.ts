@@ -105,14 +105,14 @@ export class Cluster extends World {
 
   /** Fires the next timer, and all those that are due within `ms`. */
   async #wait(ms: number) {
-    const until = this.time.elapsed + ms
+    const [from, until] = [this.time.elapsed, this.time.elapsed + ms]
     await this.quiet()
     while (this.time.untilNextTimer < Infinity) {
-      if (this.time.untilNextTimer > 0) this.note({ type: 'timePassed', ms: this.time.untilNextTimer })
       this.time.fireNextTimer()
-      if (ms === 0 || this.time.elapsed >= until) return
+      if (ms === 0 || this.time.elapsed >= until) break
       await this.quiet()
     }
+    this.note({ type: 'timePassed', ms: this.time.elapsed - from })
   }
 
   #jumpDatabase() {
