@@ -5,12 +5,15 @@ import { serveWebhooks } from './a2a/push/carrier.ts'
 import { credentialsOf, loadConfig, type Config as Settings } from './config/config.ts'
 import { tokenFileOf, withOperator } from './config/token.ts'
 import { assertSessionsAreIn, createAgentHost, versions } from './harness/host.ts'
+import { offerPeers } from './harness/peer-tools.ts'
+import type { HubDoor } from './hub/door.ts'
 import { openHub } from './hub/open.ts'
 import { openJournal } from './journal/open.ts'
 import { createLog, type NodeLog } from './operator/log.ts'
 import type { Doors } from './operator/operator.ts'
 import { readied, watchNode } from './operator/start.ts'
 import { servePanel } from './panel/serve.ts'
+import { openPeers } from './peers/open.ts'
 import { systemClock } from './runtime/clock.ts'
 import { describeError } from './runtime/errors.ts'
 import { Lifetime } from './runtime/lifetime.ts'
@@ -52,6 +55,7 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
     }
     const operations = watchNode({ ...node, runtime, sessions: agents, doors, versions, clock: systemClock })
     lifetime.own('webhooks', serveWebhooks({ runtime, allowHosts: config.push.allowHosts, log }))
+    if (config.peers.length > 0) joinPeers(node, runtime, hub.door, agents.closing)
     await runtime.start()
     const addresses = await openDoors(node, runtime, doors, operations.metrics)
     await operations.open()
@@ -99,6 +103,19 @@ function openHubDoor({ config, secrets, log }: Node, runtime: Runtime) {
   const hub = openHub(settings, { runtime, clock: systemClock, log, secrets })
   if (hub.door) console.log(`dsh-a2a-node hub: ${hub.address?.url} as node ${hub.address?.nodeId}`)
   return hub
+}
+
+/** Peers hear of a shutdown before the agents that wait on them do, so it is not taken for a cancellation. */
+function joinPeers(node: Node, runtime: Runtime, hub: HubDoor | undefined, closing: AbortSignal) {
+  const { ctx, config, secrets, log, lifetime } = node
+  const peers = openPeers(runtime, {
+    peers: config.peers,
+    maxHops: config.limits.maxPeerHops,
+    hub,
+    secrets,
+    log,
+  })
+  offerPeers(ctx, lifetime.own('peers', peers, closing).port)
 }
 
 /** Each door goes through `lifetime.attempt`, so one that cannot open leaves the others working. */

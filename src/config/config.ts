@@ -42,6 +42,7 @@ export function loadConfig(input: unknown, env: Environment = process.env) {
       name: peer.name,
       url: peer.url,
       nodeId: peer.nodeId,
+      timeoutMs: peer.timeoutMs,
       token: tokenOf(peer, env),
     })),
   }

@@ -1,5 +1,5 @@
 /** What must hold between settings, and between them and the environment. */
-import { isLoopback } from '../runtime/address.ts'
+import { isLoopback, withoutBrackets } from '../runtime/address.ts'
 import { variable, type Environment } from './overrides.ts'
 import type { Row } from './schema.ts'
 import { token } from './values.ts'
@@ -57,6 +57,15 @@ function* peerRules({ peers }: Row, env: Environment) {
     yield* variableRules(key, peer.tokenEnv, env)
     if (names.has(peer.name)) yield `${key}.name: takes a name that no other peer has`
     names.add(peer.name)
+    if (peer.url !== null) yield* peerAddressRules(key, new URL(peer.url), peer)
+  }
+}
+
+function* peerAddressRules(key: string, url: URL, { tokenEnv, allowInsecure }: Row['peers'][number]) {
+  if (url.username || url.password) yield `${key}.url: takes no credentials; name a token in tokenEnv`
+  const isInClear = url.protocol === 'http:' && !isLoopback(withoutBrackets(url.hostname))
+  if (isInClear && tokenEnv !== null && !allowInsecure) {
+    yield `${key}.url: takes https://, or its token would travel in clear; ${key}.allowInsecure allows that`
   }
 }
 

@@ -147,6 +147,10 @@ const peers = list(
     url: optional(httpUrl).describe('Its A2A address.'),
     tokenEnv: optional(secretVariable).describe('The variable that holds the token for `url`.'),
     nodeId: optional(nodeId).describe('Its id on the hub, instead of `url`.'),
+    allowInsecure: flag
+      .default(false)
+      .describe('Allows a token for a plain `http://` URL that is not on loopback.'),
+    timeoutMs: milliseconds().default(600_000).describe('How long an agent waits for its answer.'),
   }),
 ).describe('Other agents that this one may hand work to.')
 
@@ -157,6 +161,7 @@ const limits = section({
   maxWebhooksPerTask: count.default(16).describe('How many push notification configs a task may have.'),
   maxQueuedTasksPerCaller: count.default(10_000).describe('How many tasks one caller may have waiting.'),
   maxQueuedTasksPerConversation: count.default(1000).describe('How many tasks may wait in one conversation.'),
+  maxPeerHops: count.default(4).describe('How often one piece of work may be handed from agent to agent.'),
 })
 
 export const rowSchema = section({ server, auth, card, agent, store, hub, push, peers, limits })

@@ -32,6 +32,14 @@ export async function userMessage(
   return createUserMessage({ content: [{ type: 'text', text }, ...intake.images], source: { kind: 'user' } })
 }
 
+/** The parts as a tool's result, which is text alone. */
+export async function wordParts(ctx: Context, agent: Agent, parts: readonly Part[]): Promise<string> {
+  const intake = new Intake(ctx, agent, agent.session.header.cwd ?? process.cwd())
+  const texts = []
+  for (const part of parts) texts.push(await ('raw' in part ? intake.file(part) : intake.take(part)))
+  return texts.join('\n').toWellFormed()
+}
+
 class Intake {
   readonly images: ContentBlock[] = []
   readonly #ctx: Context
@@ -55,6 +63,10 @@ class Intake {
     if ('url' in part) return `[Link${describe(part)}, not fetched: ${part.url}]`
     const bytes = Buffer.from(part.raw, 'base64')
     if (await this.#attach(part, bytes)) return `[Image${describe(part)}, attached]`
+    return this.file(part, bytes)
+  }
+
+  async file(part: FilePart, bytes = Buffer.from(part.raw, 'base64')): Promise<string> {
     const name = safeName(part.filename ?? '') || `file.${extension(part.mediaType ?? '') || 'bin'}`
     return `[File${describe(part)}, saved as ${await this.#save(name, bytes)}]`
   }

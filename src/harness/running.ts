@@ -1,6 +1,7 @@
 /** Lets a tool find the task that it is being called for. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
+import type { Message } from '../../machines/vocabulary.ts'
 import type { Run } from './run.ts'
 
 export type RunningTask = Pick<Run, 'prompt' | 'listener' | 'ask'>
@@ -26,6 +27,14 @@ export function isAttended(agent: Agent | undefined): boolean {
   return latest?.type === 'user/message'
 }
 
+/** The message that last set the agent to work, also once its task has ended. None, if a person did. */
+export function causeOf(ctx: Context, agent: Agent): Message | undefined {
+  const parent = parentOf(ctx, agent)
+  const message = runs.get(agent)?.prompt.message
+  if (parent) return message ?? causeOf(ctx, parent)
+  return isAttended(agent) ? undefined : message
+}
+
 export function assign(agent: Agent, run: Run): void {
   runs.set(agent, run)
 }
@@ -33,8 +42,7 @@ export function assign(agent: Agent, run: Run): void {
 /** Has every subagent work for its parent's task, and count towards that task's usage. */
 export function followSubagents(ctx: Context): void {
   ctx.on('agent/created', ({ agent }) => {
-    const { parentSession, origin } = agent.session.header
-    const parent = origin === 'subagent' && parentSession ? ctx.agents.get(parentSession) : undefined
+    const parent = parentOf(ctx, agent)
     const run = parent && workingRun(parent)
     if (!run) return
     assign(agent, run)
@@ -42,6 +50,11 @@ export function followSubagents(ctx: Context): void {
       if (event.type === 'assistant/message') run.transcript.count(event.data.usage)
     })
   })
+}
+
+function parentOf(ctx: Context, { session }: Agent): Agent | undefined {
+  const { parentSession, origin } = session.header
+  return origin === 'subagent' && parentSession ? ctx.agents.get(parentSession) : undefined
 }
 
 function workingRun(agent: Agent): Run | undefined {

@@ -59,6 +59,7 @@ export class Intake {
   async #submit(push: Push): Promise<void> {
     const { runtime, settings } = this.#parts
     const routed = await route(runtime, settings, push)
+    if ('repeats' in routed && push.source === 'a2a') this.#reporter.repeatQuestion(routed.repeats)
     if ('repeats' in routed) await this.#reporter.repeatEnding(routed.repeats)
     else if ('answer' in routed) await runtime.answer(routed.answer)
     else await runtime.submit({ ...routed.submission, deliveries: [this.#reporter.delivery] })

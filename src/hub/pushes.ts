@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { Message as A2AMessage, Part as A2APart } from '@a2a-js/sdk'
 import { z } from 'zod'
 import { textOf, type Caller, type Part } from '../../machines/vocabulary.ts'
+import { hopsMetadata } from '../runtime/hops.ts'
 import { COORDINATOR, hubCaller, type Source } from './wire.ts'
 
 export interface Push {
@@ -21,6 +22,7 @@ export interface Push {
   readonly workspace?: string
   readonly sessionId?: string
   readonly questionId?: string
+  readonly delegationHops?: number
   /** What is wrong with it. It has enough of an id for its sender to be told. */
   readonly fault?: string
 }
@@ -37,6 +39,7 @@ const hints = z.object({
   workspace: optional(z.string().trim().max(4096)),
   sessionId: optional(id),
   questionId: optional(id),
+  ...hopsMetadata.shape,
 })
 const ids = { taskId: optional(id), contextId: optional(id), messageId: optional(id) }
 const message = z.looseObject({
@@ -120,6 +123,7 @@ function readMessage(json: z.output<typeof message>) {
     parts: promptOf(parts.filter(({ content }) => content).map((part) => A2APart.toJSON(part) as Part)),
     workspace: json.metadata?.workspace,
     questionId: json.metadata?.questionId,
+    delegationHops: json.metadata?.delegationHops,
   }
 }
 

@@ -7,7 +7,7 @@ import type { Delivery, DeliveryKey } from '../journal/journal.ts'
 import type { ProgressNotice } from '../runtime/feed.ts'
 import type { HubParts } from './parts.ts'
 import type { RefusalNotice } from './reports/notice.ts'
-import { dialectOf, endingOf, TaskReport } from './task-report.ts'
+import { dialectOf, endingOf, questionOf, TaskReport } from './task-report.ts'
 
 export class Reporter {
   /** Stored with each task, so that it is reported whatever happens next. */
@@ -65,6 +65,12 @@ export class Reporter {
       if (deliveries.some((delivery) => this.isOurs(delivery) && !delivery.done)) return
     }
     void hub.outbox.post(task.id, () => endingOf(this.#parts, task))
+  }
+
+  /** A node that repeats its message may have missed the question, and the hub has no way to ask for it. */
+  repeatQuestion(task: Task): void {
+    if (task.state === 'input-required')
+      void this.#parts.runtime.hub.outbox.post(task.id, () => questionOf(this.#parts, task))
   }
 
   /** A refusal belongs to no task, so it survives an outage but not a restart. */

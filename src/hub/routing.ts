@@ -79,8 +79,11 @@ function mayAddress({ caller }: Push, { owner }: Conversation): boolean {
 }
 
 /** A dispatch has no id of its own. It is known by its content, and by the question or rejection it follows. */
-function messageOf({ messageId, taskId, parts, correlationId }: Push, named: Task | undefined): Message {
-  const metadata = correlationId === undefined ? undefined : { correlationId }
+function messageOf(
+  { messageId, taskId, parts, correlationId, delegationHops }: Push,
+  named: Task | undefined,
+): Message {
+  const metadata = correlationId || delegationHops ? { correlationId, delegationHops } : undefined
   if (messageId !== undefined) return { messageId, parts, metadata }
   const occasion = named?.state === 'rejected' ? named.id : named?.inputRequest && named.history.length
   return { messageId: `dispatch:${hash('sha256', JSON.stringify([taskId, parts, occasion]))}`, parts }

@@ -23,6 +23,11 @@ export function endingOf(parts: HubParts, task: Task): HubReport[] {
   return dialectOf(originOf(task).source).ended(noticeOf(parts, task, 'end'))
 }
 
+/** The events with which a parked task asks for its input. */
+export function questionOf(parts: HubParts, task: Task): HubReport[] {
+  return dialectOf(originOf(task).source).status(noticeOf(parts, task, `again:${task.seq}`))
+}
+
 function noticeOf({ runtime, settings }: HubParts, task: Task, occasion: string | number): Notice {
   const { slotLimit } = runtime.status()
   return { task, id: `${task.id}:${occasion}`, maxMessageBytes: settings.maxMessageBytes, slotLimit }

@@ -5,12 +5,14 @@ import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { JsonObject, Message, TaskState } from '../../machines/vocabulary.ts'
 import type { ClusterStore, Lease } from './cluster.ts'
 import type { Overview } from './overview.ts'
+import type { PeerConversationStore } from './peer-conversations.ts'
 import type { Prune } from './pruning.ts'
 
 export interface Journal {
   readonly conversations: ConversationStore
   readonly tasks: TaskStore
   readonly deliveries: DeliveryStore
+  readonly peerConversations: PeerConversationStore
   readonly overview: Overview
   readonly prune: Prune
   /** Only a journal that replicas share has it. */

@@ -9,6 +9,7 @@ import { lostJournal, noteId, readNotedId } from './identity-note.ts'
 import type { Journal } from './journal.ts'
 import { FORMAT, MIGRATIONS } from './migrations.ts'
 import { overview } from './overview.ts'
+import { peerConversationStore } from './peer-conversations.ts'
 import { openPostgres } from './postgres/database.ts'
 import { pruner } from './pruning.ts'
 import type { Schema } from './schema.ts'
@@ -51,6 +52,7 @@ export function journalOn(database: Database | SharedDatabase): Journal {
     conversations: conversationStore(database, writer),
     tasks: taskStore(database),
     deliveries: deliveryStore(database, writer),
+    peerConversations: peerConversationStore(database, writer),
     overview: overview(database),
     prune: pruner(database, writer),
     cluster: 'notices' in database ? clusterStore(database) : undefined,

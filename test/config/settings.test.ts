@@ -127,6 +127,11 @@ describe('wrong settings', () => {
     [{ auth: { mode: 'none' }, server: { publicUrl: 'https://a.example' } }, 'no server.publicUrl'],
     [{ auth: { mode: 'none', tokens: [SECRET] } }, 'only without auth.tokens'],
     [{ peers: [{ name: 'p' }] }, 'peers[0]: takes either url or nodeId'],
+    [{ peers: [{ name: 'p', url: 'https://a:b@peer.example' }] }, 'peers[0].url: takes no credentials'],
+    [
+      { peers: [{ name: 'p', url: 'http://peer.example', tokenEnv: 'A_KEY' }] },
+      'peers[0].url: takes https://',
+    ],
   ])('%j is refused by name, without its value', (row, problem) => {
     expect(refusal(row)).toContain(problem)
     expect(refusal(row)).not.toContain(SECRET)

@@ -31,6 +31,7 @@ export function journalContract(locate: () => Promise<JournalLocation>) {
   describe('listing', listing)
   describe('deliveries', deliveries)
   describe("the operator's queries", operating)
+  describe('conversations with peers', peerConversations)
   describe('opening', opening)
 }
 
@@ -186,6 +187,18 @@ function operating() {
     expect(await journal.prune('completed', NOW + 2)).toMatchObject({ removed: 1 })
     const page = await list()
     expect([idsOf(page), page.total]).toEqual([['b', 'c'], 2])
+  })
+}
+
+function peerConversations() {
+  test('each session has its own conversation with each peer, and the last one stored counts', async () => {
+    const key = { sessionId: 'session', peer: 'reviewer' }
+    const latest = { contextId: 'remote', sent: { messageId: 'm', text: 'a \0 中文', hops: 1 } }
+    await journal.peerConversations.put(key, { question: { taskId: 't' } })
+    await journal.peerConversations.put(key, latest)
+    expect(await journal.peerConversations.get(key)).toEqual(latest)
+    expect(await journal.peerConversations.get({ ...key, peer: 'another' })).toEqual({})
+    expect(await journal.peerConversations.get({ ...key, sessionId: 'another' })).toEqual({})
   })
 }
 

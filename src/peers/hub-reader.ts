@@ -1,0 +1,100 @@
+/** Makes an outcome of one task's broadcasts, any of which may repeat or be missed. Pure. */
+import { z } from 'zod'
+import type { Part } from '../../machines/vocabulary.ts'
+import { joinText, MAX_REPLY_BYTES, TaskGone, tooLarge, Unreachable, type Outcome } from './transport.ts'
+
+export interface HubEvent {
+  readonly taskId: string
+  readonly contextId?: string | null
+  readonly kind: string
+  readonly message?: string | null
+  readonly data?: Readonly<Record<string, unknown>> | null
+}
+
+const ANSWER = 'answer'
+const TASK_GONE = new Set<unknown>(['taskNotFound', 'wrongState', 'staleAnswer'])
+
+const file = { mediaType: z.string().optional(), filename: z.string().optional() }
+const part = z.union([
+  z.object({ text: z.string() }),
+  z.object({ raw: z.base64(), ...file }),
+  z.object({ url: z.string(), ...file }),
+  z.object({ data: z.json() }),
+])
+const chunkData = z.object({
+  artifact: z.object({ artifactId: z.string(), parts: z.tuple([part]) }),
+  chunk: z.int().nonnegative(),
+  lastChunk: z.boolean(),
+})
+const questionData = z.object({
+  status: z.object({
+    state: z.literal('TASK_STATE_INPUT_REQUIRED'),
+    message: z
+      .object({ parts: z.array(part), metadata: z.object({ questionId: z.string().optional() }).optional() })
+      .optional(),
+  }),
+})
+
+/** Why the peer did not take the message, if that is what the event says. */
+export function refusalIn({ kind, message, data }: HubEvent): Error | undefined {
+  if (kind !== 'failed' || (data && !data.refusal)) return undefined
+  const text = message ?? 'it refused the message'
+  if (data?.refusal === 'unavailable') return new Unreachable(text)
+  return TASK_GONE.has(data?.refusal) ? new TaskGone(text) : new Error(text)
+}
+
+export class HubReader {
+  readonly #artifacts = new Map<string, { readonly chunks: Map<number, Part>; count?: number }>()
+  #bytes = 0
+
+  read({ kind, taskId, message, data }: HubEvent): Outcome | undefined {
+    switch (kind) {
+      case 'a2a.artifact-update':
+        this.#keep(chunkData.safeParse(data).data)
+        return undefined
+      case 'a2a.status-update': {
+        const status = questionData.safeParse(data).data?.status
+        const question = { taskId, id: status?.message?.metadata?.questionId }
+        return status && { kind: 'question', parts: status.message?.parts ?? [], question }
+      }
+      case 'completed':
+        return this.#answer(data?.truncated ? this.#whole(ANSWER) : [{ text: asText(data?.finalResponse) }])
+      case 'failed':
+        return { kind: 'failure', text: `its task failed: ${asText(data?.errorMessage) || message}` }
+      default:
+        return undefined
+    }
+  }
+
+  #keep(update: z.output<typeof chunkData> | undefined): void {
+    if (!update) return
+    const { artifactId, parts } = update.artifact
+    const artifact = this.#artifacts.get(artifactId) ?? { chunks: new Map<number, Part>() }
+    if (artifact.chunks.has(update.chunk)) return
+    if ((this.#bytes += Buffer.byteLength(JSON.stringify(update))) > MAX_REPLY_BYTES) throw tooLarge()
+    artifact.chunks.set(update.chunk, parts[0])
+    this.#artifacts.set(artifactId, update.lastChunk ? { ...artifact, count: update.chunk + 1 } : artifact)
+  }
+
+  /** An answer with a gap is no outcome: the peer sends all of it again when the message is repeated. */
+  #answer(answer: Part[] | undefined): Outcome | undefined {
+    if (!answer) return undefined
+    const published = [...this.#artifacts.keys()]
+      .filter((id) => id !== ANSWER)
+      .flatMap((id) => this.#whole(id) ?? [{ text: '[A published result was lost on the way.]' }])
+    return { kind: 'answer', parts: [...answer, ...published] }
+  }
+
+  #whole(artifactId: string): Part[] | undefined {
+    const artifact = this.#artifacts.get(artifactId)
+    if (!artifact || artifact.chunks.size !== artifact.count) return undefined
+    const parts = [...artifact.chunks].toSorted(([a], [b]) => a - b).map(([, piece]) => piece)
+    // A file is cut between groups of base64, so its pieces join as they are.
+    const isFile = parts.every((piece) => 'raw' in piece)
+    return isFile ? [{ ...parts[0], raw: parts.map(({ raw }) => raw).join('') }] : joinText(parts)
+  }
+}
+
+function asText(value: unknown): string {
+  return typeof value === 'string' ? value : ''
+}

@@ -1,0 +1,30 @@
+/** Joins the peers to a running node. */
+import { describeError } from '../runtime/errors.ts'
+import type { Runtime } from '../runtime/runtime.ts'
+import { Peers, type PeersOptions } from './peers.ts'
+
+export function openPeers(runtime: Runtime, options: Omit<PeersOptions, 'store'>) {
+  const peers = new Peers({ ...options, store: () => runtime.journal.peerConversations })
+
+  async function cancelFor(taskId: string): Promise<void> {
+    const task = await runtime.journal.tasks.get(taskId)
+    const conversation = task && (await runtime.journal.conversations.load(task.conversationKey))
+    if (conversation?.binding) await peers.cancelFor(conversation.binding.sessionId, taskId)
+  }
+
+  // A call that is under way is stopped by its own signal. This is for a task that is canceled between calls.
+  const stopListening = runtime.feed.onFact((fact) => {
+    if (fact.type !== 'taskEnded' || fact.state !== 'canceled') return
+    cancelFor(fact.taskId).catch((error: unknown) => {
+      options.log.warn("could not cancel a task's work at its peers", { error: describeError(error) })
+    })
+  })
+
+  return {
+    port: peers,
+    close() {
+      stopListening()
+      return peers.close()
+    },
+  }
+}

@@ -1,0 +1,105 @@
+import { readFileSync, writeFileSync } from 'node:fs'
+import { beforeAll, describe, expect, test } from 'vitest'
+import { answerOf, statusTextOf } from '../support/client.ts'
+import { startDsh } from '../support/dsh.ts'
+import { marker } from '../support/model.ts'
+import { sessionFiles } from '../support/sessions.ts'
+import { until } from '../support/wait.ts'
+import { ask, joined, question, startPair, type Pair } from './pair.ts'
+
+let pair: Pair
+
+beforeAll(async () => {
+  pair = await startPair()
+})
+
+describe.each(['http', 'hub'])('over %s', (peer) => {
+  test("history and a peer's question outlast a crash of both nodes", async () => {
+    const [say, word] = [pair.talkTo(peer), marker()]
+    await say(word)
+    await say(question('Which?'))
+    await Promise.all(
+      [pair.a, pair.b].map((dsh) => dsh.kill().then(() => dsh.start().then(() => joined(dsh)))),
+    )
+    expect(await say('this one')).toBe('echo: The user answered your question:\nthis one')
+    expect(await say('recall')).toBe(word)
+  })
+
+  test('a call outlasts a crash of the peer, whose turn fails and is not run again', async () => {
+    const held = pair.b.model.hold()
+    const result = pair.talkTo(peer)(held.prompt)
+    await held.reached()
+    await pair.b.kill()
+    await pair.b.start()
+    expect(await result).toBe(`Error: No answer from ${peer}: its task failed: node restarted`)
+    expect(pair.b.model.requestsFor(held.prompt)).toHaveLength(1)
+  })
+
+  test("the caller's restart leaves the peer working, and the same message picks up that run", async () => {
+    const [say, held] = [pair.talkTo(peer), pair.b.model.hold()]
+    const { id } = await pair.client.submit(ask(peer, held.prompt), { contextId: say.contextId })
+    await held.reached()
+    await pair.a.restart()
+    expect(statusTextOf(await pair.client.get(id))).toBe('node restarted')
+    held.release()
+    expect(await say(held.prompt)).toBe('released')
+    expect(pair.b.model.requestsFor(held.prompt)).toHaveLength(1)
+  })
+
+  test('a peer that has lost the history says so each time, until it is restored', async () => {
+    const [say, word, before] = [pair.talkTo(peer), marker(), sessionFiles(pair.b)]
+    await say(word)
+    const file = sessionFiles(pair.b).find((path) => !before.includes(path))!
+    const whole = readFileSync(file)
+    writeFileSync(file, 'garbage')
+    expect(await say('recall')).toContain('A2A_HISTORY_UNAVAILABLE')
+    expect(await say('recall')).toContain('A2A_HISTORY_UNAVAILABLE')
+    writeFileSync(file, whole)
+    expect(await say('recall')).toBe(word)
+  })
+
+  test('a peer that is offline is a tool error, and answers once it is back', async () => {
+    const say = pair.talkTo(peer)
+    await pair.b.stop()
+    expect(await say('hello')).toMatch(
+      /^Error: No answer from \w+: it cannot be reached \(.*(ECONNREFUSED|offline)/,
+    )
+    await pair.b.start()
+    expect(await say('hello')).toBe('echo: hello')
+  })
+})
+
+test.each([
+  ['an answer of several messages', 'é'.repeat(20_000), 'é'.repeat(20_000)],
+  [
+    'a question',
+    { tool: 'ask_user_question', arguments: { questions: [{ id: 'q', question: 'Sure?' }] } },
+    'Sure?',
+  ],
+])('%s that was broadcast while the link was down still arrives', async (_, reply, expected) => {
+  const held = pair.b.model.hold({ after: [reply] })
+  const seen = pair.hub.calls.length
+  const result = pair.talkTo('hub')(held.prompt)
+  await held.reached()
+  pair.network.cut()
+  held.release()
+  await until(() => /task completed|waiting for input/.test(JSON.stringify(pair.hub.calls.slice(seen))))
+  pair.network.mend()
+  expect(await result).toContain(expected)
+  expect(pair.b.model.requestsFor(held.prompt)).toHaveLength(1)
+})
+
+test('the tools are offered only while there are peers', async () => {
+  const dsh = await startDsh({ ui: false })
+  async function offered() {
+    const word = marker()
+    await (await dsh.client()).send(word)
+    return dsh.model.requestsFor(word)[0]!.tools.filter((name) => name.includes('peer'))
+  }
+  expect(await offered()).toEqual([])
+  await dsh.reload({ config: { peers: [{ name: 'far', nodeId: 9 }] } })
+  expect(await offered()).toEqual(['ask_peer', 'list_peers'])
+  expect(answerOf(await (await dsh.client()).send(ask('far', 'hello')))).toContain('not set up to join')
+  await dsh.reload({ config: {} })
+  expect(await offered()).toEqual([])
+})
