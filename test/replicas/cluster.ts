@@ -1,5 +1,6 @@
 /** Three real dsh processes with separate homes, on one PostgreSQL database. */
 import { randomUUID } from 'node:crypto'
+import { symlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { SubscribeToTaskRequest, type Task } from '@a2a-js/sdk'
 import { expect } from 'vitest'
@@ -14,11 +15,13 @@ import { until } from '../support/wait.ts'
 export const LEASE_MS = 5000
 export const TOKEN = 'the-same-on-every-replica'
 
+export const GUEST_TOKEN = 'a-caller-with-workspace-access'
+
 export type Cluster = Awaited<ReturnType<typeof startCluster>>
 type Three<Item> = [Item, Item, Item]
 
 export function replicaOptions(url: string, config: Record<string, any> = {}) {
-  const auth = { clients: [{ id: 'operator', token: TOKEN, access: 'full' }] }
+  const auth = { tokens: [GUEST_TOKEN], clients: [{ id: 'operator', token: TOKEN, access: 'full' }] }
   return {
     config: { auth, store: { leaseMs: LEASE_MS }, ...config },
     env: { A2A_NODE_STORE_SECRET_URL: url },
@@ -37,6 +40,8 @@ export async function startCluster(configOf: (index: number) => Record<string, a
     return prepareDsh({ model, ...replicaOptions(url, { ...config, agent: { cwd, ...agent } }) })
   }
   const replicas = (await Promise.all([0, 1, 2].map(prepare))) as Three<Dsh>
+  const workspaces = temporaryDirectory()
+  for (const { home } of replicas) symlinkSync(workspaces, `${home}-workspaces`)
   const cluster = {
     postgres,
     model,

@@ -59,7 +59,7 @@ describe('a hub task', () => {
     expect(senders).toEqual([{ id: 'hub 7' }, { id: 'hub 8' }])
   })
 
-  test('goes on elsewhere while its node is down, and is reported when that is back', async () => {
+  test('goes on elsewhere while its node is down, and is reported when that is back or another is asked', async () => {
     const { dispatch, ended, events } = viewOf(hub)
     const [held, word] = [cluster.model.hold(), marker()]
     const running = await dispatch(held.prompt)
@@ -71,9 +71,13 @@ describe('a hub task', () => {
     await until(async () => (await cluster.sql('select 1 from tasks where open = 1')).length === 0)
     expect([...events(running), ...events(queued)].filter(isEnding)).toEqual([])
 
+    await hub.push('8', 'taskDispatched', { taskId: queued, contextId, prompt: word })
+    expect(JSON.stringify(await ended(queued))).toContain(`echo: ${word}`)
+    expect(cluster.model.requestsFor(word)).toHaveLength(1)
+
     await cluster.clients()
     expect(JSON.stringify(await ended(running))).toContain('node restarted')
-    expect(JSON.stringify(await ended(queued))).toContain(`echo: ${word}`)
+    await allSent()
   })
 })
 

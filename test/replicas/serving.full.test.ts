@@ -1,12 +1,26 @@
 import { randomUUID } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { ListTasksRequest } from '@a2a-js/sdk'
 import { beforeAll, describe, expect, test } from 'vitest'
+import { prepareProfile } from '../../src/cli/start/profile.ts'
+import { spawnCli } from '../cli/support.ts'
 import { typeInUi, ui } from '../harness/support.ts'
-import { answerOf, stateOf, statusTextOf, textOf, type Client } from '../support/client.ts'
+import { temporaryDirectory } from '../support/cleanup.ts'
+import { answerOf, connect, stateOf, statusTextOf, textOf, type Client } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
+import { FREE_PORTS } from '../support/launcher.ts'
 import { call, marker } from '../support/model.ts'
 import { until } from '../support/wait.ts'
-import { healthOf, replicaOptions, startCluster, subscribe, TOKEN, type Cluster } from './cluster.ts'
+import {
+  GUEST_TOKEN,
+  healthOf,
+  replicaOptions,
+  startCluster,
+  subscribe,
+  TOKEN,
+  type Cluster,
+} from './cluster.ts'
 
 let cluster: Cluster
 let a: Client, b: Client, c: Client
@@ -34,6 +48,18 @@ describe('any replica serves any request', () => {
       expect(answerOf(task)).toBe(words.join(' '))
       await allReleased()
     }
+  })
+
+  test("a confined caller finds its files on the conversation's next owner", async () => {
+    const [first, second] = await Promise.all(
+      cluster.replicas.map((dsh) => dsh.client({ token: GUEST_TOKEN })),
+    )
+    const word = marker()
+    const { contextId } = await first!.send(call('write', { file_path: 'note.txt', content: word }))
+    await allReleased()
+    expect(answerOf(await second!.send(call('read', { file_path: 'note.txt' }), { contextId }))).toContain(
+      word,
+    )
   })
 
   test('concurrent sends through different replicas run one at a time', async () => {
@@ -150,6 +176,26 @@ describe('sessions', () => {
     await expect((await dsh.client({ token: TOKEN })).send('hello')).rejects.toThrow(/cordis\.replica\.yml/)
     expect(await cluster.sql('select 1 from replicas')).toHaveLength(3)
   })
+})
+
+test('a replica whose plugin is reloaded goes on with its conversations', async () => {
+  const word = marker()
+  const { contextId } = await a.send(word)
+  await cluster.replicas[0].reload()
+  ;[a] = await cluster.clients()
+  expect(answerOf(await a.send('recall', { contextId }))).toBe(word)
+})
+
+test("`start` makes a replica when it is given the database's URL", async () => {
+  const { id } = await a.send('hello')
+  const { config, env } = replicaOptions(cluster.url)
+  const home = join(temporaryDirectory(), 'home')
+  writeFileSync(prepareProfile(home, { ui: true }), JSON.stringify([{ id: 'a2a-node', config }]))
+  const launcher = spawnCli({ home }, ['start', ...FREE_PORTS], env)
+  const [, url] = await launcher.printed(/^dsh-a2a-node a2a: (\S+)/m)
+  const client = await connect(url!, { token: TOKEN })
+  expect(answerOf(await client.get(id))).toBe('echo: hello')
+  expect(stateOf(await client.send('hello'))).toBe('completed')
 })
 
 test('no replica has logged a fault, or the password', () => {
