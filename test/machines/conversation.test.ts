@@ -5,6 +5,7 @@ import { decide, isAtRest, load } from '../../machines/conversation/decide.ts'
 import { conversationMachine } from '../../machines/conversation/machine.ts'
 import { canonical } from '../../machines/conversation/routes.ts'
 import { AGENT_UNAVAILABLE, historyUnavailable } from '../../machines/failures.ts'
+import { UNKNOWN_BINDING } from '../../machines/vocabulary.ts'
 import { explorerOf } from './explore.ts'
 
 const rules = { turnTimeoutMs: 9, inputTimeoutMs: 8, idleTtlMs: 7, maxQueuedTasksPerConversation: 2 }
@@ -177,4 +178,21 @@ test('from every state, timeouts and outcomes alone lead to rest', () => {
   )
   for (const state of canRest) for (const [from] of comingFrom.get(state) ?? []) canRest.add(from!)
   expect(fresh.map(({ state }) => serializeState(state)).filter((state) => !canRest.has(state))).toEqual([])
+})
+
+test('a lost lease lets go of everything as unloading does', () => {
+  const outcomes = (type: string) =>
+    edges.filter(({ event }) => event.type === type).map(({ snapshot, effects }) => [snapshot.value, effects])
+  expect(outcomes('leaseLost')).toEqual(outcomes('unload'))
+})
+
+test('an import binds a session that must be found, and replaces only a binding that named none', () => {
+  const imported = (conversation: any, session: object) =>
+    decide(load(conversation, rules), timed({ type: 'import', binding: session }) as any).snapshot.context
+      .conversation
+  const unknown = imported(emptyConversation('key'), UNKNOWN_BINDING)
+  const known = imported(unknown, binding)
+  expect(known).toMatchObject({ version: 2, binding, historyLength: 0 })
+  expect(imported(unknown, UNKNOWN_BINDING)).toBe(unknown)
+  expect(imported(known, { ...binding, sessionId: 'another' })).toBe(known)
 })

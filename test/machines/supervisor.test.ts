@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { initialTransition } from 'xstate'
+import { initialTransition, transition } from 'xstate'
 import { supervisorMachine } from '../../machines/supervisor.ts'
 import { explorerOf } from './explore.ts'
 
@@ -41,4 +41,56 @@ test('the hub is never joined before the node can store a task', () => {
       .filter(isEarly)
       .map(nameOf),
   ).toEqual([])
+})
+
+/** The supervisor after events, each given by the start of its type. */
+function after(...starts: string[]) {
+  let [state]: any[] = initialTransition(supervisorMachine, { now: () => 1000, random: () => 1 })
+  for (const start of starts) {
+    const heard = state._nodes.flatMap(({ ownEvents }: any) => ownEvents)
+    const type = heard.findLast((own: string) => own.replace('xstate.', '').startsWith(start)) ?? start
+    ;[state] = transition(supervisorMachine, state, { type, heartbeatIntervalMs: 1, error: 'why' } as any)
+  }
+  return state
+}
+
+const LINKED = ['done', 'hubConfigured']
+const READY = [...LINKED, 'linkOpened', 'done']
+const BEATING = [...READY, 'after.heartbeatInterval']
+
+test.each([
+  [['error'], 'node.refusing'],
+  [['error', 'after.recoveryRetry'], 'node.recovering'],
+  [['error', 'stop'], 'node.draining'],
+  [['stop'], 'node.draining'],
+  [['stop', 'error'], 'node.stopped'],
+  [['hubMisconfigured'], 'hub.misconfigured'],
+  [[...LINKED, 'linkOpened', 'error'], 'hub.backingOff'],
+  [[...LINKED, 'linkLost', 'reconnect'], 'hub.linked.connecting'],
+  [[...READY, 'reconnect'], 'hub.linked.connecting'],
+  [[...READY, 'reportRefused'], 'hub.linked.ready.beating'],
+  [[...READY, 'stop'], 'hub.linked.ready'],
+  [[...READY, 'stop', 'linkLost'], 'hub.closed'],
+  [[...BEATING, 'done'], 'hub.linked.ready.resting'],
+  [[...BEATING, 'reportTaken'], 'hub.linked.ready.resting'],
+  [[...BEATING, 'error'], 'hub.backingOff'],
+])('%j leads to %s', (events, state) => {
+  expect(after(...events).matches(state)).toBe(true)
+})
+
+test('a problem is remembered until it is over', () => {
+  expect(after('error').context.problem).toBe('why')
+  expect(after('error', 'after.recoveryRetry', 'done').context.problem).toBeUndefined()
+  expect(after(...LINKED, 'linkLost').context).toMatchObject({ hubError: 'why', nextRetryAt: 1250 })
+  expect(after(...LINKED, 'linkLost', 'reconnect', 'linkOpened', 'done').context).toMatchObject({
+    hubError: undefined,
+    nextRetryAt: undefined,
+    lastHeartbeatAt: 1000,
+  })
+})
+
+test.each(['done', 'reportTaken'])('retries slow down until a link lives to see a heartbeat: %s', (proof) => {
+  const rejoined = [...READY, 'linkLost', 'reconnect', 'linkOpened', 'done']
+  expect(after(...rejoined, 'linkLost').context.retryDelayMs).toBe(500)
+  expect(after(...rejoined, 'after.heartbeatInterval', proof, 'linkLost').context.retryDelayMs).toBe(250)
 })
