@@ -114,6 +114,30 @@ describe('cancelling a task', () => {
   })
 })
 
+describe('the hop count holds', () => {
+  const metadata = { delegationHops: 4 }
+  const resultFor = (text: string) =>
+    until(() => pair.a.model.requestsFor(text).find(({ toolResults }) => toolResults[0])?.toolResults[0])
+
+  test('for a subagent', async () => {
+    const prompt = ask('http', marker())
+    await pair.client.send(call('subagent', { description: 'ask', prompt }), { metadata })
+    expect(await resultFor(prompt)).toContain('the limit of 4 hops')
+  })
+
+  test('in the turn that a background job starts after its task has ended', async () => {
+    const flag = marker()
+    const command = `until [ -e ${flag} ]; do sleep 0.05; done`
+    const asking = { tool: 'ask_peer', arguments: { peer: 'http', message: 'hello' } }
+    pair.a.model.on('background job ', ({ toolResults }) => toolResults[0] ?? asking)
+    await pair.client.send(call('bash', { command, description: 'wait', run_in_background: true }), {
+      metadata,
+    })
+    writeFileSync(join(pair.a.workspace, flag), '')
+    expect(await resultFor('background job ')).toContain('the limit of 4 hops')
+  })
+})
+
 describe('the tools', () => {
   test('list each peer with the skills on its card, and no address or token', async () => {
     expect(JSON.parse(answerOf(await pair.client.send(call('list_peers', {}))))).toEqual([
