@@ -79,6 +79,9 @@ export class LiveAgent implements Agent {
     await this.#running?.done
     await this.#held.dispose()
     await Promise.all(this.#disposers.splice(0).map((dispose) => dispose()))
+    const remnant = await this.#history.setAsideRemnant()
+    if (remnant)
+      this.#host.options.log.warn("a session's log lost its beginning, and was set aside", { remnant })
   }
 
   async #prepare(): Promise<void> {

@@ -1,13 +1,14 @@
 /**
  * dsh trusts its stored sessions: it resumes one whose end is missing, and goes on appending to a
- * file that was removed or damaged. These checks only read, so a session can always be restored.
+ * file that was removed or damaged. These checks change no log, so a session can always be restored.
  */
 import type { Stats } from 'node:fs'
-import { stat } from 'node:fs/promises'
+import { rename, stat } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Session, SessionEvent, SessionId } from '@deepseek-ai/dsh-session'
 import { JournalUnusable } from '../journal/errors.ts'
 import { historyError } from './errors.ts'
+import { hasHeader } from './stored-files.ts'
 
 const NO_STORAGE = 'this host has no durable session storage'
 const SHORTER = 'its session is shorter than recorded'
@@ -68,6 +69,20 @@ export class LiveHistory {
   async flush(): Promise<number> {
     if (this.#doubted) await this.verify()
     return this.#store((file) => this.#file !== undefined && !continues(file, this.#file))
+  }
+
+  /**
+   * If a log is removed during a turn, dsh writes the rest to a new file with no header, and `dsh web`
+   * then refuses to start. Resolves to the name that such a file was given instead.
+   */
+  async setAsideRemnant(): Promise<string | undefined> {
+    const path = this.#path
+    const file = await this.#stat()
+    if (!path || !file?.size || !this.#file || continues(file, this.#file) || (await hasHeader(path)))
+      return undefined
+    const remnant = `${path}.remnant-${Date.now()}`
+    await rename(path, remnant)
+    return remnant
   }
 
   async #store(isSuspect: (file: Stats | undefined) => boolean): Promise<number> {

@@ -14,6 +14,8 @@ import { wordAnswers } from './questions.ts'
 const INBOX = 'a2a-inbox'
 /** Text up to this size fits any model, so the model need not be looked up. */
 const SMALL_TEXT_BYTES = 16_384
+/** dsh obeys a file of this name as soon as the agent reads anything in its directory. */
+const INSTRUCTIONS = /^(agents|claude)(\.local)?\.md$/i
 
 type FilePart = Extract<Part, { raw: string }>
 
@@ -102,7 +104,7 @@ class Intake {
   }
 
   async #save(wanted: string, content: Buffer | string): Promise<string> {
-    const taken = this.#names.has(wanted.toLowerCase())
+    const taken = this.#names.has(wanted.toLowerCase()) || INSTRUCTIONS.test(wanted)
     const name = taken ? `${this.#names.size + 1}~${wanted}` : wanted
     this.#names.add(name.toLowerCase())
     const path = join(await (this.#directory ??= this.#newDirectory()), name)

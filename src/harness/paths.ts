@@ -41,12 +41,11 @@ export function resolveInside(directory: string, path: string): string | undefin
 
 /** Keeps letters and digits of any script, and the end of a long name, where its extension is. */
 export function safeName(name: string): string {
-  const characters =
-    win32
-      .basename(name)
-      .normalize('NFC')
-      .match(/[\p{L}\p{M}\p{N}_.-]+/gu) ?? []
-  return Array.from(characters.join('_'))
+  const plain = win32
+    .basename(name)
+    .normalize('NFC')
+    .replaceAll(/[^\p{L}\p{M}\p{N}_.-]+/gu, '_')
+  return Array.from(plain.slice(-120))
     .slice(-60)
     .join('')
     .replace(/^[.-]+/u, '')

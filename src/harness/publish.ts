@@ -1,12 +1,13 @@
 /** The tool with which an agent hands its caller a result beside the answer. */
 import { readFile, stat } from 'node:fs/promises'
 import { basename, extname } from 'node:path'
+import { unescape } from 'node:querystring'
 import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { lookup } from 'mime-types'
 import { nanoid } from 'nanoid'
-import type { Json, Part } from '../../machines/vocabulary.ts'
-import { resolveInside } from './paths.ts'
-import { taskOf } from './running.ts'
+import type { Artifact, Json, Part } from '../../machines/vocabulary.ts'
+import { resolveInside, safeName } from './paths.ts'
+import { taskOf, type RunningTask } from './running.ts'
 
 export const PUBLISH_TOOL = 'publish_artifact'
 
@@ -33,8 +34,10 @@ interface Source {
   readonly media_type?: string
 }
 
+/** The bytes that each task at work has published, in this run and those before. */
+const published = new WeakMap<RunningTask, number>()
+
 export function publishTool(cwd: string): ToolDefinition {
-  let published = { taskId: '', bytes: 0 }
   return defineTool({
     name: PUBLISH_TOOL,
     description:
@@ -46,15 +49,17 @@ export function publishTool(cwd: string): ToolDefinition {
       const task = taskOf(exec.agent)
       if (!task) throw new Error('this turn belongs to no task, so there is nobody to publish to')
       const artifact = { artifactId: nanoid(), name, description, parts: [await partFrom(cwd, source)] }
-      const { taskId } = task.prompt
-      const bytes =
-        Buffer.byteLength(JSON.stringify(artifact)) + (published.taskId === taskId ? published.bytes : 0)
+      const bytes = (published.get(task) ?? sizeOf(task.prompt.artifacts)) + sizeOf([artifact])
       if (bytes > MAX_TASK_BYTES) throw new Error(TOO_LARGE)
-      published = { taskId, bytes }
+      published.set(task, bytes)
       task.listener.publish(artifact)
       return `Published ${JSON.stringify(name)}.`
     },
   })
+}
+
+function sizeOf(artifacts: readonly Artifact[] = []): number {
+  return Buffer.byteLength(JSON.stringify(artifacts))
 }
 
 async function partFrom(cwd: string, { path, url, data, media_type: mediaType }: Source): Promise<Part> {
@@ -62,12 +67,18 @@ async function partFrom(cwd: string, { path, url, data, media_type: mediaType }:
   const given = [path, url, data].filter((value) => (value ?? '') !== '')
   if (given.length !== 1) throw new Error('give exactly one of path, url and data')
   if (path) return filePart(cwd, path, mediaType)
-  if (!url) return { data: data ?? null, mediaType: 'application/json' }
+  return url ? urlPart(url, mediaType) : { data: data ?? null, mediaType: 'application/json' }
+}
+
+/** The caller may save it under its `filename`, so that names no other directory. */
+function urlPart(url: string, mediaType: string | undefined): Part {
   const address = URL.parse(url)
   if (!address || !/^https?:$/u.test(address.protocol))
     throw new Error('url must be an http or https address')
-  const filename = extname(address.pathname) ? basename(address.pathname) : undefined
-  return { url, filename, mediaType: mediaType || lookup(address.pathname) || undefined }
+  if (address.username || address.password) throw new Error('url must not hold a user name or password')
+  const { href, pathname } = address
+  const filename = extname(pathname) ? safeName(unescape(basename(pathname))) : undefined
+  return { url: href, filename, mediaType: mediaType || lookup(pathname) || undefined }
 }
 
 async function filePart(cwd: string, path: string, mediaType: string | undefined): Promise<Part> {

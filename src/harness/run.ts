@@ -21,8 +21,10 @@ export class Run {
   readonly #agent: Agent
   readonly #delegation: Delegation
   readonly #questions: Question[] = []
-  /** The prompt, from when it is sent until the run has settled. */
-  #message: UserMessage | undefined
+  /** The prompt's id in the session, once it is sent. */
+  messageId: string | undefined
+  /** From when the prompt is sent until the run has settled. */
+  #isUnderWay = false
   /** Whether the turn that is open now is the task's. */
   #inTurn = false
   /** Set by the first thing that goes wrong. From then on the run only winds down. */
@@ -41,7 +43,7 @@ export class Run {
 
   /** Whether the conversation's agent, or a subagent that this run started, works for it now. */
   occupies(agent: Agent): boolean {
-    return agent === this.#agent ? this.#inTurn : this.#message !== undefined
+    return agent === this.#agent ? this.#inTurn : this.#isUnderWay
   }
 
   /** Parks the task on these questions once the run has settled. */
@@ -58,7 +60,8 @@ export class Run {
   /** Sends the message, and resolves when all that follows from it has settled. */
   async send(message: UserMessage): Promise<void> {
     if (this.#cutShort) return
-    this.#message = message
+    this.messageId = message.id
+    this.#isUnderWay = true
     const subscriptions = this.#subscribe()
     try {
       this.#agent.followup(message)
@@ -68,7 +71,7 @@ export class Run {
       await this.#until(() => this.#cutShort?.kind === 'interrupted' || this.#isSettled())
     } finally {
       this.#inTurn = false
-      this.#message = undefined
+      this.#isUnderWay = false
       for (const unsubscribe of subscriptions) unsubscribe?.()
     }
   }
@@ -140,7 +143,7 @@ export class Run {
   }
 
   #originOf(message: UserMessage): Origin {
-    return message.id === this.#message?.id ? 'task' : this.#delegation.originOf(message)
+    return message.id === this.messageId ? 'task' : this.#delegation.originOf(message)
   }
 
   #queued(): UserMessage[] {

@@ -19,12 +19,13 @@ export function taskOf(agent: Agent | undefined): RunningTask | undefined {
 
 /** Whether a person in the UI started the open turn. In any other, a wait for the UI would never end. */
 export function isAttended(agent: Agent | undefined): boolean {
-  if (!agent || taskOf(agent)) return false
+  if (!agent || agent.status === 'idle' || taskOf(agent)) return false
   const latest = agent.session.events.findLast(
     (event) =>
       event.type === 'turn/start' || (event.type === 'user/message' && event.data.source.kind === 'user'),
   )
-  return latest?.type === 'user/message'
+  // A task's own turn can outlast its run, if it is slow to stop.
+  return latest?.type === 'user/message' && latest.data.id !== runs.get(agent)?.messageId
 }
 
 /** The message that last set the agent to work, also once its task has ended. None, if a person did. */

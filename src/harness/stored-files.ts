@@ -1,6 +1,7 @@
 /** dsh's files as they lie in its home, for the commands that run without dsh. */
 import { glob, open } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
+import { constants, zstdDecompressSync } from 'node:zlib'
 
 /** What a session needs in order to be resumed elsewhere: its log, and the images that the log refers to. */
 export const SESSION_DIRECTORIES = ['sessions', 'attachments']
@@ -9,9 +10,6 @@ export const SESSION_DIRECTORIES = ['sessions', 'attachments']
 export function isDraft(path: string): boolean {
   return /(?:^|\.)tmp$/.test(basename(path))
 }
-
-/** How a compressed log and a plain one begin. */
-const LOG_STARTS = ['28b52ffd', Buffer.from('{"ty').toString('hex')]
 
 /** The log files, by session id. */
 export async function findSessionLogs(dshHome: string): Promise<Map<string, string>> {
@@ -28,7 +26,20 @@ export async function findSessionLogs(dshHome: string): Promise<Map<string, stri
 /** Only dsh can read a log to its end. This finds a missing one, and the damage that keeps dsh from starting. */
 export async function checkSessionLog(path: string | undefined): Promise<string | undefined> {
   if (path === undefined) return 'its session is missing'
+  return (await hasHeader(path)) ? undefined : `its session is damaged (${path})`
+}
+
+export async function hasHeader(path: string): Promise<boolean> {
   await using file = await open(path)
-  const { buffer } = await file.read(Buffer.alloc(4))
-  return LOG_STARTS.includes(buffer.toString('hex')) ? undefined : `its session is damaged (${path})`
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(8192))
+  const start = buffer.subarray(0, bytesRead)
+  try {
+    const text = path.endsWith('.zstd')
+      ? zstdDecompressSync(start, { finishFlush: constants.ZSTD_e_flush })
+      : start
+    return text.toString().startsWith('{"type":"session",')
+  } catch {
+    // What cannot be unpacked is no header.
+    return false
+  }
 }

@@ -6,6 +6,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { AgentHandle } from '@deepseek-ai/dsh-agent'
 import type { SessionId } from '@deepseek-ai/dsh-session'
 import { historyError } from './errors.ts'
+import { isAttended } from './running.ts'
 
 export class UnsavedAgents {
   readonly #ctx: Context
@@ -27,6 +28,8 @@ export class UnsavedAgents {
       this.#handles.set(agent.id, handle)
       return
     }
+    // A person's turn must not be cut off. The agent becomes the UI's, like any that it has opened itself, and the next task borrows it.
+    if (isAttended(agent) && !this.#closing.aborted) return
     await handle.dispose()
   }
 

@@ -138,10 +138,12 @@ export class EffectRunner {
   }
 
   async #prompt({ id: taskId, caller, request }: OpenTask, turn: Turn): Promise<TurnResult> {
-    const message = await this.#services.journal().tasks.lastMessage(taskId)
-    if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }
+    const { tasks } = this.#services.journal()
+    const message = await tasks.lastMessage(taskId)
     const answers = request?.kind === 'question' ? request : undefined
-    return this.#agent.run({ taskId, caller, message, answers }, turn)
+    const artifacts = answers && (await tasks.get(taskId))?.artifacts
+    if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }
+    return this.#agent.run({ taskId, caller, message, answers, artifacts }, turn)
   }
 
   #stopTurn(): void {

@@ -73,6 +73,8 @@ export interface Prompt {
   readonly message: Message
   /** The request that the message answers, if it is not the task's opening message. */
   readonly answers?: QuestionRequest
+  /** What the task published before it asked. */
+  readonly artifacts?: readonly Artifact[]
 }
 
 export type TurnResult = TurnOutcome & {

@@ -19,8 +19,12 @@ beforeAll(async () => {
     { id: 'deepseek-v4-flash', contextWindow: 100_000 },
     { id: 'seeing', inputModalities: ['text', 'image'] },
   ]
-  dsh = await startDsh({ patch: [{ id: 'llm-deepseek', config: { models } }] })
+  dsh = await startDsh({
+    config: { agent: { maxLiveAgents: 1 } },
+    patch: [{ id: 'llm-deepseek', config: { models } }],
+  })
   client = await dsh.client()
+  writeFileSync(join(dsh.workspace, 'big.bin'), Buffer.alloc(2 * 1024 * 1024))
 })
 
 /** Resolves to the request that the model got, having checked that the conversation goes on afterwards. */
@@ -54,7 +58,7 @@ describe('parts in', () => {
   })
 
   test('files are saved in the workspace under safe names, and none replaces another', async () => {
-    const names = ['../../报告 1.txt', 'a.txt', 'a.txt', '..', `${'长'.repeat(300)}.md`]
+    const names = ['../../报告 1.txt', 'a.txt', 'a.txt', '..', '😀.png', `${'长'.repeat(300)}.md`]
     const { saved } = await deliver(
       names.map((filename, index) => ({ filename, raw: base64(`file ${index}`) })),
     )
@@ -63,9 +67,18 @@ describe('parts in', () => {
       'a.txt',
       '3~a.txt',
       'file.bin',
+      '_.png',
       `${'长'.repeat(57)}.md`,
     ])
     expect(saved.map((path) => contentsOf(path))).toEqual(names.map((_name, index) => `file ${index}`))
+  })
+
+  test('a file with the name of an instruction file is read as any other', async () => {
+    const rule = marker()
+    const { saved } = await deliver([{ raw: base64(rule), filename: 'AGENTS.md' }, { raw: base64('x') }])
+    await useTool(client, 'read', { file_path: saved[1] })
+    expect(dsh.model.requests.at(-1)!.transcript).not.toContain(rule)
+    expect(contentsOf(saved[0]!)).toBe(rule)
   })
 
   test("text that would overflow the model's window is saved as a file", async () => {
@@ -101,6 +114,15 @@ describe('parts out', () => {
       { url: 'https://example.com/a.pdf' },
       { url: 'https://example.com/a.pdf', filename: 'a.pdf', mediaType: 'application/pdf' },
     ],
+    [
+      'a URL as people write it',
+      { url: ' https://example.com/..%2F报告 1.pdf\n' },
+      {
+        url: encodeURI('https://example.com/..%2F报告 1.pdf').replace('%25', '%'),
+        filename: '报告_1.pdf',
+        mediaType: 'application/pdf',
+      },
+    ],
     ['data', { data: { total: 0 }, path: '' }, { data: { total: 0 }, mediaType: 'application/json' }],
   ])('the agent publishes %s as an artifact', async (_kind, source, part) => {
     writeFileSync(join(dsh.workspace, 'out.csv'), 'a,b')
@@ -122,11 +144,11 @@ describe('parts out', () => {
     expect(await publish({ path: 'link/token' })).toContain('only files inside the working directory')
     expect(await publish({ path: '.' })).toContain('is not a file')
     expect(await publish({ url: 'file:///etc/hosts' })).toContain('http or https')
+    expect(await publish({ url: 'https://me:secret@example.com' })).toContain('password')
     expect(await publish({ url: 'https://example.com', data: 1 })).toContain('exactly one')
   })
 
   test("a task's artifacts stay small enough for the SDK's client to stream", async () => {
-    writeFileSync(join(dsh.workspace, 'big.bin'), Buffer.alloc(2 * 1024 * 1024))
     const prompt = marker()
     const publish = { tool: 'publish_artifact', arguments: { name: 'big', path: 'big.bin' } }
     dsh.model.on(prompt, ({ toolResults }) => (toolResults.length > 0 ? 'done' : [publish, publish]))
@@ -136,5 +158,18 @@ describe('parts out', () => {
     )
     expect(names.filter((name) => name === 'big')).toHaveLength(1)
     expect(dsh.model.requestsFor(prompt)[1]!.toolResults[1]).toContain('publish less')
+  })
+
+  test('what a task published before a question still counts once its agent has been released', async () => {
+    const [prompt, answer] = [marker(), marker()]
+    const publish = { tool: 'publish_artifact', arguments: { name: 'big', path: 'big.bin' } }
+    const ask = { tool: 'ask_user_question', arguments: { questions: [{ id: 'a', question: 'More?' }] } }
+    dsh.model.on(prompt, [publish, ask])
+    dsh.model.on(answer, ({ toolResults }) => toolResults[0] ?? publish)
+    const { id: taskId } = await client.send(prompt)
+    await client.send('takes the only place for a live agent')
+    const task = await client.send(answer, { taskId })
+    expect(task.artifacts.map(({ name }) => name)).toEqual(['answer', 'big'])
+    expect(answerOf(task)).toContain('publish less')
   })
 })

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { answerOf, stateOf, statusTextOf, textOf, type Client } from '../support/client.ts'
@@ -288,6 +288,9 @@ describe('a session whose agent is live', () => {
     const { contextId, log } = await converse(dsh, client, secret)
     const backup = readFileSync(log)
     await loseDuringTurn(contextId, () => rmSync(log))
+    // dsh lists its sessions as it starts, and gives up at one with no header.
+    await ui(dsh, 'session.list')
+    expect(readdirSync(dirname(log))).toEqual([expect.stringContaining('.remnant-')])
     writeFileSync(log, backup)
     expect(answerOf(await client.send('recall', { contextId }))).toBe(secret)
   })
@@ -307,4 +310,17 @@ describe('a session whose agent is live', () => {
     renameSync(join(away, basename(log)), log)
     expect(answerOf(await client.send('recall', { contextId }))).toBe(secret)
   })
+})
+
+test("a person's turn goes on when the node releases its agent, and the next task remembers it", async () => {
+  await dsh.reload({ config: { agent: { maxLiveAgents: 1 } } })
+  client = await dsh.client()
+  const { contextId, sessionId } = await converse(dsh, client)
+  const secret = marker()
+  const person = dsh.model.hold({ after: [secret] })
+  await typeInUi(dsh, sessionId, person.prompt)
+  await person.reached()
+  await client.send('takes the only place for a live agent')
+  person.release()
+  expect(answerOf(await client.send('recall', { contextId }))).toBe(secret)
 })
