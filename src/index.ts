@@ -1,7 +1,7 @@
 /** The plugin entry. It wires the parts together, and does nothing else. */
 import type { Context } from '@deepseek-ai/cordis'
-import { openA2aDoor } from './a2a/door.ts'
-import { serveWebhooks } from './a2a/push/carrier.ts'
+import { openA2aDoor, type DoorOptions } from './a2a/door.ts'
+import { Webhooks } from './a2a/push/webhooks.ts'
 import { credentialsOf, loadConfig, type Config as Settings } from './config/config.ts'
 import { tokenFileOf, withOperator } from './config/token.ts'
 import { assertSessionsAreIn, createAgentHost, versions } from './harness/host.ts'
@@ -54,10 +54,11 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
       reconnect: () => runtime.hub.reconnect(),
     }
     const operations = watchNode({ ...node, runtime, sessions: agents, doors, versions, clock: systemClock })
-    lifetime.own('webhooks', serveWebhooks({ runtime, allowHosts: config.push.allowHosts, log }))
+    const webhooks = new Webhooks(runtime, config, log)
+    lifetime.own('webhooks', webhooks)
     if (config.peers.length > 0) joinPeers(node, runtime, hub.door, agents.closing)
     await runtime.start()
-    const addresses = await openDoors(node, runtime, doors, operations.metrics)
+    const addresses = await openDoors(node, doors, { runtime, webhooks, metrics: operations.metrics })
     await operations.open()
     servePanel(ctx, { operator: operations.operator, secrets, tokenFile: tokenFileOf(settings) })
     // The launcher reads this entry.
@@ -121,12 +122,11 @@ function joinPeers(node: Node, runtime: Runtime, hub: HubDoor | undefined, closi
 /** Each door goes through `lifetime.attempt`, so one that cannot open leaves the others working. */
 async function openDoors(
   { config, log, lifetime }: Node,
-  runtime: Runtime,
   doors: Doors,
-  metrics: () => Promise<string>,
+  parts: Pick<DoorOptions, 'runtime' | 'webhooks' | 'metrics'>,
 ) {
   const a2a = config.server.enabled
-    ? await lifetime.attempt('A2A door', () => openA2aDoor({ runtime, settings: config, log, metrics }))
+    ? await lifetime.attempt('A2A door', () => openA2aDoor({ ...parts, settings: config, log }))
     : undefined
   if (a2a) console.log(`dsh-a2a-node a2a: ${a2a.url}`)
   const problem = lifetime.failures.at(-1)

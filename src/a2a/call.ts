@@ -52,3 +52,8 @@ export function parseVersion(requested: string | null | undefined): Version | un
   if (version) return version
   throw new Fault('VERSION_NOT_SUPPORTED', `A2A-Version must be one of: ${VERSIONS.join(', ')}`)
 }
+
+/** A v0.3 client need not name its version. */
+export function mayBeLegacy(requested: string | undefined): boolean {
+  return !requested || requested === '0.3' || requested.startsWith('0.3.')
+}

@@ -12,12 +12,13 @@ import { router } from './http/router.ts'
 import type { HttpSite } from './http/pages.ts'
 import { Limits } from './limits.ts'
 import type { Listener } from './listener.ts'
-import { Webhooks } from './push/webhooks.ts'
+import type { Webhooks } from './push/webhooks.ts'
 import type { DoorSettings, ServerSettings } from './settings.ts'
 import { Tasks } from './tasks.ts'
 
 export interface DoorOptions {
   readonly runtime: Runtime
+  readonly webhooks: Webhooks
   readonly settings: DoorSettings
   readonly log: Log
   /** Served at `/metrics`, to callers with full access. */
@@ -63,10 +64,9 @@ export async function openA2aDoor(options: DoorOptions): Promise<A2aDoor> {
 }
 
 function assemble(options: DoorOptions, limits: Limits, cards: Cards): HttpSite {
-  const { runtime, settings, log } = options
+  const { runtime, webhooks, settings, log } = options
   const authenticate = authenticator(settings.auth)
-  const webhooks = new Webhooks(runtime, settings)
-  const tasks = new Tasks(runtime, webhooks, settings.card.inputModes)
+  const tasks = new Tasks(runtime, webhooks, limits, settings.card.inputModes)
   return {
     ...options,
     cards,

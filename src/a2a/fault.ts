@@ -42,11 +42,13 @@ const REFUSALS: Record<RefusalReason, Reason> = {
 export class Fault extends Error {
   readonly reason: Reason
   readonly kind: Omit<(typeof KINDS)[Reason], 'http'> & { readonly http: number }
+  readonly retryAfterMs: number
 
-  constructor(reason: Reason, message: string, http: number = KINDS[reason].http) {
+  constructor(reason: Reason, message: string, options: { http?: number; retryAfterMs?: number } = {}) {
     super(message)
+    this.retryAfterMs = options.retryAfterMs ?? 1000
     this.reason = reason
-    this.kind = { ...KINDS[reason], http }
+    this.kind = { ...KINDS[reason], http: options.http ?? KINDS[reason].http }
   }
 
   get details() {

@@ -1,15 +1,42 @@
 /** What one caller may use. Its tenants share the allowance, since it can invent them at will. */
+import type { Message } from '../../machines/vocabulary.ts'
 import type { Identity } from './auth.ts'
 import { Fault, invalid } from './fault.ts'
 import type { LimitSettings } from './settings.ts'
 
 /** Far below the depth at which a recursive encoder overflows the stack. */
 const MAX_NESTING = 128
+const DAY_MS = 86_400_000
+
+/** A token bucket that holds one period's allowance. The last withdrawal may overdraw it. */
+class Bucket {
+  readonly #size: number
+  readonly #periodMs: number
+  #level = Infinity
+  #filledAt = 0
+
+  constructor(size: number, periodMs: number) {
+    this.#size = size
+    this.#periodMs = periodMs
+  }
+
+  /** If it is empty, `allowed` tells the caller how much it holds. */
+  take(amount: number, allowed: string): void {
+    const now = performance.now()
+    const perMs = this.#size / this.#periodMs
+    this.#level = Math.min(this.#size, this.#level + (now - this.#filledAt) * perMs)
+    this.#filledAt = now
+    if (this.#level < 1) {
+      const retryAfterMs = (1 - this.#level) / perMs
+      throw new Fault('LIMIT_REACHED', `a caller may send ${this.#size} ${allowed}`, { retryAfterMs })
+    }
+    this.#level -= amount
+  }
+}
 
 interface Allowance {
-  /** A token bucket that holds one second's requests. */
-  requests: number
-  refilledAt: number
+  readonly requests: Bucket
+  readonly messageBytes: Bucket
   streams: number
 }
 
@@ -27,14 +54,14 @@ export class Limits {
   }
 
   countRequest(caller: Identity): void {
-    const rate = this.#settings.maxRequestsPerSecondPerCaller
-    const allowance = this.#allowanceOf(caller)
-    const now = performance.now()
-    allowance.requests = Math.min(rate, allowance.requests + ((now - allowance.refilledAt) / 1000) * rate)
-    allowance.refilledAt = now
-    if (allowance.requests < 1)
-      throw new Fault('LIMIT_REACHED', `a caller may send ${rate} requests a second`)
-    allowance.requests--
+    this.#allowanceOf(caller).requests.take(1, 'requests a second')
+  }
+
+  /** Every message stays on disk. A caller with full access has a shell, so this would hold it back from nothing. */
+  countMessage(caller: Identity, message: Message): void {
+    if (caller.access === 'full') return
+    const bytes = Buffer.byteLength(JSON.stringify(message))
+    this.#allowanceOf(caller).messageBytes.take(bytes, 'bytes of messages a day')
   }
 
   /** Returns the function that gives the stream back. */
@@ -50,7 +77,11 @@ export class Limits {
   }
 
   #allowanceOf({ id }: Identity): Allowance {
-    const allowance = this.#allowances.get(id) ?? { requests: Infinity, refilledAt: 0, streams: 0 }
+    const allowance = this.#allowances.get(id) ?? {
+      requests: new Bucket(this.#settings.maxRequestsPerSecondPerCaller, 1000),
+      messageBytes: new Bucket(this.#settings.maxMessageBytesPerDayPerCaller, DAY_MS),
+      streams: 0,
+    }
     this.#allowances.set(id, allowance)
     return allowance
   }

@@ -45,4 +45,6 @@ export interface LimitSettings {
   readonly maxRequestsPerSecondPerCaller: number
   readonly maxStreamsPerCaller: number
   readonly maxWebhooksPerTask: number
+  readonly maxWebhooksPerCaller: number
+  readonly maxMessageBytesPerDayPerCaller: number
 }

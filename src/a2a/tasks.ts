@@ -8,7 +8,8 @@ import type { Runtime } from '../runtime/runtime.ts'
 import type { Call } from './call.ts'
 import { Fault, interrupted, invalid, storageFailed } from './fault.ts'
 import { findTask } from './find-task.ts'
-import type { Webhooks } from './push/webhooks.ts'
+import type { Limits } from './limits.ts'
+import type { Order, Webhooks } from './push/webhooks.ts'
 import { snapshotEvent, toEvent } from './wire/event.ts'
 import { toTaskQuery, toWirePage } from './wire/list.ts'
 import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
@@ -19,11 +20,13 @@ export type Events = AsyncGenerator<Wire.StreamResponse, void, undefined>
 export class Tasks {
   readonly #runtime: Runtime
   readonly #webhooks: Webhooks
+  readonly #limits: Limits
   readonly #inputModes: readonly string[]
 
-  constructor(runtime: Runtime, webhooks: Webhooks, inputModes: readonly string[]) {
+  constructor(runtime: Runtime, webhooks: Webhooks, limits: Limits, inputModes: readonly string[]) {
     this.#runtime = runtime
     this.#webhooks = webhooks
+    this.#limits = limits
     this.#inputModes = inputModes
   }
 
@@ -85,19 +88,20 @@ export class Tasks {
     const caller = call.callerIn(tenant)
     const message = fromWireMessage(wire)
     checkMediaTypes(message, this.#inputModes)
-    const webhook = configuration?.taskPushNotificationConfig
-    if (!wire.taskId) {
-      const deliveries = webhook && [await this.#webhooks.prepare(webhook, call)]
-      return this.#runtime.submit({ caller, message, deliveries, contextId: wire.contextId || undefined })
-    }
-    const task = await findTask(this.#runtime, caller, wire.taskId)
-    if (wire.contextId && wire.contextId !== task.contextId) {
+    this.#limits.countMessage(caller, message)
+    const { taskId, contextId } = wire
+    const task = taskId ? await findTask(this.#runtime, caller, taskId) : undefined
+    if (task && contextId && contextId !== task.contextId) {
       throw invalid('message.contextId is not the contextId of the task that message.taskId names')
     }
-    const deliveries = webhook && [await this.#webhooks.prepare(webhook, call, task)]
     const named: unknown = wire.metadata?.inputRequestId
     const requestId = typeof named === 'string' ? named : undefined
-    return this.#runtime.answer({ caller, message, deliveries, task, requestId })
+    const store = (...deliveries: Order[]) =>
+      task
+        ? this.#runtime.answer({ caller, message, deliveries, task, requestId })
+        : this.#runtime.submit({ caller, message, deliveries, contextId: contextId || undefined })
+    const webhook = configuration?.taskPushNotificationConfig
+    return webhook ? this.#webhooks.register(webhook, call, task, store) : store()
   }
 
   /** The task as a returning client last saw it. For any other client, the task as it is. */

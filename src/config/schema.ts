@@ -159,6 +159,12 @@ const limits = section({
   maxRequestsPerSecondPerCaller: count.default(50_000).describe('How fast one A2A caller may send requests.'),
   maxStreamsPerCaller: count.default(10_000).describe('How many streams one A2A caller may have open.'),
   maxWebhooksPerTask: count.default(16).describe('How many push notification configs a task may have.'),
+  maxWebhooksPerCaller: count
+    .default(20_000)
+    .describe("How many of one caller's webhooks may have events still to be sent."),
+  maxMessageBytesPerDayPerCaller: count
+    .default(4_294_967_296)
+    .describe('How much a caller with `workspace` access may send in a day, files included.'),
   maxQueuedTasksPerCaller: count.default(10_000).describe('How many tasks one caller may have waiting.'),
   maxQueuedTasksPerConversation: count.default(1000).describe('How many tasks may wait in one conversation.'),
   maxPeerHops: count.default(4).describe('How often one piece of work may be handed from agent to agent.'),

@@ -5,7 +5,11 @@ import { join } from 'node:path'
 import * as A2A from '@a2a-js/sdk'
 import { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from '@a2a-js/sdk/client'
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc'
-import { LegacyJsonRpcTransport, parseLegacyAgentCard } from '@a2a-js/sdk/compat/v0_3/client'
+import {
+  LegacyJsonRpcTransport,
+  LegacyRestTransport,
+  parseLegacyAgentCard,
+} from '@a2a-js/sdk/compat/v0_3/client'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { answerOf, connect, stateOf, statusTextOf, textOf, type Client } from '../support/client.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
@@ -279,6 +283,12 @@ describe('a v0.3 client [3.6.2]', () => {
         endpoint: parseLegacyAgentCard(await fetchCard()).supportedInterfaces[0].url,
         fetchImpl,
       }),
+    async 'HTTP+JSON'() {
+      const { url } = (await fetchCard()).additionalInterfaces.find(
+        ({ transport }) => transport === 'HTTP+JSON',
+      )
+      return new LegacyRestTransport({ endpoint: url, fetchImpl })
+    },
     async gRPC() {
       const card = A2A.AgentCard.fromJSON(await fetchCard())
       card.supportedInterfaces = card.supportedInterfaces.filter(
@@ -302,6 +312,43 @@ describe('a v0.3 client [3.6.2]', () => {
     ])
     const { id } = (await client.sendMessage(request(dsh.model.hold().prompt, true))) as A2A.Task
     expect(stateOf(await client.cancelTask(A2A.CancelTaskRequest.fromJSON({ id })))).toBe('canceled')
+  })
+
+  test('has parts, questions, webhooks, errors and the extended card over HTTP+JSON too', async () => {
+    const client = await CLIENTS['HTTP+JSON']()
+    const send = async (text: string, fields?: object) =>
+      (await client.sendMessage(
+        A2A.SendMessageRequest.fromJSON({ message: message(text, fields) }),
+      )) as A2A.Task
+    const asked = await send(ASK)
+    expect(stateOf(asked)).toBe('input-required')
+    expect(asked.status!.message!.parts[1].content!.value).toMatchObject({ kind: 'question' })
+
+    const hook = A2A.TaskPushNotificationConfig.fromJSON({ taskId: asked.id, id: 'a', url: dsh.model.url })
+    const hooks = A2A.ListTaskPushNotificationConfigsRequest.fromJSON({ taskId: asked.id })
+    expect(await client.createTaskPushNotificationConfig(hook)).toEqual(hook)
+    expect(await client.getTaskPushNotificationConfig(hook)).toEqual(hook)
+    expect((await client.listTaskPushNotificationConfig(hooks)).configs).toEqual([hook])
+    await client.deleteTaskPushNotificationConfig(hook)
+    await failsWith(client.getTaskPushNotificationConfig(hook), 'TASK_NOT_FOUND')
+
+    const parts = [{ data: { my_key: 1 } }, { raw: 'AP8=', mediaType: 'a/b' }, { url: 'urn:a' }]
+    await send('', { taskId: asked.id, parts })
+    const { history } = await client.getTask(A2A.GetTaskRequest.fromJSON({ id: asked.id }))
+    expect(history.at(-1)!.parts.map((part) => A2A.Part.toJSON(part))).toEqual(parts)
+    const card = await client.getExtendedAgentCard({ tenant: '' })
+    expect([card.skills.at(-1)!.id, Object.keys(card.securitySchemes)]).toEqual(['full-access', ['bearer']])
+
+    const body = { message: message('', { content: [{ text: {} }] }) }
+    const refused = await wire(dsh).http('/v1/message:send', { body, headers: { 'a2a-version': '' } })
+    expect([refused.status, refused.json.code]).toEqual([400, -32602])
+  })
+
+  test('that configures a send without a word on blocking still gets the answer', async () => {
+    const sent = message('', { role: 'user', parts: [{ kind: 'text', text: 'hello' }] })
+    const params = { message: sent, configuration: { acceptedOutputModes: ['text/plain'] } }
+    const { result } = await wire(dsh).rpc('message/send', params, { 'a2a-version': '' })
+    expect(result.status.state).toBe('completed')
   })
 
   test('that names no version is answered in v0.3, and its parts are checked too', async () => {

@@ -62,6 +62,7 @@ describe('a signed card behind a proxy', () => {
       { url: PUBLIC_URL, protocolBinding: 'JSONRPC', protocolVersion: '1.0' },
       { url: PUBLIC_URL, protocolBinding: 'HTTP+JSON', protocolVersion: '1.0' },
       { url: PUBLIC_URL, protocolBinding: 'JSONRPC', protocolVersion: '0.3' },
+      { url: PUBLIC_URL, protocolBinding: 'HTTP+JSON', protocolVersion: '0.3' },
     ])
     expect(json).not.toHaveProperty('url')
   })

@@ -5,20 +5,23 @@ import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { Guard } from '../../src/a2a/push/guard.ts'
+import { MAX_POSTS_PER_CALLER } from '../../src/a2a/push/lanes.ts'
 import { Poster } from '../../src/a2a/push/poster.ts'
 import { cleanUp } from '../support/cleanup.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { until } from '../support/wait.ts'
-import { ASK, ASK_TOOL, AUTH, message, wire } from './support.ts'
+import { ASK, ASK_TOOL, AUTH, message, TOKENS, wire } from './support.ts'
 
 const WHOLE_TASK = ['SUBMITTED', 'WORKING', 'COMPLETED']
+/** For a receiver that never answers. */
+const SILENT = 0
 
 async function startReceiver(status = 200, headers = {}) {
   const server = createServer((request, response) => {
     void json(request).then((body) => {
       receiver.posts.push({ body, headers: request.headers, status: receiver.status })
-      response.writeHead(receiver.status, headers).end()
+      if (receiver.status !== SILENT) response.writeHead(receiver.status, headers).end()
     })
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
@@ -113,6 +116,14 @@ describe('a webhook', () => {
     expect([twice.states, deleted.states]).toEqual([WHOLE_TASK, []])
   })
 
+  test('is refused past the limit of its task, also when several are registered at once', async () => {
+    const { url } = await startReceiver()
+    const { id: taskId } = await door.send(ASK)
+    await Promise.all(Array.from('abcdefgh', (id) => register(taskId, { url, id })))
+    expect((await door.rpc('ListTaskPushNotificationConfigs', { taskId })).result.configs).toHaveLength(2)
+    await door.rpc('CancelTask', { id: taskId })
+  })
+
   test('that is registered too late still hears how the task ended [3.1.7]', async () => {
     const receiver = await startReceiver()
     await register((await door.send('hello')).id, { url: receiver.url })
@@ -150,6 +161,7 @@ describe('a webhook', () => {
     const hooks = [
       {},
       { url: 'file:///hook' },
+      { url: `${url}?${'secret'.repeat(2000)}` },
       { url: url.replace('//', '//me:secret@') },
       { url, token: 'secret\r\nx: y' },
       { url, authentication: { credentials: 'secret' } },
@@ -162,6 +174,30 @@ describe('a webhook', () => {
       expect(error).toMatchObject({ code: -32602, message: expect.not.stringContaining('secret') })
     }
     expect(dsh.model.requestsFor(prompt)).toEqual([])
+  })
+
+  test("that hangs takes only its caller's share of the sockets, and of the backlog", async () => {
+    const limit = MAX_POSTS_PER_CALLER + 4
+    await dsh.reload({
+      config: { ...config, limits: { maxWebhooksPerTask: 100, maxWebhooksPerCaller: limit } },
+    })
+    const [silent, healthy] = [await startReceiver(SILENT), await startReceiver()]
+    const bob = { authorization: `Bearer ${TOKENS.bob}` }
+    const { id: taskId } = (await door.rpc('SendMessage', { message: message('hello') }, bob)).result.task
+    const path = `/tasks/${taskId}/pushNotificationConfigs`
+    const add = async (id: string, url = silent.url) =>
+      (await door.http(path, { body: { id, url }, headers: bob })).status
+    const statuses = await Promise.all(Array.from({ length: limit }, (_, index) => add(`hook-${index}`)))
+    expect(new Set(statuses)).toEqual(new Set([200]))
+    await until(() => silent.posts.length >= MAX_POSTS_PER_CALLER)
+
+    await door.send('hello', {}, { taskPushNotificationConfig: { url: healthy.url } })
+    await healthy.hears('COMPLETED')
+    expect(silent.posts).toHaveLength(MAX_POSTS_PER_CALLER)
+    expect([await add('one more'), await add('hook-0')]).toEqual([429, 200])
+    for (const id of ['hook-0', 'hook-1'])
+      await door.http(`${path}/${id}`, { method: 'DELETE', headers: bob })
+    await until(async () => (await add('one more')) === 200)
   })
 
   test('on loopback is refused by default, however it is spelt [13.2]', async () => {

@@ -289,7 +289,14 @@ describe('a caller past a limit is refused at once, whatever its tenant, and oth
 
   test('on open streams, until one closes', async () => {
     await dsh.reload({
-      config: { auth: AUTH, limits: { maxStreamsPerCaller: 1, maxQueuedTasksPerCaller: 2 } },
+      config: {
+        auth: AUTH,
+        limits: {
+          maxStreamsPerCaller: 1,
+          maxQueuedTasksPerCaller: 2,
+          maxMessageBytesPerDayPerCaller: 10_000,
+        },
+      },
     })
     const held = dsh.model.hold()
     const open = await door.stream('SendStreamingMessage', { message: message(held.prompt) })
@@ -313,6 +320,21 @@ describe('a caller past a limit is refused at once, whatever its tenant, and oth
       })
     expectLimited(await until(async () => [await submit()].find(({ status }) => status !== 200)))
     held.release()
+  })
+
+  test('on the bytes that it sends in a day, unless it has full access', async () => {
+    const upload = (token: string, tenant: string) => {
+      const sent = message('', { parts: [{ raw: 'AAAA'.repeat(3000) }] })
+      return door.http(`/${tenant}/message:send`, { body: { message: sent }, headers: as(token) })
+    }
+    expect((await upload(TOKENS.carol, 'east')).status).toBe(200)
+    const { status, headers, text } = await upload(TOKENS.carol, 'west')
+    expect([status, text]).toEqual([429, expect.stringContaining('10000 bytes of messages a day')])
+    expect(Number(headers.get('retry-after'))).toBeGreaterThan(3600)
+    expect((await door.http('/west/tasks', { headers: as(TOKENS.carol) })).json.totalSize ?? 0).toBe(0)
+    expect((await upload(TOKENS.bob, 'west')).status).toBe(200)
+    await until(async () => (await upload(TOKENS.alice, 'west')).status === 200)
+    await until(async () => (await upload(TOKENS.alice, 'west')).status === 200)
   })
 
   test('on its rate', async () => {

@@ -28,7 +28,7 @@ export function publicCard({ card, auth }: DoorSettings, { url, grpcAddress }: A
   const general = { id: 'general', name: 'General', description: card.description, tags: [], examples: [] }
   const interfaces = VERSIONS.flatMap((protocolVersion) => [
     { url, protocolBinding: 'JSONRPC', protocolVersion },
-    ...(protocolVersion === '1.0' ? [{ url, protocolBinding: 'HTTP+JSON', protocolVersion }] : []),
+    { url, protocolBinding: 'HTTP+JSON', protocolVersion },
     ...(grpcAddress ? [{ url: grpcAddress, protocolBinding: 'GRPC', protocolVersion }] : []),
   ])
   return {
@@ -59,11 +59,13 @@ export function extendedCard(card: CardContent, access: Access): CardContent {
 
 /** A client that names no version may be a v0.3 one, so its card has that version's fields too. */
 export function withLegacyFields(card: CardContent, { url }: Addresses) {
+  const interfaces = card.supportedInterfaces.filter(({ protocolVersion }) => protocolVersion === '0.3')
   return {
     ...card,
     url,
     protocolVersion: '0.3.0',
     preferredTransport: 'JSONRPC',
+    additionalInterfaces: interfaces.map((each) => ({ url: each.url, transport: each.protocolBinding })),
     ...(card.securitySchemes && {
       securitySchemes: { bearer: { ...card.securitySchemes.bearer, type: 'http', scheme: 'Bearer' } },
       security: [{ bearer: SCOPES }],

@@ -30,11 +30,9 @@ function decoderFor(contentType = JSON_TYPE) {
   } catch {
     // A malformed type or an unknown charset is refused like any other.
   }
-  throw new Fault(
-    'CONTENT_TYPE_NOT_SUPPORTED',
-    `Content-Type must be ${JSON_TYPE} or ${A2A_CONTENT_TYPE}`,
-    415,
-  )
+  throw new Fault('CONTENT_TYPE_NOT_SUPPORTED', `Content-Type must be ${JSON_TYPE} or ${A2A_CONTENT_TYPE}`, {
+    http: 415,
+  })
 }
 
 /** The rest of an oversized body is discarded as it comes: a client that is cut off never reads the refusal. */

@@ -2,6 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { AGENT_CARD_PATH } from '@a2a-js/sdk'
 import type { Runtime } from '../../runtime/runtime.ts'
+import { mayBeLegacy } from '../call.ts'
 import type { Cards } from '../card/cards.ts'
 import { JWKS_PATH } from '../card/signer.ts'
 import { Fault } from '../fault.ts'
@@ -35,8 +36,7 @@ async function serveCard(
   { cards, settings }: HttpSite,
   { request, response, version }: Exchange,
 ): Promise<void> {
-  const mayBeLegacy = !version || version.startsWith('0.')
-  const edition = mayBeLegacy && settings.card.legacyFields ? 'compatible' : 'current'
+  const edition = mayBeLegacy(version) && settings.card.legacyFields ? 'compatible' : 'current'
   const { body, etag } = await cards.get(edition, request.headers.host)
   response.setHeader('etag', etag).setHeader('last-modified', cards.lastModified)
   response.setHeader('cache-control', CACHING).setHeader('vary', 'A2A-Version')

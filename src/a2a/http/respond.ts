@@ -29,7 +29,8 @@ export function sendFault(response: ServerResponse, envelope: Envelope, fault: F
   const { status, body } = envelope.fault(fault)
   if (response.headersSent) return void response.end(`event: error\ndata: ${JSON.stringify(body)}\n\n`)
   if (status === 401) response.setHeader('www-authenticate', 'Bearer')
-  if (status === 429 || status === 503) response.setHeader('retry-after', '1')
+  if (status === 429 || status === 503)
+    response.setHeader('retry-after', Math.ceil(fault.retryAfterMs / 1000))
   sendText(response, status, envelope.contentType, JSON.stringify(body))
 }
 

@@ -1,16 +1,18 @@
 /** Takes each HTTP request to its page, or through authentication and the limits to its operation. */
 import { A2A_VERSION_HEADER } from '@a2a-js/sdk'
-import { Call } from '../call.ts'
+import { Call, mayBeLegacy } from '../call.ts'
 import { toFault } from '../fault.ts'
 import { checkNesting } from '../limits.ts'
 import type { Binding } from './binding.ts'
 import { readJson } from './body.ts'
 import { invoker } from './invoke.ts'
 import { JsonRpcBinding } from './json-rpc.ts'
+import { LegacyRestBinding } from './legacy-rest.ts'
 import type { Serve } from './listener.ts'
 import { PAGES, type Exchange, type HttpSite } from './pages.ts'
 import { sendFault, sendResult, sendStream } from './respond.ts'
 import { RestBinding } from './rest.ts'
+import type { Address } from './routes.ts'
 
 export function router(site: HttpSite): Serve {
   const { limits, server } = site.settings
@@ -39,8 +41,7 @@ export function router(site: HttpSite): Serve {
     const query = search ? Object.fromEntries(new URLSearchParams(search)) : {}
     const version = headers['a2a-version']?.toString() || query[A2A_VERSION_HEADER]
     const exchange = { request, response, version }
-    const isJsonRpc = path === '/' && method === 'POST'
-    const binding = isJsonRpc ? new JsonRpcBinding() : new RestBinding(request, path, query)
+    const binding = bindingOf({ verb: method, path, query }, exchange)
     const page = method === 'GET' || method === 'HEAD' ? PAGES.get(path) : undefined
     try {
       await (page ? page(site, exchange) : operate(exchange, binding, signal))
@@ -48,4 +49,11 @@ export function router(site: HttpSite): Serve {
       sendFault(response, binding, toFault(error, site.log))
     }
   }
+}
+
+function bindingOf(address: Address, { request, version }: Exchange): Binding {
+  if (address.path === '/' && address.verb === 'POST') return new JsonRpcBinding()
+  // To a v1.0 client, `/v1` is a tenant like any other.
+  if (address.path.startsWith('/v1/') && mayBeLegacy(version)) return new LegacyRestBinding(address)
+  return new RestBinding(address, request.headers)
 }

@@ -5,12 +5,13 @@ import { V03PushNotificationSerializer } from '@a2a-js/sdk/compat/v0_3/server'
 import type { Task, TaskUpdate } from '../../../machines/task.ts'
 import { isTerminal } from '../../../machines/vocabulary.ts'
 import type { Delivery } from '../../journal/journal.ts'
+import type { Carrier } from '../../runtime/courier.ts'
 import type { Log } from '../../runtime/ports.ts'
 import type { Runtime } from '../../runtime/runtime.ts'
 import { toEvent } from '../wire/event.ts'
 import { toWireTask } from '../wire/task.ts'
-import { Guard } from './guard.ts'
-import { Poster, type Notification } from './poster.ts'
+import type { Lanes } from './lanes.ts'
+import type { Notification, Poster } from './poster.ts'
 import { progressOf, targetOf, type Target } from './target.ts'
 
 const FIRST_RETRY_MS = 250
@@ -22,7 +23,8 @@ const REJECTIONS = new Set([400, 410, 413, 415, 422])
 
 interface Options {
   readonly runtime: Runtime
-  readonly allowHosts: readonly string[]
+  readonly poster: Poster
+  readonly lanes: Lanes
   readonly log: Log
 }
 
@@ -31,10 +33,7 @@ interface Stuck {
   readonly problem: string
 }
 
-/** To be called before the runtime starts. Webhooks go out even while the door cannot open. */
-export function serveWebhooks({ runtime, allowHosts, log }: Options): { close(): void } {
-  const poster = new Poster(new Guard(allowHosts))
-
+export function webhookCarrier({ runtime, poster, lanes, log }: Options): Carrier {
   /** Each attempt reads the task afresh, so that a webhook which is down holds none of it in memory. */
   async function carry(delivery: Delivery, signal: AbortSignal): Promise<void> {
     let sentSeq = progressOf(delivery)
@@ -59,7 +58,11 @@ export function serveWebhooks({ runtime, allowHosts, log }: Options): { close():
       const { fact, task } = update
       const notification = toNotification(update, before, target)
       if (notification) {
-        const { isDelivered, status = 0, problem } = await poster.post(target, notification, signal)
+        const {
+          isDelivered,
+          status = 0,
+          problem,
+        } = await lanes.of(target.callerId).posting(signal, () => poster.post(target, notification, signal))
         signal.throwIfAborted()
         const isWorthRetrying = !REJECTIONS.has(status) && Date.now() < fact.at + RETRY_FOR_MS
         if (!isDelivered && isWorthRetrying) return { sentSeq: before.seq, problem }
@@ -75,8 +78,7 @@ export function serveWebhooks({ runtime, allowHosts, log }: Options): { close():
     log.warn(message, { taskId, problem })
   }
 
-  runtime.courier.serve('push', carry)
-  return poster
+  return (delivery, signal) => lanes.of(targetOf(delivery).callerId).counting(() => carry(delivery, signal))
 }
 
 /** v0.3 posts the whole task, so it is told of changes of status alone: one post a chunk would cost quadratically. */

@@ -8,7 +8,8 @@ import type { Guard } from './guard.ts'
 import type { Target } from './target.ts'
 
 const TIMEOUT_MS = 15_000
-const MAX_SOCKETS_PER_HOST = 32
+/** Idle ones count too, so this holds however many hosts the webhooks name. */
+const MAX_SOCKETS = 1024
 
 export interface Notification {
   readonly body: string
@@ -31,7 +32,7 @@ export class Poster {
     const options = {
       keepAlive: true,
       timeout: 4000,
-      maxSockets: MAX_SOCKETS_PER_HOST,
+      maxTotalSockets: MAX_SOCKETS,
       lookup: guard.lookup,
       autoSelectFamily: true,
     }

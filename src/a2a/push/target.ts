@@ -4,6 +4,7 @@ import type { Delivery } from '../../journal/journal.ts'
 import type { Version } from '../call.ts'
 
 export type Target = {
+  readonly callerId: string
   readonly url: string
   readonly token: string
   readonly scheme: string

@@ -103,7 +103,12 @@ const legacyWebhook = fields({
 })
 const legacySend = fields({
   message: fields({ ...messageFields, parts: list(legacyPart) }),
-  configuration: fields({ pushNotificationConfig: legacyWebhook, historyLength: integer, blocking: flag }),
+  // A send blocks unless it says otherwise. The SDK's translator takes silence for a no.
+  configuration: fields({
+    pushNotificationConfig: legacyWebhook,
+    historyLength: integer,
+    blocking: flag,
+  }).transform((given) => ({ ...given, blocking: given.blocking ?? true })),
 })
 const legacyWebhookKey = fields({ id: text, pushNotificationConfigId: text })
 

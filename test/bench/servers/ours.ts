@@ -2,7 +2,7 @@
 import { setTimeout } from 'node:timers/promises'
 import { textOf } from '../../../machines/vocabulary.ts'
 import { openA2aDoor } from '../../../src/a2a/door.ts'
-import { serveWebhooks } from '../../../src/a2a/push/carrier.ts'
+import { Webhooks } from '../../../src/a2a/push/webhooks.ts'
 import { credentialsOf, loadConfig } from '../../../src/config/config.ts'
 import { openJournal } from '../../../src/journal/open.ts'
 import { createLog } from '../../../src/operator/log.ts'
@@ -67,9 +67,9 @@ const runtime = new Runtime({
 const doors = { a2a: () => ({ state: 'listening' }), hub: () => ({ state: 'off' }) }
 const lifetime = new Lifetime(log)
 const operations = watchNode({ runtime, config, log, lifetime, doors, clock: systemClock, versions: {} })
-serveWebhooks({ runtime, allowHosts: config.push.allowHosts, log })
+const webhooks = new Webhooks(runtime, config, log)
 await runtime.start()
-const door = await openA2aDoor({ runtime, settings: config, log })
+const door = await openA2aDoor({ runtime, webhooks, settings: config, log })
 await operations.open()
 
 const caller = { door: 'a2a', tenant: '', authenticated: true, id: CLIENT.id, access: 'full' } as const

@@ -1,0 +1,111 @@
+/**
+ * v0.3 spells its values in one way for JSON-RPC, and in another (ProtoJSON) for HTTP+JSON. Pure.
+ * Nothing here checks: what is malformed is passed on, for the checks of JSON-RPC to refuse.
+ */
+
+type Fields = Record<string, unknown>
+
+const KINDS: Fields = { task: 'task', 'status-update': 'statusUpdate', 'artifact-update': 'artifactUpdate' }
+
+export function fromLegacyProto(request: object): object {
+  const { message, configuration, config, ...rest } = fieldsOf(request)
+  // The proto puts a new webhook in `config`, and the SDK's client at the top.
+  return {
+    ...rest,
+    pushNotificationConfig: fieldsOf(config ?? rest).pushNotificationConfig,
+    message: message && fromMessage(fieldsOf(message)),
+    configuration: configuration && fromConfiguration(fieldsOf(configuration)),
+  }
+}
+
+function fromMessage({ content, role, ...rest }: Fields): Fields {
+  const parts = Array.isArray(content) ? content.map((part) => fromPart(fieldsOf(part))) : content
+  return { ...rest, parts, role: role === 'ROLE_USER' || role === 1 ? 'user' : 'agent' }
+}
+
+function fromPart({ text, file, data, metadata }: Fields): Fields {
+  if (data) return { kind: 'data', data: fieldsOf(data).data, metadata }
+  if (!file) return { kind: 'text', text, metadata }
+  const { fileWithBytes: bytes, fileWithUri: uri, ...rest } = fieldsOf(file)
+  return { kind: 'file', file: { ...rest, ...(uri ? { uri } : { bytes }) }, metadata }
+}
+
+/** ProtoJSON leaves out a `false`, and cannot tell a length of 0 from none. */
+function fromConfiguration({ pushNotification, blocking, historyLength }: Fields): Fields {
+  return {
+    pushNotificationConfig: pushNotification,
+    blocking: blocking ?? false,
+    historyLength: historyLength || undefined,
+  }
+}
+
+export function toLegacyProto(result: unknown, isEnveloped: boolean): Fields {
+  if (Array.isArray(result)) return { configs: result.map((config) => toWebhook(fieldsOf(config))) }
+  const { kind, ...value } = fieldsOf(result)
+  if (value.pushNotificationConfig) return toWebhook(value)
+  if (value.skills) return toCard(value)
+  const { status, artifact, artifacts, history } = value
+  const proto = {
+    ...value,
+    status: status && toStatus(fieldsOf(status)),
+    artifact: artifact && toArtifact(fieldsOf(artifact)),
+    artifacts: each(artifacts, toArtifact),
+    history: each(history, toMessage),
+  }
+  return isEnveloped ? { [String(KINDS[String(kind)])]: proto } : proto
+}
+
+function toStatus({ state, message, timestamp }: Fields): Fields {
+  const name = String(state).replace('canceled', 'cancelled').replace('-', '_').toUpperCase()
+  return { state: `TASK_STATE_${name}`, message: message && toMessage(fieldsOf(message)), timestamp }
+}
+
+function toMessage({ messageId, contextId, taskId, role, parts, metadata, extensions }: Fields): Fields {
+  const sender = role === 'user' ? 'ROLE_USER' : 'ROLE_AGENT'
+  return { messageId, contextId, taskId, role: sender, content: each(parts, toPart), metadata, extensions }
+}
+
+function toArtifact(artifact: Fields): Fields {
+  return { ...artifact, parts: each(artifact.parts, toPart) }
+}
+
+function toPart({ kind, text, file, data }: Fields): Fields {
+  if (kind !== 'file') return kind === 'text' ? { text } : { data: { data } }
+  const { bytes, uri, mimeType } = fieldsOf(file)
+  return { file: { fileWithBytes: bytes, fileWithUri: uri, mimeType } }
+}
+
+function toWebhook({ taskId, pushNotificationConfig }: Fields): Fields {
+  const { id } = fieldsOf(pushNotificationConfig)
+  return { name: `tasks/${String(taskId)}/pushNotificationConfigs/${String(id)}`, pushNotificationConfig }
+}
+
+/** The signatures are of another form of the card, and the node's only kind of scheme is HTTP's. */
+function toCard({
+  securitySchemes,
+  security,
+  signatures: _,
+  supportedInterfaces: __,
+  ...card
+}: Fields): Fields {
+  const schemes = mapFields(securitySchemes, (it) => ({
+    httpAuthSecurityScheme: { scheme: fieldsOf(it).scheme },
+  }))
+  const needs = each(security, (scopes) => ({ schemes: mapFields(scopes, (list) => ({ list })) }))
+  return { ...card, securitySchemes: schemes, security: needs }
+}
+
+/** By their camelCase names. It is shallow, so metadata and data keep theirs. */
+function fieldsOf(value: unknown): Fields {
+  if (typeof value !== 'object' || value === null) return {}
+  const camel = (name: string) => name.replaceAll(/_([a-z])/g, (_, letter: string) => letter.toUpperCase())
+  return Object.fromEntries(Object.entries(value).map(([name, field]) => [camel(name), field]))
+}
+
+function each(list: unknown, convert: (item: Fields) => Fields): Fields[] | undefined {
+  return Array.isArray(list) ? list.map((item) => convert(fieldsOf(item))) : undefined
+}
+
+function mapFields(value: unknown, convert: (field: unknown) => Fields): Fields {
+  return Object.fromEntries(Object.entries(fieldsOf(value)).map(([name, field]) => [name, convert(field)]))
+}
