@@ -33,37 +33,34 @@ export interface ClusterStore {
 }
 
 export function clusterStore(database: SharedDatabase): ClusterStore {
-  const { build, notices } = database
+  const { build, notices, change, changeUrgently } = database
   const query = { ...replicaQueries(database), ...leaseQueries(database), ...inboxQueries(database) }
-  const change = async (statement: Statement) => {
-    await database.change(statement)
-  }
+  const nothing = () => undefined
   return {
     notices,
-    join: (id, leaseMs) => change(query.join({ id, leaseMs })),
-    renew: async (id, leaseMs) => (await database.change(query.renew({ id, leaseMs }))).length > 0,
-    leave: (id) => change(query.leave({ id })),
+    join: (id, leaseMs) => changeUrgently(query.join({ id, leaseMs })).then(nothing),
+    renew: async (id, leaseMs) => (await changeUrgently(query.renew({ id, leaseMs }))).length > 0,
+    leave: (id) => changeUrgently(query.leave({ id })).then(nothing),
     async sweep() {
-      await change(query.removeExpired)
-      await change(query.removeUndeliverable)
-      return (await database.change(query.replicas)).map(({ id }) => id)
+      await changeUrgently(query.removeExpired)
+      await changeUrgently(query.removeUndeliverable)
+      return (await changeUrgently(query.replicas)).map(({ id }) => id)
     },
 
     async claim(lease) {
-      const [row] = await database.change(query.claim(lease))
+      const [row] = await change(query.claim(lease))
       if (!row) throw new Error('the database neither granted nor refused a lease')
       return row.holder
     },
-    release: (lease) => change(query.release(lease)),
+    release: (lease) => change(query.release(lease)).then(nothing),
     async freeFor(replica, subjects) {
       const leases = build.selectFrom('leases').select('subject').where('subject', 'in', subjects)
       const taken = await database.read(leases.where('holder', '!=', replica).compile())
       return subjects.filter((subject) => !taken.some((lease) => lease.subject === subject))
     },
 
-    post: (recipient, body) => change(query.post({ recipient, body })),
-    collect: async (recipient) =>
-      (await database.change(query.collect({ recipient }))).map(({ body }) => body),
+    post: (recipient, body) => change(query.post({ recipient, body })).then(nothing),
+    collect: async (recipient) => (await change(query.collect({ recipient }))).map(({ body }) => body),
   }
 }
 

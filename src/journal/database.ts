@@ -21,7 +21,9 @@ export interface SharedDatabase extends Database {
   readonly now: RawBuilder<number>
   readonly notices: Notices
   /** Runs one statement as a durable transaction of its own. */
-  change<Row>(statement: Statement<Row> | CompiledQuery<Row>): Promise<Row[]>
+  change: Database['read']
+  /** As `change`, but it waits behind no other work, so that a busy replica is not taken for a dead one. */
+  changeUrgently: Database['read']
 }
 
 /** Short texts for every replica. Any of them may be lost. */

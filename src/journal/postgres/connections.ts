@@ -67,24 +67,30 @@ export async function run<Row>(on: pg.Pool | pg.ClientBase, statement: Statement
   return (await on.query(queryOf(statement)).catch(explain)).rows as Row[]
 }
 
-const UNREACHABLE = 'PostgreSQL cannot be reached'
+const QUERY_CANCELED = '57014'
+const CONNECTION_EXCEPTION = '08'
 
 /** By SQLSTATE, or by its first two characters. */
 const PROBLEMS: Readonly<Record<string, string>> = {
-  '08': UNREACHABLE,
+  [CONNECTION_EXCEPTION]: 'PostgreSQL cannot be reached',
   '25006': 'the database is read-only',
   '28': 'PostgreSQL refuses the user or password in store.url',
   '3D': 'the database that store.url names does not exist',
   '42501': 'the user in store.url may not create or change tables in the database',
   '53': 'PostgreSQL is out of disk space, memory or connections',
-  '57014': 'PostgreSQL did not answer in time',
+  [QUERY_CANCELED]: 'PostgreSQL did not answer in time',
   '57': 'PostgreSQL is stopping or starting',
 }
 
-/** An error that is not the server's own is the network's. */
+/** An error that is not the server's own is the network's, or one of the client's timeouts, which have no code. */
+export function codeOf(error: unknown): string {
+  if (error instanceof pg.DatabaseError) return error.code ?? ''
+  return String(error).includes('timeout') ? QUERY_CANCELED : CONNECTION_EXCEPTION
+}
+
 export function explain(error: unknown): never {
   if (error instanceof JournalUnusable) throw error
-  const code = error instanceof pg.DatabaseError ? (error.code ?? '') : '08'
+  const code = codeOf(error)
   const problem = PROBLEMS[code] ?? PROBLEMS[code.slice(0, 2)]
   throw problem ? new JournalUnusable(problem, { cause: error }) : error
 }

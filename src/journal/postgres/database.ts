@@ -30,11 +30,12 @@ export const build = new Kysely<Schema>({
   },
 })
 
-/** It connects when it is first used. Each kind of work has its own pool, so reads cannot starve a renewal. */
+/** It connects when it is first used. Each kind of work has its own pool, so none can starve another. */
 export function openPostgres(url: string): SharedDatabase {
   const reads = openPool(url, { size: 4 })
   const commits = openPool(url)
-  const changes = openPool(url, { size: 4 })
+  const changes = openPool(url, { size: 3 })
+  const urgent = openPool(url)
   const notices = new PostgresNotices(url)
   const read: Database['read'] = (statement) => run(reads, statement)
   return {
@@ -44,9 +45,10 @@ export function openPostgres(url: string): SharedDatabase {
     now: sql<number>`cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`,
     commit: (statements) => commit(commits, statements),
     change: (statement) => run(changes, statement),
+    changeUrgently: (statement) => run(urgent, statement),
     hasTable: (name) => hasTable(read, name),
     async close() {
-      await Promise.all([reads.end(), commits.end(), changes.end(), notices.close()])
+      await Promise.all([...[reads, commits, changes, urgent].map((pool) => pool.end()), notices.close()])
     },
   }
 }

@@ -2,10 +2,10 @@
  * A transaction in one round trip. The server is sent all of it, `commit` included, so it never holds
  * a lock while it waits for this process, which may have frozen.
  */
-import pg from 'pg'
+import type pg from 'pg'
 import type { Statement } from '../database.ts'
 import { StatementRefused } from '../errors.ts'
-import { explain, queryOf } from './connections.ts'
+import { codeOf, explain, queryOf } from './connections.ts'
 
 const DIVISION_BY_ZERO = '22012'
 const DEADLOCK = '40P01'
@@ -25,7 +25,7 @@ export async function commit(pool: pg.Pool, statements: readonly Statement[]): P
     const failure = await send(pool, statements)
     if (!failure) return undefined
     const { error, index } = failure
-    const code = error instanceof pg.DatabaseError ? (error.code ?? '') : ''
+    const code = codeOf(error)
     if (code === DEADLOCK && attempt < MAX_ATTEMPTS) continue
     if (index === undefined || !BAD_VALUE.test(code)) return explain(error)
     if (code === DIVISION_BY_ZERO) return index

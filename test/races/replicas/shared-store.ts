@@ -11,6 +11,7 @@ const run = (text: string, ...parameters: unknown[]) => database.read({ sql: tex
 const cluster: any = clusterStore({
   ...database,
   change: database.read,
+  changeUrgently: database.read,
   now: sql<number>`(select ms from clock)`,
   notices: undefined as never,
 })
