@@ -3,6 +3,7 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import { effectiveSandboxMode, setSandboxMode } from '@deepseek-ai/dsh-sandbox-policy'
 import { effectiveApprovalPolicy, setApprovalPolicy } from '@deepseek-ai/dsh-user-approval'
 import { routeApprovals } from './approvals.ts'
+import { ignoreMentions } from './mentions.ts'
 import type { AgentSettings } from './options.ts'
 import { publishTool } from './publish.ts'
 import { ASK_TOOL, durableAskTool } from './questions.ts'
@@ -14,6 +15,7 @@ export function equip(agent: Agent, cwd: string): (() => void)[] {
   return [
     keepCancelCausesPlain(agent),
     ...routeApprovals(agent),
+    ...ignoreMentions(agent),
     ...(ask ? [tools.register(durableAskTool(ask))] : []),
     tools.register(publishTool(cwd)),
     // A plan's review goes straight to the UI, where the task would wait for a person who is not there.

@@ -1,6 +1,7 @@
 /** Lets a tool find the task that it is being called for. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
+import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { Message } from '../../machines/vocabulary.ts'
 import type { Run } from './run.ts'
 
@@ -25,7 +26,11 @@ export function isAttended(agent: Agent | undefined): boolean {
       event.type === 'turn/start' || (event.type === 'user/message' && event.data.source.kind === 'user'),
   )
   // A task's own turn can outlast its run, if it is slow to stop.
-  return latest?.type === 'user/message' && latest.data.id !== runs.get(agent)?.messageId
+  return latest?.type === 'user/message' && !isTaskPrompt(agent, latest.data)
+}
+
+export function isTaskPrompt(agent: Agent, { id }: UserMessage): boolean {
+  return id === runs.get(agent)?.messageId
 }
 
 /** The message that last set the agent to work, also once its task has ended. None, if a person did. */

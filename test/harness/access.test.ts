@@ -4,7 +4,8 @@ import { beforeAll, describe, expect, test } from 'vitest'
 import { answerOf, stateOf, statusTextOf, type Client } from '../support/client.ts'
 import { prepareDsh, type Dsh } from '../support/dsh.ts'
 import { call, marker } from '../support/model.ts'
-import { converse, ui, useTool } from './support.ts'
+import { until } from '../support/wait.ts'
+import { converse, typeInUi, ui, useTool } from './support.ts'
 
 const SECRET = marker()
 const OUTSIDE = 'only files inside the working directory'
@@ -152,12 +153,16 @@ describe('an agent with workspace access', () => {
       return dsh.model.requests.at(-1)!.transcript
     }
     const byOwner = await seenBy(await as('owner'))
-    for (const source of ['Instructions:', 'Skill', 'Body', 'Bob says'])
-      expect(byOwner).toContain(`${source} ${SECRET}`)
+    for (const source of ['Instructions:', 'Skill', 'Body']) expect(byOwner).toContain(`${source} ${SECRET}`)
     expect(byOwner).toContain(new URL(dsh.uiUrl).host)
     const byAlice = await seenBy(alice)
     expect(byAlice).not.toContain(SECRET)
     expect(byAlice).not.toContain(new URL(dsh.uiUrl).host)
+
+    // A mention is a gesture of the UI, and plain text in anyone's task.
+    expect(byOwner).not.toContain(`Bob says ${SECRET}`)
+    await typeInUi(dsh, (await converse(dsh, await as('owner'))).sessionId, mention)
+    await until(() => dsh.model.requests.at(-1)!.transcript.includes(`Bob says ${SECRET}`))
   })
 })
 

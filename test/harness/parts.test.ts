@@ -57,6 +57,11 @@ describe('parts in', () => {
     expect(dsh.model.requests).toHaveLength(before + 2)
   })
 
+  test("text that looks like the UI's mention of a session stays text", async () => {
+    const text = 'see @[this](dsh-session:zzzz) or dsh-session:abc'
+    expect((await deliver([{ text }])).prompt).toContain(text)
+  })
+
   test('files are saved in the workspace under safe names, and none replaces another', async () => {
     const names = ['../../报告 1.txt', 'a.txt', 'a.txt', '..', '😀.png', `${'长'.repeat(300)}.md`]
     const { saved } = await deliver(

@@ -1,0 +1,32 @@
+/**
+ * dsh searches each prompt for its UI's mentions of other sessions. It loads those sessions, fails the turn
+ * over a malformed mention, and takes quadratic time on a run of `@[`. A task's text stays text.
+ */
+import type { Agent, PreStepDecision } from '@deepseek-ai/dsh-agent'
+import type { UserMessage } from '@deepseek-ai/dsh-session'
+import { isTaskPrompt } from './running.ts'
+import { textIn } from './transcript.ts'
+
+const MENTION = /@\[|dsh-session:/
+
+/** The innermost listener hides the prompt's content from those around it, and the outermost puts it back. */
+export function ignoreMentions(agent: Agent): (() => void)[] {
+  const mayMention = (message: UserMessage) =>
+    isTaskPrompt(agent, message) && MENTION.test(textIn(message.content))
+  return [
+    agent.ctx.on('agent/pre-step', async ({ messages }, next) => {
+      const prompt = messages.find(mayMention)
+      return withMessage(await next(), prompt && { ...prompt, content: [] })
+    }),
+    agent.ctx.on(
+      'agent/pre-step',
+      async ({ messages }, next) => withMessage(await next(), messages.find(mayMention)),
+      { prepend: true },
+    ),
+  ]
+}
+
+function withMessage(decision: PreStepDecision, message: UserMessage | undefined): PreStepDecision {
+  if (!message || decision.kind !== 'enter') return decision
+  return { ...decision, messages: decision.messages.map((each) => (each.id === message.id ? message : each)) }
+}
