@@ -116,6 +116,7 @@ describe('wrong settings', () => {
     [{ agent: { sandboxMode: 'off' } }, 'agent.sandboxMode: takes one of: read-only, workspace-write'],
     [{ agent: { contextStorePath: 'data' } }, 'agent.contextStorePath: takes an absolute path'],
     [{ store: { url: `mysql://u:${SECRET}@db` } }, 'store.url: takes a postgres:// URL'],
+    [{ store: { url: `postgres://u:${SECRET}@db` } }, 'store.url: goes only with auth.clients'],
     [{ auth: { tokens: SECRET } }, 'auth.tokens: takes a list'],
     [{ auth: { tokens: [`Bearer ${SECRET}`] } }, 'auth.tokens[0]: takes a token'],
     [{ auth: { clients: [{ id: 'a' }] } }, 'auth.clients[0]: takes either token or tokenEnv'],

@@ -1,4 +1,6 @@
+import { Limits } from '../../../src/a2a/limits.ts'
 import { Tasks } from '../../../src/a2a/tasks.ts'
+import { rowSchema } from '../../../src/config/schema.ts'
 import { HubDoor } from '../../../src/hub/door.ts'
 import type { Clock, Log } from '../../../src/runtime/ports.ts'
 import { Runtime } from '../../../src/runtime/runtime.ts'
@@ -7,6 +9,7 @@ import type { Move, Note } from './events.ts'
 import type { Operations } from './operations.ts'
 import type { World } from './world.ts'
 
+const LIMITS = rowSchema.parse({}).limits
 const never = new Promise<never>(() => {})
 
 const HUB_SETTINGS = {
@@ -50,7 +53,7 @@ export class Node {
       random: () => 0.5,
     })
     // No message here brings a webhook.
-    this.a2a = new Tasks(this.runtime, undefined as never, [])
+    this.a2a = new Tasks(this.runtime, undefined as never, new Limits(LIMITS), [])
     const parts = { runtime: this.runtime, settings: HUB_SETTINGS, clock, log, secrets }
     if (world.hasHub) new HubDoor(parts, world.hub.linkOf(this))
     this.#enter('started')
