@@ -7,6 +7,7 @@ import { tokenFileOf, withOperator } from './config/token.ts'
 import { assertSessionsAreIn, createAgentHost, versions } from './harness/host.ts'
 import { offerPeers } from './harness/peer-tools.ts'
 import type { HubDoor } from './hub/door.ts'
+import { maskSecrets } from './harness/masking.ts'
 import { openHub } from './hub/open.ts'
 import { openJournal } from './journal/open.ts'
 import { createLog, type NodeLog } from './operator/log.ts'
@@ -77,6 +78,7 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
 
 function createRuntime({ ctx, config, secrets, log, lifetime }: Node) {
   const agents = createAgentHost(ctx, { ...config, workspaceRoots: config.hub.workspaceRoots, log })
+  maskSecrets(ctx, secrets)
   const runtime = new Runtime({
     settings: {
       ...config.agent,

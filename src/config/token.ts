@@ -24,8 +24,13 @@ export function withOperator(config: Config): Config {
 export function readOrCreate(path: string): string {
   const stored = existsSync(path) ? readFileSync(path, 'utf8').trim() : ''
   if (stored !== '') return stored
-  const token = randomBytes(32).toString('base64url')
+  const token = newToken()
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
   writeFileSync(path, `${token}\n`, { mode: 0o600, flush: true })
   return token
+}
+
+/** Streamed text that ends as a secret begins is held back, so it begins as text seldom ends. */
+export function newToken(): string {
+  return `_${randomBytes(32).toString('base64url')}`
 }

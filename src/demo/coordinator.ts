@@ -1,8 +1,9 @@
 /** The local hub as `start` runs it: one node, and an HTTP endpoint that plays the coordinator. */
-import { hash, randomBytes, randomUUID } from 'node:crypto'
+import { hash, randomUUID } from 'node:crypto'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { z } from 'zod'
+import { newToken } from '../config/token.ts'
 import { LocalHub, type TaskEvent } from './local-hub.ts'
 
 const NODE_ID = '1'
@@ -20,7 +21,7 @@ export interface DemoHub {
 
 /** A dispatch runs an agent with all its tools, so it takes `token`. */
 export async function serveDemoHub(token: string): Promise<DemoHub> {
-  const key = randomBytes(24).toString('base64url')
+  const key = newToken()
   const hub: LocalHub = await LocalHub.start({
     keys: { [NODE_ID]: key },
     onRequest(request, response) {

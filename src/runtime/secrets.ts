@@ -1,7 +1,7 @@
 /** Keeps the node's own credentials out of whatever it stores, logs or sends. */
 import type { Caller, Part } from '../../machines/vocabulary.ts'
 
-const MASK = '[redacted]'
+export const MASK = '[redacted]'
 /** Anything shorter turns up in ordinary text, which masking would then corrupt. */
 const MIN_SECRET_LENGTH = 8
 

@@ -1,6 +1,7 @@
 /** dsh's sessions as they look from outside the plugin. */
-import { globSync, writeFileSync } from 'node:fs'
+import { globSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { zstdDecompressSync } from 'node:zlib'
 import { temporaryDirectory } from './cleanup.ts'
 import type { Dsh } from './dsh.ts'
 import { until } from './wait.ts'
@@ -25,4 +26,15 @@ export function allAgentsClosed(dsh: Dsh) {
 
 export function sessionFiles(dsh: Dsh) {
   return globSync(join(dsh.home, 'sessions/*/*/session.jsonl.zstd'))
+}
+
+/** The text of a session's log, which has one compressed frame for each write. */
+export function readSession(path: string) {
+  let text = ''
+  for (let rest = readFileSync(path); rest.length > 0;) {
+    const { buffer, engine } = zstdDecompressSync(rest, { info: true }) as any
+    text += buffer
+    rest = rest.subarray(engine.bytesWritten)
+  }
+  return text
 }

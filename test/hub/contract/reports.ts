@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { call, marker } from '../../support/model.ts'
+import { readSession, sessionFiles } from '../../support/sessions.ts'
 import { label, type Cluster } from '../support/cluster.ts'
 import { KEYS } from '../support/hubs.ts'
 
@@ -107,6 +108,36 @@ export function reports(c: Cluster) {
       expect(stored.join()).toContain('the key is ')
       for (const text of [JSON.stringify(c.hub.calls), c.dsh.output, stored.join()])
         expect(text.includes(key)).toBe(false)
+    })
+  })
+
+  describe("the node's key", () => {
+    test("reaches neither dsh's sessions nor the model when an agent or its subagent reads or says it", async () => {
+      const key = KEYS[7]
+      const file = join(c.dsh.workspace, 'settings.env')
+      writeFileSync(file, `KEY=${key}\n`)
+      const read = call('read', { file_path: file })
+      expect((await c.run(read)).data.finalResponse).toContain('KEY=[redacted]')
+      await c.run(call('bash', { command: `cat ${file}; false`, description: 'show' }))
+      await c.run(call('subagent', { description: 'look', prompt: read }))
+      await answering([{ reasoning: key }, 'it is ', key.slice(0, 3), key.slice(3), ', no k'])
+
+      const sessions = sessionFiles(c.dsh).map(readSession).join()
+      expect(sessions).toContain('it is [redacted], no k')
+      for (const text of [sessions, c.model.requests.map(({ transcript }) => transcript).join()])
+        expect(text.includes(key.slice(9))).toBe(false)
+    })
+
+    test('is not erased by an agent that writes a masked file back', async () => {
+      const file_path = join(c.dsh.workspace, 'rewritten.env')
+      writeFileSync(file_path, `KEY=${KEYS[7]}\n`)
+      const { contextId } = await c.run(call('read', { file_path }))
+      const { data } = await c.run(call('write', { file_path, content: 'KEY=[redacted]\nA=1\n' }), {
+        contextId,
+      })
+      expect(data.finalResponse).toContain('use edit instead')
+      await c.run(call('edit', { file_path, old_string: 'KEY=', new_string: 'A=1\nKEY=' }), { contextId })
+      expect(readFileSync(file_path, 'utf8')).toBe(`A=1\nKEY=${KEYS[7]}\n`)
     })
   })
 }
