@@ -69,9 +69,11 @@ export class Intake {
     const { runtime, log } = this.#parts
     const taskId = push.taskId ?? push.proposedTaskId
     log.warn('refused a push from the hub', { source: push.source, taskId, error: describeError(refusal) })
+    // Retention may have removed the task that it repeats.
+    const isForgotten = refusal.reason === 'taskNotFound' && opensTask(push)
     // Its refusal would carry the first payload's id, and so be read as that one's failure.
-    if (push.source === 'payload' && refusal.reason === 'messageIdReused') return
-    const isFree = taskId !== undefined && (await this.#isFree(taskId))
+    if (push.source === 'payload' && (isForgotten || refusal.reason === 'messageIdReused')) return
+    const isFree = taskId !== undefined && opensTask(push) && !isForgotten && (await this.#isFree(taskId))
     this.#reporter.refuse({
       source: push.source,
       taskId: isFree ? taskId : undefined,
@@ -93,4 +95,9 @@ export class Intake {
       return false
     }
   }
+}
+
+/** Otherwise it names a task, which may be another node's or one that is no longer stored. */
+function opensTask({ source, taskId }: Push): boolean {
+  return source === 'taskDispatched' || taskId === undefined
 }

@@ -25,6 +25,7 @@ export interface RoutingRules {
 export async function route(runtime: Runtime, rules: RoutingRules, push: Push): Promise<Route> {
   if (push.fault) throw invalid(push.fault)
   if (push.parts.length === 0) throw invalid('empty prompt')
+  if (push.taskId === UNRESOLVED) throw invalid(`taskId ${UNRESOLVED} is reserved for refusals`)
   const named = push.taskId === undefined ? undefined : await runtime.journal.tasks.byAlias(push.taskId)
   const message = messageOf(push, named)
   const isRetry = push.source === 'taskDispatched' && named?.state === 'rejected'

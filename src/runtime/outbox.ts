@@ -14,6 +14,8 @@ export interface HubReport extends HubCall {
   readonly minimal: HubCall['argument']
   /** It is a task's last word, so it holds nothing up and is never given up. */
   readonly isFinal?: boolean
+  /** Nothing later makes up for it, so it outlasts a hub that refuses everything for a while. */
+  readonly isVital?: boolean
 }
 
 interface Letter {
@@ -28,6 +30,8 @@ interface Entry {
   /** On the last entry of a letter. */
   readonly settle?: Letter['settle']
   refusals: number
+  /** How many calls the hub had taken when it first refused this one. */
+  takenBefore?: number
   isTaken: boolean
 }
 
@@ -50,6 +54,7 @@ export class Outbox {
   #connection: HubConnection | undefined
   #isClosed = false
   #abandoned = 0
+  #takenCalls = 0
 
   constructor(clock: Clock, log: Log, onReply: (isTaken: boolean) => void) {
     this.#clock = clock
@@ -135,7 +140,10 @@ export class Outbox {
     this.#inFlight.set(entry, call)
     const isLatest = () => this.#inFlight.get(entry) === call
     call.then(
-      () => isLatest() && this.#taken(entry),
+      () => {
+        this.#takenCalls++
+        if (isLatest()) this.#taken(entry)
+      },
       // Any other error means that the link is lost, which the supervisor hears of by itself.
       (error: unknown) => isLatest() && error instanceof HubRefusal && this.#refused(entry, error),
     )
@@ -150,7 +158,8 @@ export class Outbox {
   /** Whatever followed the entry is sent again after it, so that the hub's last word is the right one. */
   #refused(entry: Entry, refusal: HubRefusal): void {
     const { lane, report } = entry
-    const isHopeless = needsMinimal(entry) && !report.isFinal
+    const takesOthers = this.#takenCalls > (entry.takenBefore ??= this.#takenCalls)
+    const isHopeless = needsMinimal(entry) && !report.isFinal && (takesOthers || !report.isVital)
     this.#log.warn(`the hub refused a report${isHopeless ? ', which is given up' : ''}`, {
       subject: lane.subject,
       error: describeError(refusal),

@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from 'vitest'
+import { removeEndedBefore } from '../../src/operator/retention.ts'
 import { until } from '../support/wait.ts'
 import { isEnding, label } from './support/cluster.ts'
 import { joinedDoor } from './support/door.ts'
@@ -114,6 +115,52 @@ describe('a hub that takes less than it should', () => {
     await node.hub.refuse('"kind":"completed"', 4)
     const taskId = await node.dispatch('hello')
     expect((await node.ended(taskId)).data.finalResponse).toBe('hello')
+  })
+
+  test('and refuses everything for a while still gets every piece of a long answer', async () => {
+    const { promise, resolve } = Promise.withResolvers<string>()
+    const node = await joinedDoor({ act: () => promise })
+    const taskId = await node.dispatch('hello')
+    await node.reached(taskId, 'WORKING')
+    await node.hub.refuse('reportTaskEvent', 1000)
+    resolve('x'.repeat(40_000))
+    await until(() => node.logged.filter((entry) => entry.includes('refused a report')).length >= 4)
+    await node.hub.refuse('reportTaskEvent', 0)
+    await node.ended(taskId)
+    const pieces = node.events(taskId).flatMap(({ data }) => data.artifact?.parts ?? [])
+    expect(pieces.map(({ text }) => text).join('')).toHaveLength(40_000)
+    expect(node.status().droppedEvents).toBe(0)
+  })
+})
+
+describe('a refusal is not taken for a failure', () => {
+  test('when it answers the repeat of a task that retention has removed', async () => {
+    const { act, turns } = holding()
+    const node = await joinedDoor({ act })
+    const payload = {
+      id: 'p',
+      payloadType: 'dsh.a2a.message',
+      payload: { a2a: { parts: [{ text: 'once' }] } },
+    }
+    await node.hub.push('7', 'payloadDispatched', payload)
+    const { taskId } = await node.run('once')
+    let removed = 0
+    await until(async () => (removed += await removeEndedBefore(node.runtime.journal, Date.now() + 1)) === 2)
+
+    const reported = node.argumentsOf('reportPayload').length
+    await node.hub.push('7', 'payloadDispatched', payload)
+    expect(await node.next(() => node.dispatch('once', { taskId }))).toMatchObject({
+      taskId: '(unresolved)',
+      message: expect.stringContaining('has already run'),
+      data: { refusedTaskId: taskId },
+    })
+    expect(node.argumentsOf('reportPayload')).toHaveLength(reported)
+    expect(turns).toHaveLength(2)
+  })
+
+  test('because no task may have the id under which refusals go', async () => {
+    const node = await joinedDoor()
+    expect((await node.run('hello', { taskId: '(unresolved)' })).data.refusal).toBe('invalid')
   })
 })
 

@@ -3,34 +3,44 @@ import type { Artifact, JsonObject, Part } from '../../../machines/vocabulary.ts
 import type { HubReport } from '../../runtime/outbox.ts'
 import type { ProgressStep } from '../../runtime/progress-buffer.ts'
 import { UNRESOLVED } from '../wire.ts'
-import { hubIdOf, originOf, statusOf, statusText, statusUpdate } from './notice.ts'
+import { hubIdOf, originOf, statusOf, statusText, statusUpdate, vital } from './notice.ts'
 import type { Dialect, Notice, RefusalNotice } from './notice.ts'
 import { bytesOf, cut, fit, roomBeside, split } from './size.ts'
 
 type TaskEvent = JsonObject & { readonly data: JsonObject }
 
 const ERROR_TEXT_BYTES = 1000
+/** What an event's minimal form keeps of its data. */
+const ESSENTIAL_FIELDS = [
+  'eventId',
+  'correlationId',
+  'previousTaskId',
+  'refusedTaskId',
+  'refusal',
+  'questionId',
+  'state',
+  'finishReason',
+  'errorCode',
+]
 const ANSWER = { artifactId: 'answer', name: 'answer' }
 
 export const eventDialect: Dialect = {
   accepted(notice, binding) {
-    const { source, previousTaskId } = originOf(notice.task)
     const started = event(notice, 'started', 'node accepted the task', {
-      source,
+      source: originOf(notice.task).source,
       state: 'submitted',
       sessionId: binding?.sessionId,
       workspace: binding?.workspaceHint,
       createdAt: new Date(notice.task.createdAt).toISOString(),
-      previousTaskId,
     })
-    return [status(notice), report(notice, started)]
+    return [vital(status(notice)), vital(report(notice, started))]
   },
 
   status(notice, heldBy) {
     const { inputRequest, state } = notice.task
     if (!inputRequest) return [status(notice, heldBy)]
     const waiting = event(notice, 'progress', 'waiting for input', { state, questionId: inputRequest.id })
-    return [status(notice), report(notice, waiting)]
+    return [vital(status(notice)), vital(report(notice, waiting))]
   },
 
   progress(notice, steps) {
@@ -76,12 +86,13 @@ function event(
   data: JsonObject,
   at = task.statusAt,
 ): TaskEvent {
+  const { correlationId, previousTaskId } = originOf(task)
   return {
     taskId: hubIdOf(task),
     contextId: task.contextId,
     kind,
     message,
-    data: { ...data, eventId: `${id}:${kind}`, correlationId: originOf(task).correlationId },
+    data: { ...data, eventId: `${id}:${kind}`, correlationId, previousTaskId },
     timestampUtc: new Date(at).toISOString(),
   }
 }
@@ -91,9 +102,8 @@ function report(
   full: TaskEvent,
   essence?: JsonObject,
 ): HubReport {
-  const { eventId, correlationId, refusedTaskId, state, finishReason, errorCode } = full.data
-  const data = { ...essence, eventId, correlationId, refusedTaskId, state, finishReason, errorCode }
-  const minimal = { ...full, message: undefined, data: { ...data, truncated: true } }
+  const kept = Object.fromEntries(ESSENTIAL_FIELDS.map((name) => [name, full.data[name]]))
+  const minimal = { ...full, message: undefined, data: { ...essence, ...kept, truncated: true } }
   const argument = roomBeside(full, maxMessageBytes) >= 0 ? full : minimal
   return { method: 'reportTaskEvent', argument, minimal }
 }
@@ -140,7 +150,7 @@ function chunks(notice: Notice, { parts, artifactId, name }: Artifact): HubRepor
   const room = (part: Part) =>
     roomBeside(update(part, Number.MAX_SAFE_INTEGER, false), notice.maxMessageBytes)
   const pieces = parts.flatMap((part) => piecesOf(part, room))
-  return pieces.map((part, chunk) => report(notice, update(part, chunk, chunk === pieces.length - 1)))
+  return pieces.map((part, chunk) => vital(report(notice, update(part, chunk, chunk === pieces.length - 1))))
 }
 
 function piecesOf(part: Part, room: (part: Part) => number): Part[] {

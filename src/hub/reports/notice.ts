@@ -59,6 +59,10 @@ export function hubIdOf(task: Task): string {
   return task.alias ?? task.id
 }
 
+export function vital(report: HubReport): HubReport {
+  return { ...report, isVital: true }
+}
+
 export function overLimit(slotLimit: number): string {
   return `max concurrency reached (${slotLimit})`
 }

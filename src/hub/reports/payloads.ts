@@ -6,6 +6,7 @@ import {
   statusOf,
   statusText,
   statusUpdate,
+  vital,
   type Dialect,
   type Notice,
   type Status,
@@ -16,7 +17,10 @@ const CUT_MARK = '\n[truncated]'
 
 export const payloadDialect: Dialect = {
   accepted: (notice) => [update(notice)],
-  status: (notice, heldBy) => [update(notice, statusText(notice, heldBy))],
+  status(notice, heldBy) {
+    const news = update(notice, statusText(notice, heldBy))
+    return [notice.task.inputRequest ? vital(news) : news]
+  },
   progress: () => [],
   published: () => [],
   ended: (notice) => [{ ...update(notice, statusText(notice) ?? notice.task.answer), isFinal: true }],

@@ -106,6 +106,9 @@ export function dispatches(c: Cluster) {
       expect(second).toMatchObject({ contextId: first.contextId, data: { finalResponse: word } })
       expect(second.taskId).not.toBe(first.taskId)
       expect((await c.reached(second.taskId, 'started')).data.previousTaskId).toBe(first.taskId)
+      // A coordinator that missed `started` sends it again, and must be able to tell whose ending comes.
+      const repeated = await c.next(() => c.dispatch('recall', { taskId: first.taskId }))
+      expect(repeated).toMatchObject({ taskId: second.taskId, data: { previousTaskId: first.taskId } })
     })
 
     test("answers the agent's question, which holds the tasks behind it", async () => {

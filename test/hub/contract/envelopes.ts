@@ -57,10 +57,13 @@ export function envelopes(c: Cluster) {
       expect((await exchange('recall', { taskId })).data.finalResponse).toBe(word)
     })
 
-    test('cannot name a task that does not exist', async () => {
-      expect(await exchange('hello', { taskId: marker() })).toMatchObject({
+    test("cannot name a task that is not here, and makes no other node's task seem to fail", async () => {
+      const taskId = marker()
+      expect(await exchange('hello', { taskId })).toMatchObject({
+        taskId: '(unresolved)',
         kind: 'failed',
         message: 'task not found',
+        data: { refusedTaskId: taskId },
       })
     })
 

@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { ui } from '../../harness/support.ts'
 import { call, marker } from '../../support/model.ts'
 import type { Cluster } from '../support/cluster.ts'
 
@@ -9,12 +10,14 @@ export function workspaces(c: Cluster & { root: string }) {
     c.run(call('write', { file_path: marker(), content: 'here' }), { metadata: { workspace }, ...fields })
 
   describe('a workspace hint', () => {
-    test('creates a new path inside the roots, which its title then names', async () => {
+    test('creates a new path inside the roots, which its title and its id then name', async () => {
       const directory = join(c.root, 'project')
       const { taskId } = await runIn(directory)
       expect((await c.reached(taskId, 'started')).data.workspace).toBe(directory)
       await runIn('project')
-      expect(readdirSync(directory)).toHaveLength(2)
+      const { items } = await ui(c.dsh, 'workspace.list')
+      await runIn(items.find(({ path }: any) => path === directory).workspaceId)
+      expect(readdirSync(directory)).toHaveLength(3)
     })
 
     test('binds its conversation: another name for the same place is taken, another place is not', async () => {
