@@ -1,8 +1,8 @@
 /** Turns the plugin's row and the environment into the settings that the node runs with. */
-import { homedir } from 'node:os'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
+import { unescape } from 'node:querystring'
 import { z } from 'zod'
-import { isMapping, readOverrides, variable, type Environment, type Override } from './overrides.ts'
+import { asPath, isMapping, readOverrides, variable, type Environment, type Override } from './overrides.ts'
 import { ConfigError } from './problems.ts'
 import { brokenRules, tokenOf } from './rules.ts'
 import { rowSchema, type Row } from './schema.ts'
@@ -58,20 +58,23 @@ export function sessionStoreUrl(input: unknown, env: Environment = process.env):
 
 /** Every credential that the settings hold. */
 export function credentialsOf({ auth, hub, peers, store }: Config): string[] {
-  const storePassword = store.url === null ? null : new URL(store.url).password
   return [
     ...auth.tokens,
     ...[...auth.clients, ...peers].map(({ token }) => token),
     hub.nodeToken,
-    store.url,
-    storePassword,
+    ...(store.url === null ? [] : [store.url, ...passwordsIn(new URL(store.url))]),
   ].filter((credential) => credential !== null)
+}
+
+/** Not one that is a plain word, such as `postgres`: masking it would change every text that has that word. */
+function passwordsIn({ password, searchParams }: URL): string[] {
+  const spellings = [password, unescape(password), ...searchParams.getAll('password')]
+  return spellings.filter((spelling) => !/^[a-z]{0,12}$/.test(spelling))
 }
 
 /** The same rule as dsh's own, for the command line too, which runs without dsh. */
 export function resolveDshHome(env: Environment = process.env): string {
-  const home = variable(env, 'DSH_HOME') ?? '~/.dsh'
-  return resolve(home.replace(/^~(?=$|[/\\])/, homedir))
+  return asPath(variable(env, 'DSH_HOME') ?? '~/.dsh')
 }
 
 export function defaultDataDirectory(dshHome: string): string {

@@ -1,5 +1,6 @@
 /** The settings that come from outside the row: environment variables, and dsh-node-agent's JSON file. */
-import { readFileSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
 import { delimiter, resolve } from 'node:path'
 import { ConfigError } from './problems.ts'
 
@@ -8,38 +9,41 @@ export type Environment = Readonly<Record<string, string | undefined>>
 /** dsh-node-agent reads this path whatever `DSH_HOME` is, so its users' files are here. */
 export const DEFAULT_CONFIG_FILE = '/data/dsh-home/dsh-node-agent.json'
 
-const FLAGS: Readonly<Record<string, boolean>> = { true: true, 1: true, false: false, 0: false }
-
-// A value that cannot be converted stays text, and the schema then says what the key takes.
-const asText = (value: string) => value
-const asNumber = (value: string) => (/^\d+$/.test(value) ? Number(value) : value)
-const asFlag = (value: string) => FLAGS[value.toLowerCase()] ?? value
-const asPath = (value: string) => resolve(value)
-const asPaths = (value: string) =>
+/** No shell expands the `~` in a Compose file or an env file. */
+export const asPath = (value: string) => resolve(value.replace(/^~(?=$|[/\\])/, homedir))
+export const asPaths = (value: string) =>
   value
     .split(delimiter)
     .map((path) => path.trim())
     .filter(Boolean)
     .map(asPath)
 
-export const VARIABLES = [
-  { name: 'SUNSET_HUB_URL', section: 'hub', key: 'hubUrl', read: asText },
-  { name: 'SUNSET_NODE_ID', section: 'hub', key: 'nodeId', read: asText },
-  { name: 'SUNSET_NODE_TOKEN', section: 'hub', key: 'nodeToken', read: asText },
-  { name: 'SUNSET_ALLOW_INSECURE', section: 'hub', key: 'allowInsecure', read: asFlag },
-  { name: 'SUNSET_MAX_CONCURRENCY', section: 'hub', key: 'maxConcurrency', read: asNumber },
-  { name: 'SUNSET_HEARTBEAT_INTERVAL_MS', section: 'hub', key: 'heartbeatIntervalMs', read: asNumber },
-  { name: 'SUNSET_EVENT_BATCH_MS', section: 'hub', key: 'eventBatchMs', read: asNumber },
-  { name: 'SUNSET_EVENT_BUFFER_SIZE', section: 'hub', key: 'eventBufferSize', read: asNumber },
-  { name: 'SUNSET_LOG_BUFFER_SIZE', section: 'hub', key: 'logBufferSize', read: asNumber },
+interface Variable {
+  readonly name: string
+  readonly section: string
+  readonly key: string
+  /** Left out, the schema gets the text. */
+  readonly read?: (value: string) => unknown
+}
+
+export const VARIABLES: readonly Variable[] = [
+  { name: 'SUNSET_HUB_URL', section: 'hub', key: 'hubUrl' },
+  { name: 'SUNSET_NODE_ID', section: 'hub', key: 'nodeId' },
+  { name: 'SUNSET_NODE_TOKEN', section: 'hub', key: 'nodeToken' },
+  { name: 'SUNSET_ALLOW_INSECURE', section: 'hub', key: 'allowInsecure' },
+  { name: 'SUNSET_MAX_CONCURRENCY', section: 'hub', key: 'maxConcurrency' },
+  { name: 'SUNSET_HEARTBEAT_INTERVAL_MS', section: 'hub', key: 'heartbeatIntervalMs' },
+  { name: 'SUNSET_EVENT_BATCH_MS', section: 'hub', key: 'eventBatchMs' },
+  { name: 'SUNSET_EVENT_BUFFER_SIZE', section: 'hub', key: 'eventBufferSize' },
+  { name: 'SUNSET_LOG_BUFFER_SIZE', section: 'hub', key: 'logBufferSize' },
   { name: 'SUNSET_WORKSPACE', section: 'hub', key: 'workspace', read: asPath },
   { name: 'SUNSET_WORKSPACE_ROOTS', section: 'hub', key: 'workspaceRoots', read: asPaths },
-  { name: 'SUNSET_DSH_VERSION', section: 'hub', key: 'dshVersion', read: asText },
-  { name: 'A2A_NODE_HOST', section: 'server', key: 'host', read: asText },
-  { name: 'A2A_NODE_PORT', section: 'server', key: 'port', read: asNumber },
-  { name: 'A2A_NODE_PUBLIC_URL', section: 'server', key: 'publicUrl', read: asText },
-  { name: 'A2A_NODE_STORE_SECRET_URL', section: 'store', key: 'url', read: asText },
-] as const
+  { name: 'SUNSET_DSH_VERSION', section: 'hub', key: 'dshVersion' },
+  { name: 'A2A_NODE_HOST', section: 'server', key: 'host' },
+  { name: 'A2A_NODE_PORT', section: 'server', key: 'port' },
+  { name: 'A2A_NODE_PUBLIC_URL', section: 'server', key: 'publicUrl' },
+  { name: 'A2A_NODE_STORE_SECRET_URL', section: 'store', key: 'url' },
+]
 
 /** One setting that is laid over the row. */
 export interface Override {
@@ -67,21 +71,22 @@ export function isMapping(value: unknown): value is Record<string, unknown> {
 function fromVariables(env: Environment): Override[] {
   return VARIABLES.flatMap(({ name, section, key, read }) => {
     const value = variable(env, name)
-    return value === undefined ? [] : [{ section, key, value: read(value), source: name }]
+    return value === undefined ? [] : [{ section, key, value: read?.(value) ?? value, source: name }]
   })
 }
 
 function fromFile(chosenPath: string | undefined): Override[] {
-  const path = chosenPath ?? DEFAULT_CONFIG_FILE
+  // On most machines the default is missing, or lies under a directory that is somebody else's.
+  if (chosenPath === undefined && !existsSync(DEFAULT_CONFIG_FILE)) return []
+  const path = asPath(chosenPath ?? DEFAULT_CONFIG_FILE)
   let json: string
   try {
     json = new TextDecoder().decode(readFileSync(path))
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException
-    if (chosenPath === undefined && code === 'ENOENT') return []
     throw new ConfigError([`SUNSET_CONFIG_FILE: cannot read ${path} (${code})`])
   }
-  return Object.entries(parseObject(json, path))
+  return Object.entries(parseObject(json.trim() ? json : '{}', path))
     .filter(([, value]) => value !== null && value !== '')
     .map(([key, value]) => ({ section: 'hub', key, value, source: `${key} in ${path}` }))
 }

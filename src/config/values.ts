@@ -5,19 +5,27 @@ import { z } from 'zod'
 /** A longer delay makes `setTimeout` fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1
 
+/** Variables hold only text, and people quote numbers in files too. */
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER, unit = 'a whole number') {
   const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`
-  return z
-    .int({ error: `takes ${unit} ${range}`, abort: true })
-    .min(min)
-    .max(max)
+  return z.preprocess(
+    (value) => (typeof value === 'string' && /^\d+$/.test(value.trim()) ? Number(value) : value),
+    z
+      .int({ error: `takes ${unit} ${range}`, abort: true })
+      .min(min)
+      .max(max),
+  )
 }
 
 export const count = wholeNumber(1)
 export const port = wholeNumber(0, 65_535, 'a port')
 export const milliseconds = (min = 1) => wholeNumber(min, MAX_TIMER_MS, 'milliseconds')
 
-export const flag = z.boolean('takes true or false')
+const FLAGS = new Map(Object.entries({ true: true, 1: true, false: false, 0: false }))
+export const flag = z.preprocess(
+  (value) => (typeof value === 'string' ? (FLAGS.get(value.toLowerCase()) ?? value) : value),
+  z.boolean('takes true or false'),
+)
 export const text = z.string('takes text that is not empty').trim().min(1)
 export const absolutePath = z
   .string('takes an absolute path')

@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs'
+import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { credentialsOf, loadConfig } from '../../src/config/config.ts'
@@ -87,6 +88,26 @@ describe('where settings come from', () => {
     )
   })
 
+  test('quoted numbers and flags read like bare ones, and an empty file like none', () => {
+    const read = (row, contents) => loadConfig(row, { SUNSET_CONFIG_FILE: settingsFile(contents) })
+    expect(read({ server: { port: '80' } }, '{ "maxConcurrency": "2", "allowInsecure": "true" }')).toEqual(
+      read({ server: { port: 80 } }, '{ "maxConcurrency": 2, "allowInsecure": true }'),
+    )
+    expect(read({}, '\n')).toEqual(loadConfig({}, {}))
+  })
+
+  test('a ~ that no shell has expanded is the home directory', () => {
+    const { agent, hub } = loadConfig({}, { SUNSET_WORKSPACE: '~/work', SUNSET_WORKSPACE_ROOTS: '/srv:~' })
+    expect([agent.cwd, ...hub.workspaceRoots]).toEqual([join(homedir(), 'work'), '/srv', homedir()])
+  })
+
+  test("the store's password is masked in every spelling, unless it is a plain word", () => {
+    const masked = (url) => credentialsOf(loadConfig({ server: { enabled: false }, store: { url } }, {}))
+    expect(masked('postgres://user:pass%40word-1@db/a2a')).toContain('pass@word-1')
+    expect(masked('postgres://user@db/a2a?password=pass-word-1')).toContain('pass-word-1')
+    expect(masked('postgres://postgres:postgres@db/a2a')).toEqual(['postgres://postgres:postgres@db/a2a'])
+  })
+
   test('every credential is known, wherever it came from', () => {
     const row = {
       auth: { tokens: ['bare-token'], clients: [{ id: 'a', tokenEnv: 'A_TOKEN' }] },
@@ -111,7 +132,7 @@ describe('wrong settings', () => {
     [{ sever: {} }, 'sever: unknown key; config takes a mapping with the keys: server, auth'],
     [{ agent: { maxTasks: 1 } }, 'agent.maxTasks: unknown key'],
     [{ agent: 4 }, 'agent: takes a mapping'],
-    [{ server: { port: '80' } }, 'server.port: takes a port from 0 to 65535'],
+    [{ server: { port: 'http' } }, 'server.port: takes a port from 0 to 65535'],
     [{ agent: { turnTimeoutMs: 2 ** 31 } }, 'agent.turnTimeoutMs: takes milliseconds from 1 to 2147483647'],
     [{ agent: { sandboxMode: 'off' } }, 'agent.sandboxMode: takes one of: read-only, workspace-write'],
     [{ agent: { contextStorePath: 'data' } }, 'agent.contextStorePath: takes an absolute path'],
