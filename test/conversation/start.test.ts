@@ -1,18 +1,18 @@
 /** What `npm start` runs. The install tests run it on a fresh clone too. */
-import { existsSync, statSync } from 'node:fs'
+import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { packageRoot } from '../../src/cli/start/package.ts'
+import { cliJson } from '../cli/support.ts'
 import { busyPort } from '../support/busy-port.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { FREE_PORTS, pasteCurlLine } from '../support/launcher.ts'
 import { startModel } from '../support/model.ts'
 import { runProgram, runToEnd } from '../support/program.ts'
 
-function start(args, env = {}) {
-  const home = join(temporaryDirectory(), "Zoë's home")
+function start(args, { home = join(temporaryDirectory(), "Zoë's home"), ...options }: any = {}) {
   const main = join(packageRoot, 'lib/src/cli/main.js')
-  return { home, launcher: runProgram(process.execPath, [main, 'start', '--home', home, ...args], { env }) }
+  return { home, launcher: runProgram(process.execPath, [main, 'start', '--home', home, ...args], options) }
 }
 
 test('without an API key, the pasted curl line gets a demo answer, and a second paste continues it', async () => {
@@ -43,10 +43,27 @@ test("with an API key it uses that model, and the agent works beside dsh's home"
   const model = await startModel(({ toolResults }) =>
     toolResults.length > 0 ? 'written' : { tool: 'write', arguments: { file_path: 'note.txt', content: '' } },
   )
-  const { home, launcher } = start(FREE_PORTS, { DEEPSEEK_API_KEY: 'offline', DEEPSEEK_BASE_URL: model.url })
+  const { home, launcher } = start(FREE_PORTS, {
+    env: { DEEPSEEK_API_KEY: 'offline', DEEPSEEK_BASE_URL: model.url },
+  })
   expect((await pasteCurlLine(launcher)).artifacts[0].parts[0].text).toBe('written')
   expect(existsSync(`${home}-workspaces/default/note.txt`)).toBe(true)
   expect(launcher.stdout).not.toContain('demo model')
+})
+
+test('it imports the bindings that lie where it was run, and refuses a second start in its home', async () => {
+  const cwd = temporaryDirectory()
+  const key = 'a'.repeat(64)
+  const binding = { sessionId: 'old-session', cwd, presetId: null }
+  mkdirSync(join(cwd, '.a2a-contexts'))
+  writeFileSync(join(cwd, '.a2a-contexts', `${key}.json`), JSON.stringify({ version: 1, key, ...binding }))
+  const { home, launcher } = start(FREE_PORTS, { cwd })
+  await launcher.printed(/is running/)
+  expect((await cliJson({ home }, 'history', key)).binding).toMatchObject(binding)
+
+  const second = start(FREE_PORTS, { home }).launcher
+  expect(await second.exited).toBe(1)
+  expect(second.stderr).toContain('a node is already running')
 })
 
 test('a busy A2A port ends it with an error that names the port', async () => {

@@ -1,13 +1,15 @@
 /** `dsh-a2a-node start`, which is also `npm start`. */
 import { mkdirSync } from 'node:fs'
-import { delimiter, join, resolve } from 'node:path'
+import { delimiter, join } from 'node:path'
 import { resolveDshHome } from '../../config/config.ts'
-import { variable } from '../../config/overrides.ts'
+import { asPaths, variable } from '../../config/overrides.ts'
 import { readOrCreate } from '../../config/token.ts'
 import { serveDemoHub } from '../../demo/coordinator.ts'
 import { demoScript } from '../../demo/demo-script.ts'
 import { serveModel } from '../../demo/model-server.ts'
+import { socketAddress } from '../../operator/control-directory.ts'
 import { firstDispatch } from '../../operator/first-command.ts'
+import { isAnswering } from '../../operator/socket.ts'
 import { launchDsh } from './dsh.ts'
 import { ensureHost } from './host.ts'
 import { prepareProfile } from './profile.ts'
@@ -26,6 +28,7 @@ export async function start({ home: chosenHome, port, uiPort, installOnly }: Sta
   if (installOnly) return 0
 
   const home = resolveDshHome({ DSH_HOME: chosenHome ?? process.env.DSH_HOME })
+  await assertNotRunning(home)
   const settingsFile = prepareProfile(home, { ui: true })
   const workspace = join(`${home}-workspaces`, 'default')
   mkdirSync(workspace, { recursive: true })
@@ -64,11 +67,19 @@ export async function start({ home: chosenHome, port, uiPort, installOnly }: Sta
   }
 }
 
+/** A second dsh would write the same sessions, and preparing it would replace the first one's plugin files. */
+async function assertNotRunning(home: string): Promise<void> {
+  using socket = socketAddress(home)
+  if (await isAnswering(socket.path)) {
+    throw new Error(`a node is already running in ${home}. Stop it, or choose another home with --home.`)
+  }
+}
+
 /** dsh runs in the workspace, but the user meant these paths from where they stand. */
 function absolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const paths = ['SUNSET_CONFIG_FILE', 'SUNSET_WORKSPACE', 'SUNSET_WORKSPACE_ROOTS'].flatMap((name) => {
-    const parts = variable(env, name)?.split(delimiter).filter(Boolean)
-    return parts ? [[name, parts.map((path) => resolve(path.trim())).join(delimiter)] as const] : []
+    const value = variable(env, name)
+    return value ? [[name, asPaths(value).join(delimiter)] as const] : []
   })
   return Object.fromEntries(paths)
 }
