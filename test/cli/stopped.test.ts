@@ -86,7 +86,10 @@ test('without a node, doctor and backup name the sessions that are missing or be
   const store = await openStore()
   for (const contextId of ['好 one', 'garbled', 'absent']) await store.addTask({ contextId })
   await store.close()
-  const logs = { 'session-~597D~0020one': zstdCompressSync('{}'), 'session-garbled': 'garbage' }
+  const logs = {
+    'session-~597D~0020one': zstdCompressSync('{"type":"session","version":0}'),
+    'session-garbled': 'garbage',
+  }
   for (const [name, contents] of Object.entries(logs)) {
     mkdirSync(join(store.home, 'sessions/--work--', name), { recursive: true })
     writeFileSync(join(store.home, 'sessions/--work--', name, 'session.jsonl.zstd'), contents)
@@ -96,7 +99,7 @@ test('without a node, doctor and backup name the sessions that are missing or be
     cli(store, ['doctor']),
     cli(store, ['backup', temporaryDirectory()]),
   ])
-  expect(doctor.stdout.match(/(?<=^problem +bindings +)\w+.*is \w+/gm)?.toSorted()).toEqual([
+  expect(doctor.stdout.match(/(?<=^problem +bindings +)\S.*is \w+/gm)?.toSorted()).toEqual([
     'absent of a2a:alice: its session is missing',
     'garbled of a2a:alice: its session is damaged',
   ])
