@@ -5,7 +5,13 @@ import type { Row } from './schema.ts'
 import { token } from './values.ts'
 
 export function brokenRules(row: Row, env: Environment): string[] {
-  return [...openDoorRules(row), ...replicaRules(row), ...clientRules(row, env), ...peerRules(row, env)]
+  return [
+    ...openDoorRules(row),
+    ...replicaRules(row),
+    ...clientRules(row, env),
+    ...peerRules(row, env),
+    ...demoRules(row, env),
+  ]
 }
 
 /** The token that an entry gives, in place or by naming a variable. */
@@ -30,6 +36,13 @@ function* replicaRules({ auth, server, store }: Row) {
       'store.url: goes only with auth.clients or auth.tokens, because each replica would generate another token. ' +
       "To keep a generated token's conversations, give it to a client with the id operator"
     )
+  }
+}
+
+/** A coordinator would take the demo's answers for finished work. */
+function* demoRules({ hub }: Row, env: Environment) {
+  if (hub.nodeId !== null && variable(env, 'A2A_NODE_DEMO_MODEL') !== undefined) {
+    yield "hub.nodeId: goes only with a real model, since the demo would complete the hub's tasks. Set DEEPSEEK_API_KEY"
   }
 }
 

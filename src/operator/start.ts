@@ -40,6 +40,8 @@ export function watchNode(parts: NodeParts): Operations {
   const stopCounting = runtime.feed.onFact((fact) => {
     activity.record(fact)
     metrics.record(fact)
+    if (fact.type !== 'taskEnded' || !fact.failure) return
+    log.warn(`a task ended as ${fact.state}`, { taskId: fact.taskId, code: fact.failure.code })
   })
   lifetime.own('metrics', { close: stopCounting })
   const operator = createOperator({ ...parts, core: runtime, activity })

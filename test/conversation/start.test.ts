@@ -66,6 +66,17 @@ test('it imports the bindings that lie where it was run, and refuses a second st
   expect(second.stderr).toContain('a node is already running')
 })
 
+test('the demo model never answers for a real hub', async () => {
+  const env = {
+    SUNSET_NODE_ID: '7',
+    SUNSET_NODE_TOKEN: 'a-real-node-key',
+    SUNSET_HUB_URL: `http://127.0.0.1:${await busyPort()}/hub`,
+  }
+  const { launcher } = start(FREE_PORTS, { env })
+  expect(await launcher.exited).toBe(1)
+  expect(launcher.output).toContain('Set DEEPSEEK_API_KEY')
+})
+
 test('a busy A2A port ends it with an error that names the port', async () => {
   const port = await busyPort()
   const { launcher } = start(['--port', String(port), '--ui-port', '0'])

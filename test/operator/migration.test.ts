@@ -56,7 +56,13 @@ test('a binding that lies in the default directory at the start keeps its conver
 })
 
 test('an imported session that is missing is not created anew', async () => {
-  expect(statusTextOf(await recall('alice', 'gone'))).toContain('A2A_HISTORY_UNAVAILABLE')
+  const task = await recall('alice', 'gone')
+  expect(statusTextOf(task)).toContain('A2A_HISTORY_UNAVAILABLE')
+  const logged = {
+    message: 'a task ended as failed',
+    fields: { taskId: task.id, code: 'A2A_HISTORY_UNAVAILABLE' },
+  }
+  await expect.poll(() => dsh.log).toContainEqual(expect.objectContaining(logged))
   expect(sessionFiles(dsh).join()).not.toContain('never-stored')
 })
 

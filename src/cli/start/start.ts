@@ -40,7 +40,11 @@ export async function start({ home: chosenHome, port, uiPort, installOnly }: Sta
     const env = {
       ...process.env,
       ...absolutePaths(process.env),
-      ...(model && { DEEPSEEK_API_KEY: 'offline-demo', DEEPSEEK_BASE_URL: model.url }),
+      ...(model && {
+        DEEPSEEK_API_KEY: 'offline-demo',
+        DEEPSEEK_BASE_URL: model.url,
+        A2A_NODE_DEMO_MODEL: '1',
+      }),
       ...(port !== undefined && { A2A_NODE_PORT: String(port) }),
       DSH_HOME: home,
       A2A_NODE_LOCAL_HUB_SECRET_URL: hub.secretUrl,
