@@ -10,7 +10,6 @@ import type { Operations } from './operations.ts'
 import type { World } from './world.ts'
 
 const LIMITS = rowSchema.parse({}).limits
-const never = new Promise<never>(() => {})
 
 const HUB_SETTINGS = {
   nodeId: 'node',
@@ -74,7 +73,7 @@ export class Node {
   }
 
   call<Result>(call: Omit<Parameters<typeof Operations.prototype.call<Result>>[0], 'node'>): Promise<Result> {
-    return this.isDead ? never : this.#world.operations.call({ ...call, node: this.name })
+    return this.isDead ? new Promise(() => {}) : this.#world.operations.call({ ...call, node: this.name })
   }
 
   moves(): Move[] {
