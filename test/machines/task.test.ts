@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { foldTask } from '../../machines/task.ts'
+import { ownerOf } from '../../machines/vocabulary.ts'
 
 const usage = { inputTokens: 1, outputTokens: 2, cacheReadTokens: 3, reasoningTokens: 4 }
 const message = { messageId: 'm', parts: [{ text: 'hello' }] }
@@ -49,4 +50,11 @@ test('a task keeps its history and artifacts, its last answer, and the usage of 
 
 test('facts that do not begin with an acceptance are no task', () => {
   expect(() => foldTask('key', FACTS.slice(1))).toThrow('must begin with taskAccepted')
+})
+
+test('callers that differ in door, tenant, proof or id own different things', () => {
+  const caller = { door: 'a2a', tenant: '', authenticated: true, id: 'alice', access: 'full' } as const
+  const others = [{ door: 'hub' }, { tenant: 'acme' }, { authenticated: false }, { id: 'bob' }] as const
+  for (const other of others) expect(ownerOf({ ...caller, ...other })).not.toBe(ownerOf(caller))
+  expect(ownerOf({ ...caller, access: 'workspace' })).toBe(ownerOf(caller))
 })
