@@ -176,8 +176,9 @@ export class Dsh {
     const before = starts()
     this.#reloads++
     this.#configure(changes)
-    // dsh misses an edit that comes just as it begins to watch the file. Saving the same text again is harmless.
-    const saving = setInterval(() => this.#configure({}), 500)
+    // dsh misses an edit that comes just as it begins to watch the file. A wrong edit reloads the plugin each
+    // time that it is saved, so the wait is long enough for any reload that was going to happen.
+    const saving = setInterval(() => this.#configure({}), 5000)
     await until(() => starts() > before).finally(() => clearInterval(saving))
   }
 
