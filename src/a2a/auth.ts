@@ -1,7 +1,7 @@
 /** Finds out who sent a request. */
 import { hash, timingSafeEqual } from 'node:crypto'
 import type { Caller } from '../../machines/vocabulary.ts'
-import { isLoopback, withoutBrackets } from '../runtime/address.ts'
+import { isLoopback, withoutBrackets } from '../common/address.ts'
 import { Fault } from './fault.ts'
 import type { AuthSettings } from './settings.ts'
 

@@ -1,8 +1,8 @@
 /** Opens the A2A door on a runtime. It needs nothing of dsh. */
 import { readFile } from 'node:fs/promises'
-import type { Log } from '../runtime/ports.ts'
+import type { Log } from '../common/log.ts'
 import type { Runtime } from '../runtime/runtime.ts'
-import { authorityOf } from '../runtime/address.ts'
+import { authorityOf } from '../common/address.ts'
 import { authenticator } from './auth.ts'
 import { Cards, type Ports } from './card/cards.ts'
 import { loadSigner } from './card/signer.ts'

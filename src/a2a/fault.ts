@@ -1,8 +1,9 @@
 /** Every way in which the door says no, and what each binding calls it. */
 import { A2A_ERROR_DOMAIN, ERROR_INFO_TYPE } from '@a2a-js/sdk/errors'
 import { Refusal, type RefusalReason } from '../../machines/refusal.ts'
-import { describeError, unavailable } from '../runtime/errors.ts'
-import type { Log } from '../runtime/ports.ts'
+import { describeError } from '../common/errors.ts'
+import type { Log } from '../common/log.ts'
+import { unavailable } from '../runtime/errors.ts'
 
 /** A2A has no code for these faults, and reserves all of JSON-RPC's server errors but this one. */
 const SERVER_ERROR = -32000

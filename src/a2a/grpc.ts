@@ -6,7 +6,7 @@ import { encodeGrpcStatusDetails, GRPC_STATUS_DETAILS_BIN } from '@a2a-js/sdk/er
 import type { A2ARequestHandler } from '@a2a-js/sdk/server'
 import { A2AService, grpcService, UserBuilder } from '@a2a-js/sdk/server/grpc'
 import * as grpc from '@grpc/grpc-js'
-import { authorityOf } from '../runtime/address.ts'
+import { authorityOf } from '../common/address.ts'
 import { Call, parseVersion, type Version } from './call.ts'
 import { interrupted, invalid, toFault, type Fault } from './fault.ts'
 import { checkNesting } from './limits.ts'

@@ -1,6 +1,6 @@
 /** The operations of A2A on the runtime, once for every binding and version. */
 import type { A2ARequestHandler } from '@a2a-js/sdk/server'
-import type { Log } from '../runtime/ports.ts'
+import type { Log } from '../common/log.ts'
 import type { Call } from './call.ts'
 import type { Cards } from './card/cards.ts'
 import { toFault } from './fault.ts'

@@ -1,6 +1,6 @@
 /** What the HTTP and gRPC servers have in common. */
 import type { A2ARequestHandler } from '@a2a-js/sdk/server'
-import type { Log } from '../runtime/ports.ts'
+import type { Log } from '../common/log.ts'
 import type { Authenticate } from './auth.ts'
 import type { DoorSettings } from './settings.ts'
 

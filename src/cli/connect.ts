@@ -11,12 +11,12 @@ import { createOperator, type Doors } from '../operator/operator.ts'
 import { createRepairs, type Sessions } from '../operator/repairs.ts'
 import { isAnswering, type Control } from '../operator/socket.ts'
 import { notRunning, stoppedCore } from '../operator/stopped-core.ts'
-import { systemClock as clock } from '../runtime/clock.ts'
-import { Secrets } from '../runtime/secrets.ts'
+import { systemClock as clock } from '../common/clock.ts'
+import { Secrets } from '../common/secrets.ts'
 import { hasRun, homeOf, storeOf } from './home.ts'
 import type { CommonOptions } from './output.ts'
 import { remoteControl } from './socket-client.ts'
-import { manifest } from './start/package.ts'
+import { manifest } from '../common/package.ts'
 
 /** Another command holds the lock only briefly, and a node that is starting soon opens its socket. */
 const LOCK_ATTEMPTS = 25

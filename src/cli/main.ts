@@ -4,7 +4,7 @@ import { Command, InvalidArgumentError } from 'commander'
 import { addRepairCommands, addTaskCommands } from './commands.ts'
 import { EXIT, EXIT_CODES_HELP } from './output.ts'
 import { rerunOnSuitableNode } from './start/node.ts'
-import { manifest } from './start/package.ts'
+import { manifest } from '../common/package.ts'
 import type { StartOptions } from './start/start.ts'
 
 const program = new Command(manifest.name)

@@ -1,5 +1,5 @@
 /** What must hold between settings, and between them and the environment. */
-import { isLoopback, withoutBrackets } from '../runtime/address.ts'
+import { isLoopback, withoutBrackets } from '../common/address.ts'
 import { variable, type Environment } from './overrides.ts'
 import type { Row } from './schema.ts'
 import { token } from './values.ts'

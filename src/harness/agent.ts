@@ -1,8 +1,8 @@
 /** The agent port for one live dsh session. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Caller } from '../../machines/vocabulary.ts'
-import { describeError } from '../runtime/errors.ts'
-import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports.ts'
+import { describeError } from '../common/errors.ts'
+import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
 import { confine } from './confine.ts'
 import { applyPolicies, equip } from './equip.ts'
 import { failureOf } from './errors.ts'

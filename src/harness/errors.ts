@@ -1,7 +1,7 @@
 /** Turns dsh's errors into failures that a caller may see. */
 import { AGENT_UNAVAILABLE, historyUnavailable } from '../../machines/failures.ts'
 import type { Failure } from '../../machines/vocabulary.ts'
-import { AgentError } from '../runtime/ports.ts'
+import { AgentError } from '../runtime/ports/agents.ts'
 
 const MAX_MESSAGE_LENGTH = 1000
 

@@ -1,7 +1,7 @@
 /** The runtime's agent port, on dsh. */
 import type { Context } from '@deepseek-ai/cordis'
 import { isUnknown, type Binding } from '../../machines/vocabulary.ts'
-import { AgentError, type AgentHost, type Placement } from '../runtime/ports.ts'
+import { AgentError, type AgentHost, type Placement } from '../runtime/ports/agents.ts'
 import { LiveAgent } from './agent.ts'
 import { failureOf, historyError } from './errors.ts'
 import { checkSession } from './inspect.ts'

@@ -5,7 +5,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { StreamChunk } from '@deepseek-ai/dsh-llm'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
-import { MASK, type Secrets } from '../runtime/secrets.ts'
+import { MASK, type Secrets } from '../common/secrets.ts'
 import { taskOf } from './running.ts'
 
 type Delta = Extract<StreamChunk, { type: `${string}-delta` }>

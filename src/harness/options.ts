@@ -1,4 +1,4 @@
-import type { Log } from '../runtime/ports.ts'
+import type { Log } from '../common/log.ts'
 
 export interface HostOptions {
   readonly agent: AgentSettings

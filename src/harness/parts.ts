@@ -7,7 +7,7 @@ import { createUserMessage, type ContentBlock, type LlmResolvedModelInfo } from 
 import type { UserMessage } from '@deepseek-ai/dsh-session'
 import { extension, lookup } from 'mime-types'
 import type { Part } from '../../machines/vocabulary.ts'
-import type { Prompt } from '../runtime/ports.ts'
+import type { Prompt } from '../runtime/ports/agents.ts'
 import { resolveInside, safeName } from './paths.ts'
 import { wordAnswers } from './questions.ts'
 

@@ -2,7 +2,7 @@
 import { addAbortListener } from 'node:events'
 import type { Context } from '@deepseek-ai/cordis'
 import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
-import type { PeerPort, PeerReply } from '../runtime/ports.ts'
+import type { PeerPort, PeerReply } from '../runtime/ports/peers.ts'
 import { wordParts } from './parts.ts'
 import { causeOf, taskOf } from './running.ts'
 

@@ -2,7 +2,7 @@
 import type { ContentBlock, TokenUsage } from '@deepseek-ai/dsh-llm'
 import type { SessionEvent } from '@deepseek-ai/dsh-session'
 import type { Usage } from '../../machines/vocabulary.ts'
-import type { TurnListener } from '../runtime/ports.ts'
+import type { TurnListener } from '../runtime/ports/agents.ts'
 
 export class Transcript {
   /** The last assistant message that had any text, or as much of it as has arrived. */

@@ -1,6 +1,7 @@
 /** Takes pushes one at a time, in arrival order. The hub never repeats one, so each is stored or refused aloud. */
 import { Refusal } from '../../machines/refusal.ts'
-import { describeError, unavailable } from '../runtime/errors.ts'
+import { describeError } from '../common/errors.ts'
+import { unavailable } from '../runtime/errors.ts'
 import type { HubParts } from './parts.ts'
 import { readPush, type Push } from './pushes.ts'
 import type { Reporter } from './reporter.ts'

@@ -1,5 +1,5 @@
 /** Opens the hub door on a real link, if the settings call for one and are safe. */
-import { isLoopback, withoutBrackets } from '../runtime/address.ts'
+import { isLoopback, withoutBrackets } from '../common/address.ts'
 import { HubDoor } from './door.ts'
 import type { HubParts, HubSettings } from './parts.ts'
 import { signalRLink } from './signalr-link.ts'

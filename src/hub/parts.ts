@@ -1,6 +1,7 @@
-import type { Clock, Log } from '../runtime/ports.ts'
+import type { Clock } from '../common/clock.ts'
+import type { Log } from '../common/log.ts'
 import type { Runtime } from '../runtime/runtime.ts'
-import type { Secrets } from '../runtime/secrets.ts'
+import type { Secrets } from '../common/secrets.ts'
 import type { RoutingRules } from './routing.ts'
 
 export interface HubSettings extends RoutingRules {

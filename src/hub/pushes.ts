@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { Message as A2AMessage, Part as A2APart } from '@a2a-js/sdk'
 import { z } from 'zod'
 import { textOf, type Caller, type Part } from '../../machines/vocabulary.ts'
-import { hopsMetadata } from '../runtime/hops.ts'
+import { hopsMetadata } from '../common/a2a-wire.ts'
 import { COORDINATOR, hubCaller, type Source } from './wire.ts'
 
 export interface Push {

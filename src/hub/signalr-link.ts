@@ -15,7 +15,7 @@ import {
   type HubConnection,
   type HubLink,
   type HubListener,
-} from '../runtime/ports.ts'
+} from '../runtime/ports/hub.ts'
 import { PUSHES } from './wire.ts'
 
 const CLOSED_WITH_ERROR = 'Server returned an error on close'

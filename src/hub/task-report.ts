@@ -1,9 +1,9 @@
 /** Reports one task to the hub: its facts from the journal, and its progress in between. */
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import { isTerminal } from '../../machines/vocabulary.ts'
+import { describeError } from '../common/errors.ts'
 import type { Delivery } from '../journal/journal.ts'
-import { describeError } from '../runtime/errors.ts'
-import type { HubReport } from '../runtime/outbox.ts'
+import type { HubReport } from '../runtime/hub-link/outbox.ts'
 import type { HubParts } from './parts.ts'
 import { eventDialect } from './reports/events.ts'
 import { hubIdOf, originOf, type Dialect, type Notice } from './reports/notice.ts'

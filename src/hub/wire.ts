@@ -1,6 +1,6 @@
 /** The hub's names, and the shapes that more than one translator needs. */
 import type { Caller, JsonObject } from '../../machines/vocabulary.ts'
-import type { HubCall } from '../runtime/ports.ts'
+import type { HubCall } from '../runtime/ports/hub.ts'
 
 export const PUSHES = [
   'taskDispatched',

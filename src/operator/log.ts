@@ -1,7 +1,7 @@
 /** The node's log: JSON lines on stderr, which dsh's own logger never reaches, and the latest entries in memory. */
 import type { JsonObject } from '../../machines/vocabulary.ts'
-import type { Log } from '../runtime/ports.ts'
-import type { Secrets } from '../runtime/secrets.ts'
+import type { Log } from '../common/log.ts'
+import type { Secrets } from '../common/secrets.ts'
 import type { LogEntry, LogLevel } from './api.ts'
 
 export interface NodeLog extends Log {

@@ -2,7 +2,7 @@
 import { nanoid } from 'nanoid'
 import { Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
-import type { Clock } from '../runtime/ports.ts'
+import type { Clock } from '../common/clock.ts'
 import type { Activity } from './activity.ts'
 import type { A2aStatus, HubStatus, LogEntry, Operator, Status } from './api.ts'
 import { OPERATOR, type Core } from './core.ts'

@@ -1,8 +1,9 @@
 /** `store.retentionDays`: removes old finished tasks at the start, and every hour after. */
 import { TERMINAL_STATES } from '../../machines/vocabulary.ts'
+import type { Clock } from '../common/clock.ts'
+import { describeError } from '../common/errors.ts'
+import type { Log } from '../common/log.ts'
 import type { Journal, TaskCursor } from '../journal/journal.ts'
-import { describeError } from '../runtime/errors.ts'
-import type { Clock, Log } from '../runtime/ports.ts'
 import type { Core } from './core.ts'
 
 const DAY_MS = 86_400_000

@@ -1,9 +1,10 @@
 /** The operator's side of a running node. */
 import { join } from 'node:path'
+import type { Clock } from '../common/clock.ts'
+import type { Log } from '../common/log.ts'
 import { defaultDataDirectory, type Config } from '../config/config.ts'
 import type { Journal } from '../journal/journal.ts'
-import type { Lifetime } from '../runtime/lifetime.ts'
-import type { Clock, Log } from '../runtime/ports.ts'
+import type { Lifetime } from '../common/lifetime.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { Activity } from './activity.ts'
 import type { Operator } from './api.ts'

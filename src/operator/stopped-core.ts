@@ -6,9 +6,9 @@ import { emptyConversation, type Conversation } from '../../machines/conversatio
 import { decide, load } from '../../machines/conversation/decide.ts'
 import type { Request, Rules } from '../../machines/conversation/events.ts'
 import { Refusal, stillOpen, wrongState } from '../../machines/refusal.ts'
+import type { Clock } from '../common/clock.ts'
 import type { Journal } from '../journal/journal.ts'
-import type { Clock } from '../runtime/ports.ts'
-import { newSessionId } from '../runtime/requests.ts'
+import { newSessionId } from '../runtime/identity.ts'
 import type { Core } from './core.ts'
 
 /** They only shape timers and intake, and there is neither. */

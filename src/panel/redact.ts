@@ -1,5 +1,5 @@
 import { TITLE_LENGTH } from '../runtime/intake.ts'
-import type { Secrets } from '../runtime/secrets.ts'
+import type { Secrets } from '../common/secrets.ts'
 
 /** Fewer characters say little about a secret, and turn up by chance. */
 const MIN_FRAGMENT_LENGTH = 6

@@ -1,10 +1,10 @@
 /** The panel's host half: carries the page's calls to the operator, on dsh's own connection. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { ConnectionRpcHandler } from '@deepseek-ai/dsh-client-connection'
+import { describeError } from '../common/errors.ts'
 import type { Operator } from '../operator/api.ts'
 import { firstCommand } from '../operator/first-command.ts'
-import { describeError } from '../runtime/errors.ts'
-import type { Secrets } from '../runtime/secrets.ts'
+import type { Secrets } from '../common/secrets.ts'
 import { redact } from './redact.ts'
 import { CHANNEL, METHODS, type PanelApi } from './wire.ts'
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../../machines/refusal.ts'
 import type { JsonObject } from '../../machines/vocabulary.ts'
-import { describeError } from '../runtime/errors.ts'
+import { describeError } from '../common/errors.ts'
 import { HubReader, refusalIn, type HubEvent } from './hub-reader.ts'
 import { messageOf, Unreachable } from './transport.ts'
 import type { Exchange, Letter, Outcome, RemoteTask, Transport } from './transport.ts'

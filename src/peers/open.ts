@@ -1,5 +1,5 @@
 /** Joins the peers to a running node. */
-import { describeError } from '../runtime/errors.ts'
+import { describeError } from '../common/errors.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { Peers, type PeersOptions } from './peers.ts'
 

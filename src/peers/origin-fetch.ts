@@ -1,5 +1,5 @@
 /** The `fetch` for one peer. Whatever a card or a redirect says, it talks to the configured origin alone. */
-import { describeError } from '../runtime/errors.ts'
+import { describeError } from '../common/errors.ts'
 import { MAX_REPLY_BYTES, tooLarge, Unreachable } from './transport.ts'
 
 const MAX_REDIRECTS = 3

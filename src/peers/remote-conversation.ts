@@ -7,7 +7,7 @@ import type {
   PeerConversationStore,
   SentMessage,
 } from '../journal/peer-conversations.ts'
-import type { PeerReply } from '../runtime/ports.ts'
+import type { PeerReply } from '../runtime/ports/peers.ts'
 import { TaskGone, Unreachable, type Outcome, type RemoteTask, type Transport } from './transport.ts'
 
 const FIRST_PAUSE_MS = 50

@@ -1,7 +1,7 @@
 /** What the two ways of reaching a peer have in common. */
 import type { Part } from '../../machines/vocabulary.ts'
 import type { PeerConversation, SentMessage } from '../journal/peer-conversations.ts'
-import type { PeerListing } from '../runtime/ports.ts'
+import type { PeerListing } from '../runtime/ports/peers.ts'
 
 export const MAX_REPLY_BYTES = 32 * 1024 * 1024
 

@@ -1,6 +1,6 @@
 import type { AnswerText } from '../../machines/conversation/events.ts'
-import type { Clock } from './ports.ts'
-import type { Secrets } from './secrets.ts'
+import type { Clock } from '../common/clock.ts'
+import type { Secrets } from '../common/secrets.ts'
 
 /** Text is stored before anyone sees it, so this is both the stream's frame time and its write rate. */
 const WRITE_INTERVAL_MS = 25

@@ -11,10 +11,11 @@ import {
 import type { Report, Request } from '../../machines/conversation/events.ts'
 import type { Recorded } from '../../machines/facts.ts'
 import { Refusal } from '../../machines/refusal.ts'
+import { describeError } from '../common/errors.ts'
 import type { Append } from '../journal/journal.ts'
 import { EffectRunner } from './effect-runner.ts'
-import { describeError, unavailable } from './errors.ts'
-import { completeRequest, type Command } from './requests.ts'
+import { unavailable } from './errors.ts'
+import { completeRequest, type Command } from './command.ts'
 import type { Services } from './services.ts'
 
 type Letter =

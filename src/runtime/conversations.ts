@@ -1,8 +1,8 @@
 import type { Recorded } from '../../machines/facts.ts'
+import { describeError } from '../common/errors.ts'
 import { ConversationActor } from './conversation-actor.ts'
-import { describeError } from './errors.ts'
 import type { Serve } from './ownership.ts'
-import type { Command } from './requests.ts'
+import type { Command } from './command.ts'
 import type { Services } from './services.ts'
 
 const RECOVERY_RETRY_MS = 1000

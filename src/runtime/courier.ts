@@ -1,6 +1,6 @@
+import { describeError } from '../common/errors.ts'
 import { nameOf } from '../journal/deliveries.ts'
 import type { Delivery, DeliveryKey } from '../journal/journal.ts'
-import { describeError } from './errors.ts'
 import type { Serve } from './ownership.ts'
 import type { Services } from './services.ts'
 

@@ -1,7 +1,8 @@
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
 import type { Caller } from '../../machines/vocabulary.ts'
-import { describeError } from './errors.ts'
-import type { Log, Progress } from './ports.ts'
+import { describeError } from '../common/errors.ts'
+import type { Log } from '../common/log.ts'
+import type { Progress } from './ports/agents.ts'
 
 export interface TaskListener {
   fact(fact: Recorded<TaskFact>): void

@@ -33,6 +33,10 @@ export function newId(now: number): string {
   return now.toString(36).padStart(9, '0') + nanoid(16)
 }
 
+export function newSessionId(now: number): string {
+  return `a2a-${newId(now)}`
+}
+
 /** When `newId` made the id. */
 export function timeOf(id: string): number {
   return Number.parseInt(id.slice(0, 9), 36)

@@ -2,7 +2,7 @@
 import { Refusal, wrongState } from '../../machines/refusal.ts'
 import { foldTask, type Task } from '../../machines/task.ts'
 import { textOf, type Caller, type Message } from '../../machines/vocabulary.ts'
-import type { Acceptance, Answer, Submission } from './commands.ts'
+import type { Acceptance, Answer, Submission } from './submission.ts'
 import { checkId, contentDigest, conversationKey, newId, receiptKey } from './identity.ts'
 import type { Services } from './services.ts'
 import type { Supervisor } from './supervisor.ts'

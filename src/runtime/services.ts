@@ -1,11 +1,13 @@
 import type { Rules } from '../../machines/conversation/events.ts'
+import type { Clock } from '../common/clock.ts'
+import type { Log } from '../common/log.ts'
 import type { Journal } from '../journal/journal.ts'
 import type { Feed } from './feed.ts'
 import type { LiveAgents } from './live-agents.ts'
 import type { OpenTasks } from './open-tasks.ts'
 import type { Ownership } from './ownership.ts'
-import type { AgentHost, Clock, Log } from './ports.ts'
-import type { Secrets } from './secrets.ts'
+import type { AgentHost } from './ports/agents.ts'
+import type { Secrets } from '../common/secrets.ts'
 import type { Slots } from './slots.ts'
 
 /** What all conversations share. */

@@ -1,8 +1,9 @@
 import type { Output, Report, TurnEnd } from '../../machines/conversation/events.ts'
 import type { ApprovalRequest, Artifact } from '../../machines/vocabulary.ts'
+import type { Clock } from '../common/clock.ts'
 import { AnswerWriter } from './answer-writer.ts'
-import type { Clock, Progress, TurnListener, TurnResult } from './ports.ts'
-import type { Secrets } from './secrets.ts'
+import type { Progress, TurnListener, TurnResult } from './ports/agents.ts'
+import type { Secrets } from '../common/secrets.ts'
 
 export interface TurnSurroundings {
   readonly clock: Clock

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { packageRoot } from '../../src/cli/start/package.ts'
+import { packageRoot } from '../../src/common/package.ts'
 import { runProgram } from '../support/program.ts'
 
 /** The built command, left running with its standard input open. */

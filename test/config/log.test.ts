@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { createLog } from '../../src/operator/log.ts'
-import { Secrets } from '../../src/runtime/secrets.ts'
+import { Secrets } from '../../src/common/secrets.ts'
 
 function logInto(lines) {
   return createLog({

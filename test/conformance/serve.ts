@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { createInterface } from 'node:readline'
-import { findPackage, manifest } from '../../src/cli/start/package.ts'
+import { findPackage, manifest } from '../../src/common/package.ts'
 import { prepareProfile, PROFILE } from '../../src/cli/start/profile.ts'
 import { serveModel } from '../../src/demo/model-server.ts'
 import { OUTPUT_FILE, playScenario } from './scenarios.ts'

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { createLog } from '../../src/operator/log.ts'
-import { Lifetime } from '../../src/runtime/lifetime.ts'
-import { Secrets } from '../../src/runtime/secrets.ts'
+import { Lifetime } from '../../src/common/lifetime.ts'
+import { Secrets } from '../../src/common/secrets.ts'
 
 test('parts stop in reverse order, once each, even after one that throws and one that hangs', async () => {
   const log = createLog({ secrets: new Secrets(), bufferSize: 10, write() {} })

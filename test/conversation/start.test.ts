@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { packageRoot } from '../../src/cli/start/package.ts'
+import { packageRoot } from '../../src/common/package.ts'
 import { cliJson } from '../cli/support.ts'
 import { busyPort } from '../support/busy-port.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'

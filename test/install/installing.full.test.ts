@@ -2,7 +2,7 @@
 import { cpSync, existsSync, globSync, mkdirSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { beforeAll, expect, test } from 'vitest'
-import { packageRoot } from '../../src/cli/start/package.ts'
+import { packageRoot } from '../../src/common/package.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { answerOf, connect } from '../support/client.ts'
 import { FREE_PORTS, pasteCurlLine } from '../support/launcher.ts'

@@ -9,7 +9,7 @@ import express, { type RequestHandler } from 'express'
 import { textOf as textOfParts } from '../../machines/vocabulary.ts'
 import { openJournal } from '../../src/journal/open.ts'
 import { Peers, type PeersOptions, type PeerSettings } from '../../src/peers/peers.ts'
-import { Secrets } from '../../src/runtime/secrets.ts'
+import { Secrets } from '../../src/common/secrets.ts'
 import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
 import { textOf } from '../support/client.ts'
 

@@ -9,7 +9,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeEach } from 'vitest'
-import { findPackage, packageRoot } from '../../src/cli/start/package.ts'
+import { findPackage, packageRoot } from '../../src/common/package.ts'
 import { prepareProfile, PROFILE } from '../../src/cli/start/profile.ts'
 import { cleanUp, temporaryDirectory } from './cleanup.ts'
 import { connect, type Identity } from './client.ts'

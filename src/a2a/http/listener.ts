@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import http, { type IncomingMessage, type ServerResponse } from 'node:http'
 import https from 'node:https'
 import type { AddressInfo, Socket } from 'node:net'
-import type { Log } from '../../runtime/ports.ts'
+import type { Log } from '../../common/log.ts'
 import { CLOSE_WITHIN_MS, type Endpoint, type Listener } from '../listener.ts'
 
 /** Above the idle timeout of common proxies, so that it is never we who close under a request of theirs. */

@@ -4,7 +4,7 @@ import { lookup } from 'node:dns/promises'
 import { isIP, type LookupFunction } from 'node:net'
 import { callbackify } from 'node:util'
 import ipaddr from 'ipaddr.js'
-import { withoutBrackets } from '../../runtime/address.ts'
+import { withoutBrackets } from '../../common/address.ts'
 import { invalid } from '../fault.ts'
 
 type Resolver = (hostname: string) => Promise<LookupAddress[]>

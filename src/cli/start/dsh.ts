@@ -6,7 +6,7 @@ import { createInterface } from 'node:readline'
 import type { Readable } from 'node:stream'
 import { variable } from '../../config/overrides.ts'
 import { exitCodeOf } from './child.ts'
-import { REPLICA_PATCH } from './package.ts'
+import { REPLICA_PATCH } from '../../common/package.ts'
 import { PROFILE } from './profile.ts'
 
 const DEFAULT_UI_PORT = 3080

@@ -2,7 +2,7 @@
 import { existsSync, realpathSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { installOnce } from './install.ts'
-import { findPackage, manifest, packageRoot, readManifest } from './package.ts'
+import { findPackage, manifest, packageRoot, readManifest } from '../../common/package.ts'
 
 const DSH = '@deepseek-ai/dsh'
 

@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync }
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { exitCodeOf } from './child.ts'
-import { manifest } from './package.ts'
+import { manifest } from '../../common/package.ts'
 
 const PROGRESS_EVERY_MS = 10_000
 

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process'
 import { join } from 'node:path'
 import { exitCodeOf } from './child.ts'
 import { installOnce } from './install.ts'
-import { manifest } from './package.ts'
+import { manifest } from '../../common/package.ts'
 
 const OLDEST_NODE = 24
 

@@ -1,7 +1,7 @@
 /** A dsh profile that holds this very copy of the plugin, made without pnpm or a registry. */
 import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { findPackage, manifest, packageRoot } from './package.ts'
+import { findPackage, manifest, packageRoot } from '../../common/package.ts'
 
 /** A profile of our own, so that the user's `web` profile is never touched. */
 export const PROFILE = 'a2a-node'

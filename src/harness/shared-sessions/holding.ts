@@ -4,7 +4,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { AgentHandle } from '@deepseek-ai/dsh-agent'
 import { SessionId } from '@deepseek-ai/dsh-session'
 import { JournalUnusable } from '../../journal/errors.ts'
-import type { OpenRequest } from '../../runtime/ports.ts'
+import type { OpenRequest } from '../../runtime/ports/agents.ts'
 import type SharedSessions from './plugin.ts'
 
 /** Rows load side by side, so the backend may come after the node. */

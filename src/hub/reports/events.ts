@@ -1,7 +1,7 @@
 /** Reports as `reportTaskEvent`: generation B's kinds and order, with the data of both A and B. */
 import type { Artifact, JsonObject, Part } from '../../../machines/vocabulary.ts'
-import type { HubReport } from '../../runtime/outbox.ts'
-import type { ProgressStep } from '../../runtime/progress-buffer.ts'
+import type { HubReport } from '../../runtime/hub-link/outbox.ts'
+import type { ProgressStep } from '../../runtime/hub-link/progress-buffer.ts'
 import { UNRESOLVED } from '../wire.ts'
 import { hubIdOf, originOf, statusOf, statusText, statusUpdate, vital } from './notice.ts'
 import type { Dialect, Notice, RefusalNotice } from './notice.ts'

@@ -4,8 +4,8 @@ import { describeRequest } from '../../../machines/input.ts'
 import type { RefusalReason } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import type { Binding, JsonObject, TaskState } from '../../../machines/vocabulary.ts'
-import type { HubReport } from '../../runtime/outbox.ts'
-import type { ProgressStep } from '../../runtime/progress-buffer.ts'
+import type { HubReport } from '../../runtime/hub-link/outbox.ts'
+import type { ProgressStep } from '../../runtime/hub-link/progress-buffer.ts'
 import type { Source } from '../wire.ts'
 
 export interface Notice {

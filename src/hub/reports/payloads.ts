@@ -1,6 +1,6 @@
 /** Reports as generation C's `reportPayload`: status updates only, with the answer in the last one. */
 import { hash } from 'node:crypto'
-import type { HubReport } from '../../runtime/outbox.ts'
+import type { HubReport } from '../../runtime/hub-link/outbox.ts'
 import {
   originOf,
   statusOf,

@@ -1,6 +1,7 @@
 import type { Refusal } from '../../../machines/refusal.ts'
+import { describeError } from '../../common/errors.ts'
 import type { ClusterStore } from '../../journal/cluster.ts'
-import { describeError, unavailable } from '../errors.ts'
+import { unavailable } from '../errors.ts'
 import type { Services } from '../services.ts'
 import { chore } from './chore.ts'
 import type { Mail } from './mail.ts'

@@ -1,8 +1,8 @@
 /** Requests between replicas, and their replies. They travel through the inbox table. */
 import { Refusal, type RefusalReason } from '../../../machines/refusal.ts'
 import type { TaskState } from '../../../machines/vocabulary.ts'
+import type { Clock } from '../../common/clock.ts'
 import { unavailable } from '../errors.ts'
-import type { Clock } from '../ports.ts'
 import { announce } from './news.ts'
 import type { Term } from './term.ts'
 

@@ -1,6 +1,6 @@
 import { Refusal } from '../../../machines/refusal.ts'
+import type { Clock } from '../../common/clock.ts'
 import type { Serve } from '../ownership.ts'
-import type { Clock } from '../ports.ts'
 import type { Holdings } from './holdings.ts'
 import { Mail, noAnswer, type Errand, type Outcome } from './mail.ts'
 import type { Term } from './term.ts'

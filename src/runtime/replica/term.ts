@@ -1,7 +1,7 @@
 import { nanoid } from 'nanoid'
 import { Refusal } from '../../../machines/refusal.ts'
+import type { Clock } from '../../common/clock.ts'
 import type { ClusterStore } from '../../journal/cluster.ts'
-import type { Clock } from '../ports.ts'
 
 /** The rest of the lease is the time that agents have to stop, before another replica may take over. */
 const TRUSTED_SHARE = 0.8

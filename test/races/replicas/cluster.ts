@@ -1,4 +1,5 @@
-import type { Agent, AgentHost, Clock, OpenRequest } from '../../../src/runtime/ports.ts'
+import type { Clock } from '../../../src/common/clock.ts'
+import type { Agent, AgentHost, OpenRequest } from '../../../src/runtime/ports/agents.ts'
 import { Dsh } from '../simulation/dsh.ts'
 import type { Move } from '../simulation/events.ts'
 import { Node } from '../simulation/node.ts'

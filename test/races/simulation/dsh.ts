@@ -7,7 +7,7 @@ import {
   type Prompt,
   type TurnListener,
   type TurnResult,
-} from '../../../src/runtime/ports.ts'
+} from '../../../src/runtime/ports/agents.ts'
 import { nameOfMessage, type Move } from './events.ts'
 import type { Node } from './node.ts'
 import { Turn } from './turn.ts'

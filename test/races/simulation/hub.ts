@@ -1,4 +1,4 @@
-import type { HubCall, HubLink } from '../../../src/runtime/ports.ts'
+import type { HubCall, HubLink } from '../../../src/runtime/ports/hub.ts'
 import type { Move } from './events.ts'
 import type { Node } from './node.ts'
 import { SIMULATED } from './operations.ts'

@@ -1,4 +1,4 @@
-import type { Clock } from '../../../src/runtime/ports.ts'
+import type { Clock } from '../../../src/common/clock.ts'
 
 interface Timer {
   node: string

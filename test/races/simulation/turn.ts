@@ -1,5 +1,5 @@
 import type { TurnOutcome } from '../../../machines/turn.ts'
-import type { TurnListener, TurnResult } from '../../../src/runtime/ports.ts'
+import type { TurnListener, TurnResult } from '../../../src/runtime/ports/agents.ts'
 import type { Move, Note } from './events.ts'
 
 type On = { node: string; conversation: string; handle: number; task: string }

@@ -1,7 +1,7 @@
 /** Starts the node's parts one after another, and stops them in the opposite order. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describeError } from './errors.ts'
-import type { Log } from './ports.ts'
+import type { Log } from './log.ts'
 
 /** dsh gives all its plugins 5 s together. */
 const STOP_WITHIN_MS = 4000

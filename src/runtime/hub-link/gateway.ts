@@ -1,12 +1,12 @@
 /** Performs what the supervisor's `hub` region decides, and is all that the hub door sees of it. */
 import { fromCallback, fromPromise, type Actor } from 'xstate'
-import { Refusal } from '../../machines/refusal.ts'
-import type { supervisorMachine, SupervisorEvent } from '../../machines/supervisor.ts'
-import { describeError } from './errors.ts'
+import { Refusal } from '../../../machines/refusal.ts'
+import type { supervisorMachine, SupervisorEvent } from '../../../machines/supervisor.ts'
+import { describeError } from '../../common/errors.ts'
+import { HubRefusal, type HubCall, type HubConnection, type HubLink } from '../ports/hub.ts'
 import { Outbox } from './outbox.ts'
-import { HubRefusal, type HubCall, type HubConnection, type HubLink } from './ports.ts'
 import { ProgressBuffer } from './progress-buffer.ts'
-import type { Services } from './services.ts'
+import type { Services } from '../services.ts'
 
 export interface HubAttachment {
   readonly link: HubLink

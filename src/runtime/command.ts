@@ -3,9 +3,9 @@ import type { Conversation } from '../../machines/conversation.ts'
 import type { Request } from '../../machines/conversation/events.ts'
 import { Refusal } from '../../machines/refusal.ts'
 import type { Binding } from '../../machines/vocabulary.ts'
+import { describeError } from '../common/errors.ts'
 import type { Append } from '../journal/journal.ts'
-import { describeError } from './errors.ts'
-import { newId } from './identity.ts'
+import { newSessionId } from './identity.ts'
 import type { Services } from './services.ts'
 
 type Submit = Omit<Extract<Request, { type: 'submit' }>, 'binding'> & {
@@ -36,8 +36,4 @@ export async function completeRequest(
       "the node has no place to run the conversation. The node's log has the cause",
     )
   }
-}
-
-export function newSessionId(now: number): string {
-  return `a2a-${newId(now)}`
 }

@@ -1,29 +1,15 @@
-/** What the runtime needs from outside. The plugin entry supplies the real parts; race suites simulate them. */
-import type { TurnOutcome } from '../../machines/turn.ts'
+/** What the runtime needs of dsh. The harness supplies it, and the race suites simulate it. */
+import type { TurnOutcome } from '../../../machines/turn.ts'
 import type {
   ApprovalRequest,
   Artifact,
   Binding,
   Caller,
   Failure,
-  JsonObject,
   Message,
-  Part,
   QuestionRequest,
-} from '../../machines/vocabulary.ts'
-import type { Lease } from '../journal/cluster.ts'
-
-export interface Clock {
-  /** Epoch ms, for timestamps. It may jump. */
-  now(): number
-  /** Ms since some fixed moment, for durations. It never jumps. */
-  elapsed(): number
-  /** Returns the function that cancels the timer. */
-  after(ms: number, fire: () => void): () => void
-}
-
-/** Fields must never hold a prompt, an answer or a credential. */
-export type Log = Record<'debug' | 'info' | 'warn' | 'error', (message: string, fields?: JsonObject) => void>
+} from '../../../machines/vocabulary.ts'
+import type { Lease } from '../../journal/cluster.ts'
 
 export interface AgentHost {
   /** Chooses where a caller's new conversation runs. It creates nothing: the message may yet be refused. */
@@ -120,64 +106,4 @@ export class AgentError extends Error {
     super(failure.message, options)
     this.failure = failure
   }
-}
-
-/** The way to the hub. The supervisor decides when to use it, so it never reconnects by itself. */
-export interface HubLink {
-  /** Never throws, and calls the listener only after it has returned. */
-  connect(listener: HubListener): HubConnection
-}
-
-export interface HubListener {
-  opened(): void
-  pushed(method: string, payload: unknown): void
-  /** It could not be opened, or has ended. A `HubRefusal` says that the hub hung up over a call. */
-  lost(error: Error): void
-}
-
-export interface HubConnection {
-  /** Calls reach the hub in order. Rejects with a `HubRefusal` if the hub answers with an error. */
-  invoke(call: HubCall): Promise<unknown>
-  /** Frees the socket at once, even one that is still being opened. */
-  close(): void
-}
-
-export interface HubCall {
-  readonly method: string
-  readonly argument?: JsonObject
-}
-
-/** The hub got a call and would not take it. */
-export class HubRefusal extends Error {}
-
-/** The other agents that this node's agents may hand work to. Nothing that comes out of it holds a credential. */
-export interface PeerPort {
-  readonly names: readonly string[]
-  list(): Promise<PeerListing[]>
-  /** Rejects with an error that is worded for the agent. Aborting cancels the peer's task, where that can be done. */
-  ask(request: PeerRequest, signal: AbortSignal): Promise<PeerReply>
-}
-
-export interface PeerListing {
-  readonly name: string
-  readonly description?: string
-  readonly skills?: readonly { readonly name: string; readonly description: string }[]
-  readonly problem?: string
-}
-
-export interface PeerRequest {
-  /** The dsh session that asks. It has one conversation with each peer. */
-  readonly sessionId: string
-  readonly peer: string
-  readonly text: string
-  /** The task that the session works for, if there is one. */
-  readonly taskId?: string
-  /** The message that set the session to work, unless a person did. */
-  readonly cause?: Message
-}
-
-export interface PeerReply {
-  /** `earlierQuestion`: the message was not sent, because the peer asks about the one before it. */
-  readonly kind: 'answer' | 'question' | 'earlierQuestion'
-  readonly parts: readonly Part[]
 }

@@ -1,5 +1,5 @@
-import type { ProgressNotice } from './feed.ts'
-import type { Progress } from './ports.ts'
+import type { ProgressNotice } from '../feed.ts'
+import type { Progress } from '../ports/agents.ts'
 
 export interface ProgressStep {
   /** Counts a task's steps from 1. One that was dropped leaves a gap. */

@@ -1,6 +1,8 @@
 /** Sends reports to the hub: pipelined, in order for each subject, and again until the hub has taken them. */
-import { describeError } from './errors.ts'
-import { HubRefusal, type Clock, type HubCall, type HubConnection, type Log } from './ports.ts'
+import type { Clock } from '../../common/clock.ts'
+import { describeError } from '../../common/errors.ts'
+import type { Log } from '../../common/log.ts'
+import { HubRefusal, type HubCall, type HubConnection } from '../ports/hub.ts'
 
 /** No more is taken from the queue while this many calls await their replies. */
 const WINDOW = 128

@@ -1,0 +1,17 @@
+export interface Clock {
+  /** Epoch ms, for timestamps. It may jump. */
+  now(): number
+  /** Ms since some fixed moment, for durations. It never jumps. */
+  elapsed(): number
+  /** Returns the function that cancels the timer. */
+  after(ms: number, fire: () => void): () => void
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  elapsed: () => performance.now(),
+  after(ms, fire) {
+    const timer = setTimeout(fire, ms)
+    return () => clearTimeout(timer)
+  },
+}
