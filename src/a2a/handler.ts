@@ -8,7 +8,7 @@ import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import type { Events, Tasks } from './tasks.ts'
 
-interface Parts {
+interface HandlerOptions {
   readonly tasks: Tasks
   readonly webhooks: Webhooks
   readonly cards: Cards
@@ -17,7 +17,7 @@ interface Parts {
 }
 
 /** Whatever an operation throws leaves it as a `Fault`, which is also noted on the call. */
-export function createHandler({ tasks, webhooks, cards, limits, log }: Parts): A2ARequestHandler {
+export function createHandler({ tasks, webhooks, cards, limits, log }: HandlerOptions): A2ARequestHandler {
   function refuse(call: Call, error: unknown): never {
     call.fault = toFault(error, log)
     throw call.fault

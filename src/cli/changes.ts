@@ -46,10 +46,10 @@ export async function importBindings(path: string, options: CommonOptions): Prom
     throw new Refusal('invalid', `${directory} is not a directory`)
   }
   await using connection = await connect(options, 'nothing')
-  const report = await connection.node.importBindings({ directory })
-  const { imported, unchanged, kept, damaged, ignored } = report
+  const summary = await connection.node.importBindings({ directory })
+  const { imported, unchanged, kept, damaged, ignored } = summary
   const isEmpty = imported + unchanged + kept.length + damaged.length === 0
-  print(options, report, [
+  print(options, summary, [
     isEmpty
       ? `${directory} has no binding files, which are named <64 hex digits>.json.`
       : `Imported ${counted(imported, 'binding')}; ${unchanged} had been imported before.`,

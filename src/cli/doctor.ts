@@ -23,13 +23,13 @@ interface Finding {
   readonly remedy?: string
 }
 
-type Outcome = Omit<Finding, 'check'>
+type Result = Omit<Finding, 'check'>
 
-const ok = (detail: string): Outcome => ({ verdict: 'ok', detail })
-const skipped = (detail: string): Outcome => ({ verdict: 'skipped', detail })
-const problem = (detail: string, remedy: string): Outcome => ({ verdict: 'problem', detail, remedy })
-const named = (check: Finding['check'], outcomes: Outcome | Outcome[]) =>
-  [outcomes].flat().map((outcome): Finding => ({ check, ...outcome }))
+const ok = (detail: string): Result => ({ verdict: 'ok', detail })
+const skipped = (detail: string): Result => ({ verdict: 'skipped', detail })
+const problem = (detail: string, remedy: string): Result => ({ verdict: 'problem', detail, remedy })
+const named = (check: Finding['check'], results: Result | Result[]) =>
+  [results].flat().map((result): Finding => ({ check, ...result }))
 
 const RESTORE = 'stop the node, and restore the data directory from a backup'
 
@@ -65,7 +65,7 @@ function describe({ check, verdict, detail, remedy }: Finding): string[] {
   return remedy ? [line, `${indent}To mend it, ${remedy}`] : [line]
 }
 
-function checkSettings(home: string): Outcome[] {
+function checkSettings(home: string): Result[] {
   const rows = storedRows(home)
   return (rows.length > 0 ? rows : [{ file: 'the environment' }]).map((row: StoredRow) => {
     if (row.problem) return problem(`${row.file}: ${row.problem}`, 'correct that line')
@@ -83,7 +83,7 @@ function checkSettings(home: string): Outcome[] {
 }
 
 /** Each time it starts, dsh links its own packages into its home. */
-function checkHost(home: string): Outcome {
+function checkHost(home: string): Result {
   const linked = Object.entries(HOST_PINS).flatMap(([name, tested]) => {
     const directory = join(home, 'profiles/node_modules', name)
     return existsSync(directory) ? { name, tested, found: readManifest(directory).version } : []
@@ -97,7 +97,7 @@ function checkHost(home: string): Outcome {
   )
 }
 
-function checkA2a({ a2a }: Status): Outcome {
+function checkA2a({ a2a }: Status): Result {
   if (a2a.state === 'off') return skipped('server.enabled is false')
   if (a2a.state === 'listening') return ok(`listening at ${a2a.url}`)
   return problem(
@@ -106,7 +106,7 @@ function checkA2a({ a2a }: Status): Outcome {
   )
 }
 
-function checkHub({ hub, now }: Status): Outcome {
+function checkHub({ hub, now }: Status): Result {
   const detail = describeHub(hub, now)
   if (hub.state === 'off') return skipped('no node id and key are set')
   if (hub.state === 'ready') return ok(detail)
@@ -117,7 +117,7 @@ function checkHub({ hub, now }: Status): Outcome {
   )
 }
 
-async function checkStore(home: string, failure: string | undefined): Promise<Outcome> {
+async function checkStore(home: string, failure: string | undefined): Promise<Result> {
   try {
     if (!(await hasRun(home))) return skipped(`no node has run in ${home}`)
     const { dataDirectory, store } = storeOf(home)
@@ -137,7 +137,7 @@ async function checkStore(home: string, failure: string | undefined): Promise<Ou
   }
 }
 
-async function checkBindings({ node, isRunning }: Connection, options: CommonOptions): Promise<Outcome[]> {
+async function checkBindings({ node, isRunning }: Connection, options: CommonOptions): Promise<Result[]> {
   const { checked, broken } = await checkAllBindings(node)
   const depth = isRunning ? '' : '. Only a running node reads sessions to their end'
   if (broken.length === 0) return [ok(`${counted(checked, 'conversation')} checked${depth}`)]

@@ -2,13 +2,13 @@ import { once } from 'node:events'
 import { request, type IncomingMessage } from 'node:http'
 import { createInterface } from 'node:readline'
 import { Refusal } from '../../machines/refusal.ts'
-import type { Listener } from '../operator/repairs.ts'
+import type { AnswerListener } from '../operator/repairs.ts'
 import type { Control, ReplyLine } from '../operator/socket.ts'
 
 /** A running node's operator interface, with each method sent over its socket. */
 export function remoteControl(socketPath: string): Control {
   return new Proxy({} as Control, {
-    get: (_, method: string) => (argument?: object, listener?: Listener) =>
+    get: (_, method: string) => (argument?: object, listener?: AnswerListener) =>
       call(socketPath, method, argument, listener),
   })
 }
@@ -17,7 +17,7 @@ async function call(
   socketPath: string,
   method: string,
   argument = {},
-  listener?: Listener,
+  listener?: AnswerListener,
 ): Promise<unknown> {
   const last = await exchange(socketPath, method, argument, listener).catch(() => undefined)
   if (!last) throw new Refusal('unavailable', 'the node stopped before it had answered')
@@ -25,7 +25,7 @@ async function call(
   throw last.reason ? new Refusal(last.reason, last.error) : new Error(last.error)
 }
 
-async function exchange(socketPath: string, method: string, argument: object, listener?: Listener) {
+async function exchange(socketPath: string, method: string, argument: object, listener?: AnswerListener) {
   const sent = request({ socketPath, method: 'POST', path: `/${method}`, agent: false })
   const [response] = (await once(sent.end(JSON.stringify(argument)), 'response')) as [IncomingMessage]
   sent.on('error', (error) => response.destroy(error))

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { unescape } from 'node:querystring'
 import { z } from 'zod'
 import { asPath, isMapping, readOverrides, variable, type Environment, type Override } from './overrides.ts'
-import { ConfigError } from './problems.ts'
+import { ConfigError } from './errors.ts'
 import { brokenRules, tokenOf } from './rules.ts'
 import { rowSchema, type Row } from './schema.ts'
 

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, resolve } from 'node:path'
-import { ConfigError } from './problems.ts'
+import { ConfigError } from './errors.ts'
 
 export type Environment = Readonly<Record<string, string | undefined>>
 

@@ -1,5 +1,5 @@
 import { loadConfig } from './config.ts'
-import { ConfigError } from './problems.ts'
+import { ConfigError } from './errors.ts'
 
 /** A Standard Schema. dsh runs it before it loads or reloads the plugin, and undoes an edit that fails it. */
 export const rowCheck = { '~standard': { version: 1, vendor: 'dsh-a2a-node', validate } } as const

@@ -10,7 +10,7 @@ import { LiveHistory } from './history.ts'
 import type { HostOptions } from './options.ts'
 import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
-import { assign } from './running.ts'
+import { assign } from './current-task.ts'
 import { withdrawStalePrompts, type HeldAgent } from './sessions.ts'
 import type { Workspaces } from './workspaces.ts'
 

@@ -2,7 +2,7 @@
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { nanoid } from 'nanoid'
 import type { Json } from '../../machines/vocabulary.ts'
-import { isAttended, taskOf } from './running.ts'
+import { isAttended, taskOf } from './current-task.ts'
 
 export function routeApprovals({ ctx }: Agent): (() => void)[] {
   // A request names its call but lacks the arguments, which are what a caller has to judge.

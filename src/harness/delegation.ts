@@ -6,7 +6,7 @@ import type { SessionId, UserMessage } from '@deepseek-ai/dsh-session'
 import { textIn } from './transcript.ts'
 
 /** `context` is what dsh adds to whichever turn is running. */
-export type Origin = 'task' | 'other' | 'context'
+export type Initiator = 'task' | 'other' | 'context'
 
 export class Delegation {
   readonly #ctx: Context
@@ -33,7 +33,7 @@ export class Delegation {
   }
 
   /** On whose behalf a message other than the prompt wakes the agent. */
-  originOf({ source, content }: UserMessage): Origin {
+  initiatorOf({ source, content }: UserMessage): Initiator {
     if (source.kind === 'user') return 'other'
     if (source.kind === 'subagent-settled' || source.kind === 'subagent-report') {
       return this.#subagents.has(source.senderSessionId) ? 'task' : 'other'

@@ -7,7 +7,7 @@ import { ignoreMentions } from './mentions.ts'
 import type { AgentSettings } from './options.ts'
 import { publishTool } from './publish.ts'
 import { ASK_TOOL, durableAskTool } from './questions.ts'
-import { isAttended } from './running.ts'
+import { isAttended } from './current-task.ts'
 
 export function equip(agent: Agent, cwd: string): (() => void)[] {
   const { tools } = agent.ctx

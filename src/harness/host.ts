@@ -5,9 +5,9 @@ import { AgentError, type AgentHost, type Placement } from '../runtime/ports/age
 import { LiveAgent } from './agent.ts'
 import { failureOf, historyError } from './errors.ts'
 import { checkSession } from './inspect.ts'
-import { closingSignal, hostLoaded } from './lifetime.ts'
+import { closingSignal, hostLoaded } from './loading.ts'
 import type { HostOptions } from './options.ts'
-import { followSubagents } from './running.ts'
+import { followSubagents } from './current-task.ts'
 import { acquire } from './sessions.ts'
 import { underLease } from './shared-sessions/holding.ts'
 import { UnsavedAgents } from './unsaved.ts'
@@ -57,8 +57,8 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
         if (isUnknown(request.binding)) throw historyError('its binding file was damaged')
         workspaces.assertAllowed(request.binding.cwd, request.caller)
         await workspaces.create(request.binding.cwd)
-        const lease = await underLease(ctx, request, () => acquire(ctx, unsaved, request))
-        return await LiveAgent.adopt({ ctx, options, workspaces, closing }, lease, request)
+        const held = await underLease(ctx, request, () => acquire(ctx, unsaved, request))
+        return await LiveAgent.adopt({ ctx, options, workspaces, closing }, held, request)
       } catch (error) {
         throw error instanceof AgentError ? error : new AgentError(failureOf(error), { cause: error })
       }

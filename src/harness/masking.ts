@@ -6,7 +6,7 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { StreamChunk } from '@deepseek-ai/dsh-llm'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
 import { MASK, type Secrets } from '../common/secrets.ts'
-import { taskOf } from './running.ts'
+import { taskOf } from './current-task.ts'
 
 type Delta = Extract<StreamChunk, { type: `${string}-delta` }>
 

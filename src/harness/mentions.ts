@@ -4,7 +4,7 @@
  */
 import type { Agent, PreStepDecision } from '@deepseek-ai/dsh-agent'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
-import { isTaskPrompt } from './running.ts'
+import { isTaskPrompt } from './current-task.ts'
 import { textIn } from './transcript.ts'
 
 const MENTION = /@\[|dsh-session:/

@@ -26,23 +26,23 @@ export async function userMessage(
   prompt: Prompt,
 ): Promise<UserMessage> {
   const { answers, message } = prompt
-  const intake = new Intake(ctx, agent, cwd)
+  const reader = new PartReader(ctx, agent, cwd)
   const texts = answers ? ['The user answered your question:'] : []
-  for (const part of message.parts) texts.push(await intake.take(answers ? wordAnswers(part, answers) : part))
+  for (const part of message.parts) texts.push(await reader.take(answers ? wordAnswers(part, answers) : part))
   // Half a surrogate pair would make the model's endpoint refuse every later request.
-  const text = (await intake.fit(texts.join('\n'))).toWellFormed()
-  return createUserMessage({ content: [{ type: 'text', text }, ...intake.images], source: { kind: 'user' } })
+  const text = (await reader.fit(texts.join('\n'))).toWellFormed()
+  return createUserMessage({ content: [{ type: 'text', text }, ...reader.images], source: { kind: 'user' } })
 }
 
 /** The parts as a tool's result, which is text alone. */
 export async function wordParts(ctx: Context, agent: Agent, parts: readonly Part[]): Promise<string> {
-  const intake = new Intake(ctx, agent, agent.session.header.cwd ?? process.cwd())
+  const reader = new PartReader(ctx, agent, agent.session.header.cwd ?? process.cwd())
   const texts = []
-  for (const part of parts) texts.push(await ('raw' in part ? intake.file(part) : intake.take(part)))
+  for (const part of parts) texts.push(await ('raw' in part ? reader.file(part) : reader.take(part)))
   return texts.join('\n').toWellFormed()
 }
 
-class Intake {
+class PartReader {
   readonly images: ContentBlock[] = []
   readonly #ctx: Context
   readonly #agent: Agent

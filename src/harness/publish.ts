@@ -7,7 +7,7 @@ import { lookup } from 'mime-types'
 import { nanoid } from 'nanoid'
 import type { Artifact, Json, Part } from '../../machines/vocabulary.ts'
 import { resolveInside, safeName } from './paths.ts'
-import { taskOf, type RunningTask } from './running.ts'
+import { taskOf, type RunningTask } from './current-task.ts'
 
 export const PUBLISH_TOOL = 'publish_artifact'
 

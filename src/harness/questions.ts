@@ -2,7 +2,7 @@
 import type { ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { z } from 'zod'
 import type { Part, QuestionRequest } from '../../machines/vocabulary.ts'
-import { isAttended, taskOf } from './running.ts'
+import { isAttended, taskOf } from './current-task.ts'
 
 export const ASK_TOOL = 'ask_user_question'
 

@@ -9,7 +9,7 @@ import { nanoid } from 'nanoid'
 import type { TurnOutcome } from '../../machines/turn.ts'
 import type { Question } from '../../machines/vocabulary.ts'
 import type { Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
-import { Delegation, type Origin } from './delegation.ts'
+import { Delegation, type Initiator } from './delegation.ts'
 import { outcomeOf, UNRECORDED_END } from './outcome.ts'
 import { Transcript } from './transcript.ts'
 
@@ -113,7 +113,7 @@ export class Run {
   }
 
   #claim(message: UserMessage, turn: number): void {
-    if (this.#inTurn || this.#originOf(message) !== 'task') return
+    if (this.#inTurn || this.#initiatorOf(message) !== 'task') return
     this.#inTurn = true
     this.listener.progress({ type: 'turn/start', turn })
     // A subagent that was halted still reports its end, which must not set the model going.
@@ -137,18 +137,18 @@ export class Run {
   #keepApart(message: UserMessage): void {
     const { inbox, status } = this.#agent
     if (status === 'idle' || !inbox.nextStep.includes(message)) return
-    if (this.#originOf(message) !== (this.#inTurn ? 'other' : 'task')) return
+    if (this.#initiatorOf(message) !== (this.#inTurn ? 'other' : 'task')) return
     inbox.remove(message.id)
     inbox.append('next-turn', message)
   }
 
-  #originOf(message: UserMessage): Origin {
-    return message.id === this.messageId ? 'task' : this.#delegation.originOf(message)
+  #initiatorOf(message: UserMessage): Initiator {
+    return message.id === this.messageId ? 'task' : this.#delegation.initiatorOf(message)
   }
 
   #queued(): UserMessage[] {
     const { nextStep, nextTurn } = this.#agent.inbox
-    return [...nextStep, ...nextTurn].filter((message) => this.#originOf(message) === 'task')
+    return [...nextStep, ...nextTurn].filter((message) => this.#initiatorOf(message) === 'task')
   }
 
   #isSettled(): boolean {

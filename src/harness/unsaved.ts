@@ -6,7 +6,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { AgentHandle } from '@deepseek-ai/dsh-agent'
 import type { SessionId } from '@deepseek-ai/dsh-session'
 import { historyError } from './errors.ts'
-import { isAttended } from './running.ts'
+import { isAttended } from './current-task.ts'
 
 export class UnsavedAgents {
   readonly #ctx: Context

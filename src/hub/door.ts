@@ -4,9 +4,9 @@ import { Refusal } from '../../machines/refusal.ts'
 import type { JsonObject } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { HubLink } from '../runtime/ports/hub.ts'
-import { Intake } from './intake.ts'
-import type { HubParts } from './parts.ts'
-import { Reporter } from './reporter.ts'
+import { Receiver } from './receiver.ts'
+import type { HubOptions } from './options.ts'
+import { HubReporter } from './reporter.ts'
 import { roomBeside } from './reports/size.ts'
 import { HEARTBEAT, registration } from './wire.ts'
 
@@ -29,15 +29,15 @@ export type OutgoingMessage = {
 }
 
 export class HubDoor {
-  readonly #parts: HubParts
+  readonly #options: HubOptions
   readonly #listeners = new Set<(event: TaskEvent) => void>()
 
   /** To be made before the runtime starts. It connects once that has recovered, and ends when that stops. */
-  constructor(parts: HubParts, link: HubLink) {
-    const { runtime, settings } = parts
-    const reporter = new Reporter(parts)
-    const intake = new Intake(parts, reporter)
-    this.#parts = parts
+  constructor(options: HubOptions, link: HubLink) {
+    const { runtime, settings } = options
+    const reporter = new HubReporter(options)
+    const receiver = new Receiver(options, reporter)
+    this.#options = options
     runtime.courier.serve(
       'hub',
       (delivery, signal) => reporter.carry(delivery, signal),
@@ -52,13 +52,13 @@ export class HubDoor {
       heartbeatIntervalMs: settings.heartbeatIntervalMs,
       eventBufferSize: settings.eventBufferSize,
       receive: async (method, pushed) =>
-        method === 'taskEventReceived' ? this.#broadcast(pushed) : intake.receive(method, pushed),
+        method === 'taskEventReceived' ? this.#broadcast(pushed) : receiver.receive(method, pushed),
     })
   }
 
   /** Resolves once the hub has passed the message on. Rejects if this node or the other is offline. */
   async sendA2AMessage(outgoing: OutgoingMessage): Promise<void> {
-    const { runtime, settings, secrets } = this.#parts
+    const { runtime, settings, secrets } = this.#options
     const argument = secrets.maskAll(outgoing)
     if (roomBeside(argument, settings.maxMessageBytes) < 0) {
       throw new Refusal('invalid', `the message is over the hub's limit of ${settings.maxMessageBytes} bytes`)
@@ -78,7 +78,7 @@ export class HubDoor {
       const event = taskEvent.parse(pushed)
       for (const listener of this.#listeners) listener(event)
     } catch (error) {
-      this.#parts.log.warn("ignored another node's event", { error: describeError(error) })
+      this.#options.log.warn("ignored another node's event", { error: describeError(error) })
     }
   }
 }

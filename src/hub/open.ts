@@ -1,7 +1,7 @@
 /** Opens the hub door on a real link, if the settings call for one and are safe. */
 import { isLoopback, withoutBrackets } from '../common/address.ts'
 import { HubDoor } from './door.ts'
-import type { HubParts, HubSettings } from './parts.ts'
+import type { HubOptions, HubSettings } from './options.ts'
 import { signalRLink } from './signalr-link.ts'
 
 export interface HubConfig extends Omit<HubSettings, 'nodeId'> {
@@ -18,13 +18,13 @@ export interface OpenedHub {
   readonly address?: { readonly url: string; readonly nodeId?: string }
 }
 
-export function openHub(config: HubConfig, parts: Omit<HubParts, 'settings'>): OpenedHub {
+export function openHub(config: HubConfig, options: Omit<HubOptions, 'settings'>): OpenedHub {
   const { nodeId, nodeToken, hubUrl, allowInsecure } = config
   if (nodeId === null && nodeToken === null) return {}
   const { origin, pathname, protocol, hostname, search } = new URL(hubUrl)
   const address = { url: origin + pathname, nodeId: nodeId ?? undefined }
   const misconfigured = (problem: string) => {
-    parts.runtime.hub.misconfigured(problem)
+    options.runtime.hub.misconfigured(problem)
     return { address }
   }
 
@@ -37,5 +37,5 @@ export function openHub(config: HubConfig, parts: Omit<HubParts, 'settings'>): O
     )
   }
   const link = signalRLink(origin + pathname + search, nodeToken)
-  return { address, door: new HubDoor({ ...parts, settings: { ...config, nodeId } }, link) }
+  return { address, door: new HubDoor({ ...options, settings: { ...config, nodeId } }, link) }
 }

@@ -5,20 +5,20 @@ import type { Task } from '../../machines/task.ts'
 import { isTerminal } from '../../machines/vocabulary.ts'
 import type { Delivery, DeliveryKey } from '../journal/journal.ts'
 import type { ProgressNotice } from '../runtime/feed.ts'
-import type { HubParts } from './parts.ts'
+import type { HubOptions } from './options.ts'
 import type { RefusalNotice } from './reports/notice.ts'
-import { dialectOf, endingOf, questionOf, TaskReport } from './task-report.ts'
+import { dialectOf, endingOf, questionOf, TaskReporter } from './task-reporter.ts'
 
-export class Reporter {
+export class HubReporter {
   /** Stored with each task, so that it is reported whatever happens next. */
   readonly delivery: Pick<Delivery, 'channel' | 'id' | 'target'>
-  readonly #parts: HubParts
+  readonly #options: HubOptions
   readonly #anyNode: string
-  readonly #reports = new Map<string, TaskReport>()
+  readonly #byTask = new Map<string, TaskReporter>()
 
-  constructor(parts: HubParts) {
-    this.#parts = parts
-    const { isLocal, isReplica, nodeId } = parts.settings
+  constructor(options: HubOptions) {
+    this.#options = options
+    const { isLocal, isReplica, nodeId } = options.settings
     this.#anyNode = isLocal ? 'local' : 'hub'
     this.delivery = {
       channel: 'hub',
@@ -34,48 +34,48 @@ export class Reporter {
 
   /** The courier's carrier. */
   async carry(delivery: Delivery, signal: AbortSignal): Promise<void> {
-    const report = new TaskReport(this.#parts, delivery, signal)
-    this.#reports.set(delivery.taskId, report)
+    const reporter = new TaskReporter(this.#options, delivery, signal)
+    this.#byTask.set(delivery.taskId, reporter)
     try {
-      await report.run()
+      await reporter.run()
     } finally {
-      if (this.#reports.get(delivery.taskId) === report) this.#reports.delete(delivery.taskId)
+      if (this.#byTask.get(delivery.taskId) === reporter) this.#byTask.delete(delivery.taskId)
     }
   }
 
   noteProgress(notice: ProgressNotice): void {
     if (notice.caller.door !== 'hub') return
-    this.#parts.runtime.hub.progress.add(notice, this.#parts.clock.now())
+    this.#options.runtime.hub.progress.add(notice, this.#options.clock.now())
     // The task's result must wait for this step's reply, so the sooner it goes the better.
-    this.#reports.get(notice.taskId)?.noteProgress(notice.progress.type === 'turn/end')
+    this.#byTask.get(notice.taskId)?.noteProgress(notice.progress.type === 'turn/end')
   }
 
   /** Progress is not passed between replicas, so that of a task which another one reports is dropped. */
   noteFact(fact: Fact): void {
-    if (fact.type !== 'taskEnded' || this.#reports.has(fact.taskId)) return
-    this.#parts.runtime.hub.progress.forget(fact.taskId)
+    if (fact.type !== 'taskEnded' || this.#byTask.has(fact.taskId)) return
+    this.#options.runtime.hub.progress.forget(fact.taskId)
   }
 
   /** Sends a finished task's last events again, unless they have yet to go out for the first time. */
   async repeatEnding(task: Task): Promise<void> {
     if (!isTerminal(task.state)) return
-    const { journal, hub } = this.#parts.runtime
-    if (!this.#reports.get(task.id)?.isEnding) {
+    const { journal, hub } = this.#options.runtime
+    if (!this.#byTask.get(task.id)?.isEnding) {
       const deliveries = await journal.deliveries.ofTask('hub', task.id)
       if (deliveries.some((delivery) => this.isOurs(delivery) && !delivery.done)) return
     }
-    void hub.outbox.post(task.id, () => endingOf(this.#parts, task))
+    void hub.outbox.post(task.id, () => endingOf(this.#options, task))
   }
 
   /** A node that repeats its message may have missed the question, and the hub has no way to ask for it. */
   repeatQuestion(task: Task): void {
     if (task.state === 'input-required')
-      void this.#parts.runtime.hub.outbox.post(task.id, () => questionOf(this.#parts, task))
+      void this.#options.runtime.hub.outbox.post(task.id, () => questionOf(this.#options, task))
   }
 
   /** A refusal belongs to no task, so it survives an outage but not a restart. */
   refuse(refusal: Omit<RefusalNotice, 'id' | 'at' | 'maxMessageBytes'>): void {
-    const { runtime, clock, settings } = this.#parts
+    const { runtime, clock, settings } = this.#options
     const notice = {
       ...refusal,
       id: randomUUID(),

@@ -24,7 +24,7 @@ const bindingFile = z.object({
   presetId: text.nullable(),
 })
 
-export interface ImportReport {
+export interface ImportSummary {
   imported: number
   /** Already bound to the session in their file. */
   unchanged: number
@@ -35,10 +35,10 @@ export interface ImportReport {
   readonly ignored: string[]
 }
 
-export async function importBindings(core: Core, directory: string): Promise<ImportReport> {
+export async function importBindings(core: Core, directory: string): Promise<ImportSummary> {
   const names = (await readdir(directory)).toSorted()
   const ignored = names.filter((name) => /\.json$/i.test(name) && !FILE_NAME.test(name))
-  const report: ImportReport = { imported: 0, unchanged: 0, kept: [], damaged: [], ignored }
+  const summary: ImportSummary = { imported: 0, unchanged: 0, kept: [], damaged: [], ignored }
   const files = names.flatMap((name) => {
     const key = FILE_NAME.exec(name)?.[1]?.toLowerCase()
     return key ? [{ key, file: join(directory, name) }] : []
@@ -49,15 +49,15 @@ export async function importBindings(core: Core, directory: string): Promise<Imp
     bound: Binding | undefined,
   ): Promise<void> {
     const binding = await readBinding(file, key).catch((error: unknown) => {
-      report.damaged.push({ file, problem: describeError(error) })
+      summary.damaged.push({ file, problem: describeError(error) })
       // Bound all the same, so that the conversation fails instead of beginning empty.
       return UNKNOWN_BINDING
     })
     const isNew = (!bound || isUnknown(bound)) && (await core.importBinding(key, binding))
     if (isUnknown(binding)) return
-    if (isNew) report.imported++
-    else if (bound?.sessionId === binding.sessionId) report.unchanged++
-    else report.kept.push(file)
+    if (isNew) summary.imported++
+    else if (bound?.sessionId === binding.sessionId) summary.unchanged++
+    else summary.kept.push(file)
   }
 
   for (let start = 0; start < files.length; start += BATCH_SIZE) {
@@ -66,7 +66,7 @@ export async function importBindings(core: Core, directory: string): Promise<Imp
     const bindings = new Map(known.map(({ key, binding }) => [key, binding]))
     await Promise.all(batch.map((entry) => importFile(entry, bindings.get(entry.key))))
   }
-  return report
+  return summary
 }
 
 /** For the start of the node, before it takes work. It rejects if a directory exists but cannot be read. */

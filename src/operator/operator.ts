@@ -16,7 +16,7 @@ export interface Doors {
   reconnect: () => void
 }
 
-export interface OperatorParts {
+export interface OperatorOptions {
   readonly core: Core
   readonly doors: Doors
   readonly activity: Activity
@@ -25,10 +25,10 @@ export interface OperatorParts {
   readonly versions: Pick<Status, 'version' | 'dshVersion'>
 }
 
-export function createOperator(parts: OperatorParts): Operator {
-  const { core, doors, log, clock } = parts
+export function createOperator(options: OperatorOptions): Operator {
+  const { core, doors, log, clock } = options
   const startedAt = clock.now()
-  const status = () => readStatus(parts, startedAt)
+  const status = () => readStatus(options, startedAt)
 
   async function rowOf(task: Task) {
     const [conversation] = await core.journal.overview.summaries([task.conversationKey])
@@ -74,8 +74,8 @@ export function createOperator(parts: OperatorParts): Operator {
   }
 }
 
-async function readStatus(parts: OperatorParts, startedAt: number): Promise<Status> {
-  const { core, doors, activity, clock, versions } = parts
+async function readStatus(options: OperatorOptions, startedAt: number): Promise<Status> {
+  const { core, doors, activity, clock, versions } = options
   const { openTasks, loadedConversations, ...node } = core.status()
   const tasks = Object.fromEntries(requests.TASK_STATES.map((state) => [state, 0]))
   try {

@@ -9,7 +9,7 @@ import type { ConversationSummary } from '../journal/overview.ts'
 import { conversationKey } from '../runtime/identity.ts'
 import type { Placement } from '../runtime/ports/agents.ts'
 import { OPERATOR, type Core } from './core.ts'
-import { importBindings, type ImportReport } from './import-bindings.ts'
+import { importBindings, type ImportSummary } from './import-bindings.ts'
 import * as requests from './requests.ts'
 import { findTask } from './task-views.ts'
 
@@ -43,7 +43,7 @@ export interface AnswerPiece {
   readonly replace: boolean
 }
 
-export interface Listener {
+export interface AnswerListener {
   readonly signal?: AbortSignal
   /** Resolves once the piece has been passed on. */
   hear(piece: AnswerPiece): Promise<void> | void
@@ -53,12 +53,12 @@ export interface Repairs {
   /** Opens a task as the operator. */
   send(request: { text: string; contextId?: string }): Promise<{ taskId: string; contextId: string }>
   /** Passes on a task's answer as it is written, until the task ends or needs input. */
-  watch(request: { taskId: string }, listener: Listener): Promise<void>
+  watch(request: { taskId: string }, listener: AnswerListener): Promise<void>
   /** The conversations that a context id or a conversation key names. */
   conversations(request: { name: string }): Promise<ConversationRow[]>
   checkBindings(request: { after?: string }): Promise<BindingsPage>
   reset(request: { conversationKey: string }): Promise<Binding>
-  importBindings(request: { directory: string }): Promise<ImportReport>
+  importBindings(request: { directory: string }): Promise<ImportSummary>
 }
 
 export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs {
@@ -94,7 +94,7 @@ export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs
   }
 }
 
-async function watch(core: Core, from: Task, listener: Listener): Promise<void> {
+async function watch(core: Core, from: Task, listener: AnswerListener): Promise<void> {
   await listener.hear({ text: from.answer, replace: true })
   if (from.state === 'input-required') return
   for await (const { fact, task } of core.follow(from, listener.signal)) {

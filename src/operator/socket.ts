@@ -13,7 +13,7 @@ import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import type { Operator } from './api.ts'
 import { prepareControlDirectory, socketAddress } from './control-directory.ts'
-import type { AnswerPiece, Listener, Repairs } from './repairs.ts'
+import type { AnswerPiece, AnswerListener, Repairs } from './repairs.ts'
 
 const RETRY_MS = 2000
 
@@ -79,7 +79,7 @@ async function reply(control: Control, request: IncomingMessage, response: Serve
   const gone = new AbortController()
   response.on('close', () => gone.abort())
   const line = (value: ReplyLine) => `${JSON.stringify(value)}\n`
-  const listener: Listener = {
+  const listener: AnswerListener = {
     signal: gone.signal,
     async hear(piece) {
       if (!response.write(line({ piece }))) await once(response, 'drain', { signal: gone.signal })

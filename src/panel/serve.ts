@@ -8,14 +8,14 @@ import type { Secrets } from '../common/secrets.ts'
 import { redact } from './redact.ts'
 import { CHANNEL, METHODS, type PanelApi } from './wire.ts'
 
-export interface PanelParts {
+export interface PanelOptions {
   readonly operator: Operator
   readonly secrets: Secrets
   readonly tokenFile: string | undefined
 }
 
 /** Does nothing in a profile without a UI. The channel closes with `ctx`. */
-export function servePanel(ctx: Context, { operator, secrets, tokenFile }: PanelParts): void {
+export function servePanel(ctx: Context, { operator, secrets, tokenFile }: PanelOptions): void {
   const api: PanelApi = {
     ...operator,
     async firstCommand() {

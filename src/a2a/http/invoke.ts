@@ -4,7 +4,7 @@ import { JsonRpcTransportHandler, type A2ARequestHandler } from '@a2a-js/sdk/ser
 import type { Call } from '../call.ts'
 import { invalid } from '../fault.ts'
 import { parseParams } from '../wire/params.ts'
-import type { Invocation } from './binding.ts'
+import type { Invocation } from './protocol-binding.ts'
 
 type Reply = { result?: unknown; error?: unknown }
 

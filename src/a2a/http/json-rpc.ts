@@ -2,10 +2,10 @@
 import { parseVersion, type Version } from '../call.ts'
 import { Fault } from '../fault.ts'
 import { versionOfMethod } from '../wire/params.ts'
-import type { Binding, Invocation } from './binding.ts'
+import type { ProtocolBinding, Invocation } from './protocol-binding.ts'
 import { JSON_TYPE } from './body.ts'
 
-export class JsonRpcBinding implements Binding {
+export class JsonRpcBinding implements ProtocolBinding {
   readonly contentType = JSON_TYPE
   #id: unknown = null
 

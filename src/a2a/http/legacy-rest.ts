@@ -4,7 +4,7 @@
  */
 import type { Fault } from '../fault.ts'
 import { fromLegacyProto, toLegacyProto } from '../wire/legacy-proto.ts'
-import type { Binding, Invocation } from './binding.ts'
+import type { ProtocolBinding, Invocation } from './protocol-binding.ts'
 import { JSON_TYPE } from './body.ts'
 import { routeTable, type Address } from './routes.ts'
 
@@ -24,7 +24,7 @@ const route = routeTable('/v1', [
   ['GET', '/card', 'agent/getAuthenticatedExtendedCard'],
 ])
 
-export class LegacyRestBinding implements Binding {
+export class LegacyRestBinding implements ProtocolBinding {
   readonly contentType = JSON_TYPE
   readonly #address: Address
   #isEnveloped = false

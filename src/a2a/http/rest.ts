@@ -3,7 +3,7 @@ import { A2A_CONTENT_TYPE } from '@a2a-js/sdk'
 import type { IncomingHttpHeaders } from 'node:http'
 import { parseVersion } from '../call.ts'
 import { Fault } from '../fault.ts'
-import type { Binding, Invocation } from './binding.ts'
+import type { ProtocolBinding, Invocation } from './protocol-binding.ts'
 import { JSON_TYPE } from './body.ts'
 import { routeTable, type Address } from './routes.ts'
 
@@ -25,7 +25,7 @@ const route = routeTable('{/:tenant}', [
   ['GET', '/extendedAgentCard', 'GetExtendedAgentCard'],
 ])
 
-export class RestBinding implements Binding {
+export class RestBinding implements ProtocolBinding {
   readonly contentType: string
   readonly #address: Address
 

@@ -3,7 +3,7 @@ import { A2A_VERSION_HEADER } from '@a2a-js/sdk'
 import { Call, mayBeLegacy } from '../call.ts'
 import { toFault } from '../fault.ts'
 import { checkNesting } from '../limits.ts'
-import type { Binding } from './binding.ts'
+import type { ProtocolBinding } from './protocol-binding.ts'
 import { readJson } from './body.ts'
 import { invoker } from './invoke.ts'
 import { JsonRpcBinding } from './json-rpc.ts'
@@ -18,7 +18,11 @@ export function router(site: HttpSite): Serve {
   const { limits, server } = site.settings
   const invoke = invoker(site.handler)
 
-  async function operate({ request, response, version }: Exchange, binding: Binding, signal: AbortSignal) {
+  async function operate(
+    { request, response, version }: Exchange,
+    binding: ProtocolBinding,
+    signal: AbortSignal,
+  ) {
     const { headers } = request
     const identity = site.admit(headers)
     const body = await readJson(request, limits.maxRequestBytes)
@@ -51,7 +55,7 @@ export function router(site: HttpSite): Serve {
   }
 }
 
-function bindingOf(address: Address, { request, version }: Exchange): Binding {
+function bindingOf(address: Address, { request, version }: Exchange): ProtocolBinding {
   if (address.path === '/' && address.verb === 'POST') return new JsonRpcBinding()
   // To a v1.0 client, `/v1` is a tenant like any other.
   if (address.path.startsWith('/v1/') && mayBeLegacy(version)) return new LegacyRestBinding(address)

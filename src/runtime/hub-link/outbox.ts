@@ -20,7 +20,7 @@ export interface HubReport extends HubCall {
   readonly isVital?: boolean
 }
 
-interface Letter {
+interface Posting {
   readonly subject: string
   readonly compose: () => readonly HubReport[]
   readonly settle: (isSent: boolean) => void
@@ -29,8 +29,8 @@ interface Letter {
 interface Entry {
   readonly lane: Lane
   readonly report: HubReport
-  /** On the last entry of a letter. */
-  readonly settle?: Letter['settle']
+  /** On the last entry of a posting. */
+  readonly settle?: Posting['settle']
   refusals: number
   /** How many calls the hub had taken when it first refused this one. */
   takenBefore?: number
@@ -49,7 +49,7 @@ export class Outbox {
   readonly #clock: Clock
   readonly #log: Log
   readonly #onReply: (isTaken: boolean) => void
-  readonly #queue = new Set<Letter>()
+  readonly #queue = new Set<Posting>()
   readonly #lanes = new Map<string, Lane>()
   /** Each entry's latest call. The reply to any other is ignored. */
   readonly #inFlight = new Map<Entry, Promise<unknown>>()
@@ -76,7 +76,7 @@ export class Outbox {
    * `compose` is called only when the link has room, so a backlog costs little and can still be batched.
    * Resolves to `true` once the hub has its reports, or to `false` if the node stops first.
    */
-  post(subject: string, compose: Letter['compose']): Promise<boolean> {
+  post(subject: string, compose: Posting['compose']): Promise<boolean> {
     return new Promise((settle) => {
       if (this.#isClosed) return settle(false)
       this.#queue.add({ subject, compose, settle })
@@ -115,14 +115,14 @@ export class Outbox {
   }
 
   #pump(): void {
-    for (const letter of this.#queue) {
+    for (const posting of this.#queue) {
       if (!this.#connection || this.#inFlight.size >= WINDOW) return
-      this.#queue.delete(letter)
-      this.#open(letter)
+      this.#queue.delete(posting)
+      this.#open(posting)
     }
   }
 
-  #open({ subject, compose, settle }: Letter): void {
+  #open({ subject, compose, settle }: Posting): void {
     const reports = compose()
     if (reports.length === 0) return settle(true)
     const lane = this.#lanes.get(subject) ?? { subject, entries: [] }

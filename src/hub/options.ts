@@ -18,7 +18,7 @@ export interface HubSettings extends RoutingRules {
 }
 
 /** What the door is built from. */
-export interface HubParts {
+export interface HubOptions {
   readonly runtime: Runtime
   readonly settings: HubSettings
   readonly clock: Clock

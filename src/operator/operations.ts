@@ -12,13 +12,13 @@ import { noteStore } from './control-directory.ts'
 import { DEFAULT_BINDINGS_DIRECTORY, importWherePresent } from './import-bindings.ts'
 import type { NodeLog } from './log.ts'
 import { Metrics } from './metrics.ts'
-import { createOperator, type OperatorParts } from './operator.ts'
+import { createOperator, type OperatorOptions } from './operator.ts'
 import { createRepairs, type Sessions } from './repairs.ts'
 import { startRetention } from './retention.ts'
 import { serveControl } from './socket.ts'
 import { stoppedCore } from './stopped-core.ts'
 
-interface NodeParts extends Pick<OperatorParts, 'doors' | 'versions' | 'clock'> {
+interface OperationsOptions extends Pick<OperatorOptions, 'doors' | 'versions' | 'clock'> {
   readonly runtime: Runtime
   readonly sessions: Sessions
   readonly config: Config
@@ -34,8 +34,8 @@ export interface Operations {
 }
 
 /** To be called before the runtime starts, so that the tasks which recovery ends are counted. */
-export function watchNode(parts: NodeParts): Operations {
-  const { runtime, sessions, config, clock, log, lifetime } = parts
+export function watchNode(options: OperationsOptions): Operations {
+  const { runtime, sessions, config, clock, log, lifetime } = options
   const activity = new Activity()
   const metrics = new Metrics()
   const stopCounting = runtime.feed.onFact((fact) => {
@@ -45,7 +45,7 @@ export function watchNode(parts: NodeParts): Operations {
     log.warn(`a task ended as ${fact.state}`, { taskId: fact.taskId, code: fact.failure.code })
   })
   lifetime.own('metrics', { close: stopCounting })
-  const operator = createOperator({ ...parts, core: runtime, activity })
+  const operator = createOperator({ ...options, core: runtime, activity })
 
   return {
     operator,
@@ -55,8 +55,8 @@ export function watchNode(parts: NodeParts): Operations {
       if (retentionDays !== null)
         lifetime.own('retention', startRetention(runtime, retentionDays, clock, log))
       const control = { ...operator, ...createRepairs(runtime, sessions, log) }
-      const options = { dshHome: config.dshHome, maxRequestBytes: config.limits.maxRequestBytes, clock, log }
-      await lifetime.attempt('control socket', () => serveControl(control, options))
+      const socket = { dshHome: config.dshHome, maxRequestBytes: config.limits.maxRequestBytes, clock, log }
+      await lifetime.attempt('control socket', () => serveControl(control, socket))
     },
   }
 }

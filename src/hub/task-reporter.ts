@@ -4,7 +4,7 @@ import { isTerminal } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Delivery } from '../journal/journal.ts'
 import type { HubReport } from '../runtime/hub-link/outbox.ts'
-import type { HubParts } from './parts.ts'
+import type { HubOptions } from './options.ts'
 import { eventDialect } from './reports/events.ts'
 import { hubIdOf, originOf, type Dialect, type Notice } from './reports/notice.ts'
 import { payloadDialect } from './reports/payloads.ts'
@@ -19,24 +19,24 @@ export function dialectOf(source: Source): Dialect {
 }
 
 /** The last events of a task that has ended. They are the same each time. */
-export function endingOf(parts: HubParts, task: Task): HubReport[] {
-  return dialectOf(originOf(task).source).ended(noticeOf(parts, task, 'end'))
+export function endingOf(options: HubOptions, task: Task): HubReport[] {
+  return dialectOf(originOf(task).source).ended(noticeOf(options, task, 'end'))
 }
 
 /** The events with which a parked task asks for its input. */
-export function questionOf(parts: HubParts, task: Task): HubReport[] {
-  return dialectOf(originOf(task).source).status(noticeOf(parts, task, `again:${task.seq}`))
+export function questionOf(options: HubOptions, task: Task): HubReport[] {
+  return dialectOf(originOf(task).source).status(noticeOf(options, task, `again:${task.seq}`))
 }
 
-function noticeOf({ runtime, settings }: HubParts, task: Task, occasion: string | number): Notice {
+function noticeOf({ runtime, settings }: HubOptions, task: Task, occasion: string | number): Notice {
   const { slotLimit } = runtime.status()
   return { task, id: `${task.id}:${occasion}`, maxMessageBytes: settings.maxMessageBytes, slotLimit }
 }
 
-export class TaskReport {
+export class TaskReporter {
   /** The last events are posted, so a repeat that comes now may have missed them. */
   isEnding = false
-  readonly #parts: HubParts
+  readonly #options: HubOptions
   readonly #delivery: Delivery
   readonly #signal: AbortSignal
   /** The task as of the last fact that was read. */
@@ -49,17 +49,17 @@ export class TaskReport {
   #pacedUntil = -Infinity
   #cancelBatch: (() => void) | undefined
 
-  constructor(parts: HubParts, delivery: Delivery, signal: AbortSignal) {
-    this.#parts = parts
+  constructor(options: HubOptions, delivery: Delivery, signal: AbortSignal) {
+    this.#options = options
     this.#delivery = delivery
     this.#signal = signal
     this.#postedSeq = this.#savedSeq = delivery.sentSeq
-    parts.runtime.hub.progress.resume(delivery.taskId, Number(delivery.target.progressSeq ?? 0))
+    options.runtime.hub.progress.resume(delivery.taskId, Number(delivery.target.progressSeq ?? 0))
   }
 
   async run(): Promise<void> {
     const { taskId, sentSeq } = this.#delivery
-    const { runtime } = this.#parts
+    const { runtime } = this.#options
     try {
       if (sentSeq > 0) this.#task = (await runtime.journal.tasks.asOf(taskId, sentSeq))?.task
       for await (const update of runtime.replay(taskId, sentSeq, this.#signal)) {
@@ -73,7 +73,7 @@ export class TaskReport {
 
   /** Progress waits in the buffer. `isUrgent` skips the pacing. */
   noteProgress(isUrgent: boolean): void {
-    const { clock, settings } = this.#parts
+    const { clock, settings } = this.#options
     if (this.#isProgressPosted || (this.#cancelBatch && !isUrgent)) return
     const now = clock.elapsed()
     this.#pacedUntil = Math.max(this.#pacedUntil, now - BURST * settings.eventBatchMs) + settings.eventBatchMs
@@ -99,9 +99,9 @@ export class TaskReport {
 
   /** How to word the fact, if the hub hears of it at all. */
   async #composer({ fact, task }: TaskUpdate): Promise<(() => HubReport[]) | undefined> {
-    const { runtime } = this.#parts
+    const { runtime } = this.#options
     const dialect = dialectOf(originOf(task).source)
-    const notice = () => noticeOf(this.#parts, task, fact.seq)
+    const notice = () => noticeOf(this.#options, task, fact.seq)
     switch (fact.type) {
       case 'taskAccepted': {
         const conversation = await loadConversation(runtime, task.conversationKey)
@@ -124,13 +124,13 @@ export class TaskReport {
 
   /** After a task's last events only they may repeat, so all before them must be beyond resending. */
   async #end(task: Task): Promise<void> {
-    const { hub } = this.#parts.runtime
+    const { hub } = this.#options.runtime
     this.#postProgress()
     await this.#confirmed
     if (this.#savedSeq < this.#postedSeq) await this.#save(this.#postedSeq)
     if (this.#signal.aborted) return
     this.isEnding = true
-    if (await hub.outbox.post(task.id, () => endingOf(this.#parts, task))) await this.#save(task.seq, true)
+    if (await hub.outbox.post(task.id, () => endingOf(this.#options, task))) await this.#save(task.seq, true)
     hub.progress.forget(task.id)
   }
 
@@ -142,14 +142,14 @@ export class TaskReport {
     this.#isProgressPosted = true
     this.#post(() => {
       this.#isProgressPosted = false
-      const steps = this.#parts.runtime.hub.progress.take(task.id, task.seq)
+      const steps = this.#options.runtime.hub.progress.take(task.id, task.seq)
       if (steps.length === 0) return []
-      return dialectOf(originOf(task).source).progress(noticeOf(this.#parts, task, 'step'), steps)
+      return dialectOf(originOf(task).source).progress(noticeOf(this.#options, task, 'step'), steps)
     })
   }
 
   #post(compose: () => HubReport[]): void {
-    this.#await(this.#parts.runtime.hub.outbox.post(this.#delivery.taskId, compose))
+    this.#await(this.#options.runtime.hub.outbox.post(this.#delivery.taskId, compose))
   }
 
   #await(work: Promise<unknown>): void {
@@ -159,13 +159,13 @@ export class TaskReport {
   /** A failure here costs a repeat at most, and `#end` makes up for it. */
   async #saveQuietly(sentSeq: number): Promise<void> {
     await this.#save(sentSeq).catch((error: unknown) => {
-      this.#parts.log.warn('could not note what the hub has been told', { error: describeError(error) })
+      this.#options.log.warn('could not note what the hub has been told', { error: describeError(error) })
     })
   }
 
   async #save(sentSeq: number, done = false): Promise<void> {
     if (this.#signal.aborted) return
-    const { journal, hub } = this.#parts.runtime
+    const { journal, hub } = this.#options.runtime
     const target = { progressSeq: hub.progress.lastSeq(this.#delivery.taskId) }
     await journal.deliveries.update({ ...this.#delivery, target, sentSeq, done })
     this.#savedSeq = sentSeq

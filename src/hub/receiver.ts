@@ -2,9 +2,9 @@
 import { Refusal } from '../../machines/refusal.ts'
 import { describeError } from '../common/errors.ts'
 import { unavailable } from '../runtime/errors.ts'
-import type { HubParts } from './parts.ts'
+import type { HubOptions } from './options.ts'
 import { readPush, type Push } from './pushes.ts'
-import type { Reporter } from './reporter.ts'
+import type { HubReporter } from './reporter.ts'
 import { overLimit } from './reports/notice.ts'
 import { route } from './routing.ts'
 
@@ -13,14 +13,14 @@ const MAX_WAITING_PUSHES = 10_000
 const PATIENCE_MS = 10_000
 const RETRY_MS = 500
 
-export class Intake {
-  readonly #parts: HubParts
-  readonly #reporter: Reporter
+export class Receiver {
+  readonly #options: HubOptions
+  readonly #reporter: HubReporter
   #line: Promise<void> = Promise.resolve()
   #waiting = 0
 
-  constructor(parts: HubParts, reporter: Reporter) {
-    this.#parts = parts
+  constructor(options: HubOptions, reporter: HubReporter) {
+    this.#options = options
     this.#reporter = reporter
   }
 
@@ -30,13 +30,13 @@ export class Intake {
     if (!push) return Promise.resolve()
     if (this.#waiting >= MAX_WAITING_PUSHES)
       return this.#refuse(push, new Refusal('queueFull', 'intake is full'))
-    const deadline = this.#parts.clock.elapsed() + PATIENCE_MS
+    const deadline = this.#options.clock.elapsed() + PATIENCE_MS
     this.#waiting++
     return (this.#line = this.#line.then(() => this.#take(push, deadline)).finally(() => this.#waiting--))
   }
 
   #read(method: string, pushed: unknown): Push | undefined {
-    const { settings, secrets, log } = this.#parts
+    const { settings, secrets, log } = this.#options
     try {
       // Masked here, because its ids are stored and echoed too.
       return readPush(method, secrets.maskAll(pushed), settings.nodeId)
@@ -47,7 +47,7 @@ export class Intake {
   }
 
   async #take(push: Push, deadline: number): Promise<void> {
-    const { runtime, clock } = this.#parts
+    const { runtime, clock } = this.#options
     for (;;) {
       const refusal = await this.#submit(push).then(() => undefined, unavailable)
       if (!refusal) return
@@ -58,7 +58,7 @@ export class Intake {
   }
 
   async #submit(push: Push): Promise<void> {
-    const { runtime, settings } = this.#parts
+    const { runtime, settings } = this.#options
     const routed = await route(runtime, settings, push)
     if ('repeats' in routed && push.source === 'a2a') this.#reporter.repeatQuestion(routed.repeats)
     if ('repeats' in routed) await this.#reporter.repeatEnding(routed.repeats)
@@ -67,7 +67,7 @@ export class Intake {
   }
 
   async #refuse(push: Push, refusal: Refusal): Promise<void> {
-    const { runtime, log } = this.#parts
+    const { runtime, log } = this.#options
     const taskId = push.taskId ?? push.proposedTaskId
     log.warn('refused a push from the hub', { source: push.source, taskId, error: describeError(refusal) })
     // Retention may have removed the task that it repeats.
@@ -89,7 +89,7 @@ export class Intake {
   /** Whether a failure under this id would belie no task. */
   async #isFree(taskId: string): Promise<boolean> {
     try {
-      const task = await this.#parts.runtime.journal.tasks.byAlias(taskId)
+      const task = await this.#options.runtime.journal.tasks.byAlias(taskId)
       return !task || task.state === 'rejected'
     } catch {
       // The journal's fault is logged with the refusal. Without it, the id may be anyone's.

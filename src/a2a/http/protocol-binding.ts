@@ -9,6 +9,6 @@ export interface Invocation {
 }
 
 /** How one request is unwrapped, and its answers wrapped. */
-export interface Binding extends Envelope {
+export interface ProtocolBinding extends Envelope {
   open(body: unknown, requested: string | undefined): Invocation
 }
