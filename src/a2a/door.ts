@@ -1,5 +1,6 @@
-/** Opens the A2A door on a runtime. It needs nothing of dsh. */
+/** The A2A door. It needs a runtime, and nothing of dsh. */
 import { readFile } from 'node:fs/promises'
+import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { authorityOf } from '../common/address.ts'
@@ -21,66 +22,94 @@ export interface DoorOptions {
   readonly webhooks: Webhooks
   readonly settings: DoorSettings
   readonly log: Log
-  /** Served at `/metrics`, to callers with full access. */
-  readonly metrics?: () => Promise<string>
 }
 
-export interface DoorStatus {
-  readonly state: 'listening' | 'off'
-  readonly url: string
-  readonly publicUrl: string | null
-  readonly grpcAddress: string | null
-  readonly openStreams: number
-}
-
-export interface A2aDoor {
+interface DoorStatus {
+  readonly state: 'off' | 'listening' | 'failed'
+  readonly problem?: string
   /** Where it listens. */
-  readonly url: string
-  status(): DoorStatus
-  /** Ends open streams and waits with an error. Their tasks are not affected. */
-  close(): Promise<void>
+  readonly url?: string
+  readonly publicUrl?: string | null
+  readonly grpcAddress?: string | null
+  readonly openStreams?: number
 }
 
-export async function openA2aDoor(options: DoorOptions): Promise<A2aDoor> {
-  const { server, card, limits: limitSettings } = options.settings
-  const signer = card.signingKeyFile === null ? undefined : await loadSigner(card.signingKeyFile)
-  const ports = Promise.withResolvers<Ports>()
-  const limits = new Limits(limitSettings)
-  const site = assemble(options, limits, new Cards(options.settings, signer, ports.promise))
-  const { http, grpc } = await listen(server, site)
-  ports.resolve({ http: http.port, grpc: grpc?.port })
+interface Listeners {
+  readonly http: Listener
+  readonly grpc?: Listener
+}
 
-  const url = `${server.tls ? 'https' : 'http'}://${authorityOf(server.host, http.port)}`
-  const grpcAddress = grpc ? authorityOf(server.host, grpc.port) : null
-  let state: DoorStatus['state'] = 'listening'
-  return {
-    url,
-    status: () => ({ state, url, publicUrl: server.publicUrl, grpcAddress, openStreams: limits.openStreams }),
-    async close() {
-      state = 'off'
-      await Promise.all([http.close(), grpc?.close()])
-    },
+export class A2aDoor {
+  readonly #options: DoorOptions
+  readonly #limits: Limits
+  #status: DoorStatus = { state: 'off' }
+  #listeners: Listeners | undefined
+
+  constructor(options: DoorOptions) {
+    this.#options = options
+    this.#limits = new Limits(options.settings.limits)
+  }
+
+  status(): DoorStatus {
+    return this.#listeners ? { ...this.#status, openStreams: this.#limits.openStreams } : this.#status
+  }
+
+  /** `metrics` are served at `/metrics`, to callers with full access. */
+  async open(metrics?: HttpSite['metrics']): Promise<this> {
+    const { settings } = this.#options
+    const { server, card } = settings
+    try {
+      const signer = card.signingKeyFile === null ? undefined : await loadSigner(card.signingKeyFile)
+      const ports = Promise.withResolvers<Ports>()
+      const cards = new Cards(settings, signer, ports.promise)
+      const listeners = await listen(server, this.#site(cards, metrics))
+      ports.resolve({ http: listeners.http.port, grpc: listeners.grpc?.port })
+      this.#listeners = listeners
+      this.#status = { state: 'listening', ...addressesOf(server, listeners) }
+      return this
+    } catch (error) {
+      this.#status = { state: 'failed', problem: `could not start the A2A door: ${describeError(error)}` }
+      throw error
+    }
+  }
+
+  /** Ends open streams and waits with an error. Their tasks are not affected. */
+  async close(): Promise<void> {
+    this.#status = { ...this.#status, state: 'off' }
+    await Promise.all([this.#listeners?.http.close(), this.#listeners?.grpc?.close()])
+  }
+
+  #site(cards: Cards, metrics: HttpSite['metrics']): HttpSite {
+    const { runtime, webhooks, settings, log } = this.#options
+    const limits = this.#limits
+    const authenticate = authenticator(settings.auth)
+    const tasks = new Tasks(runtime, webhooks, limits, settings.card.inputModes)
+    return {
+      runtime,
+      settings,
+      log,
+      cards,
+      metrics,
+      handler: createHandler({ tasks, webhooks, cards, limits, log }),
+      admit(credentials) {
+        const identity = authenticate(credentials)
+        limits.countRequest(identity)
+        return identity
+      },
+    }
   }
 }
 
-function assemble(options: DoorOptions, limits: Limits, cards: Cards): HttpSite {
-  const { runtime, webhooks, settings, log } = options
-  const authenticate = authenticator(settings.auth)
-  const tasks = new Tasks(runtime, webhooks, limits, settings.card.inputModes)
+function addressesOf({ host, tls, publicUrl }: ServerSettings, { http, grpc }: Listeners) {
   return {
-    ...options,
-    cards,
-    handler: createHandler({ tasks, webhooks, cards, limits, log }),
-    admit(credentials) {
-      const identity = authenticate(credentials)
-      limits.countRequest(identity)
-      return identity
-    },
+    url: `${tls ? 'https' : 'http'}://${authorityOf(host, http.port)}`,
+    publicUrl,
+    grpcAddress: grpc ? authorityOf(host, grpc.port) : null,
   }
 }
 
 /** Opens both ports or neither. gRPC's libraries are loaded only if it is wanted. */
-async function listen(server: ServerSettings, site: HttpSite): Promise<{ http: Listener; grpc?: Listener }> {
+async function listen(server: ServerSettings, site: HttpSite): Promise<Listeners> {
   const { host, port, grpcPort, tls: files } = server
   const tls = files && { cert: await readFile(files.certFile), key: await readFile(files.keyFile) }
   const http = await listenHttp({ host, port, tls }, router(site), site.log).catch(cannotListen('port', port))

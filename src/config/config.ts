@@ -56,6 +56,15 @@ export function sessionStoreUrl(input: unknown, env: Environment = process.env):
   throw new ConfigError(['a2a-node-sessions: takes a database, in A2A_NODE_STORE_SECRET_URL or as its url'])
 }
 
+export function runtimeSettingsOf({ agent, limits, store }: Config) {
+  return {
+    ...agent,
+    ...limits,
+    idleTtlMs: agent.contextIdleTtlMs,
+    leaseMs: store.url ? store.leaseMs : undefined,
+  }
+}
+
 /** Every credential that the settings hold. */
 export function credentialsOf({ auth, hub, peers, store }: Config): string[] {
   return [

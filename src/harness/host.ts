@@ -13,11 +13,6 @@ import { underLease } from './shared-sessions/holding.ts'
 import { UnsavedAgents } from './unsaved.ts'
 import { Workspaces } from './workspaces.ts'
 
-export type { HostOptions } from './options.ts'
-export { versions } from './inspect.ts'
-export { inject } from './services.ts'
-export { assertSessionsAreIn } from './shared-sessions/holding.ts'
-
 export interface DshAgentHost extends AgentHost {
   /**
    * Aborts at the first sign of a shutdown or reload, before dsh takes anything down. Stop the runtime

@@ -6,14 +6,10 @@ import type { Binding } from '../../machines/vocabulary.ts'
 import { HistoryError } from './errors.ts'
 import { readHistory } from './history.ts'
 
-const versionOf = (name: string) =>
-  (createRequire(import.meta.url)(`${name}/package.json`) as { version: string }).version
-
 /** All of dsh's packages share one version, and this one is the host's own copy. */
-export const versions = {
-  version: versionOf('dsh-a2a-node'),
-  dshVersion: versionOf('@deepseek-ai/dsh-session'),
-}
+export const { version: dshVersion } = createRequire(import.meta.url)(
+  '@deepseek-ai/dsh-session/package.json',
+) as { version: string }
 
 /** Why a task could not continue this session, if it could not. */
 export async function checkSession(

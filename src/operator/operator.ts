@@ -11,9 +11,9 @@ import { findTask, taskContent, taskRow, taskRows } from './task-views.ts'
 import { readTimeline } from './timeline.ts'
 
 export interface Doors {
-  a2a: () => A2aStatus
-  hub: () => HubStatus
-  reconnect: () => void
+  readonly a2a: () => A2aStatus
+  readonly hub: () => HubStatus
+  readonly reconnect: () => void
 }
 
 export interface OperatorOptions {

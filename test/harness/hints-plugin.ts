@@ -1,8 +1,9 @@
 /** Lets a test call `locate` and `open` inside real dsh, with roots of its choice. */
 import { randomUUID } from 'node:crypto'
 import { json } from 'node:stream/consumers'
-import { createAgentHost, inject as needed } from '../../src/harness/host.ts'
+import { createAgentHost } from '../../src/harness/host.ts'
 import { loadConfig } from '../../src/config/config.ts'
+import { inject as needed } from '../../src/harness/services.ts'
 
 export const inject = [...needed, 'webServer']
 

@@ -2,12 +2,10 @@
  * What the agent card says, as ProtoJSON: the form that is served and signed. No value in it is empty,
  * because verifiers disagree on whether an empty one is signed.
  */
-import { createRequire } from 'node:module'
 import type { Access } from '../../../machines/vocabulary.ts'
+import { manifest } from '../../common/package.ts'
 import { VERSIONS } from '../call.ts'
 import type { DoorSettings } from '../settings.ts'
-
-const { version } = createRequire(import.meta.url)('dsh-a2a-node/package.json') as { version: string }
 
 const SCOPES = ['a2a']
 
@@ -34,7 +32,7 @@ export function publicCard({ card, auth }: DoorSettings, { url, grpcAddress }: A
   return {
     name: card.name,
     description: card.description,
-    version,
+    version: manifest.version,
     supportedInterfaces: interfaces,
     capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: auth.mode === 'bearer' },
     ...(auth.mode === 'bearer' && {

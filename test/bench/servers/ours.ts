@@ -1,7 +1,7 @@
 /** Our server as shipped (auth, validation, machines, fsync), with an instant agent behind the harness port. */
 import { setTimeout } from 'node:timers/promises'
 import { textOf } from '../../../machines/vocabulary.ts'
-import { openA2aDoor } from '../../../src/a2a/door.ts'
+import { A2aDoor } from '../../../src/a2a/door.ts'
 import { Webhooks } from '../../../src/a2a/push/webhooks.ts'
 import { credentialsOf, loadConfig } from '../../../src/config/config.ts'
 import { openJournal } from '../../../src/journal/open.ts'
@@ -69,7 +69,7 @@ const lifetime = new Lifetime(log)
 const operations = watchNode({ runtime, config, log, lifetime, doors, clock: systemClock, versions: {} })
 const webhooks = new Webhooks(runtime, config, log)
 await runtime.start()
-const door = await openA2aDoor({ runtime, webhooks, settings: config, log })
+const door = await new A2aDoor({ runtime, webhooks, settings: config, log }).open()
 await operations.open()
 
 const caller = { door: 'a2a', tenant: '', authenticated: true, id: CLIENT.id, access: 'full' } as const

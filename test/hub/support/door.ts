@@ -1,7 +1,7 @@
 /** The door on a real runtime and journal, without dsh, on a clock whose waits can be cut short. */
 import { openHub } from '../../../src/hub/open.ts'
 import { openJournal } from '../../../src/journal/open.ts'
-import { loadConfig } from '../../../src/config/config.ts'
+import { loadConfig, runtimeSettingsOf } from '../../../src/config/config.ts'
 import { systemClock } from '../../../src/common/clock.ts'
 import { Runtime } from '../../../src/runtime/runtime.ts'
 import { Secrets } from '../../../src/common/secrets.ts'
@@ -55,7 +55,7 @@ export async function startDoor({ settings, home = temporaryDirectory(), act, ..
   }
   const runtime = new Runtime({
     ...parts,
-    settings: { ...config.agent, ...config.limits, idleTtlMs: config.agent.contextIdleTtlMs },
+    settings: runtimeSettingsOf(config),
     openJournal: () => openJournal(config),
     agents: { place, locate: place, open: async () => agent },
   })

@@ -1,0 +1,32 @@
+import { join } from 'node:path'
+import type { Clock } from '../common/clock.ts'
+import type { Log } from '../common/log.ts'
+import { defaultDataDirectory, type Config } from '../config/config.ts'
+import type { Journal } from '../journal/journal.ts'
+import { noteStore } from './control-directory.ts'
+import { DEFAULT_BINDINGS_DIRECTORY, importWherePresent } from './import-bindings.ts'
+import { stoppedCore } from './stopped-core.ts'
+
+/** What must be done to a journal that was just opened before it takes work. If that fails, it is closed. */
+export async function prepareJournal(
+  journal: Journal,
+  config: Config,
+  clock: Clock,
+  log: Log,
+): Promise<Journal> {
+  const { dshHome, dataDirectory, store, agent } = config
+  const workingDirectories = [process.cwd(), process.env.A2A_NODE_LAUNCH_DIRECTORY, agent.cwd]
+  const defaults = workingDirectories.flatMap((cwd) => (cwd ? join(cwd, DEFAULT_BINDINGS_DIRECTORY) : []))
+  try {
+    const isDefault = dataDirectory === defaultDataDirectory(dshHome)
+    noteStore(dshHome, {
+      dataDirectory: isDefault ? undefined : dataDirectory,
+      isPostgres: store.url !== null,
+    })
+    await importWherePresent(stoppedCore(journal, clock), [dataDirectory, ...defaults], log)
+    return journal
+  } catch (error) {
+    await journal.close()
+    throw error
+  }
+}
