@@ -27,6 +27,14 @@ export class Refusal extends Error {
   }
 }
 
+export function invalid(message: string): Refusal {
+  return new Refusal('invalid', message)
+}
+
+export function taskNotFound(): Refusal {
+  return new Refusal('taskNotFound', 'task not found')
+}
+
 export function wrongState(state: TaskState): Refusal {
   return new Refusal('wrongState', `task is ${state}`, { state })
 }

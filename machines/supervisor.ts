@@ -3,6 +3,7 @@
  * lets the event buffer drain into it. It stores nothing, so XState's own interpreter runs it.
  */
 import { assign, fromCallback, fromPromise, setup, stateIn } from 'xstate'
+import { delayAfter, spread } from './backoff.ts'
 
 export interface SupervisorInput {
   /** Epoch ms. */
@@ -34,8 +35,7 @@ export type SupervisorEvent =
   | { readonly type: 'reportRefused' }
   | { readonly type: 'reconnect' }
 
-const FIRST_RETRY_MS = 250
-const LONGEST_RETRY_MS = 5000
+const RETRY = { firstMs: 250, longestMs: 5000 }
 
 const unprovided = fromPromise<void>(() => Promise.reject(new Error('the runtime provides this actor')))
 
@@ -71,9 +71,7 @@ export const supervisorMachine = setup({
     noteHeartbeat: assign(({ context }) => ({ lastHeartbeatAt: context.now(), hubError: undefined })),
     forgetFailures: assign({ failures: 0 }),
     planRetry: assign(({ context: { failures, now, random } }) => {
-      const longest = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS)
-      // Spread, so that a hub which comes back is not met by all its nodes at once.
-      const retryDelayMs = Math.round((longest * (1 + random())) / 2)
+      const retryDelayMs = spread(delayAfter(failures, RETRY), random)
       return { failures: failures + 1, retryDelayMs, nextRetryAt: now() + retryDelayMs }
     }),
     forgetRetry: assign({ nextRetryAt: undefined }),

@@ -97,8 +97,10 @@ export interface Failure {
 
 export const OPEN_STATES = ['submitted', 'working', 'input-required'] as const
 export const TERMINAL_STATES = ['completed', 'failed', 'canceled', 'rejected'] as const
+export const TASK_STATES = [...OPEN_STATES, ...TERMINAL_STATES] as const
+
 export type TerminalState = (typeof TERMINAL_STATES)[number]
-export type TaskState = (typeof OPEN_STATES)[number] | TerminalState
+export type TaskState = (typeof TASK_STATES)[number]
 
 export function isTerminal(state: TaskState): state is TerminalState {
   return (TERMINAL_STATES as readonly TaskState[]).includes(state)

@@ -1,7 +1,7 @@
 /** The actions that ask something of the runtime. Each only describes its effect; none performs it. */
 import type { OpenTask } from '../conversation.ts'
 import { grantsApproval } from '../input.ts'
-import { Refusal, stillOpen, wrongState } from '../refusal.ts'
+import { Refusal, stillOpen, taskNotFound, wrongState } from '../refusal.ts'
 import type { Binding } from '../vocabulary.ts'
 import type { Step, Timeout } from './events.ts'
 import { currentTask } from './guards.ts'
@@ -43,7 +43,7 @@ const clamp = (ms: number, most: number) => Math.min(Math.max(ms, 0), most)
 
 function whyNotAnswerable({ context, event }: Step): Refusal {
   const task = context.conversation.tasks.find(({ id }) => event.type === 'answer' && id === event.taskId)
-  if (!task) return new Refusal('taskNotFound', 'task not found')
+  if (!task) return taskNotFound()
   if (task.parkedAt !== undefined)
     return new Refusal('staleAnswer', 'the answer names a question that is not open')
   return wrongState(task.turnOpen ? 'working' : 'submitted')

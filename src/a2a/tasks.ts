@@ -3,13 +3,13 @@ import type * as Wire from '@a2a-js/sdk'
 import { Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
 import { isTerminal, ownerOf } from '../../machines/vocabulary.ts'
-import type { Acceptance } from '../runtime/submission.ts'
+import type { Acceptance, DeliveryOrder } from '../runtime/submission.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import type { Call } from './call.ts'
 import { Fault, interrupted, invalid, storageFailed } from './fault.ts'
 import { findTask } from './find-task.ts'
 import type { Limits } from './limits.ts'
-import type { Order, Webhooks } from './push/webhooks.ts'
+import type { Webhooks } from './push/webhooks.ts'
 import { snapshotEvent, toEvent } from './wire/event.ts'
 import { toTaskQuery, toWirePage } from './wire/list.ts'
 import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
@@ -96,7 +96,7 @@ export class Tasks {
     }
     const named: unknown = wire.metadata?.inputRequestId
     const requestId = typeof named === 'string' ? named : undefined
-    const store = (...deliveries: Order[]) =>
+    const store = (...deliveries: DeliveryOrder[]) =>
       task
         ? this.#runtime.answer({ caller, message, deliveries, task, requestId })
         : this.#runtime.submit({ caller, message, deliveries, contextId: contextId || undefined })

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs'
 import { chmod, cp, mkdir, readdir, rm } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
 import { promisify } from 'node:util'
-import { Refusal } from '../../machines/refusal.ts'
+import { invalid, Refusal } from '../../machines/refusal.ts'
 import { isUnknown } from '../../machines/vocabulary.ts'
 import { defaultDataDirectory } from '../config/config.ts'
 import { contains, realLocation } from '../harness/paths.ts'
@@ -47,10 +47,10 @@ export async function backup(path: string, options: CommonOptions): Promise<numb
 async function prepare(directory: string, home: string): Promise<void> {
   const sources = SESSION_DIRECTORIES.map((name) => realLocation(join(home, name)))
   if (sources.some((source) => contains(source, realLocation(directory)))) {
-    throw new Refusal('invalid', `${directory} lies inside what is to be copied`)
+    throw invalid(`${directory} lies inside what is to be copied`)
   }
   if (existsSync(directory) && (await readdir(directory).catch(() => undefined))?.length !== 0) {
-    throw new Refusal('invalid', `${directory} exists, and is not an empty directory`)
+    throw invalid(`${directory} exists, and is not an empty directory`)
   }
   await mkdir(directory, { recursive: true })
   await chmod(directory, 0o700)

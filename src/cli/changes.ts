@@ -2,7 +2,7 @@
 import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { createInterface } from 'node:readline/promises'
-import { Refusal } from '../../machines/refusal.ts'
+import { invalid } from '../../machines/refusal.ts'
 import { DEFAULT_BINDINGS_DIRECTORY } from '../operator/import-bindings.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
 import { connect } from './connect.ts'
@@ -32,7 +32,7 @@ async function confirmReset(name: string, { caller }: ConversationRow): Promise<
   remark(
     `The agent will forget all of conversation ${name}${caller ? ` of ${callerName(caller)}` : ''}, for good.`,
   )
-  if (!process.stdin.isTTY) throw new Refusal('invalid', 'nothing was reset. Add --yes to confirm')
+  if (!process.stdin.isTTY) throw invalid('nothing was reset. Add --yes to confirm')
   using terminal = createInterface({ input: process.stdin, output: process.stderr })
   // Ctrl-C and Ctrl-D reject the question, and mean no.
   const answer = await terminal.question('Reset it? [y/N] ').catch(() => '')
@@ -43,7 +43,7 @@ export async function importBindings(path: string, options: CommonOptions): Prom
   const nested = resolve(path, DEFAULT_BINDINGS_DIRECTORY)
   const directory = existsSync(nested) ? nested : resolve(path)
   if (!existsSync(directory) || !statSync(directory).isDirectory()) {
-    throw new Refusal('invalid', `${directory} is not a directory`)
+    throw invalid(`${directory} is not a directory`)
   }
   await using connection = await connect(options, 'nothing')
   const summary = await connection.node.importBindings({ directory })

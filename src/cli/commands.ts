@@ -1,6 +1,6 @@
 /** The operator's commands. Each imports its code when it runs, and resolves to its exit code. */
 import { InvalidArgumentError, Option, type Command } from 'commander'
-import { OPEN_STATES, TERMINAL_STATES } from '../../machines/vocabulary.ts'
+import { TASK_STATES } from '../../machines/vocabulary.ts'
 import { exitCodeFor, remark, type CommonOptions } from './output.ts'
 
 const CONTEXT = 'a context id, or a conversation key'
@@ -18,12 +18,7 @@ export function addTaskCommands(program: Command): void {
 
   define(program, 'tasks [task]', async () => (await import('./views.ts')).tasks)
     .description('list the latest tasks of all callers, or show one task in full')
-    .addOption(
-      new Option('-s, --state <states...>', 'only tasks in these states').choices([
-        ...OPEN_STATES,
-        ...TERMINAL_STATES,
-      ]),
-    )
+    .addOption(new Option('-s, --state <states...>', 'only tasks in these states').choices(TASK_STATES))
     .addOption(new Option('--door <door>', 'only tasks from this door').choices(['a2a', 'hub', 'operator']))
     .option('--caller <id>', "only this caller's tasks")
     .option('-c, --context <id>', 'only tasks with this context id')

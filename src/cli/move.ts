@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs'
 import { rename } from 'node:fs/promises'
 import { join } from 'node:path'
-import { Refusal } from '../../machines/refusal.ts'
+import { invalid } from '../../machines/refusal.ts'
 import { isUnknown } from '../../machines/vocabulary.ts'
 import { loadConfig } from '../config/config.ts'
 import { readSessionFiles } from '../harness/shared-sessions/files.ts'
@@ -22,11 +22,10 @@ type Bound = Map<string, { readonly key: string; readonly historyLength: number 
 export async function move(options: CommonOptions): Promise<number> {
   const dshHome = homeOf(options)
   const { url } = loadConfig({ server: { enabled: false } }, { [STORE_URL]: process.env[STORE_URL] }).store
-  if (url === null)
-    throw new Refusal('invalid', `set ${STORE_URL} to the URL of an empty PostgreSQL database`)
+  if (url === null) throw invalid(`set ${STORE_URL} to the URL of an empty PostgreSQL database`)
   const { dataDirectory } = storeOf(dshHome)
   const file = join(dataDirectory, JOURNAL_FILE)
-  if (!existsSync(file)) throw new Refusal('invalid', `there is no journal to move in ${dataDirectory}`)
+  if (!existsSync(file)) throw invalid(`there is no journal to move in ${dataDirectory}`)
 
   const bound = await boundSessions(dshHome, dataDirectory)
   await using _lock = await DirectoryLock.take(dataDirectory)

@@ -1,5 +1,5 @@
 /** The commands that only look: `status`, `tasks` and `history`. */
-import { Refusal } from '../../machines/refusal.ts'
+import { invalid, Refusal } from '../../machines/refusal.ts'
 import type { HubStatus, Status, TaskDetail, TaskFilter, TaskRow, Timeline } from '../operator/api.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
 import type { Control } from '../operator/socket.ts'
@@ -134,8 +134,7 @@ export async function findConversation(node: Control, name: string): Promise<Con
     conversationKey,
     caller ? callerName(caller) : '',
   ])
-  throw new Refusal(
-    'invalid',
+  throw invalid(
     [`several callers use the context id ${name}. Give one of these keys:`, ...table(rows)].join('\n'),
   )
 }

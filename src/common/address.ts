@@ -18,3 +18,8 @@ export function isWildcard(host: string): boolean {
 export function isLoopback(host: string): boolean {
   return host === 'localhost' || (ipaddr.isValid(host) && ipaddr.process(host).range() === 'loopback')
 }
+
+/** Whether others on the network could read a credential that is sent there. */
+export function isInClear({ protocol, hostname }: URL): boolean {
+  return protocol === 'http:' && !isLoopback(withoutBrackets(hostname))
+}

@@ -3,3 +3,8 @@ export function describeError(error: unknown): string {
   if (!(error instanceof Error)) return String(error)
   return error.cause === undefined ? error.message : `${error.message}: ${describeError(error.cause)}`
 }
+
+/** A connection to a name with several addresses fails with one error for each, and no message of its own. */
+export function firstOfErrors(error: unknown): unknown {
+  return error instanceof AggregateError ? error.errors[0] : error
+}

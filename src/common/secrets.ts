@@ -1,5 +1,6 @@
 /** Keeps the node's own credentials out of whatever it stores, logs or sends. */
 import type { Caller, Part } from '../../machines/vocabulary.ts'
+import { isMapping } from './json.ts'
 
 export const MASK = '[redacted]'
 /** Anything shorter turns up in ordinary text, which masking would then corrupt. */
@@ -41,7 +42,7 @@ export class Secrets {
     if (!this.#escaped.some((secret) => json.includes(secret))) return value
     return JSON.parse(json, (_key, item: unknown) => {
       if (typeof item === 'string') return this.mask(item)
-      if (typeof item !== 'object' || item === null || Array.isArray(item)) return item
+      if (!isMapping(item)) return item
       return Object.fromEntries(Object.entries(item).map(([name, field]) => [this.mask(name), field]))
     }) as Value
   }

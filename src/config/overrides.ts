@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, resolve } from 'node:path'
+import { isMapping } from '../common/json.ts'
 import { ConfigError } from './errors.ts'
 
 export type Environment = Readonly<Record<string, string | undefined>>
@@ -62,10 +63,6 @@ export function readOverrides(env: Environment): Override[] {
 /** A blank variable counts as unset, as it does in a Compose file. */
 export function variable(env: Environment, name: string): string | undefined {
   return env[name]?.trim() || undefined
-}
-
-export function isMapping(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
 function fromVariables(env: Environment): Override[] {

@@ -2,7 +2,7 @@
 import { globSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseDocument } from 'yaml'
-import { isMapping } from './overrides.ts'
+import { isMapping } from '../common/json.ts'
 
 const ROW_ID = 'a2a-node'
 

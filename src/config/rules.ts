@@ -1,5 +1,5 @@
 /** What must hold between settings, and between them and the environment. */
-import { isLoopback, withoutBrackets } from '../common/address.ts'
+import { isInClear, isLoopback } from '../common/address.ts'
 import { variable, type Environment } from './overrides.ts'
 import type { Row } from './schema.ts'
 import { token } from './values.ts'
@@ -76,8 +76,7 @@ function* peerRules({ peers }: Row, env: Environment) {
 
 function* peerAddressRules(key: string, url: URL, { tokenEnv, allowInsecure }: Row['peers'][number]) {
   if (url.username || url.password) yield `${key}.url: takes no credentials; name a token in tokenEnv`
-  const isInClear = url.protocol === 'http:' && !isLoopback(withoutBrackets(url.hostname))
-  if (isInClear && tokenEnv !== null && !allowInsecure) {
+  if (isInClear(url) && tokenEnv !== null && !allowInsecure) {
     yield `${key}.url: takes https://, or its token would travel in clear; ${key}.allowInsecure allows that`
   }
 }

@@ -5,7 +5,7 @@ import { mkdir } from 'node:fs/promises'
 import { isAbsolute, join, resolve } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import type { SessionId } from '@deepseek-ai/dsh-session'
-import { Refusal } from '../../machines/refusal.ts'
+import { invalid } from '../../machines/refusal.ts'
 import { ownerOf, type Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import { accessError } from './errors.ts'
@@ -46,7 +46,7 @@ export class Workspaces {
     const registered = this.#ctx.get('workspaceRegistry')?.list() ?? []
     const named = this.#named(hint, registered)
     if (named === undefined && !isAbsolute(hint)) {
-      throw new Refusal('invalid', 'workspace not found: give the id or title of one, or an absolute path')
+      throw invalid('workspace not found: give the id or title of one, or an absolute path')
     }
     const directory = realDirectory(named ?? hint)
     const { workspaceRoots } = this.#options
@@ -58,9 +58,9 @@ export class Workspaces {
       !directory ||
       (directory !== this.#default && !roots.some((root) => root && contains(root, directory)))
     ) {
-      throw new Refusal('invalid', 'workspace is not a directory inside workspaceRoots')
+      throw invalid('workspace is not a directory inside workspaceRoots')
     }
-    if (this.#isReserved(directory)) throw new Refusal('invalid', RESERVED)
+    if (this.#isReserved(directory)) throw invalid(RESERVED)
     return directory
   }
 
@@ -107,8 +107,7 @@ export class Workspaces {
     if (byId) return byId.path
     const paths = new Set(registered.filter(({ title }) => title === hint).map(({ path }) => path))
     if (hint === this.#options.agent.workspaceTitle) paths.add(this.#default)
-    if (paths.size > 1)
-      throw new Refusal('invalid', 'several workspaces have this title: give an id or a path')
+    if (paths.size > 1) throw invalid('several workspaces have this title: give an id or a path')
     return [...paths][0]
   }
 

@@ -1,9 +1,9 @@
 /** The hub door. It needs a runtime and a link, and neither dsh nor a socket. */
 import { z } from 'zod'
-import { Refusal } from '../../machines/refusal.ts'
-import type { JsonObject } from '../../machines/vocabulary.ts'
+import { invalid } from '../../machines/refusal.ts'
 import { describeError } from '../common/errors.ts'
 import type { HubLink } from '../runtime/ports/hub.ts'
+import type { HubEvent, HubRelay, OutgoingMessage } from '../runtime/ports/peers.ts'
 import { Receiver } from './receiver.ts'
 import type { HubOptions } from './options.ts'
 import { HubReporter } from './reporter.ts'
@@ -18,19 +18,9 @@ const taskEvent = z.object({
   data: z.record(z.string(), z.unknown()).nullish(),
 })
 
-/** What the hub broadcasts of any node's task, this one's included. It does not say which node sent it. */
-export type TaskEvent = z.output<typeof taskEvent>
-
-export type OutgoingMessage = {
-  readonly toNodeId: string
-  readonly correlationId?: string
-  /** An A2A message in its JSON form. */
-  readonly message: JsonObject
-}
-
-export class HubDoor {
+export class HubDoor implements HubRelay {
   readonly #options: HubOptions
-  readonly #listeners = new Set<(event: TaskEvent) => void>()
+  readonly #listeners = new Set<(event: HubEvent) => void>()
 
   /** To be made before the runtime starts. It connects once that has recovered, and ends when that stops. */
   constructor(options: HubOptions, link: HubLink) {
@@ -56,18 +46,16 @@ export class HubDoor {
     })
   }
 
-  /** Resolves once the hub has passed the message on. Rejects if this node or the other is offline. */
   async sendA2AMessage(outgoing: OutgoingMessage): Promise<void> {
     const { runtime, settings, secrets } = this.#options
     const argument = secrets.maskAll(outgoing)
     if (roomBeside(argument, settings.maxMessageBytes) < 0) {
-      throw new Refusal('invalid', `the message is over the hub's limit of ${settings.maxMessageBytes} bytes`)
+      throw invalid(`the message is over the hub's limit of ${settings.maxMessageBytes} bytes`)
     }
     await runtime.hub.invoke({ method: 'sendA2AMessage', argument })
   }
 
-  /** The hub replays nothing, so events from while the link was down never come. */
-  onTaskEvent(listener: (event: TaskEvent) => void): () => void {
+  onTaskEvent(listener: (event: HubEvent) => void): () => void {
     this.#listeners.add(listener)
     return () => this.#listeners.delete(listener)
   }

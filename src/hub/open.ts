@@ -1,5 +1,5 @@
 /** Opens the hub door on a real link, if the settings call for one and are safe. */
-import { isLoopback, withoutBrackets } from '../common/address.ts'
+import { isInClear } from '../common/address.ts'
 import { HubDoor } from './door.ts'
 import type { HubOptions, HubSettings } from './options.ts'
 import { signalRLink } from './signalr-link.ts'
@@ -21,7 +21,8 @@ export interface OpenedHub {
 export function openHub(config: HubConfig, options: Omit<HubOptions, 'settings'>): OpenedHub {
   const { nodeId, nodeToken, hubUrl, allowInsecure } = config
   if (nodeId === null && nodeToken === null) return {}
-  const { origin, pathname, protocol, hostname, search } = new URL(hubUrl)
+  const url = new URL(hubUrl)
+  const { origin, pathname, search } = url
   const address = { url: origin + pathname, nodeId: nodeId ?? undefined }
   const misconfigured = (problem: string) => {
     options.runtime.hub.misconfigured(problem)
@@ -30,7 +31,7 @@ export function openHub(config: HubConfig, options: Omit<HubOptions, 'settings'>
 
   if (nodeId === null) return misconfigured('hub.nodeId (SUNSET_NODE_ID) is missing')
   if (nodeToken === null) return misconfigured('hub.nodeToken (SUNSET_NODE_TOKEN) is missing')
-  if (protocol === 'http:' && !allowInsecure && !isLoopback(withoutBrackets(hostname))) {
+  if (isInClear(url) && !allowInsecure) {
     return misconfigured(
       'hub.hubUrl is plain http:// and not on loopback, so the node key would travel in clear. ' +
         'Use https://, or set hub.allowInsecure (SUNSET_ALLOW_INSECURE=true)',

@@ -1,9 +1,9 @@
 /** Reads the hub's three kinds of push into one form. */
 import { randomUUID } from 'node:crypto'
-import { Message as A2AMessage, Part as A2APart } from '@a2a-js/sdk'
+import { Message as A2AMessage } from '@a2a-js/sdk'
 import { z } from 'zod'
 import { textOf, type Caller, type Part } from '../../machines/vocabulary.ts'
-import { hopsMetadata } from '../common/a2a-wire.ts'
+import { fromWireParts, hopsMetadata } from '../common/a2a-wire.ts'
 import { COORDINATOR, hubCaller, type Source } from './wire.ts'
 
 export interface Push {
@@ -120,7 +120,7 @@ function readMessage(json: z.output<typeof message>) {
     messageId: messageId || undefined,
     taskId: taskId || undefined,
     contextId: contextId || undefined,
-    parts: promptOf(parts.filter(({ content }) => content).map((part) => A2APart.toJSON(part) as Part)),
+    parts: promptOf(fromWireParts(parts)),
     workspace: json.metadata?.workspace,
     questionId: json.metadata?.questionId,
     delegationHops: json.metadata?.delegationHops,

@@ -5,13 +5,14 @@ import type { Task } from '../../machines/task.ts'
 import { isTerminal } from '../../machines/vocabulary.ts'
 import type { Delivery, DeliveryKey } from '../journal/journal.ts'
 import type { ProgressNotice } from '../runtime/feed.ts'
+import type { DeliveryOrder } from '../runtime/submission.ts'
 import type { HubOptions } from './options.ts'
 import type { RefusalNotice } from './reports/notice.ts'
 import { dialectOf, endingOf, questionOf, TaskReporter } from './task-reporter.ts'
 
 export class HubReporter {
   /** Stored with each task, so that it is reported whatever happens next. */
-  readonly delivery: Pick<Delivery, 'channel' | 'id' | 'target'>
+  readonly delivery: DeliveryOrder
   readonly #options: HubOptions
   readonly #anyNode: string
   readonly #byTask = new Map<string, TaskReporter>()

@@ -2,7 +2,7 @@
 import { hash, randomUUID } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import type { Conversation } from '../../machines/conversation.ts'
-import { Refusal, wrongState } from '../../machines/refusal.ts'
+import { invalid, Refusal, taskNotFound, wrongState } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
 import { isTerminal, ownerOf, type Binding, type Message } from '../../machines/vocabulary.ts'
 import type { Answer, Submission } from '../runtime/submission.ts'
@@ -34,7 +34,7 @@ export async function route(runtime: Runtime, rules: RoutingRules, push: Push): 
   const contextId = known?.contextId ?? push.contextId ?? named?.contextId
   const conversation = contextId && (await loadConversation(runtime, conversationKey(push.caller, contextId)))
   const own = conversation && mayAddress(push, conversation) ? conversation : undefined
-  if (known && !own) throw new Refusal('taskNotFound', 'task not found')
+  if (known && !own) throw taskNotFound()
   if (known && push.contextId !== undefined && push.contextId !== known.contextId) {
     throw invalid('contextId does not match the referenced task')
   }
@@ -42,7 +42,7 @@ export async function route(runtime: Runtime, rules: RoutingRules, push: Push): 
   const repeats = known && repeatsDispatch(push, known) ? known : await runtime.original(push.caller, message)
   if (repeats) return { repeats }
   if (push.taskId !== undefined && !named && push.source !== 'taskDispatched') {
-    throw new Refusal('taskNotFound', 'task not found')
+    throw taskNotFound()
   }
   const mayAdopt = !conversation && (rules.contextPolicy === 'client' || push.source === 'payload')
   if (contextId && !own && !mayAdopt) throw invalid('unknown contextId')
@@ -121,8 +121,4 @@ async function aliasOf(runtime: Runtime, { taskId, proposedTaskId }: Push): Prom
 
 async function placementOf(runtime: Runtime, { caller, workspace, sessionId }: Push) {
   return { ...(await runtime.locate(caller, workspace)), workspaceHint: workspace, sessionAlias: sessionId }
-}
-
-function invalid(message: string): Refusal {
-  return new Refusal('invalid', message)
 }

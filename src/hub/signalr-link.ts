@@ -9,6 +9,7 @@ import {
 } from '@microsoft/signalr'
 import { WebSocket, type ClientOptions } from 'ws'
 import type { JsonObject } from '../../machines/vocabulary.ts'
+import { firstOfErrors } from '../common/errors.ts'
 import {
   HubRefusal,
   type HubCall,
@@ -54,7 +55,7 @@ function connect(url: string, key: string, listener: HubListener): HubConnection
   client.start().then(
     () => listener.opened(),
     (error: unknown) =>
-      listener.lost(new Error('could not connect', { cause: causeOf(socketError) ?? error })),
+      listener.lost(new Error('could not connect', { cause: firstOfErrors(socketError) ?? error })),
   )
   return {
     invoke: (call) => invoke(client, call),
@@ -79,11 +80,6 @@ async function invoke(client: SignalRConnection, { method, argument }: HubCall):
 function lossOf(error: Error | undefined): Error {
   if (error?.message.startsWith(CLOSED_WITH_ERROR)) return new HubRefusal(error.message)
   return new Error('the link was lost', { cause: error })
-}
-
-/** A name with several addresses fails with one error for each, and no message of its own. */
-function causeOf(error: Error | undefined): unknown {
-  return error instanceof AggregateError ? error.errors[0] : error
 }
 
 /** Half a surrogate pair, which JSON writes as an escape, can make a hub drop every one of its clients. */

@@ -2,6 +2,7 @@
 import { nanoid } from 'nanoid'
 import { Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
+import { TASK_STATES } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
 import type { Activity } from './activity.ts'
 import type { A2aStatus, HubStatus, LogEntry, Operator, Status } from './api.ts'
@@ -77,7 +78,7 @@ export function createOperator(options: OperatorOptions): Operator {
 async function readStatus(options: OperatorOptions, startedAt: number): Promise<Status> {
   const { core, doors, activity, clock, versions } = options
   const { openTasks, loadedConversations, ...node } = core.status()
-  const tasks = Object.fromEntries(requests.TASK_STATES.map((state) => [state, 0]))
+  const tasks = Object.fromEntries(TASK_STATES.map((state) => [state, 0]))
   try {
     for (const { state, total } of await core.journal.overview.countByState()) tasks[state] = total
   } catch (error) {

@@ -2,7 +2,7 @@
 import { nanoid } from 'nanoid'
 import { Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
-import { isUnknown, type Binding, type Caller } from '../../machines/vocabulary.ts'
+import { isUnknown, TASK_STATES, type Binding, type Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import type { ConversationSummary } from '../journal/overview.ts'
@@ -107,7 +107,7 @@ async function rowOf(
   core: Core,
   { key, owner, contextId, binding }: ConversationSummary,
 ): Promise<ConversationRow> {
-  const search = { owner, contextId, states: requests.TASK_STATES, limit: 1 }
+  const search = { owner, contextId, states: TASK_STATES, limit: 1 }
   const latest = contextId === undefined ? undefined : await core.journal.overview.search(search)
   return { conversationKey: key, contextId, caller: latest?.tasks[0]?.caller, binding }
 }

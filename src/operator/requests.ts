@@ -1,10 +1,9 @@
 /** Requests arrive as JSON from a browser or another process, so each is checked here. */
 import { z } from 'zod'
-import { Refusal } from '../../machines/refusal.ts'
-import { OPEN_STATES, TERMINAL_STATES } from '../../machines/vocabulary.ts'
+import { invalid } from '../../machines/refusal.ts'
+import { TASK_STATES } from '../../machines/vocabulary.ts'
 import type { TaskCursor } from '../journal/journal.ts'
 
-export const TASK_STATES = [...OPEN_STATES, ...TERMINAL_STATES]
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const
 
 const id = z.string().regex(/^\P{Cc}{1,256}$/u, 'takes 1 to 256 characters, none of them a control character')
@@ -27,7 +26,10 @@ export const pageRequest = parser({ after: z.string().default('') })
 export const importRequest = parser({ directory: text })
 export const logFilter = parser({ level: z.enum(LOG_LEVELS).default('debug'), afterSeq: z.int().default(0) })
 export const taskFilter = parser({
-  states: z.array(z.enum(TASK_STATES)).min(1).default(TASK_STATES),
+  states: z
+    .array(z.enum(TASK_STATES))
+    .min(1)
+    .default([...TASK_STATES]),
   door: z.enum(['a2a', 'hub', 'operator']).optional(),
   caller: id.optional(),
   contextId: id.optional(),
@@ -41,6 +43,6 @@ function parser<Shape extends z.ZodRawShape>(shape: Shape) {
     const { data, error } = schema.safeParse(input ?? {})
     if (!error) return data
     const problems = error.issues.map(({ path, message }) => `${String(path[0] ?? 'request')}: ${message}`)
-    throw new Refusal('invalid', problems.join('; '))
+    throw invalid(problems.join('; '))
   }
 }

@@ -7,7 +7,7 @@ import { rmSync } from 'node:fs'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import { connect } from 'node:net'
 import { json } from 'node:stream/consumers'
-import { Refusal, type RefusalReason } from '../../machines/refusal.ts'
+import { invalid, Refusal, type RefusalReason } from '../../machines/refusal.ts'
 import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
@@ -87,11 +87,11 @@ async function reply(control: Control, request: IncomingMessage, response: Serve
   }
   try {
     const name = request.url?.slice(1) ?? ''
-    if (!Object.hasOwn(control, name)) throw new Refusal('invalid', `the running node has no command ${name}`)
+    if (!Object.hasOwn(control, name)) throw invalid(`the running node has no command ${name}`)
     if (!(Number(request.headers['content-length']) <= maxBytes)) {
       // A client that is still writing would miss the refusal.
       await once(request.resume(), 'end')
-      throw new Refusal('invalid', `the request is larger than limits.maxRequestBytes (${maxBytes})`)
+      throw invalid(`the request is larger than limits.maxRequestBytes (${maxBytes})`)
     }
     // Each method checks its own argument.
     response.end(

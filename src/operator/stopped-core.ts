@@ -5,7 +5,7 @@
 import { emptyConversation, type Conversation } from '../../machines/conversation.ts'
 import { decide, load } from '../../machines/conversation/decide.ts'
 import type { Request, Rules } from '../../machines/conversation/events.ts'
-import { Refusal, stillOpen, wrongState } from '../../machines/refusal.ts'
+import { Refusal, stillOpen, taskNotFound, wrongState } from '../../machines/refusal.ts'
 import type { Clock } from '../common/clock.ts'
 import type { Journal } from '../journal/journal.ts'
 import { newSessionId } from '../runtime/identity.ts'
@@ -49,7 +49,7 @@ export function stoppedCore(journal: Journal, clock: Clock): Core {
       await apply(await stored(conversationKey), { type: 'cancel', taskId })
       const task = await journal.tasks.get(taskId)
       if (task?.state === 'canceled') return task
-      throw task ? wrongState(task.state) : new Refusal('taskNotFound', 'task not found')
+      throw task ? wrongState(task.state) : taskNotFound()
     },
 
     async reset(key, placement) {

@@ -2,12 +2,12 @@
 import type { Recorded } from '../../machines/facts.ts'
 import { describeRequest } from '../../machines/input.ts'
 import { Refusal } from '../../machines/refusal.ts'
-import { principalOf } from '../../machines/vocabulary.ts'
+import { principalOf, TASK_STATES } from '../../machines/vocabulary.ts'
 import type { TaskCursor } from '../journal/journal.ts'
 import type { BulkyFact } from '../journal/overview.ts'
 import type { Timeline, TimelineFact } from './api.ts'
 import type { Core } from './core.ts'
-import { encodeCursor, TASK_STATES } from './requests.ts'
+import { encodeCursor } from './requests.ts'
 import { describeMessage, taskRow } from './task-views.ts'
 
 const TASKS_PER_PAGE = 20

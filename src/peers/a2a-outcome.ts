@@ -1,7 +1,8 @@
 /** Reads an outcome from the A2A SDK's types. Pure. */
-import { Part as WirePart, Role, TaskState, type Message, type Task, type TaskStatus } from '@a2a-js/sdk'
+import { Role, TaskState, type Message, type Task, type TaskStatus } from '@a2a-js/sdk'
 import { z } from 'zod'
 import { textOf, type Part } from '../../machines/vocabulary.ts'
+import { fromWireParts } from '../common/a2a-wire.ts'
 import { joinText, type Outcome } from './transport.ts'
 
 const FAILURES: Partial<Record<TaskState, string>> = {
@@ -23,13 +24,13 @@ export function isSettled({ state }: TaskStatus): boolean {
 }
 
 export function outcomeOfMessage({ parts, contextId }: Message): Outcome {
-  return { kind: 'answer', parts: partsOf(parts), contextId: contextId || undefined }
+  return { kind: 'answer', parts: fromWireParts(parts), contextId: contextId || undefined }
 }
 
 export function outcomeOfTask(task: Task): Outcome | undefined {
   const { status } = task
   if (!status || !isSettled(status)) return undefined
-  const said = partsOf(status.message?.parts)
+  const said = fromWireParts(status.message?.parts)
   const failure = FAILURES[status.state]
   if (failure) return { kind: 'failure', text: [failure, textOf({ parts: said })].filter(Boolean).join(': ') }
   if (status.state === TaskState.TASK_STATE_COMPLETED) return { kind: 'answer', parts: answerOf(task, said) }
@@ -40,13 +41,9 @@ export function outcomeOfTask(task: Task): Outcome | undefined {
 
 /** Results belong in artifacts, but servers also put them in the status, or only in the history. */
 function answerOf({ artifacts, history }: Task, said: readonly Part[]): Part[] {
-  const results = artifacts.flatMap(({ parts }) => joinText(partsOf(parts)))
+  const results = artifacts.flatMap(({ parts }) => joinText(fromWireParts(parts)))
   const text = textOf({ parts: results })
   const parts = [...results, ...said.filter((part) => !('text' in part && part.text === text))]
   const last = history.at(-1)
-  return parts.length === 0 && last?.role === Role.ROLE_AGENT ? partsOf(last.parts) : parts
-}
-
-function partsOf(parts: readonly WirePart[] = []): Part[] {
-  return parts.filter(({ content }) => content).map((part) => WirePart.toJSON(part) as Part)
+  return parts.length === 0 && last?.role === Role.ROLE_AGENT ? fromWireParts(last.parts) : parts
 }

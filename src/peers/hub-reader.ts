@@ -1,15 +1,8 @@
 /** Makes an outcome of one task's broadcasts, any of which may repeat or be missed. Pure. */
 import { z } from 'zod'
 import type { Part } from '../../machines/vocabulary.ts'
+import type { HubEvent } from '../runtime/ports/peers.ts'
 import { joinText, MAX_REPLY_BYTES, TaskGone, tooLarge, Unreachable, type Outcome } from './transport.ts'
-
-export interface HubEvent {
-  readonly taskId: string
-  readonly contextId?: string | null
-  readonly kind: string
-  readonly message?: string | null
-  readonly data?: Readonly<Record<string, unknown>> | null
-}
 
 const ANSWER = 'answer'
 const TASK_GONE = new Set<unknown>(['taskNotFound', 'wrongState', 'staleAnswer'])

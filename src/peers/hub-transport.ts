@@ -1,9 +1,9 @@
 /** A peer on the hub. The hub has no cards and no cancellation, and replays nothing. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../../machines/refusal.ts'
-import type { JsonObject } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
-import { HubReader, refusalIn, type HubEvent } from './hub-reader.ts'
+import type { HubEvent, HubRelay } from '../runtime/ports/peers.ts'
+import { HubReader, refusalIn } from './hub-reader.ts'
 import { messageOf, Unreachable } from './transport.ts'
 import type { Exchange, Letter, Outcome, RemoteTask, Transport } from './transport.ts'
 
@@ -12,14 +12,8 @@ const MAX_UNACKNOWLEDGED_SPELLS = 6
 /** Any that are dropped count as missed. */
 const MAX_UNREAD_EVENTS = 10_000
 
-/** What peers need of the hub door. */
-export interface Hub {
-  sendA2AMessage(outgoing: { toNodeId: string; correlationId: string; message: JsonObject }): Promise<void>
-  onTaskEvent(listener: (event: HubEvent) => void): () => void
-}
-
 export interface HubPeer {
-  readonly hub: Hub | undefined
+  readonly hub: HubRelay | undefined
   readonly nodeId: string
   /** After this long without news, the message is repeated in case some was missed. */
   readonly quietMs: number
@@ -36,7 +30,7 @@ export function hubTransport({ hub, ...peer }: HubPeer): Transport {
 
 class HubExchange implements Exchange {
   readonly #stopListening: () => void
-  readonly #peer: HubPeer & { readonly hub: Hub }
+  readonly #peer: HubPeer & { readonly hub: HubRelay }
   readonly #letter: Letter
   readonly #onAccepted: (task: RemoteTask) => Promise<void>
   readonly #reader = new HubReader()
@@ -49,7 +43,7 @@ class HubExchange implements Exchange {
   #quietSpells = 0
 
   constructor(
-    peer: HubPeer & { readonly hub: Hub },
+    peer: HubPeer & { readonly hub: HubRelay },
     letter: Letter,
     onAccepted: (task: RemoteTask) => Promise<void>,
   ) {

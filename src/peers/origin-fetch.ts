@@ -1,5 +1,5 @@
 /** The `fetch` for one peer. Whatever a card or a redirect says, it talks to the configured origin alone. */
-import { describeError } from '../common/errors.ts'
+import { describeError, firstOfErrors } from '../common/errors.ts'
 import { MAX_REPLY_BYTES, tooLarge, Unreachable } from './transport.ts'
 
 const MAX_REDIRECTS = 3
@@ -10,7 +10,8 @@ export function originFetch(origin: string, token: string | null, closing: Abort
   async function request(url: URL, init: RequestInit, redirectsLeft: number): Promise<Response> {
     if (url.origin !== origin) throw new Error('it redirects to another origin than the configured one')
     const response = await fetch(url, init).catch((error: Error) => {
-      throw new Unreachable(describeError(reasonOf(error)))
+      // `fetch` itself only says that it failed.
+      throw new Unreachable(describeError(firstOfErrors(error.cause ?? error)))
     })
     if (!REDIRECTS.has(response.status)) return checked(limited(response))
     await response.body?.cancel()
@@ -27,11 +28,6 @@ export function originFetch(origin: string, token: string | null, closing: Abort
     const url = Object.assign(new URL(origin), { pathname, search })
     return request(url, { ...init, headers, signal, redirect: 'manual' }, MAX_REDIRECTS)
   }
-}
-
-/** `fetch` only says that it failed. A name with several addresses has one error for each. */
-function reasonOf(error: Error): unknown {
-  return error.cause instanceof AggregateError ? error.cause.errors[0] : (error.cause ?? error)
 }
 
 async function checked(response: Response): Promise<Response> {

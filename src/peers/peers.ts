@@ -5,9 +5,9 @@ import type { Log } from '../common/log.ts'
 import type { PeerConversationKey, PeerConversationStore } from '../journal/peer-conversations.ts'
 import { hopsMetadata } from '../common/a2a-wire.ts'
 import type { Secrets } from '../common/secrets.ts'
-import type { PeerListing, PeerPort, PeerReply, PeerRequest } from '../runtime/ports/peers.ts'
+import type { HubRelay, PeerListing, PeerPort, PeerReply, PeerRequest } from '../runtime/ports/peers.ts'
 import { a2aTransport } from './a2a-transport.ts'
-import { hubTransport, type Hub } from './hub-transport.ts'
+import { hubTransport } from './hub-transport.ts'
 import { RemoteConversation, type Request } from './remote-conversation.ts'
 import { TaskGone, Unreachable, type Transport } from './transport.ts'
 
@@ -28,7 +28,7 @@ export interface PeersOptions {
   readonly peers: readonly PeerSettings[]
   readonly maxHops: number
   readonly store: () => PeerConversationStore
-  readonly hub?: Hub
+  readonly hub?: HubRelay
   readonly secrets: Secrets
   readonly log: Log
   readonly timing?: typeof TIMING

@@ -1,6 +1,7 @@
 /** One session's conversation with one peer. Whatever a later call must know is stored before it is relied on. */
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { delayAfter } from '../../machines/backoff.ts'
 import type {
   PeerConversation,
   PeerConversationKey,
@@ -10,8 +11,7 @@ import type {
 import type { PeerReply } from '../runtime/ports/peers.ts'
 import { TaskGone, Unreachable, type Outcome, type RemoteTask, type Transport } from './transport.ts'
 
-const FIRST_PAUSE_MS = 50
-const MAX_PAUSE_MS = 2000
+const RETRY = { firstMs: 50, longestMs: 2000 }
 
 /** How long a peer may stay out of reach. */
 export interface Patience {
@@ -95,7 +95,7 @@ export class RemoteConversation {
     const letter = { ...sent, contextId, question }
     using exchange = this.#outside.transport.open(letter, (task) => this.#noteAccepted(sent, task))
     let lostAt: number | undefined
-    for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(pauseMs * 2, MAX_PAUSE_MS)) {
+    for (let tries = 0; ; tries++) {
       try {
         const outcome = await exchange.advance(signal)
         if (outcome) return outcome
@@ -104,7 +104,7 @@ export class RemoteConversation {
         lostAt ??= performance.now()
         if (!(error instanceof Unreachable) || performance.now() - lostAt >= this.#patienceMs) throw error
       }
-      await sleep(pauseMs, undefined, { signal })
+      await sleep(delayAfter(tries, RETRY), undefined, { signal })
     }
   }
 

@@ -1,8 +1,9 @@
 /** The keys under which conversations and messages are stored. */
 import { hash } from 'node:crypto'
 import { nanoid } from 'nanoid'
-import { Refusal } from '../../machines/refusal.ts'
+import { invalid } from '../../machines/refusal.ts'
 import { ownerOf, type Caller, type Message } from '../../machines/vocabulary.ts'
+import { canonicalJson } from '../common/json.ts'
 
 const MAX_ID_LENGTH = 256
 
@@ -25,7 +26,7 @@ export function receiptKey(caller: Caller, messageId: string): string {
 
 /** The same for every spelling of one message: clients need not keep the order of object keys. */
 export function contentDigest({ parts }: Message): string {
-  return shortHash(JSON.stringify(parts, sortKeys))
+  return shortHash(canonicalJson(parts))
 }
 
 /** Unguessable, and in order of creation, which keeps the journal's indexes compact. */
@@ -45,17 +46,9 @@ export function timeOf(id: string): number {
 /** These ids go into indexed columns, which take neither any length nor every character. */
 export function checkId(name: string, id = ''): void {
   if (id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id)) return
-  throw new Refusal(
-    'invalid',
-    `${name} must be at most ${MAX_ID_LENGTH} characters, none of them a control character`,
-  )
+  throw invalid(`${name} must be at most ${MAX_ID_LENGTH} characters, none of them a control character`)
 }
 
 function shortHash(text: string): string {
   return hash('sha256', text, 'base64url').slice(0, 27)
-}
-
-function sortKeys(_key: string, value: unknown): unknown {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value
-  return Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
 }

@@ -1,5 +1,5 @@
 /** Takes messages in: each exactly once, however often it is sent. */
-import { Refusal, wrongState } from '../../machines/refusal.ts'
+import { Refusal, taskNotFound, wrongState } from '../../machines/refusal.ts'
 import { foldTask, type Task } from '../../machines/task.ts'
 import { textOf, type Caller, type Message } from '../../machines/vocabulary.ts'
 import type { Acceptance, Answer, Submission } from './submission.ts'
@@ -112,7 +112,7 @@ export class Intake {
       })
     for (const delivery of enclosed.deliveries) this.#supervisor.courier.dispatch(delivery)
     const answered = await tasks.asOf(taskId, facts.at(-1)?.seq ?? 0)
-    if (!answered) throw new Refusal('taskNotFound', 'task not found')
+    if (!answered) throw taskNotFound()
     return answered.task
   }
 

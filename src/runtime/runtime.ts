@@ -1,6 +1,6 @@
 /** The core as the doors and the operator see it. An expected failure is always a `Refusal`. */
 import type { Rules } from '../../machines/conversation/events.ts'
-import { Refusal, wrongState } from '../../machines/refusal.ts'
+import { taskNotFound, wrongState } from '../../machines/refusal.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { Binding, Caller, Message } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
@@ -145,7 +145,7 @@ export class Runtime {
     return this.#whileRunning(async () => {
       await this.#supervisor.conversations.ask(conversationKey, { type: 'cancel', taskId })
       const task = await this.journal.tasks.get(taskId)
-      if (!task) throw new Refusal('taskNotFound', 'task not found')
+      if (!task) throw taskNotFound()
       if (task.state !== 'canceled') throw wrongState(task.state)
       return task
     })
@@ -180,7 +180,7 @@ export class Runtime {
   /** As `follow`, from any point. From 0 it begins with the task's acceptance. */
   async *replay(taskId: string, afterSeq: number, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void> {
     const start = await this.journal.tasks.asOf(taskId, afterSeq)
-    if (!start) throw new Refusal('taskNotFound', 'task not found')
+    if (!start) throw taskNotFound()
     if (start.fact.seq > afterSeq) yield start
     yield* this.follow(start.task, signal)
   }

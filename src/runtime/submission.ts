@@ -3,11 +3,14 @@ import type { Task } from '../../machines/task.ts'
 import type { Binding, Caller, JsonObject, Message } from '../../machines/vocabulary.ts'
 import type { Delivery } from '../journal/journal.ts'
 
+/** A delivery whose task is yet to be named. */
+export type DeliveryOrder = Pick<Delivery, 'channel' | 'id' | 'target'>
+
 interface Sent {
   readonly caller: Caller
   readonly message: Message
   /** Stored in the same commit as the message, so that no fact after it goes unreported. */
-  readonly deliveries?: readonly Pick<Delivery, 'channel' | 'id' | 'target'>[]
+  readonly deliveries?: readonly DeliveryOrder[]
 }
 
 /** A message that opens a task. */

@@ -1,7 +1,6 @@
 /** What the operator reads from a journal and removes from it, whichever database holds it. */
 import { describe, expect, test } from 'vitest'
-import { ownerOf } from '../../machines/vocabulary.ts'
-import { TASK_STATES } from '../../src/operator/requests.ts'
+import { ownerOf, TASK_STATES } from '../../machines/vocabulary.ts'
 import { removeEndedBefore } from '../../src/operator/retention.ts'
 import { caller } from './support.ts'
 

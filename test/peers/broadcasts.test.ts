@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest'
-import type { Hub } from '../../src/peers/hub-transport.ts'
+import type { HubRelay } from '../../src/runtime/ports/peers.ts'
 import { openPort } from './stock.ts'
 
 /** The port on a hub whose other node replies to each message with the next list of events. */
 async function withReplies(...replies: object[][]) {
   const listeners = new Set<(event) => void>()
   const sent: string[] = []
-  const hub: Hub = {
+  const hub: HubRelay = {
     async sendA2AMessage({ correlationId }) {
       sent.push(correlationId)
       for (const event of replies.shift() ?? [])

@@ -2,6 +2,7 @@
 import { createPrivateKey, createPublicKey } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { calculateJwkThumbprint, exportJWK, FlattenedSign, type JWK } from 'jose'
+import { canonicalJson } from '../../common/json.ts'
 
 export const JWKS_PATH = '/.well-known/jwks.json'
 
@@ -28,7 +29,10 @@ export async function loadSigner(keyFile: string): Promise<Signer> {
     const kid = await calculateJwkThumbprint(jwk)
     const sign: Signer['sign'] = async (card, url) => {
       const header = { alg, typ: 'JOSE', kid, jku: `${url}${JWKS_PATH}` }
-      const jws = await new FlattenedSign(Buffer.from(canonical(card))).setProtectedHeader(header).sign(key)
+      // The SDK's canonical form leaves fields out.
+      const jws = await new FlattenedSign(Buffer.from(canonicalJson(card)))
+        .setProtectedHeader(header)
+        .sign(key)
       return { protected: jws.protected, signature: jws.signature }
     }
     // A key that is too weak to sign with is found out now, not at the first request.
@@ -37,13 +41,4 @@ export async function loadSigner(keyFile: string): Promise<Signer> {
   } catch (cause) {
     throw new Error('card.signingKeyFile takes an EC, Ed25519 or RSA private key, as PEM', { cause })
   }
-}
-
-/** RFC 8785, for a value with no key that looks like an array index. The SDK's form leaves fields out. */
-function canonical(card: object): string {
-  return JSON.stringify(card, (_key, value: unknown) =>
-    typeof value === 'object' && value !== null && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1)))
-      : value,
-  )
 }

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { A2A_CONTENT_TYPE, StreamResponse } from '@a2a-js/sdk'
 import { V03PushNotificationSerializer } from '@a2a-js/sdk/compat/v0_3/server'
+import { delayAfter, spread } from '../../../machines/backoff.ts'
 import type { Task, TaskUpdate } from '../../../machines/task.ts'
 import { isTerminal } from '../../../machines/vocabulary.ts'
 import type { Log } from '../../common/log.ts'
@@ -14,8 +15,7 @@ import type { Lanes } from './lanes.ts'
 import type { Notification, Poster } from './poster.ts'
 import { progressOf, targetOf, type Target } from './target.ts'
 
-const FIRST_RETRY_MS = 250
-const LONGEST_RETRY_MS = 300_000
+const RETRY = { firstMs: 250, longestMs: 300_000 }
 /** Counted from the event, so that a restart does not start it again. */
 const RETRY_FOR_MS = 86_400_000
 /** The receiver has judged this very event, so holding back the later ones would gain nothing. */
@@ -43,8 +43,7 @@ export function webhookCarrier({ runtime, poster, lanes, log }: Options): Carrie
       if (stuck.sentSeq > sentSeq) failures = 0
       sentSeq = stuck.sentSeq
       if (failures === 0) warn('a push notification failed and will be retried', delivery, stuck.problem)
-      const delayMs = Math.min(FIRST_RETRY_MS * 2 ** failures, LONGEST_RETRY_MS)
-      await sleep(delayMs * (1 - Math.random() / 2), undefined, { signal })
+      await sleep(spread(delayAfter(failures, RETRY), Math.random), undefined, { signal })
     }
   }
 

@@ -6,6 +6,7 @@ import type { Log } from '../../common/log.ts'
 import type { Delivery } from '../../journal/journal.ts'
 import { checkId } from '../../runtime/identity.ts'
 import type { Runtime } from '../../runtime/runtime.ts'
+import type { DeliveryOrder } from '../../runtime/submission.ts'
 import type { Call } from '../call.ts'
 import { Fault, invalid, storageFailed } from '../fault.ts'
 import { findTask } from '../find-task.ts'
@@ -18,7 +19,6 @@ import { Poster } from './poster.ts'
 import { progressOf, toWireConfig, type Target } from './target.ts'
 
 type Config = Wire.TaskPushNotificationConfig
-export type Order = Pick<Delivery, 'channel' | 'id' | 'target'>
 
 export class Webhooks {
   readonly #runtime: Runtime
@@ -47,7 +47,7 @@ export class Webhooks {
     config: Config,
     call: Call,
     task: Task | undefined,
-    store: (order: Order) => Promise<Result>,
+    store: (order: DeliveryOrder) => Promise<Result>,
   ): Promise<Result> {
     const { id, ...address } = fromWireConfig(config, this.#guard)
     const { id: callerId } = call.identity

@@ -1,11 +1,12 @@
 /** ListTasks, to and from the journal's terms. Pure. */
 import { TaskState as WireState, type ListTasksRequest, type ListTasksResponse } from '@a2a-js/sdk'
-import { OPEN_STATES, TERMINAL_STATES } from '../../../machines/vocabulary.ts'
+import { TASK_STATES } from '../../../machines/vocabulary.ts'
+import { WIRE_STATES } from '../../common/a2a-wire.ts'
 import type { TaskCursor, TaskPage, TaskQuery } from '../../journal/journal.ts'
 import { checkId } from '../../runtime/identity.ts'
 import { invalid } from '../fault.ts'
 import { checkHistoryLength } from './message.ts'
-import { toWireTask, WIRE_STATES } from './task.ts'
+import { toWireTask } from './task.ts'
 
 const DEFAULT_PAGE_SIZE = 50
 const MAX_PAGE_SIZE = 100
@@ -20,7 +21,7 @@ export function toTaskQuery(request: ListTasksRequest, owner: string): TaskQuery
   return {
     owner,
     contextId: contextId || undefined,
-    state: [...OPEN_STATES, ...TERMINAL_STATES].find((state) => WIRE_STATES[state] === status),
+    state: TASK_STATES.find((state) => WIRE_STATES[state] === status),
     statusSince: statusTimestampAfter ? parseTimestamp(statusTimestampAfter) : undefined,
     after: pageToken ? parseCursor(pageToken) : undefined,
     limit: pageSize,

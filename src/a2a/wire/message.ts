@@ -1,6 +1,7 @@
 /** A caller's message, checked and put into the core's terms. The SDK's codecs check nothing. */
-import { Part as WirePart, Role, type Message as WireMessage } from '@a2a-js/sdk'
+import { Role, type Message as WireMessage, type Part as WirePart } from '@a2a-js/sdk'
 import type { Message, Part } from '../../../machines/vocabulary.ts'
+import { fromWirePart } from '../../common/a2a-wire.ts'
 import { Fault, invalid } from '../fault.ts'
 
 export const MAX_PARTS = 1000
@@ -12,7 +13,7 @@ export function fromWireMessage(message: WireMessage): Message {
   if (message.parts.length === 0 || message.parts.length > MAX_PARTS) {
     throw invalid(`message.parts must have from 1 to ${MAX_PARTS} parts`)
   }
-  const parts = message.parts.map(fromWirePart)
+  const parts = message.parts.map(checkedPart)
   if (parts.every((part) => 'text' in part && part.text.trim() === '')) {
     throw invalid('message.parts holds nothing but empty text')
   }
@@ -25,9 +26,9 @@ export function fromWireMessage(message: WireMessage): Message {
   }
 }
 
-function fromWirePart(part: WirePart, index: number): Part {
+function checkedPart(part: WirePart, index: number): Part {
   if (!part.content) throw invalid(`message.parts[${index}] must have one of text, raw, url and data`)
-  return WirePart.toJSON(part) as Part
+  return fromWirePart(part)
 }
 
 /** With no modes, any type will do. */

@@ -1,20 +1,10 @@
 /** A task in the SDK's types. Pure. */
-import { Role, TaskState as WireState } from '@a2a-js/sdk'
+import { Role } from '@a2a-js/sdk'
 import type * as Wire from '@a2a-js/sdk'
 import { describeRequest } from '../../../machines/input.ts'
 import type { HistoryEntry, Task } from '../../../machines/task.ts'
-import type { Artifact, InputRequest, Json, Message, Part, TaskState } from '../../../machines/vocabulary.ts'
-import { toWirePart } from './part.ts'
-
-export const WIRE_STATES: Record<TaskState, WireState> = {
-  submitted: WireState.TASK_STATE_SUBMITTED,
-  working: WireState.TASK_STATE_WORKING,
-  'input-required': WireState.TASK_STATE_INPUT_REQUIRED,
-  completed: WireState.TASK_STATE_COMPLETED,
-  failed: WireState.TASK_STATE_FAILED,
-  canceled: WireState.TASK_STATE_CANCELED,
-  rejected: WireState.TASK_STATE_REJECTED,
-}
+import type { Artifact, InputRequest, Json, Message, Part } from '../../../machines/vocabulary.ts'
+import { toWirePart, WIRE_STATES } from '../../common/a2a-wire.ts'
 
 /** Common clients refuse an event or a gRPC reply of over 4 MiB, which one uploaded file could fill. */
 const DEFAULT_HISTORY_BYTES = 512 * 1024

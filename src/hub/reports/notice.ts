@@ -1,9 +1,10 @@
 /** What a dialect is given in order to word a task's news, and what both dialects say alike. */
-import { TaskState as A2AState, TaskStatusUpdateEvent } from '@a2a-js/sdk'
+import { TaskStatusUpdateEvent } from '@a2a-js/sdk'
 import { describeRequest } from '../../../machines/input.ts'
 import type { RefusalReason } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import type { Binding, JsonObject, TaskState } from '../../../machines/vocabulary.ts'
+import { WIRE_STATES } from '../../common/a2a-wire.ts'
 import type { HubReport } from '../../runtime/hub-link/outbox.ts'
 import type { ProgressStep } from '../../runtime/hub-link/progress-buffer.ts'
 import type { Source } from '../wire.ts'
@@ -75,16 +76,6 @@ export function statusText({ task, slotLimit }: Notice, heldBy?: string): string
   return task.state === 'canceled' ? 'task canceled' : task.failure?.message
 }
 
-const STATES: Record<TaskState, A2AState> = {
-  submitted: A2AState.TASK_STATE_SUBMITTED,
-  working: A2AState.TASK_STATE_WORKING,
-  'input-required': A2AState.TASK_STATE_INPUT_REQUIRED,
-  completed: A2AState.TASK_STATE_COMPLETED,
-  failed: A2AState.TASK_STATE_FAILED,
-  canceled: A2AState.TASK_STATE_CANCELED,
-  rejected: A2AState.TASK_STATE_REJECTED,
-}
-
 export interface Status {
   readonly taskId: string
   readonly contextId: string
@@ -113,7 +104,7 @@ export function statusUpdate({
 }: Status): JsonObject {
   const message =
     text === undefined ? undefined : { messageId, role: 'ROLE_AGENT', parts: [{ text }], metadata }
-  const status = { state: STATES[state], message, timestamp: new Date(at).toISOString() }
+  const status = { state: WIRE_STATES[state], message, timestamp: new Date(at).toISOString() }
   return TaskStatusUpdateEvent.toJSON(
     TaskStatusUpdateEvent.fromJSON({ taskId, contextId, status }),
   ) as JsonObject

@@ -1,4 +1,5 @@
 /** Sends reports to the hub: pipelined, in order for each subject, and again until the hub has taken them. */
+import { delayAfter } from '../../../machines/backoff.ts'
 import type { Clock } from '../../common/clock.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
@@ -8,8 +9,7 @@ import { HubRefusal, type HubCall, type HubConnection } from '../ports/hub.ts'
 const WINDOW = 128
 /** After this many refusals, a report's minimal form is tried. */
 const PATIENCE = 3
-const FIRST_RETRY_MS = 100
-const LONGEST_RETRY_MS = 30_000
+const RETRY = { firstMs: 100, longestMs: 30_000 }
 
 export interface HubReport extends HubCall {
   /** Sent instead, if the hub keeps refusing `argument`. */
@@ -172,8 +172,8 @@ export class Outbox {
     } else {
       entry.refusals++
       for (const other of lane.entries) this.#inFlight.delete(other)
-      const delayMs = needsMinimal(entry) ? 0 : FIRST_RETRY_MS * 2 ** entry.refusals
-      lane.cancelRetry = this.#clock.after(Math.min(delayMs, LONGEST_RETRY_MS), () => {
+      const delayMs = needsMinimal(entry) ? 0 : delayAfter(entry.refusals, RETRY)
+      lane.cancelRetry = this.#clock.after(delayMs, () => {
         lane.cancelRetry = undefined
         this.#resend(lane)
       })
