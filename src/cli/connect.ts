@@ -6,10 +6,11 @@ import type { Journal } from '../journal/journal.ts'
 import { openJournal } from '../journal/open.ts'
 import { Activity } from '../operator/activity.ts'
 import { socketAddress } from '../operator/control-directory.ts'
+import { createControl, type Control } from '../operator/control.ts'
 import { createLog } from '../operator/log.ts'
 import { createOperator, type Doors } from '../operator/operator.ts'
-import { createRepairs, type Sessions } from '../operator/repairs.ts'
-import { isAnswering, type Control } from '../operator/socket.ts'
+import type { Sessions } from '../operator/repairs.ts'
+import { isAnswering } from '../operator/socket.ts'
 import { notRunning, stoppedCore } from '../operator/stopped-core.ts'
 import { systemClock as clock } from '../common/clock.ts'
 import { Secrets } from '../common/secrets.ts'
@@ -83,7 +84,7 @@ export function onJournal(journal: Journal, dshHome: string): Connection {
     versions,
   })
   return {
-    node: { ...operator, ...createRepairs(core, sessions, log) },
+    node: createControl(operator, core, sessions, log),
     isRunning: false,
     [Symbol.asyncDispose]: () => journal.close(),
   }

@@ -2,8 +2,8 @@
 import { createInterface } from 'node:readline'
 import { text as readAll } from 'node:stream/consumers'
 import type { TaskDetail } from '../operator/api.ts'
-import type { AnswerPiece } from '../operator/repairs.ts'
-import type { Control } from '../operator/socket.ts'
+import type { Control } from '../operator/control.ts'
+import type { AnswerPiece } from '../operator/sending.ts'
 import { connect } from './connect.ts'
 import { commandLine, EXIT, plain, print, remark, type CommonOptions } from './output.ts'
 

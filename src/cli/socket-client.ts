@@ -2,8 +2,9 @@ import { once } from 'node:events'
 import { request, type IncomingMessage } from 'node:http'
 import { createInterface } from 'node:readline'
 import { Refusal } from '../../machines/refusal.ts'
-import type { AnswerListener } from '../operator/repairs.ts'
-import type { Control, ReplyLine } from '../operator/socket.ts'
+import type { Control } from '../operator/control.ts'
+import type { AnswerListener } from '../operator/sending.ts'
+import type { ReplyLine } from '../operator/socket.ts'
 
 /** A running node's operator interface, with each method sent over its socket. */
 export function remoteControl(socketPath: string): Control {

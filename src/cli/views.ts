@@ -1,8 +1,8 @@
 /** The commands that only look: `status`, `tasks` and `history`. */
 import { invalid, Refusal } from '../../machines/refusal.ts'
 import type { HubStatus, Status, TaskDetail, TaskFilter, TaskRow, Timeline } from '../operator/api.ts'
+import type { Control } from '../operator/control.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
-import type { Control } from '../operator/socket.ts'
 import { connect } from './connect.ts'
 import { callerName, duration, EXIT, print, remark, table, type CommonOptions } from './output.ts'
 

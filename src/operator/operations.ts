@@ -4,10 +4,11 @@ import type { Lifetime } from '../common/lifetime.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { Activity } from './activity.ts'
 import type { Operator } from './api.ts'
+import { createControl } from './control.ts'
 import type { NodeLog } from './log.ts'
 import { Metrics } from './metrics.ts'
 import { createOperator, type OperatorOptions } from './operator.ts'
-import { createRepairs, type Sessions } from './repairs.ts'
+import type { Sessions } from './repairs.ts'
 import { startRetention } from './retention.ts'
 import { serveControl } from './socket.ts'
 
@@ -47,7 +48,7 @@ export function watchNode(options: OperationsOptions): Operations {
       const { retentionDays } = config.store
       if (retentionDays !== null)
         lifetime.own('retention', startRetention(runtime, retentionDays, clock, log))
-      const control = { ...operator, ...createRepairs(runtime, sessions, log) }
+      const control = createControl(operator, runtime, sessions, log)
       const socket = { dshHome: config.dshHome, maxRequestBytes: config.limits.maxRequestBytes, clock, log }
       await lifetime.attempt('control socket', () => serveControl(control, socket))
     },

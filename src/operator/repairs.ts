@@ -1,7 +1,5 @@
-/** What only the command line offers. These name paths or make a conversation forget, so the panel has none. */
-import { nanoid } from 'nanoid'
+/** Repairs name paths or make a conversation forget, so the command line has them and the panel does not. */
 import { Refusal } from '../../machines/refusal.ts'
-import type { Task } from '../../machines/task.ts'
 import { isUnknown, TASK_STATES, type Binding, type Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
@@ -11,7 +9,6 @@ import type { Placement } from '../runtime/ports/agents.ts'
 import { OPERATOR, type Core } from './core.ts'
 import { importBindings, type ImportSummary } from './import-bindings.ts'
 import * as requests from './requests.ts'
-import { findTask } from './task-views.ts'
 
 const BINDINGS_PER_PAGE = 100
 
@@ -37,23 +34,7 @@ export interface BindingsPage {
   readonly next?: string
 }
 
-/** The next piece of an answer. With `replace`, the pieces before it are withdrawn. */
-export interface AnswerPiece {
-  readonly text: string
-  readonly replace: boolean
-}
-
-export interface AnswerListener {
-  readonly signal?: AbortSignal
-  /** Resolves once the piece has been passed on. */
-  hear(piece: AnswerPiece): Promise<void> | void
-}
-
 export interface Repairs {
-  /** Opens a task as the operator. */
-  send(request: { text: string; contextId?: string }): Promise<{ taskId: string; contextId: string }>
-  /** Passes on a task's answer as it is written, until the task ends or needs input. */
-  watch(request: { taskId: string }, listener: AnswerListener): Promise<void>
   /** The conversations that a context id or a conversation key names. */
   conversations(request: { name: string }): Promise<ConversationRow[]>
   checkBindings(request: { after?: string }): Promise<BindingsPage>
@@ -63,14 +44,6 @@ export interface Repairs {
 
 export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs {
   return {
-    async send(request) {
-      const { text, contextId } = requests.sendRequest(request)
-      const message = { messageId: nanoid(), parts: [{ text }] }
-      const { task } = await core.submit({ caller: OPERATOR, contextId, message })
-      return { taskId: task.id, contextId: task.contextId }
-    },
-    watch: async (request, listener) =>
-      watch(core, await findTask(core.journal, requests.taskRequest(request).taskId), listener),
     async conversations(request) {
       const { name } = requests.nameRequest(request)
       const { overview } = core.journal
@@ -91,15 +64,6 @@ export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs
       return binding
     },
     importBindings: (request) => importBindings(core, requests.importRequest(request).directory),
-  }
-}
-
-async function watch(core: Core, from: Task, listener: AnswerListener): Promise<void> {
-  await listener.hear({ text: from.answer, replace: true })
-  if (from.state === 'input-required') return
-  for await (const { fact, task } of core.follow(from, listener.signal)) {
-    if (fact.type === 'answerWritten') await listener.hear({ text: fact.text, replace: fact.replace })
-    if (task.state === 'input-required') return
   }
 }
 

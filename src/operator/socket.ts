@@ -11,13 +11,11 @@ import { invalid, Refusal, type RefusalReason } from '../../machines/refusal.ts'
 import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
-import type { Operator } from './api.ts'
 import { prepareControlDirectory, socketAddress } from './control-directory.ts'
-import type { AnswerPiece, AnswerListener, Repairs } from './repairs.ts'
+import type { Control } from './control.ts'
+import type { AnswerPiece, AnswerListener } from './sending.ts'
 
 const RETRY_MS = 2000
-
-export type Control = Operator & Repairs
 
 export type ReplyLine =
   | { readonly piece: AnswerPiece }
