@@ -6,12 +6,12 @@ import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../ru
 import { confine } from './confine.ts'
 import { applyPolicies, equip } from './equip.ts'
 import { failureOf } from './errors.ts'
-import { LiveHistory } from './history.ts'
+import { LiveHistory } from './sessions/history.ts'
 import type { HostOptions } from './options.ts'
 import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
 import { assign } from './current-task.ts'
-import { withdrawStalePrompts, type HeldAgent } from './sessions.ts'
+import { withdrawStalePrompts, type HeldAgent } from './sessions/acquire.ts'
 import type { Workspaces } from './workspaces.ts'
 
 export interface Surroundings {

@@ -5,8 +5,8 @@ import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
 import { accessError } from './errors.ts'
 import { resolveInside } from './paths.ts'
-import { PUBLISH_TOOL } from './publish.ts'
-import { ASK_TOOL } from './questions.ts'
+import { PUBLISH_TOOL } from './tools/publish.ts'
+import { ASK_TOOL } from './tools/questions.ts'
 
 /** Each allowed tool, with the argument that says where it acts. The search tools follow no links from there. */
 const TOOLS = new Map<string, string | null>([

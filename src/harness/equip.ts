@@ -2,11 +2,11 @@
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { effectiveSandboxMode, setSandboxMode } from '@deepseek-ai/dsh-sandbox-policy'
 import { effectiveApprovalPolicy, setApprovalPolicy } from '@deepseek-ai/dsh-user-approval'
-import { routeApprovals } from './approvals.ts'
+import { routeApprovals } from './tools/approvals.ts'
 import { ignoreMentions } from './mentions.ts'
 import type { AgentSettings } from './options.ts'
-import { publishTool } from './publish.ts'
-import { ASK_TOOL, durableAskTool } from './questions.ts'
+import { publishTool } from './tools/publish.ts'
+import { ASK_TOOL, durableAskTool } from './tools/questions.ts'
 import { isAttended } from './current-task.ts'
 
 export function equip(agent: Agent, cwd: string): (() => void)[] {

@@ -34,10 +34,6 @@ export class HistoryError extends AgentError {
   }
 }
 
-export function historyError(reason: string, cause?: unknown): AgentError {
-  return new HistoryError(reason, cause)
-}
-
 export function accessError(message: string): AgentError {
   return new AgentError({ code: 'ACCESS_DENIED', message })
 }

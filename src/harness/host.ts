@@ -3,14 +3,14 @@ import type { Context } from '@deepseek-ai/cordis'
 import { isUnknown, type Binding } from '../../machines/vocabulary.ts'
 import { AgentError, type AgentHost, type Placement } from '../runtime/ports/agents.ts'
 import { LiveAgent } from './agent.ts'
-import { failureOf, historyError } from './errors.ts'
+import { failureOf, HistoryError } from './errors.ts'
 import { checkSession } from './inspect.ts'
 import { closingSignal, hostLoaded } from './loading.ts'
 import type { HostOptions } from './options.ts'
 import { followSubagents } from './current-task.ts'
-import { acquire } from './sessions.ts'
+import { acquire } from './sessions/acquire.ts'
 import { underLease } from './shared-sessions/holding.ts'
-import { UnsavedAgents } from './unsaved.ts'
+import { UnsavedAgents } from './sessions/unsaved.ts'
 import { Workspaces } from './workspaces.ts'
 
 export interface DshAgentHost extends AgentHost {
@@ -49,7 +49,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
       try {
         await loaded()
         closing.throwIfAborted()
-        if (isUnknown(request.binding)) throw historyError('its binding file was damaged')
+        if (isUnknown(request.binding)) throw new HistoryError('its binding file was damaged')
         workspaces.assertAllowed(request.binding.cwd, request.caller)
         await workspaces.create(request.binding.cwd)
         const held = await underLease(ctx, request, () => acquire(ctx, unsaved, request))

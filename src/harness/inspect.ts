@@ -4,7 +4,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import { SessionId } from '@deepseek-ai/dsh-session'
 import type { Binding } from '../../machines/vocabulary.ts'
 import { HistoryError } from './errors.ts'
-import { readHistory } from './history.ts'
+import { readHistory } from './sessions/history.ts'
 
 /** All of dsh's packages share one version, and this one is the host's own copy. */
 export const { version: dshVersion } = createRequire(import.meta.url)(

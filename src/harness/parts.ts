@@ -9,7 +9,7 @@ import { extension, lookup } from 'mime-types'
 import type { Part } from '../../machines/vocabulary.ts'
 import type { Prompt } from '../runtime/ports/agents.ts'
 import { resolveInside, safeName } from './paths.ts'
-import { wordAnswers } from './questions.ts'
+import { wordAnswers } from './tools/questions.ts'
 
 const INBOX = 'a2a-inbox'
 /** Text up to this size fits any model, so the model need not be looked up. */

@@ -5,8 +5,8 @@
 import type { Context } from '@deepseek-ai/cordis'
 import type { AgentHandle } from '@deepseek-ai/dsh-agent'
 import type { SessionId } from '@deepseek-ai/dsh-session'
-import { historyError } from './errors.ts'
-import { isAttended } from './current-task.ts'
+import { isAttended } from '../current-task.ts'
+import { HistoryError } from '../errors.ts'
 
 export class UnsavedAgents {
   readonly #ctx: Context
@@ -41,7 +41,10 @@ export class UnsavedAgents {
       // Unlike a flush, this is refused unless the log ends where dsh stopped writing.
       await this.#ctx.get('sessionPersistence')?.append(id, handle.agent.session.events.slice(storedLength))
     } catch (error) {
-      throw historyError('its session cannot be written, or was replaced while dsh held a newer one', error)
+      throw new HistoryError(
+        'its session cannot be written, or was replaced while dsh held a newer one',
+        error,
+      )
     }
     this.#handles.delete(id)
     await handle.dispose()

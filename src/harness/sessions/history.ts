@@ -6,8 +6,8 @@ import type { Stats } from 'node:fs'
 import { rename, stat } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Session, SessionEvent, SessionId } from '@deepseek-ai/dsh-session'
-import { JournalUnusable } from '../journal/errors.ts'
-import { historyError } from './errors.ts'
+import { JournalUnusable } from '../../journal/errors.ts'
+import { HistoryError } from '../errors.ts'
 import { hasHeader } from './stored-files.ts'
 
 const NO_STORAGE = 'this host has no durable session storage'
@@ -20,15 +20,15 @@ export async function readHistory(
   length: number | null,
 ): Promise<readonly SessionEvent[] | undefined> {
   const storage = ctx.get('sessionPersistence')
-  if (!storage) throw historyError(NO_STORAGE)
+  if (!storage) throw new HistoryError(NO_STORAGE)
   const stored = await storage.readFrom(id, 0).catch((error: unknown) => {
     // dsh gives this error no code.
     const missing = error instanceof Error && error.message === `session "${id}" not found`
     if (missing && length === null) return undefined
-    if (error instanceof JournalUnusable) throw historyError(error.message, error)
-    throw historyError(`its session is ${missing ? 'missing' : 'damaged'}`, error)
+    if (error instanceof JournalUnusable) throw new HistoryError(error.message, error)
+    throw new HistoryError(`its session is ${missing ? 'missing' : 'damaged'}`, error)
   })
-  if (stored && stored.events.length < (length ?? 0)) throw historyError(SHORTER)
+  if (stored && stored.events.length < (length ?? 0)) throw new HistoryError(SHORTER)
   return stored?.events
 }
 
@@ -59,7 +59,7 @@ export class LiveHistory {
   /** Reads before it flushes, because a flush would write into a log that is missing or damaged. */
   async verify(): Promise<void> {
     this.#doubted = true
-    if (this.#session.seq < this.#length) throw historyError(SHORTER)
+    if (this.#session.seq < this.#length) throw new HistoryError(SHORTER)
     await this.#read(this.#length)
     await this.#store(() => true)
     this.#doubted = false
@@ -88,9 +88,9 @@ export class LiveHistory {
   async #store(isSuspect: (file: Stats | undefined) => boolean): Promise<number> {
     const length = this.#session.seq
     const stored = await this.#ctx.sessions.flush(this.#session).catch((error: unknown) => {
-      throw historyError('its session could not be written', error)
+      throw new HistoryError('its session could not be written', error)
     })
-    if (!stored) throw historyError(NO_STORAGE)
+    if (!stored) throw new HistoryError(NO_STORAGE)
     const file = await this.#stat()
     if (isSuspect(file)) await this.#read(length)
     this.#file = file

@@ -1,8 +1,8 @@
 /** Puts the approvals of a task's turns to its caller, and leaves those of a person's turns to the UI. */
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { nanoid } from 'nanoid'
-import type { Json } from '../../machines/vocabulary.ts'
-import { isAttended, taskOf } from './current-task.ts'
+import type { Json } from '../../../machines/vocabulary.ts'
+import { isAttended, taskOf } from '../current-task.ts'
 
 export function routeApprovals({ ctx }: Agent): (() => void)[] {
   // A request names its call but lacks the arguments, which are what a caller has to judge.

@@ -5,9 +5,9 @@ import { unescape } from 'node:querystring'
 import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { lookup } from 'mime-types'
 import { nanoid } from 'nanoid'
-import type { Artifact, Json, Part } from '../../machines/vocabulary.ts'
-import { resolveInside, safeName } from './paths.ts'
-import { taskOf, type RunningTask } from './current-task.ts'
+import type { Artifact, Json, Part } from '../../../machines/vocabulary.ts'
+import { resolveInside, safeName } from '../paths.ts'
+import { taskOf, type RunningTask } from '../current-task.ts'
 
 export const PUBLISH_TOOL = 'publish_artifact'
 

@@ -1,8 +1,8 @@
 /** A question ends the agent's turn, and its answer opens the next, so it outlasts eviction and restart. */
 import type { ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { z } from 'zod'
-import type { Part, QuestionRequest } from '../../machines/vocabulary.ts'
-import { isAttended, taskOf } from './current-task.ts'
+import type { Part, QuestionRequest } from '../../../machines/vocabulary.ts'
+import { isAttended, taskOf } from '../current-task.ts'
 
 export const ASK_TOOL = 'ask_user_question'
 

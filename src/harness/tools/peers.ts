@@ -2,9 +2,9 @@
 import { addAbortListener } from 'node:events'
 import type { Context } from '@deepseek-ai/cordis'
 import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
-import type { PeerPort, PeerReply } from '../runtime/ports/peers.ts'
-import { wordParts } from './parts.ts'
-import { causeOf, taskOf } from './current-task.ts'
+import type { PeerPort, PeerReply } from '../../runtime/ports/peers.ts'
+import { wordParts } from '../parts.ts'
+import { causeOf, taskOf } from '../current-task.ts'
 
 const PREFACES: Record<PeerReply['kind'], string> = {
   answer: '',

@@ -2,9 +2,9 @@
 import type { Context } from '@deepseek-ai/cordis'
 import { installModelSelection, type Agent, type AgentHandle } from '@deepseek-ai/dsh-agent'
 import { SessionId, type SessionEvent } from '@deepseek-ai/dsh-session'
-import { AGENT_UNAVAILABLE } from '../../machines/failures.ts'
-import { AgentError, type OpenRequest } from '../runtime/ports/agents.ts'
-import { historyError } from './errors.ts'
+import { AGENT_UNAVAILABLE } from '../../../machines/failures.ts'
+import { AgentError, type OpenRequest } from '../../runtime/ports/agents.ts'
+import { HistoryError } from '../errors.ts'
 import { readHistory } from './history.ts'
 import type { UnsavedAgents } from './unsaved.ts'
 
@@ -30,7 +30,7 @@ export async function acquire(
     // A click in the UI may have resumed it in the meantime.
     const borrowed = borrow(ctx, id)
     if (borrowed) return borrowed
-    throw error instanceof AgentError ? error : historyError('its session could not be resumed', error)
+    throw error instanceof AgentError ? error : new HistoryError('its session could not be resumed', error)
   }
 }
 
@@ -94,7 +94,7 @@ async function compose(
     await presets.mount(agentCtx, binding.presetId)
   } catch (error) {
     const reason = `its preset "${binding.presetId}" is gone or does not load`
-    if (historyLength !== null) throw historyError(reason, error)
+    if (historyLength !== null) throw new HistoryError(reason, error)
     throw new AgentError(
       { ...AGENT_UNAVAILABLE, message: `the agent could not be started: ${reason}` },
       { cause: error },
