@@ -128,7 +128,7 @@ function addContent(task: Draft, fact: TaskFact): void {
   }
 }
 
-export function addUsage(total: Usage | undefined, more: Usage | undefined): Usage | undefined {
+function addUsage(total: Usage | undefined, more: Usage | undefined): Usage | undefined {
   if (!total || !more) return total ?? more
   return {
     inputTokens: total.inputTokens + more.inputTokens,

@@ -8,7 +8,7 @@ import type { AuthSettings } from './settings.ts'
 /** A caller before its request has named a tenant. */
 export type Identity = Omit<Caller, 'tenant'>
 
-export type Credentials = Partial<Record<'authorization' | 'host' | 'origin', string>>
+type Credentials = Partial<Record<'authorization' | 'host' | 'origin', string>>
 
 /** Throws a `Fault` for a request that proves no identity. */
 export type Authenticate = (credentials: Credentials) => Identity

@@ -24,7 +24,7 @@ export interface AuthSettings {
   readonly clients: readonly { readonly id: string; readonly token: string; readonly access: Access }[]
 }
 
-export interface CardSettings {
+interface CardSettings {
   readonly name: string
   readonly description: string
   readonly skills: readonly {

@@ -8,7 +8,7 @@ import { ConfigError } from './errors.ts'
 export type Environment = Readonly<Record<string, string | undefined>>
 
 /** dsh-node-agent reads this path whatever `DSH_HOME` is, so its users' files are here. */
-export const DEFAULT_CONFIG_FILE = '/data/dsh-home/dsh-node-agent.json'
+const DEFAULT_CONFIG_FILE = '/data/dsh-home/dsh-node-agent.json'
 
 /** No shell expands the `~` in a Compose file or an env file. */
 export const asPath = (value: string) => resolve(value.replace(/^~(?=$|[/\\])/, homedir))

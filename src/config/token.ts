@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path'
 import type { Config } from './config.ts'
 
 /** The id of the client that holds the generated token. */
-export const OPERATOR_ID = 'operator'
+const OPERATOR_ID = 'operator'
 
 /** Where the generated token is. There is one only if no callers are configured. */
 export function tokenFileOf({ auth, server, dataDirectory }: Config): string | undefined {

@@ -32,7 +32,7 @@ export async function route(runtime: Runtime, rules: RoutingRules, push: Push): 
   const known = isRetry ? undefined : named
 
   const contextId = known?.contextId ?? push.contextId ?? named?.contextId
-  const conversation = contextId && (await loadConversation(runtime, conversationKey(push.caller, contextId)))
+  const conversation = contextId && (await runtime.conversation(conversationKey(push.caller, contextId)))
   const own = conversation && mayAddress(push, conversation) ? conversation : undefined
   if (known && !own) throw taskNotFound()
   if (known && push.contextId !== undefined && push.contextId !== known.contextId) {
@@ -66,12 +66,6 @@ export async function route(runtime: Runtime, rules: RoutingRules, push: Push): 
     placement: own?.binding ? undefined : await placementOf(runtime, push),
   }
   return { submission }
-}
-
-/** From memory where it can be, because loading costs as much as the conversation's queue is long. */
-export async function loadConversation(runtime: Runtime, key: string): Promise<Conversation | undefined> {
-  const loaded = runtime.snapshot(key)?.context.conversation
-  return loaded?.binding ? loaded : await runtime.journal.conversations.load(key)
 }
 
 /** Ids are broadcast to every node, so knowing one proves nothing. */

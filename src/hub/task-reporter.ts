@@ -8,7 +8,6 @@ import type { HubOptions } from './options.ts'
 import { eventDialect } from './reports/events.ts'
 import { hubIdOf, originOf, type Dialect, type Notice } from './reports/notice.ts'
 import { payloadDialect } from './reports/payloads.ts'
-import { loadConversation } from './routing.ts'
 import type { Source } from './wire.ts'
 
 /** How many batches of progress may go at once before `eventBatchMs` paces them. */
@@ -104,7 +103,7 @@ export class TaskReporter {
     const notice = () => noticeOf(this.#options, task, fact.seq)
     switch (fact.type) {
       case 'taskAccepted': {
-        const conversation = await loadConversation(runtime, task.conversationKey)
+        const conversation = await runtime.conversation(task.conversationKey)
         return () => dialect.accepted(notice(), conversation?.binding)
       }
       case 'taskHeld': {

@@ -14,7 +14,7 @@ import { TaskGone, Unreachable, type Outcome, type RemoteTask, type Transport } 
 const RETRY = { firstMs: 50, longestMs: 2000 }
 
 /** How long a peer may stay out of reach. */
-export interface Patience {
+interface Patience {
   readonly beforeAcceptanceMs: number
   /** Long enough for a restart. */
   readonly afterAcceptanceMs: number

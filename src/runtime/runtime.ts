@@ -1,4 +1,5 @@
 /** The core as the doors and the operator see it. An expected failure is always a `Refusal`. */
+import type { Conversation } from '../../machines/conversation.ts'
 import type { Rules } from '../../machines/conversation/events.ts'
 import { taskNotFound, wrongState } from '../../machines/refusal.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
@@ -118,6 +119,12 @@ export class Runtime {
   /** A loaded conversation's machine, for looking at. */
   snapshot(conversationKey: string) {
     return this.#supervisor.conversations.find(conversationKey)?.snapshot
+  }
+
+  /** From memory where it can be, because loading costs as much as the conversation's queue is long. */
+  async conversation(key: string): Promise<Conversation | undefined> {
+    const loaded = this.snapshot(key)?.context.conversation
+    return loaded?.binding ? loaded : await this.journal.conversations.load(key)
   }
 
   /** Resolves once the task is on disk. Submissions to one conversation keep the order of these calls. */

@@ -115,7 +115,7 @@ export class Supervisor {
   }
 }
 
-export function asXStateClock(clock: Clock) {
+function asXStateClock(clock: Clock) {
   return {
     setTimeout: (fire: () => void, ms: number) => clock.after(ms, fire),
     clearTimeout: (cancel: () => void) => cancel(),

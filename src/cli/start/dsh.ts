@@ -19,7 +19,7 @@ interface Launch {
 }
 
 /** The log entry with which the plugin ends its start. */
-export interface StartEntry {
+interface StartEntry {
   readonly message: 'started' | 'could not start'
   readonly fields: {
     readonly error?: string

@@ -20,7 +20,7 @@ export interface HubAttachment {
 
 const STATES = ['off', 'misconfigured', 'waiting', 'backingOff', 'closed'] as const
 const LINKED_STATES = ['connecting', 'registering', 'ready'] as const
-export type HubState = (typeof STATES)[number] | (typeof LINKED_STATES)[number]
+type HubState = (typeof STATES)[number] | (typeof LINKED_STATES)[number]
 
 /** Times are epoch ms. */
 export interface HubStatus {

@@ -11,7 +11,7 @@ export const GROUPS = {
   failed: ['failed', 'rejected'],
 } as const satisfies Record<string, readonly TaskState[]>
 
-export type Group = keyof typeof GROUPS
+type Group = keyof typeof GROUPS
 
 export interface Search {
   readonly group: Group | 'all'
