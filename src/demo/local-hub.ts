@@ -1,10 +1,10 @@
 /** A small ClusterLinkHub on loopback. Like the real one, it stores, repeats and acknowledges nothing. */
 import { randomUUID } from 'node:crypto'
-import { once } from 'node:events'
 import { createServer, type RequestListener } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { WebSocketServer, type WebSocket } from 'ws'
 import { z } from 'zod'
+import { closeNow, listenOnLoopback } from './loopback.ts'
 import { serveSignalR, type SignalRClient } from './signalr-server.ts'
 
 const PATH = '/cluster-link/hub'
@@ -69,7 +69,7 @@ export class LocalHub {
 
   static async start(options: LocalHubOptions): Promise<LocalHub> {
     const hub = new LocalHub(options)
-    await once(hub.#server.listen(0, '127.0.0.1'), 'listening')
+    await listenOnLoopback(hub.#server)
     return hub
   }
 
@@ -94,11 +94,9 @@ export class LocalHub {
     return () => this.#listeners.delete(listener)
   }
 
-  async close(): Promise<void> {
-    const closed = once(this.#server.close(), 'close')
+  close(): Promise<void> {
     for (const socket of this.#sockets.clients) socket.terminate()
-    this.#server.closeAllConnections()
-    await closed
+    return closeNow(this.#server)
   }
 
   #accept(socket: WebSocket, key: string | undefined): void {

@@ -1,9 +1,8 @@
 /** An offline stand-in for a model's HTTP endpoint. It keeps no state: a script answers each request from its contents. */
 import { randomUUID } from 'node:crypto'
-import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
+import { closeNow, listenOnLoopback } from './loopback.ts'
 import { readRequest, type ModelRequest, type RequestBody } from './model-request.ts'
 
 /** A string is one chunk of the answer. */
@@ -33,14 +32,10 @@ export async function serveModel(script: Script): Promise<ModelServer> {
   const server = createServer((incoming, response) => {
     answer(script, incoming, response).catch((error: unknown) => fail(response, 400, String(error)))
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
+  const port = await listenOnLoopback(server)
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    async close() {
-      const closed = once(server.close(), 'close')
-      server.closeAllConnections()
-      await closed
-    },
+    url: `http://127.0.0.1:${port}`,
+    close: () => closeNow(server),
   }
 }
 

@@ -1,8 +1,6 @@
 /** The agent card and the addresses in it. Brackets cite the A2A specification. */
 import { generateKeyPairSync } from 'node:crypto'
-import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
-import { createServer, type AddressInfo } from 'node:net'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { canonicalizeAgentCard, verifyAgentCardSignature } from '@a2a-js/sdk'
@@ -11,9 +9,10 @@ import { beforeAll, describe, expect, test } from 'vitest'
 import { Cards } from '../../src/a2a/card/cards.ts'
 import { loadSigner } from '../../src/a2a/card/signer.ts'
 import { loadConfig } from '../../src/config/config.ts'
-import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
+import { busyPort } from '../support/busy-port.ts'
+import { temporaryDirectory } from '../support/cleanup.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
-import { freePort } from '../support/wait.ts'
+import { freePort } from '../support/free-port.ts'
 import { AUTH, message, wire } from './support.ts'
 
 const CARD = '/.well-known/agent-card.json'
@@ -110,10 +109,7 @@ describe('a signed card behind a proxy', () => {
   })
 
   test('is not served at all if the gRPC port is busy, and the log says why', async () => {
-    const occupant = createServer()
-    await once(occupant.listen(0, '127.0.0.1'), 'listening')
-    cleanUp(() => occupant.close())
-    const [port, grpcPort] = [await freePort(), (occupant.address() as AddressInfo).port]
+    const [port, grpcPort] = [await freePort(), await busyPort()]
     await dsh.reload({ config: { server: { port, grpcPort } } })
     expect(dsh.output).toContain(`cannot listen on port ${grpcPort}, which server.grpcPort names`)
     await expect(fetch(`http://127.0.0.1:${port}${CARD}`)).rejects.toThrow()

@@ -1,12 +1,11 @@
 /** Webhooks, against receivers of the test's own on loopback. Brackets cite the A2A specification. */
-import { once } from 'node:events'
 import { createServer, type IncomingHttpHeaders } from 'node:http'
-import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { Guard } from '../../src/a2a/push/guard.ts'
 import { MAX_POSTS_PER_CALLER } from '../../src/a2a/push/lanes.ts'
 import { Poster } from '../../src/a2a/push/poster.ts'
+import { listenOnLoopback } from '../../src/demo/loopback.ts'
 import { cleanUp } from '../support/cleanup.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
@@ -24,9 +23,9 @@ async function startReceiver(status = 200, headers = {}) {
       if (receiver.status !== SILENT) response.writeHead(receiver.status, headers).end()
     })
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
+  const port = await listenOnLoopback(server)
   cleanUp(() => server.close().closeAllConnections())
-  const { port } = server.address() as AddressInfo
+
   const receiver = {
     port,
     url: `http://127.0.0.1:${port}/hook`,

@@ -1,11 +1,9 @@
-import { join } from 'node:path'
-import { packageRoot } from '../../src/common/package.ts'
-import { runProgram } from '../support/program.ts'
+import { CLI, NODE_COMPILE_CACHE, runProgram } from '../support/program.ts'
 
 /** The built command, left running with its standard input open. */
 export function spawnCli({ home }, args, env = {}) {
-  return runProgram(process.execPath, [join(packageRoot, 'lib/src/cli/main.js'), ...args], {
-    env: { DSH_HOME: home, NODE_COMPILE_CACHE: join(packageRoot, 'node_modules/.cache/compile'), ...env },
+  return runProgram(process.execPath, [CLI, ...args], {
+    env: { DSH_HOME: home, NODE_COMPILE_CACHE, ...env },
   })
 }
 

@@ -2,17 +2,15 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { packageRoot } from '../../src/common/package.ts'
 import { cliJson } from '../cli/support.ts'
 import { busyPort } from '../support/busy-port.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { FREE_PORTS, pasteCurlLine } from '../support/launcher.ts'
 import { startModel } from '../support/model.ts'
-import { runProgram, runToEnd } from '../support/program.ts'
+import { CLI, runProgram, runToEnd } from '../support/program.ts'
 
 function start(args, { home = join(temporaryDirectory(), "Zoë's home"), ...options }: any = {}) {
-  const main = join(packageRoot, 'lib/src/cli/main.js')
-  return { home, launcher: runProgram(process.execPath, [main, 'start', '--home', home, ...args], options) }
+  return { home, launcher: runProgram(process.execPath, [CLI, 'start', '--home', home, ...args], options) }
 }
 
 test('without an API key, the pasted curl line gets a demo answer, and a second paste continues it', async () => {

@@ -4,7 +4,8 @@ import { expect, test } from 'vitest'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { answerOf, stateOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
-import { call, marker } from '../support/model.ts'
+import { marker } from '../support/model.ts'
+import { askUser } from '../support/prompts.ts'
 
 const YEAR_MS = 365 * 86_400_000
 
@@ -25,9 +26,7 @@ test('a wall clock that jumps a year either way times nothing out, reorders noth
   writeFileSync(preload, shiftedClock(offset))
   const dsh = await startDsh({ env: { NODE_OPTIONS: `--import=${preload}` } })
   let client = await dsh.client()
-  const asking = await client.send(
-    call('ask_user_question', { questions: [{ id: 'q', question: 'Which?' }] }),
-  )
+  const asking = await client.send(askUser('Which?'))
   const hold = dsh.model.hold()
   const running = await client.submit(hold.prompt, { contextId: 'chat' })
   await hold.reached()

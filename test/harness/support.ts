@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto'
-import { globSync } from 'node:fs'
-import { join } from 'node:path'
 import { answerOf, type Client } from '../support/client.ts'
 import type { Dsh } from '../support/dsh.ts'
 import { call } from '../support/model.ts'
+import { sessionFiles } from '../support/sessions.ts'
 
 /** Calls the API behind dsh's web UI, as its page does. */
 export async function ui(dsh: Dsh, method: string, payload: object = {}) {
@@ -22,10 +21,9 @@ export const typeInUi = (dsh: Dsh, sessionId: string, text: string, mode = 'queu
 
 /** Starts a conversation, and finds its session as the one that is new on disk. */
 export async function converse(dsh: Dsh, client: Client, text = 'hello') {
-  const logs = () => globSync(join(dsh.home, 'sessions/*/*/session.jsonl.zstd'))
-  const before = logs()
+  const before = sessionFiles(dsh)
   const { contextId } = await client.send(text)
-  const log = logs().find((path) => !before.includes(path))!
+  const log = sessionFiles(dsh).find((path) => !before.includes(path))!
   return { contextId, log, sessionId: log.split('/').at(-2)! }
 }
 

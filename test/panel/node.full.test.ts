@@ -2,11 +2,11 @@ import { rmSync } from 'node:fs'
 import { beforeAll, expect, test } from 'vitest'
 import { busyPort } from '../support/busy-port.ts'
 import { prepareDsh, startDsh } from '../support/dsh.ts'
+import { freePort } from '../support/free-port.ts'
 import { marker } from '../support/model.ts'
 import { runToEnd } from '../support/program.ts'
-import { freePort } from '../support/wait.ts'
 import { countOf, shown, startBrowser, type Browser } from './browser.ts'
-import { ask } from './prompts.ts'
+import { askUser } from '../support/prompts.ts'
 import { storeTasks } from './stored-tasks.ts'
 
 let browser: Browser
@@ -31,7 +31,7 @@ test('a new node shows a command that holds no token, and that sends the first t
 test('the panel says when dsh is gone, recovers by itself, and still has the tasks', async () => {
   const dsh = await startDsh({ uiPort: await freePort() })
   const [client, held] = [await dsh.client(), dsh.model.hold()]
-  await client.send(ask('Still there?'))
+  await client.send(askUser('Still there?'))
   await client.submit(held.prompt)
   await held.reached()
   const { panel, row, region } = await browser.open(dsh)
@@ -96,7 +96,7 @@ test('10,000 stored tasks are counted, paged and searched, and bury no task that
   const dsh = await prepareDsh()
   await storeTasks(dsh, 10_000)
   await dsh.start()
-  await (await dsh.client()).send(ask('Seen?'))
+  await (await dsh.client()).send(askUser('Seen?'))
   const { panel, rows, region, button } = await browser.open(dsh)
 
   await shown(button(/^All/)).toBe('All 10,001')

@@ -5,7 +5,7 @@ import { answerOf, stateOf, statusTextOf, type Client } from '../support/client.
 import { startDsh, type Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { countOf, hasFocus, shown, startBrowser, type Browser } from './browser.ts'
-import { ask, askToRun } from './prompts.ts'
+import { askUser, askToRun } from '../support/prompts.ts'
 
 const clients = ['alice', 'bob'].map((id) => ({
   id,
@@ -78,7 +78,7 @@ describe('the list', () => {
 
 describe('a task that needs input', () => {
   test('is counted in the sidebar, and is answered with an option and free text', async () => {
-    const { id } = await alice.send(ask('Which colour?', 'teal', 'amber'))
+    const { id } = await alice.send(askUser('Which colour?', 'teal', 'amber'))
     const { entry, panel, row, region, button } = await browser.open(dsh)
     await shown(entry).toBe('Cluster 1')
 
@@ -135,7 +135,7 @@ describe('a conversation', () => {
 
   test('shows HTML in a prompt, a question, an answer and an id as text', async () => {
     const html = `<img src=x onerror=document.title='run'><b>bold</b>`
-    const { id } = await alice.send(ask(html, html), { contextId: html })
+    const { id } = await alice.send(askUser(html, html), { contextId: html })
     const { page, panel, row, region, button } = await browser.open(dsh)
     const markup = panel.locator('img, td b, .conversation b')
 

@@ -5,8 +5,9 @@ import { beforeAll, describe, expect, test } from 'vitest'
 import { typeInUi, ui } from '../harness/support.ts'
 import { answerOf, stateOf, textOf } from '../support/client.ts'
 import { call, marker } from '../support/model.ts'
+import { askUser } from '../support/prompts.ts'
 import { until } from '../support/wait.ts'
-import { ask, GUEST_TOKEN, question, startPair, TOKEN, type Pair } from './pair.ts'
+import { ask, GUEST_TOKEN, startPair, TOKEN, type Pair } from './pair.ts'
 
 let pair: Pair
 
@@ -24,7 +25,7 @@ describe.each(['http', 'hub'])('over %s', (peer) => {
 
   test("a peer's question comes back, and the next message answers it", async () => {
     const say = pair.talkTo(peer)
-    expect(await say(question('Which colour?'))).toMatch(/^The peer needs input.*Which colour\?/s)
+    expect(await say(askUser('Which colour?'))).toMatch(/^The peer needs input.*Which colour\?/s)
     expect(await say('teal')).toBe('echo: The user answered your question:\nteal')
     expect(await say('thanks')).toBe('echo: thanks')
   })
@@ -82,7 +83,7 @@ describe('cancelling a task', () => {
     pair.a.model.on(prompt, ({ toolResults }) =>
       toolResults[0]
         ? { tool: 'ask_user_question', arguments: { questions: [{ id: 'q', question: 'Which?' }] } }
-        : { tool: 'ask_peer', arguments: { peer: 'http', message: question(prompt) } },
+        : { tool: 'ask_peer', arguments: { peer: 'http', message: askUser(prompt) } },
     )
     const parked = await pair.client.send(prompt, { contextId: say.contextId })
     expect(await remoteState(prompt)).toBe('input-required')

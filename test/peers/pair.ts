@@ -3,8 +3,9 @@ import { KEYS, startLocalHub } from '../hub/support/hubs.ts'
 import { startNetwork } from '../hub/support/network.ts'
 import { answerOf } from '../support/client.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
+import { freePort } from '../support/free-port.ts'
 import { call } from '../support/model.ts'
-import { freePort, until } from '../support/wait.ts'
+import { until } from '../support/wait.ts'
 
 export type Pair = Awaited<ReturnType<typeof startPair>>
 
@@ -12,8 +13,6 @@ export const TOKEN = 'token-of-both-nodes-71c3'
 export const GUEST_TOKEN = 'token-of-a-guest-90ae'
 
 export const ask = (peer: string, message: string) => call('ask_peer', { peer, message })
-export const question = (text: string) =>
-  call('ask_user_question', { questions: [{ id: 'q', question: text }] })
 
 export async function startPair() {
   const hub = await startLocalHub()

@@ -3,9 +3,10 @@ import { beforeAll, describe, expect, test } from 'vitest'
 import { answerOf, statusTextOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
+import { askUser } from '../support/prompts.ts'
 import { sessionFiles } from '../support/sessions.ts'
 import { until } from '../support/wait.ts'
-import { ask, joined, question, startPair, type Pair } from './pair.ts'
+import { ask, joined, startPair, type Pair } from './pair.ts'
 
 let pair: Pair
 
@@ -17,7 +18,7 @@ describe.each(['http', 'hub'])('over %s', (peer) => {
   test("history and a peer's question outlast a crash of both nodes", async () => {
     const [say, word] = [pair.talkTo(peer), marker()]
     await say(word)
-    await say(question('Which?'))
+    await say(askUser('Which?'))
     await Promise.all(
       [pair.a, pair.b].map((dsh) => dsh.kill().then(() => dsh.start().then(() => joined(dsh)))),
     )

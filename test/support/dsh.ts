@@ -9,12 +9,12 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeEach } from 'vitest'
-import { findPackage, packageRoot } from '../../src/common/package.ts'
+import { findPackage } from '../../src/common/package.ts'
 import { prepareProfile, PROFILE } from '../../src/cli/start/profile.ts'
 import { cleanUp, temporaryDirectory } from './cleanup.ts'
 import { connect, type Identity } from './client.ts'
 import { startModel, type Model } from './model.ts'
-import { runProgram, type Program, type Variables } from './program.ts'
+import { NODE_COMPILE_CACHE, runProgram, type Program, type Variables } from './program.ts'
 import { until } from './wait.ts'
 
 export interface DshOptions {
@@ -145,7 +145,7 @@ export class Dsh {
         DSH_HOME: this.home,
         DEEPSEEK_API_KEY: 'offline',
         DEEPSEEK_BASE_URL: this.model.url,
-        NODE_COMPILE_CACHE: join(packageRoot, 'node_modules/.cache/compile'),
+        NODE_COMPILE_CACHE,
         ...env,
       },
     })

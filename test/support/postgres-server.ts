@@ -8,7 +8,8 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import pg from 'pg'
-import { freePort, until } from './wait.ts'
+import { freePort } from './free-port.ts'
+import { until } from './wait.ts'
 
 export type PostgresServer = Awaited<ReturnType<typeof launchPostgres>>
 

@@ -1,5 +1,7 @@
 /** A child process whose output is kept, and which is ended at clean-up. */
 import { spawn } from 'node:child_process'
+import { join } from 'node:path'
+import { packageRoot } from '../../src/common/package.ts'
 import { cleanUp } from './cleanup.ts'
 import { until } from './wait.ts'
 
@@ -12,6 +14,9 @@ interface Options {
   /** The caller ends it. */
   outlivesTest?: boolean
 }
+
+export const CLI = join(packageRoot, 'lib/src/cli/main.js')
+export const NODE_COMPILE_CACHE = join(packageRoot, 'node_modules/.cache/compile')
 
 /** The developer's own dsh, hub and model settings must not reach a test. */
 const PERSONAL = /^(DSH_|DEEPSEEK_|SUNSET_|A2A_NODE_|npm_(package|lifecycle)_|npm_config_local_prefix)/

@@ -1,5 +1,3 @@
-import { once } from 'node:events'
-import { createServer, type AddressInfo } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 type Falsy = false | 0 | '' | null | undefined
@@ -14,13 +12,4 @@ export async function until<Value>(check: () => Value | Falsy | Promise<Value | 
     await sleep(20)
   }
   throw timedOut
-}
-
-/** For the rare test that has to know a port in advance. Everything else listens on port 0. */
-export async function freePort() {
-  const server = createServer()
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  const { port } = server.address() as AddressInfo
-  await once(server.close(), 'close')
-  return port
 }

@@ -1,6 +1,6 @@
 /** The network between a node and its hub: a relay on loopback that can be slow, silent or down. */
-import { once } from 'node:events'
-import { connect, createServer, type AddressInfo, type Socket } from 'node:net'
+import { connect, createServer, type Socket } from 'node:net'
+import { listenOnLoopback } from '../../../src/demo/loopback.ts'
 import { cleanUp } from '../../support/cleanup.ts'
 
 export async function startNetwork(hubUrl: string) {
@@ -40,8 +40,8 @@ export async function startNetwork(hubUrl: string) {
     relay(node, hub, ['silent'])
     relay(hub, node, ['silent', 'deaf'])
   })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  network.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}${target.pathname}`
+  const port = await listenOnLoopback(server)
+  network.url = `http://127.0.0.1:${port}${target.pathname}`
   cleanUp(() => {
     network.cut()
     server.close()

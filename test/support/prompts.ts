@@ -1,7 +1,7 @@
 /** Prompts that make the scripted model ask for input. */
-import { call } from '../support/model.ts'
+import { call } from './model.ts'
 
-export const ask = (question: string, ...labels: string[]) =>
+export const askUser = (question: string, ...labels: string[]) =>
   call('ask_user_question', {
     questions: [{ id: 'q', question, options: labels.map((label) => ({ label })) }],
   })
