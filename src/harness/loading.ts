@@ -14,7 +14,8 @@ export function closingSignal(ctx: Context): AbortSignal {
   const lineage = new Set<Fiber>()
   for (let fiber = ctx.fiber; !lineage.has(fiber); fiber = fiber.parent.fiber) lineage.add(fiber)
   ctx.on('internal/status', (fiber) => {
-    if (fiber.state === UNLOADING && lineage.has(fiber)) closing.abort()
+    // A change of settings is announced for the loader's wrapper of the fiber, which shares only its context.
+    if (fiber.state === UNLOADING && lineage.has(fiber.ctx.fiber)) closing.abort()
   })
   return closing.signal
 }

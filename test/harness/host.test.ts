@@ -34,7 +34,9 @@ describe('when dsh goes down', () => {
       const answers = await Promise.all(queued.map(async ({ id }) => answerOf(await client.settled(id))))
       expect(answers).toEqual(prompts.map((prompt) => `echo: ${prompt}`))
       for (const prompt of prompts) expect(dsh.model.requestsFor(prompt)).toHaveLength(1)
-      expect(dsh.log.filter(({ level }) => level === 'warn' || level === 'error')).toEqual([])
+      expect(dsh.log.filter(({ level }) => level === 'warn' || level === 'error')).toMatchObject([
+        { message: 'a task ended as failed', fields: { taskId: running.id, code: 'NODE_RESTARTED' } },
+      ])
     },
   )
 
