@@ -3,6 +3,8 @@ import { StatementRefused } from './errors.ts'
 
 /** Keeps one transaction short enough that those waiting behind it are not held up for long. */
 const MAX_WRITES_PER_GROUP = 512
+/** A group of this size is worth its fsync, and waiting for more would only leave the database idle. */
+const ENOUGH_WRITES = 32
 
 interface Write {
   readonly statements: readonly Statement[]
@@ -15,6 +17,7 @@ export class GroupCommit {
   readonly #database: Database
   readonly #waiting: Write[] = []
   #writing: Promise<void> | undefined
+  #isGathering = false
 
   constructor(database: Database) {
     this.#database = database
@@ -23,26 +26,41 @@ export class GroupCommit {
   /** As `Database.commit`. A guard that fails, or a value that is refused, undoes its own write and no other. */
   write(statements: readonly Statement[]): Promise<number | undefined> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ statements, resolve, reject })
-      this.#writing ??= this.#writeAll()
+      if (this.#waiting.push({ statements, resolve, reject }) >= ENOUGH_WRITES) this.#begin()
+      else this.#gather()
     })
   }
 
   async idle(): Promise<void> {
-    await this.#writing
+    for (this.#begin(); this.#writing; this.#begin()) await this.#writing
   }
 
-  async #writeAll(): Promise<void> {
-    do {
-      // Gives the rest of this turn of the event loop the chance to join the group.
-      await new Promise(setImmediate)
-      const group = this.#waiting.splice(0, MAX_WRITES_PER_GROUP)
-      await this.#commit(group).catch((error: unknown) => group.forEach((write) => write.reject(error)))
-    } while (this.#waiting.length > 0)
-    this.#writing = undefined
+  /** Gives the rest of this turn of the event loop the chance to join the group. */
+  #gather(): void {
+    if (this.#isGathering) return
+    this.#isGathering = true
+    setImmediate(() => {
+      this.#isGathering = false
+      this.#begin()
+    })
   }
 
-  async #commit(group: Write[]): Promise<void> {
+  #begin(): void {
+    if (this.#writing || this.#waiting.length === 0) return
+    const group = this.#waiting.splice(0, MAX_WRITES_PER_GROUP)
+    const end = (settle: (write: Write) => void) => {
+      // The next group sets off first, so that the database works while this one's writers do.
+      this.#writing = undefined
+      this.#begin()
+      group.forEach(settle)
+    }
+    this.#writing = this.#commit(group).then(
+      (failedGuards) => end((write) => write.resolve(failedGuards.get(write))),
+      (error: unknown) => end((write) => write.reject(error)),
+    )
+  }
+
+  async #commit(group: Write[]): Promise<Map<Write, number>> {
     // A guard may fail because of an earlier write in its group, so that verdict waits for the commit too.
     const failedGuards = new Map<Write, number>()
     for (let writes = group; writes.length > 0; writes = group.filter((write) => !failedGuards.has(write))) {
@@ -55,7 +73,7 @@ export class GroupCommit {
       if (failed === undefined) break
       failedGuards.set(...locate(writes, failed))
     }
-    for (const write of group) write.resolve(failedGuards.get(write))
+    return failedGuards
   }
 }
 

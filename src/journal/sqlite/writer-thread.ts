@@ -13,7 +13,7 @@ export type Reply = { readonly failedGuard?: number } | { readonly error: string
 const connection = new DatabaseSync(workerData as string, { timeout: 5000 })
 connection.exec('pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on')
 // Eight times the default: a page that many commits touch is then copied out of the log once for them all.
-connection.exec('pragma wal_autocheckpoint = 8000')
+connection.exec('pragma wal_autocheckpoint = 8000; pragma cache_size = -16000')
 const sqlTexts: string[] = []
 const prepared: StatementSync[] = []
 
