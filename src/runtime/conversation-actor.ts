@@ -165,7 +165,7 @@ export class ConversationActor {
 
   #decide(event: Request | Report): Decision {
     const { clock } = this.#services
-    return decide(this.#snapshot, { ...event, at: clock.now(), elapsed: clock.elapsed() })
+    return decide(this.#snapshot, { at: clock.now(), elapsed: clock.elapsed(), ...event })
   }
 
   #adopt({ facts, snapshot, effects }: Decision): void {
@@ -177,6 +177,8 @@ export class ConversationActor {
     this.workSeq = facts.findLast(({ type }) => type === 'workStarted')?.seq ?? this.workSeq
     feed.publish(facts)
     for (const effect of effects) this.#effects.run(effect)
+    const received = facts.find((fact) => fact.type === 'messageReceived')
+    if (received && received.taskId === snapshot.context.conversation.tasks[0]?.id) this.#effects.offer(received)
   }
 
   /** What is on disk is now unknown, so the actor lets go of everything. A fresh one will read the truth. */

@@ -2,6 +2,7 @@ import type { Effect, Timer } from '../../machines/conversation/effects.ts'
 import type { Report } from '../../machines/conversation/events.ts'
 import type { OpenTask } from '../../machines/conversation.ts'
 import { AGENT_UNAVAILABLE } from '../../machines/failures.ts'
+import type { MessageReceived } from '../../machines/facts.ts'
 import { principalOf } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import { AgentError, type Agent, type TurnResult } from './ports/agents.ts'
@@ -25,6 +26,7 @@ export class EffectRunner {
   readonly #actor: Reporter
   readonly #timers: Partial<Record<Timer, () => void>> = {}
   #slot: SlotRequest | undefined
+  #nextMessage: MessageReceived | undefined
   #agent: Agent | undefined
   #turn: Turn | undefined
 
@@ -63,6 +65,11 @@ export class EffectRunner {
     }
   }
 
+  /** Saves reading the current task's message back. Only a task with a slot keeps it, which bounds the memory. */
+  offer(received: MessageReceived): void {
+    if (this.#slot && this.#services.slots.isGranted(this.#slot)) this.#nextMessage = received
+  }
+
   #setTimer({ timer, ms, timeout }: EffectOf<'setTimer'>): void {
     this.#clearTimer(timer)
     const cancel = this.#services.clock.after(ms, () =>
@@ -88,7 +95,7 @@ export class EffectRunner {
 
   #releaseSlot(): void {
     if (this.#slot) this.#services.slots.release(this.#slot)
-    this.#slot = undefined
+    this.#slot = this.#nextMessage = undefined
   }
 
   async #openAgent({
@@ -139,7 +146,7 @@ export class EffectRunner {
 
   async #prompt({ id: taskId, caller, request }: OpenTask, turn: Turn): Promise<TurnResult> {
     const { tasks } = this.#services.journal()
-    const message = await tasks.lastMessage(taskId)
+    const message = this.#nextMessage?.message ?? (await tasks.lastMessage(taskId))
     const answers = request?.kind === 'question' ? request : undefined
     const artifacts = answers && (await tasks.get(taskId))?.artifacts
     if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }

@@ -22,6 +22,10 @@ export class Slots {
     return this.#holding.size
   }
 
+  isGranted(request: SlotRequest): boolean {
+    return this.#holding.has(request)
+  }
+
   request(request: SlotRequest): void {
     if (request.hasRun) this.#returning.add(request)
     else

@@ -34,7 +34,9 @@ const integer = z.union(
   'must be a whole number',
 )
 const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false')
-const enumValue = z.union([integer, text], 'must be a name or a number')
+// Tried in this order because a miss is costly. A query string gives the number as text.
+const name = text.transform((value) => (/^-?\d{1,9}$/.test(value) ? Number(value) : value))
+const enumValue = z.union([name, z.int32()], 'must be a name or a number')
 
 const CONTENTS = ['text', 'raw', 'url', 'data']
 const part = fields({
