@@ -48,7 +48,8 @@ export async function route(runtime: Runtime, rules: RoutingRules, push: Push): 
   if (contextId && !own && !mayAdopt) throw invalid('unknown contextId')
   if (own?.binding) await checkBinding(runtime, push, own.binding)
 
-  if (known && !isTerminal(known.state)) {
+  // A late answer must not run as a task of its own.
+  if (known && (!isTerminal(known.state) || push.questionId !== undefined)) {
     if (known.state !== 'input-required') throw wrongState(known.state)
     return { answer: { caller: push.caller, message, task: known, requestId: push.questionId } }
   }

@@ -178,7 +178,8 @@ export class ConversationActor {
     feed.publish(facts)
     for (const effect of effects) this.#effects.run(effect)
     const received = facts.find((fact) => fact.type === 'messageReceived')
-    if (received && received.taskId === snapshot.context.conversation.tasks[0]?.id) this.#effects.offer(received)
+    if (received && received.taskId === snapshot.context.conversation.tasks[0]?.id)
+      this.#effects.offer(received)
   }
 
   /** What is on disk is now unknown, so the actor lets go of everything. A fresh one will read the truth. */

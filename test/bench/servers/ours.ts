@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises'
 import { textOf } from '../../../machines/vocabulary.ts'
 import { A2aDoor } from '../../../src/a2a/door.ts'
 import { Webhooks } from '../../../src/a2a/push/webhooks.ts'
-import { credentialsOf, loadConfig } from '../../../src/config/config.ts'
+import { credentialsOf, loadConfig, runtimeSettingsOf } from '../../../src/config/config.ts'
 import { openJournal } from '../../../src/journal/open.ts'
 import { createLog } from '../../../src/operator/log.ts'
 import { watchNode } from '../../../src/operator/operations.ts'
@@ -52,12 +52,7 @@ const config = loadConfig(
 const secrets = new Secrets(credentialsOf(config))
 const log = createLog({ secrets, bufferSize: config.hub.logBufferSize })
 const runtime = new Runtime({
-  settings: {
-    ...config.agent,
-    ...config.limits,
-    idleTtlMs: config.agent.contextIdleTtlMs,
-    leaseMs: config.store.url ? config.store.leaseMs : undefined,
-  },
+  settings: runtimeSettingsOf(config),
   openJournal: () => openJournal(config),
   agents,
   clock: systemClock,

@@ -126,6 +126,8 @@ export function dispatches(c: Cluster) {
       expect((await c.run('green', { taskId, metadata })).data.finalResponse).toContain('green')
       expect(c.events(taskId).map(({ message }) => message)).toContain('waiting for input')
       expect((await c.ended(behind)).kind).toBe('completed')
+      const late = await c.next(() => c.dispatch('blue', { taskId, metadata }))
+      expect(late).toMatchObject({ taskId: '(unresolved)', message: 'task is completed' })
     })
 
     test("keeps metadata.sessionId as an alias, never as dsh's session id", async () => {
