@@ -29,8 +29,6 @@ export class LiveAgent implements Agent {
   readonly #cwd: string
   readonly #history: LiveHistory
   readonly #disposers: (() => unknown)[] = []
-  /** Listing the session in the sidebar takes an fsync, which the first turn need not wait for. */
-  #listed: Promise<void> | undefined
   #confined = false
   #gone = false
   #running: { readonly run: Run; readonly done: Promise<void> } | undefined
@@ -71,8 +69,7 @@ export class LiveAgent implements Agent {
     this.#running?.run.end({ kind: 'stopped' })
   }
 
-  async flush(): Promise<number> {
-    await this.#listed
+  flush(): Promise<number> {
     return this.#history.flush()
   }
 
@@ -80,7 +77,6 @@ export class LiveAgent implements Agent {
     this.#gone = true
     this.#running?.run.end({ kind: 'interrupted' })
     await this.#running?.done
-    await this.#listed
     await this.#held.dispose()
     await Promise.all(this.#disposers.splice(0).map((dispose) => dispose()))
     const remnant = await this.#history.setAsideRemnant()
@@ -104,7 +100,7 @@ export class LiveAgent implements Agent {
     // A session that has a title asks no model for one.
     if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, `A2A ${title}`)
     await this.#history.flush()
-    this.#listed = workspaces.attach(this.#cwd, agent.id)
+    await workspaces.attach(this.#cwd, agent.id)
   }
 
   async #perform(run: Run): Promise<void> {
