@@ -165,6 +165,8 @@ export class EffectRunner {
   async #flush(): Promise<void> {
     const agent = this.#agent
     const isWanted = () => this.#agent === agent
+    // The turn is over, and would keep its whole answer in memory for as long as the agent idles.
+    this.#turn = undefined
     try {
       if (!agent) throw new Error('there is no agent')
       this.#actor.report({ type: 'flushed', length: await agent.flush() }, isWanted)

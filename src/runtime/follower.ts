@@ -42,7 +42,7 @@ export async function* follow(
 
 class Inbox implements TaskListener {
   #facts: Recorded<TaskFact>[] = []
-  /** The journal has facts that `#facts` lacks. */
+  /** The next facts must come from the journal, so none are held meanwhile. */
   #isBehind: boolean
   #error: Error | undefined
   #resume: (() => void) | undefined
@@ -54,13 +54,14 @@ class Inbox implements TaskListener {
   readonly wake = (): void => this.#resume?.()
 
   fact(fact: Recorded<TaskFact>): void {
-    if (this.#facts.length < MAX_BUFFERED_FACTS) this.#facts.push(fact)
-    else this.#isBehind = true
+    if (this.#isBehind || this.#facts.length === MAX_BUFFERED_FACTS) return this.catchUp()
+    this.#facts.push(fact)
     this.wake()
   }
 
   catchUp(): void {
     this.#isBehind = true
+    this.#facts = []
     this.wake()
   }
 
@@ -74,9 +75,8 @@ class Inbox implements TaskListener {
     if (this.#isBehind) {
       // Cleared first: whatever is stored during the read is then either in it or in `#facts`.
       this.#isBehind = false
-      this.#facts = []
       const page = await readJournal()
-      if (page.length === MAX_BUFFERED_FACTS) this.#isBehind = true
+      if (page.length === MAX_BUFFERED_FACTS) this.catchUp()
       return page
     }
     if (this.#facts.length > 0) return this.#facts.splice(0)
