@@ -33,7 +33,7 @@ export async function launch(kind: 'ours' | 'stock', settings: object = {}) {
   const kept = stack.move()
   return {
     ...client,
-    directory,
+    home: directory,
     ready,
     ask,
     /** What the work cost the server, and what it resolved to. */

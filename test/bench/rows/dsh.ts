@@ -18,7 +18,7 @@ const DEFAULT_EVENT_BATCH_MS = 100
 
 type Send = (text: string, contextId?: string) => Promise<string>
 
-async function startModel(onToolCall = () => {}) {
+export async function startModel(onToolCall = () => {}) {
   const model = await serveModel(async function* ({ prompt, toolResults }) {
     yield 'Well, '
     if (prompt === 'slowly') yield { wait: setTimeout(20) }

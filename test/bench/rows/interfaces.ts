@@ -1,7 +1,8 @@
 /** Everything else that a user calls, at ten times its usual size (ours) beside the usual size (baseline). */
 import { execFile } from 'node:child_process'
-import { randomUUID } from 'node:crypto'
+import { randomBytes, randomUUID } from 'node:crypto'
 import { EventEmitter, once } from 'node:events'
+import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
@@ -9,8 +10,10 @@ import { SendMessageRequest, TaskState } from '@a2a-js/sdk'
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc'
 import { packageRoot } from '../../../src/common/package.ts'
 import { HEADERS, message } from '../client.ts'
+import { launchNode } from '../dsh.ts'
 import { launch, scratchDirectory, type Server } from '../launch.ts'
 import { alternate, atMost, p50Ms, rate, row, timeMs } from '../measure.ts'
+import { startModel } from './dsh.ts'
 
 /** Cost may grow as fast as the job, with a margin for noise. */
 const LINEAR = atMost(12)
@@ -92,17 +95,42 @@ const byStore = (
     )
   })
 
-const cli = (server: Server, ...args: string[]) =>
+const cli = ({ home }: { home: string }, ...args: string[]) =>
   timeMs(() =>
     promisify(execFile)(process.execPath, [
       join(packageRoot, 'lib/src/cli/main.js'),
       ...args,
       '--home',
-      server.directory,
+      home,
     ]),
   )
 
 const contextOf = async (server: Server, id: string) => (await server.call('GetTask', { id })).contextId
+
+/** A command that reads sessions, beside real dsh with 300 conversations and with 30. */
+const bySessions = (name: string, measure: (node: { home: string }) => Promise<number>) =>
+  row(name, 'ms', LINEAR, async () => {
+    await using model = await startModel()
+    await using large = await launchNode(model.url)
+    await using small = await launchNode(model.url)
+    await rate(300, 4, () => large.send('How are you?'))
+    await rate(30, 4, () => small.send('How are you?'))
+    return await alternate(
+      () => measure(large),
+      () => measure(small),
+      3,
+    )
+  })
+
+async function importMs(server: Server, files: number) {
+  using directory = scratchDirectory()
+  for (let left = files; left > 0; left--) {
+    const key = randomBytes(32).toString('hex')
+    const binding = { version: 1, key, sessionId: randomUUID(), cwd: directory.path, presetId: null }
+    writeFileSync(join(directory.path, `${key}.json`), JSON.stringify(binding))
+  }
+  return await cli(server, 'import-bindings', directory.path)
+}
 
 export const rows = [
   bySize(
@@ -156,9 +184,17 @@ export const rows = [
   byStore('cli-reset', FLAT, async (server, id) =>
     cli(server, 'reset', await contextOf(server, id), '--yes'),
   ),
-  byStore('cli-doctor', LINEAR, (server) => cli(server, 'doctor')),
-  byStore('cli-backup', LINEAR, async (server) => {
+  bySessions('cli-doctor', (node) => cli(node, 'doctor')),
+  bySessions('cli-backup', async (node) => {
     using target = scratchDirectory()
-    return await cli(server, 'backup', join(target.path, 'backup'))
+    return await cli(node, 'backup', join(target.path, 'backup'))
+  }),
+  row('cli-import-bindings', 'ms', LINEAR, async () => {
+    await using server = await launch('ours')
+    return await alternate(
+      () => importMs(server, 1000),
+      () => importMs(server, 100),
+      3,
+    )
   }),
 ]

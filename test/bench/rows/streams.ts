@@ -1,5 +1,5 @@
 /** What a long stream costs, and what a reader who stops reading costs everyone else. */
-import { drain } from '../client.ts'
+import { connect, drain } from '../client.ts'
 import { launch, type Server } from '../launch.ts'
 import { alternate, atMost, median, pick, row, shared, timeMs, within } from '../measure.ts'
 
@@ -14,12 +14,15 @@ async function besideStock(store: string) {
 
 /** 999 streams follow one task. The thousandth has a 40 MB answer of its own, and reads it or does not. */
 async function crowd(server: Server, { stalled }: { stalled: boolean }) {
-  const big = await server.stream('stream 400 100000 5')
+  // A used socket has grown its buffers, which would take in half of the answer unread.
+  await using reader = connect(server.ready.url)
+  const big = await reader.stream('stream 400 100000 5')
   const read = stalled || drain(big)
   const { id } = await server.submit('stream 100 100 30')
   const subscribe = async () => drain((await server.post('SubscribeToTask', { id })).body)
   const othersMs = await timeMs(() => Promise.all(Array.from({ length: 999 }, subscribe)))
   await read
+  await server.ask('tasksEnded')
   const heapMb = await server.ask('heapMb')
   if (stalled) await drain(big)
   return { othersMs, heapMb }

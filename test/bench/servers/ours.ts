@@ -3,6 +3,7 @@ import { setTimeout } from 'node:timers/promises'
 import { textOf } from '../../../machines/vocabulary.ts'
 import { A2aDoor } from '../../../src/a2a/door.ts'
 import { Webhooks } from '../../../src/a2a/push/webhooks.ts'
+import { manifest } from '../../../src/common/package.ts'
 import { credentialsOf, loadConfig, runtimeSettingsOf } from '../../../src/config/config.ts'
 import { openJournal } from '../../../src/journal/open.ts'
 import { createLog } from '../../../src/operator/log.ts'
@@ -37,6 +38,9 @@ const agent: Agent = {
 const place = async () => ({ cwd: settings.directory, presetId: null })
 const agents: AgentHost = { place, locate: place, open: async () => agent }
 
+/** Some rows fail tasks on purpose, which is logged as a warning. */
+const reportErrors = (line: string) => line.includes('"level":"error"') && console.error(line)
+
 const startedAt = performance.now()
 const { row = {} } = settings
 const config = loadConfig(
@@ -50,7 +54,7 @@ const config = loadConfig(
   { DSH_HOME: settings.directory },
 )
 const secrets = new Secrets(credentialsOf(config))
-const log = createLog({ secrets, bufferSize: config.hub.logBufferSize })
+const log = createLog({ secrets, bufferSize: config.hub.logBufferSize, write: reportErrors })
 const runtime = new Runtime({
   settings: runtimeSettingsOf(config),
   openJournal: () => openJournal(config),
@@ -59,9 +63,19 @@ const runtime = new Runtime({
   log,
   secrets,
 })
-const doors = { a2a: () => ({ state: 'listening' }), hub: () => ({ state: 'off' }) }
+const doors = { a2a: () => door.status(), hub: () => ({ state: 'off' }) }
+const versions = { version: manifest.version, dshVersion: manifest.devDependencies['@deepseek-ai/dsh'] }
 const lifetime = new Lifetime(log)
-const operations = watchNode({ runtime, config, log, lifetime, doors, clock: systemClock, versions: {} })
+const operations = watchNode({
+  runtime,
+  config,
+  log,
+  lifetime,
+  doors,
+  sessions: agents,
+  clock: systemClock,
+  versions,
+})
 const webhooks = new Webhooks(runtime, config, log)
 await runtime.start()
 const door = await new A2aDoor({ runtime, webhooks, settings: config, log }).open()
@@ -84,6 +98,9 @@ serve(
       return ids
     },
     operator: (method: string, request: object) => operations.operator[method](request),
+    async tasksEnded() {
+      while (runtime.status().openTasks > 0) await setTimeout(1)
+    },
     async idle() {
       while (runtime.status().loadedConversations > 0) await setTimeout(1)
     },
