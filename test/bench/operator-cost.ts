@@ -1,7 +1,7 @@
 /**
  * Times the operator's reads on a journal of 1,000,000 tasks, and what metrics add to each task.
  *
- *   node test/operator/measure.ts [--postgres]
+ *   node test/bench/operator-cost.ts [--postgres]
  */
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
