@@ -8,7 +8,7 @@ import type { ProgressNotice } from '../runtime/feed.ts'
 import type { DeliveryOrder } from '../runtime/submission.ts'
 import type { HubOptions } from './options.ts'
 import type { RefusalNotice } from './reports/notice.ts'
-import { dialectOf, endingOf, questionOf, TaskReporter } from './task-reporter.ts'
+import { dialectOf, endingOf, TaskReporter } from './task-reporter.ts'
 
 export class HubReporter {
   /** Stored with each task, so that it is reported whatever happens next. */
@@ -70,8 +70,7 @@ export class HubReporter {
 
   /** A node that repeats its message may have missed the question, and the hub has no way to ask for it. */
   repeatQuestion(task: Task): void {
-    if (task.state === 'input-required')
-      void this.#options.runtime.hub.outbox.post(task.id, () => questionOf(this.#options, task))
+    this.#byTask.get(task.id)?.repeatQuestion()
   }
 
   /** A refusal belongs to no task, so it survives an outage but not a restart. */

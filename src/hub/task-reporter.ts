@@ -23,7 +23,7 @@ export function endingOf(options: HubOptions, task: Task): HubReport[] {
 }
 
 /** The events with which a parked task asks for its input. */
-export function questionOf(options: HubOptions, task: Task): HubReport[] {
+function questionOf(options: HubOptions, task: Task): HubReport[] {
   return dialectOf(originOf(task).source).status(noticeOf(options, task, `again:${task.seq}`))
 }
 
@@ -78,6 +78,12 @@ export class TaskReporter {
     this.#pacedUntil = Math.max(this.#pacedUntil, now - BURST * settings.eventBatchMs) + settings.eventBatchMs
     if (isUrgent || this.#pacedUntil <= now) this.#postProgress()
     else this.#cancelBatch = clock.after(this.#pacedUntil - now, () => this.#postProgress())
+  }
+
+  /** Only a question that is the last thing posted: one that is still to come must not overtake earlier states. */
+  repeatQuestion(): void {
+    const task = this.#task
+    if (task?.state === 'input-required') this.#post(() => questionOf(this.#options, task))
   }
 
   async #tell(update: TaskUpdate): Promise<void> {
