@@ -131,6 +131,7 @@ export class TaskReporter {
   async #end(task: Task): Promise<void> {
     const { hub } = this.#options.runtime
     this.#postProgress()
+    this.#task = task
     await this.#confirmed
     if (this.#savedSeq < this.#postedSeq) await this.#save(this.#postedSeq)
     if (this.#signal.aborted) return
