@@ -29,13 +29,14 @@ const struct = z.custom((value) => typeof value === 'object' && !Array.isArray(v
 // Either alphabet, padded or not, in one line or many. Node's decoder would skip anything else in silence.
 const base64 = text.regex(/^[\w+/\r\n-]*(=[\r\n=]*)?$/, 'must be base64')
 // Query strings give these as text.
+const WHOLE_NUMBER = /^-?\d{1,9}$/
 const integer = z.union(
-  [z.int32(), text.regex(/^-?\d{1,9}$/, 'must be a whole number').transform(Number)],
+  [z.int32(), text.regex(WHOLE_NUMBER, 'must be a whole number').transform(Number)],
   'must be a whole number',
 )
 const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false')
 // Tried in this order because a miss is costly. A query string gives the number as text.
-const name = text.transform((value) => (/^-?\d{1,9}$/.test(value) ? Number(value) : value))
+const name = text.transform((value) => (WHOLE_NUMBER.test(value) ? Number(value) : value))
 const enumValue = z.union([name, z.int32()], 'must be a name or a number')
 
 const CONTENTS = ['text', 'raw', 'url', 'data']
