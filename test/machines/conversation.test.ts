@@ -7,17 +7,9 @@ import { canonical } from '../../machines/conversation/routes.ts'
 import { AGENT_UNAVAILABLE, historyUnavailable } from '../../machines/failures.ts'
 import { UNKNOWN_BINDING } from '../../machines/vocabulary.ts'
 import { explorerOf } from './explore.ts'
+import { binding, caller, message, OUTCOMES, text } from './samples.ts'
 
 const rules = { turnTimeoutMs: 9, inputTimeoutMs: 8, idleTtlMs: 7, maxQueuedTasksPerConversation: 2 }
-const caller = { door: 'a2a', tenant: '', authenticated: true, id: 'alice', access: 'full' }
-const binding = { sessionId: 'session', cwd: '/work', presetId: null }
-const message = { messageId: 'message', parts: [{ text: 'yes' }] }
-const text = { type: 'answerWritten', text: 'text', replace: true, last: true }
-const OUTCOMES = [
-  { kind: 'completed' },
-  { kind: 'asked', request: { kind: 'question', id: 'question', questions: [] } },
-  { kind: 'interrupted' },
-]
 
 /** What the runtime can report once an effect is under way, by the state that asked for the effect. */
 const REPORTS: [state: object, events: (string | object)[]][] = [

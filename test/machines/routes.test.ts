@@ -6,17 +6,9 @@ import { decide, load } from '../../machines/conversation/decide.ts'
 import { effects } from '../../machines/conversation/effects.ts'
 import { conversationMachine } from '../../machines/conversation/machine.ts'
 import { historyUnavailable, TURN_TIMEOUT } from '../../machines/failures.ts'
+import { binding, caller, message, OUTCOMES, text as closingText } from './samples.ts'
 
 const rules = { turnTimeoutMs: 50, inputTimeoutMs: 70, idleTtlMs: 90, maxQueuedTasksPerConversation: 3 }
-const caller = { door: 'a2a', tenant: '', authenticated: true, id: 'ada', access: 'full' }
-const binding = { sessionId: 'session', cwd: '/work', presetId: null }
-const message = { messageId: 'm', parts: [{ text: 'yes' }] }
-const closingText = { type: 'answerWritten', text: 'done', replace: true, last: true }
-const outcomes = [
-  { kind: 'completed' },
-  { kind: 'interrupted' },
-  { kind: 'asked', request: { kind: 'question', id: 'q', questions: [] } },
-]
 
 /** What each type of event can carry, given the conversation and a number that no other event has. */
 const payloads = {
@@ -30,7 +22,7 @@ const payloads = {
   agentUnavailable: () => [{ failure: TURN_TIMEOUT }, { failure: historyUnavailable('it is gone') }],
   output: () => [{ output: closingText }],
   approvalRequested: () => [{ request: { kind: 'approval', id: 'a', toolName: 'bash' } }],
-  turnEnded: () => outcomes.map((outcome) => ({ end: { outcome, closingText } })),
+  turnEnded: () => OUTCOMES.map((outcome) => ({ end: { outcome, closingText } })),
   flushed: (_, n) => [{ length: n }],
 }
 
