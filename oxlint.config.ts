@@ -1,3 +1,4 @@
+import { basename } from 'node:path'
 import { defineConfig, type OxlintOverride } from 'oxlint'
 
 const CORE = ['common', 'journal', 'runtime']
@@ -9,8 +10,8 @@ const MAY_IMPORT: Record<string, string[]> = {
   runtime: ['common', 'journal'],
   config: ['common'],
   demo: ['common', 'config'],
-  a2a: CORE,
-  hub: CORE,
+  'doors/a2a': CORE,
+  'doors/hub': CORE,
   peers: CORE,
   harness: [...CORE, 'config'],
   operator: [...CORE, 'config'],
@@ -32,7 +33,7 @@ const restrict = (files: string, patterns: { group: string[]; message: string }[
 function layer([folder, allowed]: [string, string[]]): OxlintOverride {
   const others = Object.keys(MAY_IMPORT).filter((other) => other !== folder && !allowed.includes(other))
   const group = [
-    ...others.map((other) => `../**/${other}/**`),
+    ...others.map((other) => `../**/${basename(other)}/**`),
     ...NEVER,
     ...(KNOW_DSH.includes(folder) ? [] : ['@deepseek-ai/**']),
   ]

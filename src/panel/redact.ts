@@ -1,4 +1,4 @@
-import { TITLE_LENGTH } from '../runtime/intake.ts'
+import { TITLE_LENGTH } from '../runtime/admission/intake.ts'
 import type { Secrets } from '../common/secrets.ts'
 
 /** Fewer characters say little about a secret, and turn up by chance. */

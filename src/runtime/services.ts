@@ -3,12 +3,12 @@ import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
 import type { Journal } from '../journal/journal.ts'
 import type { Feed } from './feed.ts'
-import type { LiveAgents } from './live-agents.ts'
-import type { OpenTasks } from './open-tasks.ts'
-import type { Ownership } from './ownership.ts'
+import type { LiveAgents } from './conversation/live-agents.ts'
+import type { OpenTasks } from './admission/open-tasks.ts'
+import type { Ownership } from './cluster/ownership.ts'
 import type { AgentHost } from './ports/agents.ts'
 import type { Secrets } from '../common/secrets.ts'
-import type { Slots } from './slots.ts'
+import type { Slots } from './admission/slots.ts'
 
 /** What all conversations share. */
 export interface Services {

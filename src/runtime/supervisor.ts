@@ -4,10 +4,10 @@ import { supervisorMachine } from '../../machines/supervisor.ts'
 import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
 import type { Journal } from '../journal/journal.ts'
-import { Conversations } from './conversations.ts'
-import { Courier } from './courier.ts'
+import { Conversations } from './conversation/conversations.ts'
+import { Courier } from './delivery/courier.ts'
 import { unavailable } from './errors.ts'
-import { HubGateway } from './hub-link/gateway.ts'
+import { HubGateway } from './hub-gateway.ts'
 import type { Services } from './services.ts'
 
 /** dsh allows a plugin five seconds to unload. An agent that needs longer than this is left behind. */

@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url'
 export async function apply(_ctx: unknown, { pluginDirectory }: { pluginDirectory: string }) {
   const load = (path: string) => import(pathToFileURL(join(pluginDirectory, 'lib/src', path)).href)
   tellModelTheMessageId((await load('harness/agent.js')).LiveAgent.prototype)
-  postToLoopbackOnly((await load('a2a/push/poster.js')).Poster.prototype)
+  postToLoopbackOnly((await load('doors/a2a/push/poster.js')).Poster.prototype)
   console.log('conformance fixture: ready')
 }
 

@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest'
 import { loadConfig } from '../../src/config/config.ts'
-import { openHub } from '../../src/hub/open.ts'
+import { openHub } from '../../src/doors/hub/open.ts'
 
 /** The runtime is a stand-in that never starts, so no address here is ever dialled. */
 function open(hub: object, env = {}) {

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { eventDialect } from '../../src/hub/reports/events.ts'
-import { payloadDialect } from '../../src/hub/reports/payloads.ts'
+import { eventDialect } from '../../src/doors/hub/reports/events.ts'
+import { payloadDialect } from '../../src/doors/hub/reports/payloads.ts'
 
 const text = fc
   .tuple(

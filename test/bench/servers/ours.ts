@@ -1,8 +1,8 @@
 /** Our server as shipped (auth, validation, machines, fsync), with an instant agent behind the harness port. */
 import { setTimeout } from 'node:timers/promises'
 import { textOf } from '../../../machines/vocabulary.ts'
-import { A2aDoor } from '../../../src/a2a/door.ts'
-import { Webhooks } from '../../../src/a2a/push/webhooks.ts'
+import { A2aDoor } from '../../../src/doors/a2a/door.ts'
+import { Webhooks } from '../../../src/doors/a2a/push/webhooks.ts'
 import { manifest } from '../../../src/common/package.ts'
 import { credentialsOf, loadConfig, runtimeSettingsOf } from '../../../src/config/config.ts'
 import { openJournal } from '../../../src/journal/open.ts'

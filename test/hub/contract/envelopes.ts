@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { signalRLink } from '../../../src/hub/signalr-link.ts'
-import { registration } from '../../../src/hub/wire.ts'
+import { signalRLink } from '../../../src/doors/hub/signalr-link.ts'
+import { registration } from '../../../src/doors/hub/wire.ts'
 import { marker } from '../../support/model.ts'
 import type { Cluster } from '../support/cluster.ts'
 import { KEYS } from '../support/hubs.ts'

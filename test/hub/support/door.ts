@@ -1,5 +1,5 @@
 /** The door on a real runtime and journal, without dsh, on a clock whose waits can be cut short. */
-import { openHub } from '../../../src/hub/open.ts'
+import { openHub } from '../../../src/doors/hub/open.ts'
 import { openJournal } from '../../../src/journal/open.ts'
 import { loadConfig, runtimeSettingsOf } from '../../../src/config/config.ts'
 import { systemClock } from '../../../src/common/clock.ts'

@@ -1,5 +1,5 @@
 import { SendMessageRequest, type StreamResponse } from '@a2a-js/sdk'
-import { Call } from '../../../src/a2a/call.ts'
+import { Call } from '../../../src/doors/a2a/call.ts'
 import { WIRE_STATES } from '../../../src/common/a2a-wire.ts'
 import { conversationOf, type Move } from './events.ts'
 import { isHubTask } from './hub.ts'

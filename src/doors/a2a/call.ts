@@ -1,0 +1,59 @@
+import { ServerCallContext } from '@a2a-js/sdk/server'
+import type { Caller } from '../../../machines/vocabulary.ts'
+import type { Identity } from './auth.ts'
+import { Fault } from './fault.ts'
+
+export const VERSIONS = ['1.0', '0.3'] as const
+export type Version = (typeof VERSIONS)[number]
+
+interface CallOptions {
+  readonly identity: Identity
+  readonly version: Version
+  /** Aborts when the client has left or the door closes. */
+  readonly signal: AbortSignal
+  readonly lastEventId?: string
+  /** The `Host` header. */
+  readonly host?: string
+}
+
+/**
+ * One request, as the handler sees it on any binding. The SDK's transports pass it through untouched,
+ * so it also carries back what they have no place for.
+ */
+export class Call extends ServerCallContext {
+  readonly identity: Identity
+  readonly version: Version
+  readonly signal: AbortSignal
+  readonly lastEventId: string | undefined
+  readonly host: string | undefined
+  /** The id of the stream event that the handler yielded last. */
+  eventId = 0
+  /** Why the handler refused the request. */
+  fault: Fault | undefined
+
+  constructor({ identity, version, signal, lastEventId, host }: CallOptions) {
+    super({ requestedVersion: version })
+    this.identity = identity
+    this.version = version
+    this.signal = signal
+    this.lastEventId = lastEventId || undefined
+    this.host = host
+  }
+
+  callerIn(tenant: string): Caller {
+    return { ...this.identity, tenant }
+  }
+}
+
+/** Only major and minor count. `undefined`: the request names no version. */
+export function parseVersion(requested: string | null | undefined): Version | undefined {
+  if (!requested) return undefined
+  const version = VERSIONS.find((known) => requested === known || requested.startsWith(`${known}.`))
+  if (version) return version
+  throw new Fault('VERSION_NOT_SUPPORTED', `A2A-Version must be one of: ${VERSIONS.join(', ')}`)
+}
+
+/** A v0.3 client need not name its version. */
+export function mayBeLegacy(requested: string | undefined): boolean {
+  return !requested || requested === '0.3' || requested.startsWith('0.3.')
+}

@@ -1,0 +1,90 @@
+/** The cards as they are served. Each is built and signed once, which also keeps its ETag stable. */
+import { hash } from 'node:crypto'
+import { hostname } from 'node:os'
+import { AgentCard } from '@a2a-js/sdk'
+import type { Access } from '../../../../machines/vocabulary.ts'
+import { authorityOf, isWildcard, withoutBrackets } from '../../../common/address.ts'
+import type { Call } from '../call.ts'
+import { Fault } from '../fault.ts'
+import type { DoorSettings } from '../settings.ts'
+import { extendedCard, publicCard, withLegacyFields, type Addresses } from './content.ts'
+import type { Signer } from './signer.ts'
+
+export interface Ports {
+  readonly http: number
+  readonly grpc: number | undefined
+}
+
+export interface ServedCard {
+  readonly body: string
+  readonly etag: string
+  readonly typed: AgentCard
+}
+
+/** The public card for v1.0 alone or for both versions, or the extended card for a level of access. */
+type Edition = 'current' | 'compatible' | Access
+
+export class Cards {
+  /** No card changes while the door is open. */
+  readonly lastModified = new Date().toUTCString()
+  readonly #settings: DoorSettings
+  readonly #signer: Signer | undefined
+  readonly #ports: Promise<Ports>
+  readonly #built = new Map<Edition, Promise<ServedCard>>()
+
+  /** `ports` resolves once the door listens. */
+  constructor(settings: DoorSettings, signer: Signer | undefined, ports: Promise<Ports>) {
+    this.#settings = settings
+    this.#signer = signer
+    this.#ports = ports
+  }
+
+  get publicKeys() {
+    return this.#signer ? [this.#signer.publicKey] : []
+  }
+
+  /**
+   * A door that listens on every address names the one that the request came to, its `host`.
+   * A signed card never does: anyone could then have the node sign an address of their choosing.
+   */
+  get(edition: Edition, host?: string): Promise<ServedCard> {
+    const { server } = this.#settings
+    const followsHost = host && isWildcard(server.host) && !server.publicUrl && !this.#signer
+    const asked = followsHost && URL.parse(`${this.#scheme}://${host}`)?.origin
+    if (asked) return this.#build(edition, asked)
+    const card = this.#built.get(edition) ?? this.#build(edition, server.publicUrl)
+    this.#built.set(edition, card)
+    return card
+  }
+
+  async extended({ identity, host }: Call): Promise<AgentCard> {
+    if (!identity.authenticated) {
+      throw new Fault('UNSUPPORTED_OPERATION', 'a node without authentication has no extended card')
+    }
+    return (await this.get(identity.access, host)).typed
+  }
+
+  get #scheme(): string {
+    return this.#settings.server.tls ? 'https' : 'http'
+  }
+
+  async #build(edition: Edition, url: string | null): Promise<ServedCard> {
+    const addresses = this.#addresses(url, await this.#ports)
+    const base = publicCard(this.#settings, addresses)
+    const card = edition === 'full' || edition === 'workspace' ? extendedCard(base, edition) : base
+    // A v1.0 verifier drops the fields that it does not know, so the card without them is signed too.
+    const forms = edition === 'compatible' ? [withLegacyFields(card, addresses), card] : [card]
+    const signer = this.#signer
+    const signatures = signer && (await Promise.all(forms.map((form) => signer.sign(form, addresses.url))))
+    const served = { ...forms[0], signatures }
+    const body = JSON.stringify(served)
+    return { body, etag: `"${hash('sha256', body, 'base64url')}"`, typed: AgentCard.fromJSON(served) }
+  }
+
+  #addresses(given: string | null, { http, grpc }: Ports): Addresses {
+    const { host } = this.#settings.server
+    const url = given ?? `${this.#scheme}://${authorityOf(isWildcard(host) ? hostname() : host, http)}`
+    const grpcAddress = grpc ? authorityOf(withoutBrackets(new URL(url).hostname), grpc) : null
+    return { url: url.replace(/\/$/, ''), grpcAddress }
+  }
+}

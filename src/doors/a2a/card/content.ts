@@ -1,0 +1,73 @@
+/**
+ * What the agent card says, as ProtoJSON: the form that is served and signed. No value in it is empty,
+ * because verifiers disagree on whether an empty one is signed.
+ */
+import type { Access } from '../../../../machines/vocabulary.ts'
+import { manifest } from '../../../common/package.ts'
+import { VERSIONS } from '../call.ts'
+import type { DoorSettings } from '../settings.ts'
+
+const SCOPES = ['a2a']
+
+const ACCESS: Record<Access, string> = {
+  full: "Your tasks run with all of the agent's tools, and you may answer its requests for approval.",
+  workspace: 'Your tasks run with file tools, in a directory of your own. They have no shell.',
+}
+
+/** Where clients reach the door. */
+export interface Addresses {
+  readonly url: string
+  readonly grpcAddress: string | null
+}
+
+export type CardContent = ReturnType<typeof publicCard>
+
+export function publicCard({ card, auth }: DoorSettings, { url, grpcAddress }: Addresses) {
+  const general = { id: 'general', name: 'General', description: card.description, tags: [], examples: [] }
+  const interfaces = VERSIONS.flatMap((protocolVersion) => [
+    { url, protocolBinding: 'JSONRPC', protocolVersion },
+    { url, protocolBinding: 'HTTP+JSON', protocolVersion },
+    ...(grpcAddress ? [{ url: grpcAddress, protocolBinding: 'GRPC', protocolVersion }] : []),
+  ])
+  return {
+    name: card.name,
+    description: card.description,
+    version: manifest.version,
+    supportedInterfaces: interfaces,
+    capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: auth.mode === 'bearer' },
+    ...(auth.mode === 'bearer' && {
+      securitySchemes: { bearer: { httpAuthSecurityScheme: { scheme: 'Bearer' } } },
+      securityRequirements: [{ schemes: { bearer: { list: SCOPES } } }],
+    }),
+    defaultInputModes:
+      card.inputModes.length > 0 ? card.inputModes : ['text/plain', 'application/json', '*/*'],
+    defaultOutputModes: ['text/plain', 'application/json', '*/*'],
+    skills: (card.skills.length > 0 ? card.skills : [general]).map(({ tags, examples, ...skill }) => ({
+      ...skill,
+      tags: tags.length > 0 ? tags : [skill.id],
+      ...(examples.length > 0 && { examples }),
+    })),
+  }
+}
+
+export function extendedCard(card: CardContent, access: Access): CardContent {
+  const skill = { id: `${access}-access`, name: 'Your access', description: ACCESS[access], tags: ['access'] }
+  return { ...card, skills: [...card.skills, skill] }
+}
+
+/** A client that names no version may be a v0.3 one, so its card has that version's fields too. */
+export function withLegacyFields(card: CardContent, { url }: Addresses) {
+  const interfaces = card.supportedInterfaces.filter(({ protocolVersion }) => protocolVersion === '0.3')
+  return {
+    ...card,
+    url,
+    protocolVersion: '0.3.0',
+    preferredTransport: 'JSONRPC',
+    additionalInterfaces: interfaces.map((each) => ({ url: each.url, transport: each.protocolBinding })),
+    ...(card.securitySchemes && {
+      securitySchemes: { bearer: { ...card.securitySchemes.bearer, type: 'http', scheme: 'Bearer' } },
+      security: [{ bearer: SCOPES }],
+      supportsAuthenticatedExtendedCard: true,
+    }),
+  }
+}

@@ -1,0 +1,130 @@
+/** The A2A door. It needs a runtime, and nothing of dsh. */
+import { readFile } from 'node:fs/promises'
+import { describeError } from '../../common/errors.ts'
+import type { Log } from '../../common/log.ts'
+import type { Runtime } from '../../runtime/runtime.ts'
+import { authorityOf } from '../../common/address.ts'
+import { authenticator } from './auth.ts'
+import { Cards, type Ports } from './card/cards.ts'
+import { loadSigner } from './card/signer.ts'
+import { createHandler } from './handler.ts'
+import { listenHttp } from './http/listener.ts'
+import { router } from './http/router.ts'
+import type { HttpSite } from './http/pages.ts'
+import { Limits } from './limits.ts'
+import type { Listener } from './listener.ts'
+import type { Webhooks } from './push/webhooks.ts'
+import type { DoorSettings, ServerSettings } from './settings.ts'
+import { Tasks } from './tasks.ts'
+
+export interface DoorOptions {
+  readonly runtime: Runtime
+  readonly webhooks: Webhooks
+  readonly settings: DoorSettings
+  readonly log: Log
+}
+
+interface DoorStatus {
+  readonly state: 'off' | 'listening' | 'failed'
+  readonly problem?: string
+  /** Where it listens. */
+  readonly url?: string
+  readonly publicUrl?: string | null
+  readonly grpcAddress?: string | null
+  readonly openStreams?: number
+}
+
+interface Listeners {
+  readonly http: Listener
+  readonly grpc?: Listener
+}
+
+export class A2aDoor {
+  readonly #options: DoorOptions
+  readonly #limits: Limits
+  #status: DoorStatus = { state: 'off' }
+  #listeners: Listeners | undefined
+
+  constructor(options: DoorOptions) {
+    this.#options = options
+    this.#limits = new Limits(options.settings.limits)
+  }
+
+  status(): DoorStatus {
+    return this.#listeners ? { ...this.#status, openStreams: this.#limits.openStreams } : this.#status
+  }
+
+  /** `metrics` are served at `/metrics`, to callers with full access. */
+  async open(metrics?: HttpSite['metrics']): Promise<this> {
+    const { settings } = this.#options
+    const { server, card } = settings
+    try {
+      const signer = card.signingKeyFile === null ? undefined : await loadSigner(card.signingKeyFile)
+      const ports = Promise.withResolvers<Ports>()
+      const cards = new Cards(settings, signer, ports.promise)
+      const listeners = await listen(server, this.#site(cards, metrics))
+      ports.resolve({ http: listeners.http.port, grpc: listeners.grpc?.port })
+      this.#listeners = listeners
+      this.#status = { state: 'listening', ...addressesOf(server, listeners) }
+      return this
+    } catch (error) {
+      this.#status = { state: 'failed', problem: `could not start the A2A door: ${describeError(error)}` }
+      throw error
+    }
+  }
+
+  /** Ends open streams and waits with an error. Their tasks are not affected. */
+  async close(): Promise<void> {
+    this.#status = { ...this.#status, state: 'off' }
+    await Promise.all([this.#listeners?.http.close(), this.#listeners?.grpc?.close()])
+  }
+
+  #site(cards: Cards, metrics: HttpSite['metrics']): HttpSite {
+    const { runtime, webhooks, settings, log } = this.#options
+    const limits = this.#limits
+    const authenticate = authenticator(settings.auth)
+    const tasks = new Tasks(runtime, webhooks, limits, settings.card.inputModes)
+    return {
+      runtime,
+      settings,
+      log,
+      cards,
+      metrics,
+      handler: createHandler({ tasks, webhooks, cards, limits, log }),
+      admit(credentials) {
+        const identity = authenticate(credentials)
+        limits.countRequest(identity)
+        return identity
+      },
+    }
+  }
+}
+
+function addressesOf({ host, tls, publicUrl }: ServerSettings, { http, grpc }: Listeners) {
+  return {
+    url: `${tls ? 'https' : 'http'}://${authorityOf(host, http.port)}`,
+    publicUrl,
+    grpcAddress: grpc ? authorityOf(host, grpc.port) : null,
+  }
+}
+
+/** Opens both ports or neither. gRPC's libraries are loaded only if it is wanted. */
+async function listen(server: ServerSettings, site: HttpSite): Promise<Listeners> {
+  const { host, port, grpcPort, tls: files } = server
+  const tls = files && { cert: await readFile(files.certFile), key: await readFile(files.keyFile) }
+  const http = await listenHttp({ host, port, tls }, router(site), site.log).catch(cannotListen('port', port))
+  if (grpcPort === null) return { http }
+  try {
+    const { listenGrpc } = await import('./grpc.ts')
+    return { http, grpc: await listenGrpc({ host, port: grpcPort, tls }, site) }
+  } catch (error) {
+    await http.close()
+    return cannotListen('grpcPort', grpcPort)(error)
+  }
+}
+
+function cannotListen(setting: keyof ServerSettings, port: number) {
+  return (cause: unknown): never => {
+    throw new Error(`cannot listen on port ${port}, which server.${setting} names`, { cause })
+  }
+}

@@ -1,0 +1,62 @@
+/** What the door serves beside A2A's operations. */
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import { AGENT_CARD_PATH } from '@a2a-js/sdk'
+import type { Runtime } from '../../../runtime/runtime.ts'
+import { mayBeLegacy } from '../call.ts'
+import type { Cards } from '../card/cards.ts'
+import { JWKS_PATH } from '../card/signer.ts'
+import { Fault } from '../fault.ts'
+import type { Site } from '../listener.ts'
+import { JSON_TYPE } from './body.ts'
+import { sendText } from './respond.ts'
+
+export interface HttpSite extends Site {
+  readonly runtime: Runtime
+  readonly cards: Cards
+  readonly metrics?: () => Promise<string>
+}
+
+export interface Exchange {
+  readonly request: IncomingMessage
+  readonly response: ServerResponse
+  /** The A2A version that the request names, unchecked. */
+  readonly version: string | undefined
+}
+
+const CACHING = 'public, max-age=300'
+
+export const PAGES = new Map<string, (site: HttpSite, exchange: Exchange) => void | Promise<void>>([
+  [`/${AGENT_CARD_PATH}`, serveCard],
+  [JWKS_PATH, serveKeys],
+  ['/healthz', serveHealth],
+  ['/metrics', serveMetrics],
+])
+
+async function serveCard(
+  { cards, settings }: HttpSite,
+  { request, response, version }: Exchange,
+): Promise<void> {
+  const edition = mayBeLegacy(version) && settings.card.legacyFields ? 'compatible' : 'current'
+  const { body, etag } = await cards.get(edition, request.headers.host)
+  response.setHeader('etag', etag).setHeader('last-modified', cards.lastModified)
+  response.setHeader('cache-control', CACHING).setHeader('vary', 'A2A-Version')
+  if (request.headers['if-none-match']?.includes(etag)) response.writeHead(304).end()
+  else sendText(response, 200, JSON_TYPE, body)
+}
+
+function serveKeys({ cards }: HttpSite, { response }: Exchange): void {
+  response.setHeader('cache-control', CACHING)
+  sendText(response, 200, 'application/jwk-set+json', JSON.stringify({ keys: cards.publicKeys }))
+}
+
+function serveHealth({ runtime }: HttpSite, { response }: Exchange): void {
+  const { state, problem } = runtime.status()
+  sendText(response, problem === undefined ? 200 : 503, JSON_TYPE, JSON.stringify({ state, problem }))
+}
+
+async function serveMetrics({ admit, metrics }: HttpSite, { request, response }: Exchange): Promise<void> {
+  const { access } = admit(request.headers)
+  if (access !== 'full') throw new Fault('PERMISSION_DENIED', 'metrics are for callers with full access')
+  if (!metrics) throw new Fault('METHOD_NOT_FOUND', 'this node serves no metrics')
+  sendText(response, 200, 'text/plain; version=0.0.4; charset=utf-8', await metrics())
+}

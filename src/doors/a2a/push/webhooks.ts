@@ -1,0 +1,138 @@
+/** A task's push notification configs. Each is a delivery in the journal, which the carrier works off. */
+import type * as Wire from '@a2a-js/sdk'
+import type { Task } from '../../../../machines/task.ts'
+import { isTerminal } from '../../../../machines/vocabulary.ts'
+import type { Log } from '../../../common/log.ts'
+import type { Delivery } from '../../../journal/journal.ts'
+import { checkId } from '../../../runtime/identity.ts'
+import type { Runtime } from '../../../runtime/runtime.ts'
+import type { DeliveryOrder } from '../../../runtime/admission/submission.ts'
+import type { Call } from '../call.ts'
+import { Fault, invalid, storageFailed } from '../fault.ts'
+import { findTask } from '../find-task.ts'
+import type { DoorSettings, LimitSettings } from '../settings.ts'
+import { webhookCarrier } from './carrier.ts'
+import { fromWireConfig } from './config.ts'
+import { Guard } from './guard.ts'
+import { Lanes } from './lanes.ts'
+import { Poster } from './poster.ts'
+import { progressOf, toWireConfig, type Target } from './target.ts'
+
+type Config = Wire.TaskPushNotificationConfig
+
+export class Webhooks {
+  readonly #runtime: Runtime
+  readonly #limits: LimitSettings
+  readonly #guard: Guard
+  readonly #poster: Poster
+  readonly #lanes = new Lanes()
+  /** The latest registration of each task that has one under way. */
+  readonly #registrations = new Map<string, Promise<unknown>>()
+
+  /** To be made before the runtime starts. Webhooks go out even while the door cannot open. */
+  constructor(runtime: Runtime, { push, limits }: DoorSettings, log: Log) {
+    this.#runtime = runtime
+    this.#limits = limits
+    this.#guard = new Guard(push.allowHosts)
+    this.#poster = new Poster(this.#guard)
+    runtime.courier.serve('push', webhookCarrier({ runtime, poster: this.#poster, lanes: this.#lanes, log }))
+  }
+
+  close(): void {
+    this.#poster.close()
+  }
+
+  /** Checks a config, for a task that exists or for one that is about to, and has `store` put it on disk. */
+  register<Result>(
+    config: Config,
+    call: Call,
+    task: Task | undefined,
+    store: (order: DeliveryOrder) => Promise<Result>,
+  ): Promise<Result> {
+    const { id, ...address } = fromWireConfig(config, this.#guard)
+    const { id: callerId } = call.identity
+    const attempt = async () => {
+      const stored = task ? await this.#stored(task) : []
+      const replaced = stored.find((delivery) => delivery.id === id)
+      this.#assertRoom(callerId, stored, replaced)
+      const target: Target = {
+        ...address,
+        callerId,
+        version: call.version,
+        afterSeq: startOf(task, replaced),
+      }
+      return this.#lanes.of(callerId).counting(() => store({ channel: 'push', id, target }))
+    }
+    return task ? this.#inTurn(task, attempt) : attempt()
+  }
+
+  async create(config: Config, call: Call): Promise<Config> {
+    const task = await findTask(this.#runtime, call.callerIn(config.tenant), config.taskId)
+    return this.register(config, call, task, async (order) => {
+      const delivery = { ...order, taskId: task.id, sentSeq: 0, done: false }
+      await this.#runtime.courier.order(delivery).catch(storageFailed)
+      return toWireConfig(delivery, config.tenant)
+    })
+  }
+
+  async get({ tenant, taskId, id }: Wire.GetTaskPushNotificationConfigRequest, call: Call): Promise<Config> {
+    const configs = await this.#configs(tenant, taskId, call)
+    // v0.3 may leave the id out, and the SDK's translator then puts in the task's.
+    const wantsAny = call.version === '0.3' && (id === '' || id === taskId)
+    const config = configs.find((each) => each.id === id) ?? (wantsAny ? configs[0] : undefined)
+    if (!config) throw new Fault('TASK_NOT_FOUND', 'the task has no push notification config with this id')
+    return config
+  }
+
+  async list(
+    { tenant, taskId, pageSize, pageToken }: Wire.ListTaskPushNotificationConfigsRequest,
+    call: Call,
+  ): Promise<Wire.ListTaskPushNotificationConfigsResponse> {
+    if (!/^\d*$/.test(pageToken)) throw invalid('pageToken must be the nextPageToken of an earlier page')
+    const configs = await this.#configs(tenant, taskId, call)
+    const start = Number(pageToken)
+    const end = pageSize > 0 ? start + pageSize : Infinity
+    return { configs: configs.slice(start, end), nextPageToken: end < configs.length ? String(end) : '' }
+  }
+
+  async delete(
+    { tenant, taskId, id }: Wire.DeleteTaskPushNotificationConfigRequest,
+    call: Call,
+  ): Promise<void> {
+    await findTask(this.#runtime, call.callerIn(tenant), taskId)
+    checkId("a webhook's id", id)
+    await this.#runtime.courier.withdraw({ channel: 'push', taskId, id }).catch(storageFailed)
+  }
+
+  #assertRoom(callerId: string, stored: readonly Delivery[], replaced: Delivery | undefined): void {
+    const { maxWebhooksPerTask: perTask, maxWebhooksPerCaller: perCaller } = this.#limits
+    if (!replaced && stored.length >= perTask) throw invalid(`a task may have ${perTask} webhooks`)
+    if (replaced?.done !== false && this.#lanes.of(callerId).unfinished >= perCaller)
+      throw new Fault('LIMIT_REACHED', `a caller may have ${perCaller} webhooks with events still to be sent`)
+  }
+
+  /** One after another, so that each counts those before it. */
+  #inTurn<Result>({ id }: Task, attempt: () => Promise<Result>): Promise<Result> {
+    const registration = Promise.resolve(this.#registrations.get(id)).then(attempt, attempt)
+    this.#registrations.set(id, registration)
+    return registration.finally(() => {
+      if (this.#registrations.get(id) === registration) this.#registrations.delete(id)
+    })
+  }
+
+  async #configs(tenant: string, taskId: string, call: Call): Promise<Config[]> {
+    const task = await findTask(this.#runtime, call.callerIn(tenant), taskId)
+    return (await this.#stored(task)).map((delivery) => toWireConfig(delivery, tenant))
+  }
+
+  #stored(task: Task): Promise<Delivery[]> {
+    return this.#runtime.journal.deliveries.ofTask('push', task.id).catch(storageFailed)
+  }
+}
+
+/** A replacement carries on where the old webhook was. One that comes too late still hears how the task ended. */
+function startOf(task: Task | undefined, replaced: Delivery | undefined): number {
+  if (!task) return 0
+  if (replaced && !replaced.done) return progressOf(replaced)
+  return isTerminal(task.state) ? task.seq - 1 : task.seq
+}

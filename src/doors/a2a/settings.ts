@@ -1,0 +1,50 @@
+import type { Access } from '../../../machines/vocabulary.ts'
+
+/** The part of the node's settings that the A2A door reads. */
+export interface DoorSettings {
+  readonly server: ServerSettings
+  readonly auth: AuthSettings
+  readonly card: CardSettings
+  readonly push: { readonly allowHosts: readonly string[] }
+  readonly limits: LimitSettings
+}
+
+export interface ServerSettings {
+  readonly host: string
+  readonly port: number
+  readonly publicUrl: string | null
+  readonly grpcPort: number | null
+  readonly tls: { readonly certFile: string; readonly keyFile: string } | null
+  readonly heartbeatIntervalMs: number
+}
+
+export interface AuthSettings {
+  readonly mode: 'bearer' | 'none'
+  readonly tokens: readonly string[]
+  readonly clients: readonly { readonly id: string; readonly token: string; readonly access: Access }[]
+}
+
+interface CardSettings {
+  readonly name: string
+  readonly description: string
+  readonly skills: readonly {
+    readonly id: string
+    readonly name: string
+    readonly description: string
+    readonly tags: readonly string[]
+    readonly examples: readonly string[]
+  }[]
+  /** Empty: any. */
+  readonly inputModes: readonly string[]
+  readonly legacyFields: boolean
+  readonly signingKeyFile: string | null
+}
+
+export interface LimitSettings {
+  readonly maxRequestBytes: number
+  readonly maxRequestsPerSecondPerCaller: number
+  readonly maxStreamsPerCaller: number
+  readonly maxWebhooksPerTask: number
+  readonly maxWebhooksPerCaller: number
+  readonly maxMessageBytesPerDayPerCaller: number
+}

@@ -1,0 +1,134 @@
+/** Sending messages, and reading, following and cancelling tasks. */
+import type * as Wire from '@a2a-js/sdk'
+import { Refusal } from '../../../machines/refusal.ts'
+import type { Task } from '../../../machines/task.ts'
+import { isTerminal, ownerOf } from '../../../machines/vocabulary.ts'
+import type { Acceptance, DeliveryOrder } from '../../runtime/admission/submission.ts'
+import type { Runtime } from '../../runtime/runtime.ts'
+import type { Call } from './call.ts'
+import { Fault, interrupted, invalid, storageFailed } from './fault.ts'
+import { findTask } from './find-task.ts'
+import type { Limits } from './limits.ts'
+import type { Webhooks } from './push/webhooks.ts'
+import { snapshotEvent, toEvent } from './wire/event.ts'
+import { toTaskQuery, toWirePage } from './wire/list.ts'
+import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
+import { toWireTask } from './wire/task.ts'
+
+export type Events = AsyncGenerator<Wire.StreamResponse, void, undefined>
+
+export class Tasks {
+  readonly #runtime: Runtime
+  readonly #webhooks: Webhooks
+  readonly #limits: Limits
+  readonly #inputModes: readonly string[]
+
+  constructor(runtime: Runtime, webhooks: Webhooks, limits: Limits, inputModes: readonly string[]) {
+    this.#runtime = runtime
+    this.#webhooks = webhooks
+    this.#limits = limits
+    this.#inputModes = inputModes
+  }
+
+  async send(request: Wire.SendMessageRequest, call: Call): Promise<Wire.Task> {
+    const { returnImmediately, historyLength } = request.configuration ?? {}
+    const { task } = await this.#accept(request, call)
+    if (returnImmediately) return toWireTask(task, historyLength)
+    const settled = await this.#runtime.settled(task, call.signal)
+    if (!isSettled(settled)) throw interrupted()
+    return toWireTask(settled, historyLength)
+  }
+
+  async *sendAndStream(request: Wire.SendMessageRequest, call: Call): Events {
+    const { task, repeated } = await this.#accept(request, call)
+    const start = repeated ? await this.#lastSeen(task, call) : task
+    call.eventId = start.seq
+    yield snapshotEvent(start, request.configuration?.historyLength)
+    if (start !== task || !isSettled(task)) yield* this.#updates(start, task, call)
+  }
+
+  async *subscribe({ tenant, id }: Wire.SubscribeToTaskRequest, call: Call): Events {
+    const task = await findTask(this.#runtime, call.callerIn(tenant), id)
+    const start = await this.#lastSeen(task, call)
+    if (isTerminal(start.state)) {
+      throw new Fault('UNSUPPORTED_OPERATION', `task is ${start.state}, so it has no more events`)
+    }
+    call.eventId = start.seq
+    yield snapshotEvent(start)
+    yield* this.#updates(start, task, call)
+  }
+
+  async get({ tenant, id, historyLength }: Wire.GetTaskRequest, call: Call): Promise<Wire.Task> {
+    checkHistoryLength(historyLength)
+    return toWireTask(await findTask(this.#runtime, call.callerIn(tenant), id), historyLength)
+  }
+
+  async list(request: Wire.ListTasksRequest, call: Call): Promise<Wire.ListTasksResponse> {
+    const query = toTaskQuery(request, ownerOf(call.callerIn(request.tenant)))
+    const page = query && (await this.#runtime.journal.tasks.list(query).catch(storageFailed))
+    return toWirePage(page ?? { tasks: [], total: 0 }, request)
+  }
+
+  async cancel({ tenant, id }: Wire.CancelTaskRequest, call: Call): Promise<Wire.Task> {
+    const task = await findTask(this.#runtime, call.callerIn(tenant), id)
+    try {
+      return toWireTask(await this.#runtime.cancel(task))
+    } catch (error) {
+      const hasEnded = error instanceof Refusal && error.reason === 'wrongState'
+      throw hasEnded ? new Fault('TASK_NOT_CANCELABLE', error.message) : error
+    }
+  }
+
+  async #accept(
+    { tenant, message: wire, configuration }: Wire.SendMessageRequest,
+    call: Call,
+  ): Promise<Acceptance> {
+    if (!wire) throw invalid('message is required')
+    checkHistoryLength(configuration?.historyLength)
+    const caller = call.callerIn(tenant)
+    const message = fromWireMessage(wire)
+    checkMediaTypes(message, this.#inputModes)
+    this.#limits.countMessage(caller, message)
+    const { taskId, contextId } = wire
+    const task = taskId ? await findTask(this.#runtime, caller, taskId) : undefined
+    if (task && contextId && contextId !== task.contextId) {
+      throw invalid('message.contextId is not the contextId of the task that message.taskId names')
+    }
+    const named: unknown = wire.metadata?.inputRequestId
+    const requestId = typeof named === 'string' ? named : undefined
+    const store = (...deliveries: DeliveryOrder[]) =>
+      task
+        ? this.#runtime.answer({ caller, message, deliveries, task, requestId })
+        : this.#runtime.submit({ caller, message, deliveries, contextId: contextId || undefined })
+    const webhook = configuration?.taskPushNotificationConfig
+    return webhook ? this.#webhooks.register(webhook, call, task, store) : store()
+  }
+
+  /** The task as a returning client last saw it. For any other client, the task as it is. */
+  async #lastSeen(task: Task, { lastEventId }: Call): Promise<Task> {
+    if (lastEventId === undefined) return task
+    const seq = /^\d+$/.test(lastEventId) ? Number(lastEventId) : Infinity
+    if (seq > task.seq) throw invalid("Last-Event-ID must be the id of one of this task's events")
+    if (seq === task.seq) return task
+    return (await this.#runtime.journal.tasks.asOf(task.id, seq).catch(storageFailed))?.task ?? task
+  }
+
+  /** Up to the task's end, or to a request for input that had not been answered by `current`. */
+  async *#updates(start: Task, current: Task, call: Call): Events {
+    let before = start
+    for await (const update of this.#runtime.follow(start, call.signal)) {
+      const { fact } = update
+      const event = toEvent(update, before)
+      before = update.task
+      call.eventId = fact.seq
+      if (event) yield event
+      if (fact.type !== 'inputRequested') continue
+      if (fact.seq > current.seq || fact.request.id === current.inputRequest?.id) return
+    }
+    if (!isTerminal(before.state)) throw interrupted()
+  }
+}
+
+function isSettled({ state }: Task): boolean {
+  return state === 'input-required' || isTerminal(state)
+}

@@ -1,0 +1,53 @@
+/** Facts as the events of streams and webhooks. Pure. */
+import type { StreamResponse } from '@a2a-js/sdk'
+import type { AnswerWritten } from '../../../../machines/facts.ts'
+import type { Task, TaskUpdate } from '../../../../machines/task.ts'
+import type { Artifact } from '../../../../machines/vocabulary.ts'
+import { answerArtifact, metadataOf, toWireArtifact, toWireStatus, toWireTask } from './task.ts'
+
+export function snapshotEvent(task: Task, historyLength?: number): StreamResponse {
+  return { payload: { $case: 'task', value: toWireTask(task, historyLength) } }
+}
+
+/** The event that takes a client from `before` to the task after the fact. Some facts need none. */
+export function toEvent({ fact, task }: TaskUpdate, before: Task): StreamResponse | undefined {
+  switch (fact.type) {
+    case 'taskAccepted':
+    case 'historySaved':
+      return undefined
+    case 'messageReceived':
+      return before.history.length === 0 ? snapshotEvent(task) : undefined
+    case 'answerWritten':
+      return answerEvent(fact, before)
+    case 'artifactPublished':
+      return artifactEvent(task, fact.artifact, { append: false, lastChunk: true })
+    case 'taskHeld':
+    case 'workStarted':
+    case 'toolCalled':
+    case 'inputRequested':
+    case 'inputResolved':
+    case 'taskEnded':
+      return statusEvent(task)
+  }
+}
+
+function answerEvent({ text, replace, last }: AnswerWritten, before: Task): StreamResponse | undefined {
+  const exists = before.answer !== ''
+  if (!exists && text === '') return undefined
+  return artifactEvent(before, answerArtifact(text), { append: exists && !replace, lastChunk: last })
+}
+
+function artifactEvent(
+  { id: taskId, contextId }: Task,
+  artifact: Artifact,
+  chunk: { append: boolean; lastChunk: boolean },
+): StreamResponse {
+  const value = { taskId, contextId, artifact: toWireArtifact(artifact), ...chunk, metadata: undefined }
+  return { payload: { $case: 'artifactUpdate', value } }
+}
+
+function statusEvent(task: Task): StreamResponse {
+  const { id: taskId, contextId } = task
+  const value = { taskId, contextId, status: toWireStatus(task), metadata: metadataOf(task) }
+  return { payload: { $case: 'statusUpdate', value } }
+}

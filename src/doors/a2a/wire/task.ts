@@ -1,0 +1,90 @@
+/** A task in the SDK's types. Pure. */
+import { Role } from '@a2a-js/sdk'
+import type * as Wire from '@a2a-js/sdk'
+import { describeRequest } from '../../../../machines/input.ts'
+import type { HistoryEntry, Task } from '../../../../machines/task.ts'
+import type { Artifact, InputRequest, Json, Message, Part } from '../../../../machines/vocabulary.ts'
+import { toWirePart, WIRE_STATES } from '../../../common/a2a-wire.ts'
+
+/** Common clients refuse an event or a gRPC reply of over 4 MiB, which one uploaded file could fill. */
+const DEFAULT_HISTORY_BYTES = 512 * 1024
+
+/** `historyLength` keeps that many of the newest messages. */
+export function toWireTask(task: Task, historyLength = defaultHistoryLength(task)): Wire.Task {
+  const history = task.history.slice(Math.max(0, task.history.length - historyLength))
+  const artifacts = task.answer ? [answerArtifact(task.answer), ...task.artifacts] : task.artifacts
+  return {
+    id: task.id,
+    contextId: task.contextId,
+    status: toWireStatus(task),
+    artifacts: artifacts.map(toWireArtifact),
+    history: history.map((entry) => toHistoryMessage(task, entry)),
+    metadata: metadataOf(task),
+  }
+}
+
+export function toWireStatus(task: Task): Wire.TaskStatus {
+  const message = statusMessage(task)
+  return {
+    state: WIRE_STATES[task.state],
+    message: message && toWireMessage(task, Role.ROLE_AGENT, message),
+    timestamp: new Date(task.statusAt).toISOString(),
+  }
+}
+
+export function metadataOf({ usage, failure }: Task): Wire.Task['metadata'] {
+  if (!usage && !failure) return undefined
+  return { ...(usage && { usage }), ...(failure && { errorCode: failure.code }) }
+}
+
+export function answerArtifact(text: string): Artifact {
+  return { artifactId: 'answer', name: 'answer', parts: [{ text }] }
+}
+
+export function toWireArtifact({ artifactId, name, description = '', parts }: Artifact): Wire.Artifact {
+  return { artifactId, name, description, parts: parts.map(toWirePart), metadata: undefined, extensions: [] }
+}
+
+function defaultHistoryLength({ history }: Task): number {
+  let bytes = 0
+  const lastTooMuch = history.findLastIndex((entry) => {
+    bytes += Buffer.byteLength(JSON.stringify(entry))
+    return bytes > DEFAULT_HISTORY_BYTES
+  })
+  return history.length - 1 - lastTooMuch
+}
+
+function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, tool }: Task): Message | undefined {
+  const note = (...parts: Part[]) => ({ messageId: `${id}-${seq}`, parts })
+  if (inputRequest) return requestMessage(id, inputRequest)
+  if (failure) return note({ text: failure.message })
+  if (heldByTaskId) {
+    const text = `Waiting for task ${heldByTaskId}, which asked for input. Answer or cancel that task.`
+    return note({ text }, { data: { kind: 'held', byTaskId: heldByTaskId } })
+  }
+  return tool ? note({ text: `Using ${tool}` }, { data: { kind: 'tool', toolName: tool } }) : undefined
+}
+
+function requestMessage(taskId: string, request: InputRequest): Message {
+  const parts = [{ text: describeRequest(request) }, { data: request as unknown as Json }]
+  return { messageId: `${taskId}-${request.id}`, parts }
+}
+
+function toHistoryMessage(task: Task, entry: HistoryEntry): Wire.Message {
+  return entry.from === 'caller'
+    ? toWireMessage(task, Role.ROLE_USER, entry.message)
+    : toWireMessage(task, Role.ROLE_AGENT, requestMessage(task.id, entry.request))
+}
+
+function toWireMessage(task: Task, role: Role, message: Message): Wire.Message {
+  return {
+    messageId: message.messageId,
+    contextId: task.contextId,
+    taskId: task.id,
+    role,
+    parts: message.parts.map(toWirePart),
+    metadata: message.metadata,
+    extensions: [...(message.extensions ?? [])],
+    referenceTaskIds: [...(message.referenceTaskIds ?? [])],
+  }
+}

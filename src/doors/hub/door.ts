@@ -1,0 +1,72 @@
+/** The hub door. It needs a runtime and a link, and neither dsh nor a socket. */
+import { z } from 'zod'
+import { invalid } from '../../../machines/refusal.ts'
+import { describeError } from '../../common/errors.ts'
+import type { HubLink } from '../../runtime/ports/hub.ts'
+import type { HubEvent, HubRelay, OutgoingMessage } from '../../runtime/ports/peers.ts'
+import { Receiver } from './receiver.ts'
+import type { HubOptions } from './options.ts'
+import { HubReporter } from './reporter.ts'
+import { roomBeside } from './reports/size.ts'
+import { HEARTBEAT, registration } from './wire.ts'
+
+const taskEvent = z.object({
+  taskId: z.string(),
+  contextId: z.string().nullish(),
+  kind: z.string(),
+  message: z.string().nullish(),
+  data: z.record(z.string(), z.unknown()).nullish(),
+})
+
+export class HubDoor implements HubRelay {
+  readonly #options: HubOptions
+  readonly #listeners = new Set<(event: HubEvent) => void>()
+
+  /** To be made before the runtime starts. It connects once that has recovered, and ends when that stops. */
+  constructor(options: HubOptions, link: HubLink) {
+    const { runtime, settings } = options
+    const reporter = new HubReporter(options)
+    const receiver = new Receiver(options, reporter)
+    this.#options = options
+    runtime.courier.serve(
+      'hub',
+      (delivery, signal) => reporter.carry(delivery, signal),
+      (key) => reporter.isOurs(key),
+    )
+    runtime.feed.onProgress((notice) => reporter.noteProgress(notice))
+    if (settings.isReplica) runtime.feed.onFact((fact) => reporter.noteFact(fact))
+    runtime.hub.attach({
+      link,
+      registration: registration(settings.nodeId, settings.dshVersion),
+      heartbeat: HEARTBEAT,
+      heartbeatIntervalMs: settings.heartbeatIntervalMs,
+      eventBufferSize: settings.eventBufferSize,
+      receive: async (method, pushed) =>
+        method === 'taskEventReceived' ? this.#broadcast(pushed) : receiver.receive(method, pushed),
+    })
+  }
+
+  async sendA2AMessage(outgoing: OutgoingMessage): Promise<void> {
+    const { runtime, settings, secrets } = this.#options
+    const argument = secrets.maskAll(outgoing)
+    if (roomBeside(argument, settings.maxMessageBytes) < 0) {
+      throw invalid(`the message is over the hub's limit of ${settings.maxMessageBytes} bytes`)
+    }
+    await runtime.hub.invoke({ method: 'sendA2AMessage', argument })
+  }
+
+  onTaskEvent(listener: (event: HubEvent) => void): () => void {
+    this.#listeners.add(listener)
+    return () => this.#listeners.delete(listener)
+  }
+
+  #broadcast(pushed: unknown): void {
+    if (this.#listeners.size === 0) return
+    try {
+      const event = taskEvent.parse(pushed)
+      for (const listener of this.#listeners) listener(event)
+    } catch (error) {
+      this.#options.log.warn("ignored another node's event", { error: describeError(error) })
+    }
+  }
+}

@@ -1,0 +1,145 @@
+/** Reads the hub's three kinds of push into one form. */
+import { randomUUID } from 'node:crypto'
+import { Message as A2AMessage } from '@a2a-js/sdk'
+import { z } from 'zod'
+import { textOf, type Caller, type Part } from '../../../machines/vocabulary.ts'
+import { fromWireParts, hopsMetadata } from '../../common/a2a-wire.ts'
+import { COORDINATOR, hubCaller, type Source } from './wire.ts'
+
+export interface Push {
+  readonly source: Source
+  readonly caller: Caller
+  /** Tells a repeat from a new message. A dispatch has none. */
+  readonly messageId?: string
+  /** The prompt, if there is one, and then any files and data. */
+  readonly parts: readonly Part[]
+  /** The task that it is about. Only a dispatch may name one that does not exist. */
+  readonly taskId?: string
+  /** What a new task should be called, if that id is free. */
+  readonly proposedTaskId?: string
+  readonly contextId?: string
+  readonly correlationId?: string
+  readonly workspace?: string
+  readonly sessionId?: string
+  readonly questionId?: string
+  readonly delegationHops?: number
+  /** What is wrong with it. It has enough of an id for its sender to be told. */
+  readonly fault?: string
+}
+
+const MAX_ID_LENGTH = 256
+const MESSAGE_TYPE = 'dsh.a2a.message'
+
+/** .NET writes what is absent as `null`, and ProtoJSON as an empty string. */
+const optional = (text: z.ZodType<string>) => text.nullish().transform((value) => value || undefined)
+const id = z.string().max(MAX_ID_LENGTH)
+const nodeId = z.union([id, z.int()]).transform(String)
+
+const hints = z.object({
+  workspace: optional(z.string().trim().max(4096)),
+  sessionId: optional(id),
+  questionId: optional(id),
+  ...hopsMetadata.shape,
+})
+const ids = { taskId: optional(id), contextId: optional(id), messageId: optional(id) }
+const message = z.looseObject({
+  ...ids,
+  parts: z.array(z.looseObject({ text: z.string().nullish() })).nullish(),
+  metadata: hints.nullish(),
+})
+
+/** Each push is read in two steps, so that one whose head is sound can be refused instead of dropped. */
+const dispatch = {
+  head: z.object({ taskId: id.min(1) }),
+  body: z.object({ contextId: optional(id), prompt: z.string().nullish(), metadata: hints.nullish() }),
+}
+const envelope = {
+  head: z.object({
+    messageId: optional(id),
+    fromNodeId: nodeId,
+    toNodeId: nodeId.nullish(),
+    correlationId: optional(id),
+  }),
+  body: z.object({ message }),
+}
+const payload = {
+  head: z.object({ id: id.min(1), toNodeId: nodeId.nullish(), payloadType: z.literal(MESSAGE_TYPE) }),
+  body: z.object({ payload: z.object({ workspace: hints.shape.workspace, a2a: message }) }),
+}
+
+/** Throws if nobody could be told what is wrong. `undefined`: it is meant for another node. */
+export function readPush(method: string, pushed: unknown, ownNodeId: string): Push | undefined {
+  const isForOther = ({ toNodeId }: { toNodeId?: string | null }) => toNodeId && toNodeId !== ownNodeId
+  if (method === 'taskDispatched') return readDispatch(headOf(dispatch.head, pushed), pushed)
+  if (method === 'a2aMessageReceived') {
+    const head = headOf(envelope.head, pushed)
+    return isForOther(head) ? undefined : readEnvelope(head, pushed)
+  }
+  const head = headOf(payload.head, pushed)
+  return isForOther(head) ? undefined : readPayload(head, pushed)
+}
+
+function readDispatch({ taskId }: z.output<typeof dispatch.head>, pushed: unknown): Push {
+  const push = { source: 'taskDispatched', caller: COORDINATOR, taskId } as const
+  const { data, error } = dispatch.body.safeParse(pushed)
+  if (error) return { ...push, parts: [], fault: faultOf(error) }
+  return {
+    ...push,
+    ...data.metadata,
+    contextId: data.contextId,
+    parts: promptOf([{ text: data.prompt ?? '' }]),
+  }
+}
+
+function readEnvelope(head: z.output<typeof envelope.head>, pushed: unknown): Push {
+  const { correlationId } = head
+  const push = { source: 'a2a', caller: hubCaller(`node:${head.fromNodeId}`), correlationId } as const
+  const { data, error } = envelope.body.safeParse(pushed)
+  if (error) return { ...push, proposedTaskId: correlationId, parts: [], fault: faultOf(error) }
+  const { messageId, ...content } = readMessage(data.message)
+  return {
+    ...push,
+    ...content,
+    messageId: messageId ?? `delivery:${head.messageId ?? randomUUID()}`,
+    proposedTaskId: correlationId ?? messageId,
+  }
+}
+
+function readPayload(head: z.output<typeof payload.head>, pushed: unknown): Push {
+  const push = { source: 'payload', caller: COORDINATOR, correlationId: head.id } as const
+  const { data, error } = payload.body.safeParse(pushed)
+  if (error) return { ...push, parts: [], fault: faultOf(error) }
+  const content = readMessage(data.payload.a2a)
+  const workspace = data.payload.workspace ?? content.workspace
+  return { ...push, ...content, messageId: `payload:${head.id}`, workspace }
+}
+
+function readMessage(json: z.output<typeof message>) {
+  const { messageId, taskId, contextId, parts } = A2AMessage.fromJSON(json)
+  return {
+    messageId: messageId || undefined,
+    taskId: taskId || undefined,
+    contextId: contextId || undefined,
+    parts: promptOf(fromWireParts(parts)),
+    workspace: json.metadata?.workspace,
+    questionId: json.metadata?.questionId,
+    delegationHops: json.metadata?.delegationHops,
+  }
+}
+
+/** On this wire, the text parts are one prompt. */
+function promptOf(parts: readonly Part[]): Part[] {
+  const text = textOf({ parts }, '').trim()
+  return [...(text ? [{ text }] : []), ...parts.filter((part) => !('text' in part))]
+}
+
+function headOf<Head>(schema: z.ZodType<Head>, pushed: unknown): Head {
+  const { data, error } = schema.safeParse(pushed)
+  if (error) throw new Error(faultOf(error))
+  return data
+}
+
+/** It names the field, and never quotes its value. */
+function faultOf({ issues: [issue] }: z.ZodError): string {
+  return `malformed push: ${z.core.toDotPath(issue?.path ?? []) || 'its argument'}: ${issue?.message}`
+}

@@ -1,0 +1,104 @@
+/** Takes pushes one at a time, in arrival order. The hub never repeats one, so each is stored or refused aloud. */
+import { Refusal } from '../../../machines/refusal.ts'
+import { describeError } from '../../common/errors.ts'
+import { unavailable } from '../../runtime/errors.ts'
+import type { HubOptions } from './options.ts'
+import { readPush, type Push } from './pushes.ts'
+import type { HubReporter } from './reporter.ts'
+import { overLimit } from './reports/notice.ts'
+import { route } from './routing.ts'
+
+const MAX_WAITING_PUSHES = 10_000
+/** How long after its arrival a push is still tried, while the journal fails. */
+const PATIENCE_MS = 10_000
+const RETRY_MS = 500
+
+export class Receiver {
+  readonly #options: HubOptions
+  readonly #reporter: HubReporter
+  #line: Promise<void> = Promise.resolve()
+  #waiting = 0
+
+  constructor(options: HubOptions, reporter: HubReporter) {
+    this.#options = options
+    this.#reporter = reporter
+  }
+
+  /** Never rejects. */
+  receive(method: string, pushed: unknown): Promise<void> {
+    const push = this.#read(method, pushed)
+    if (!push) return Promise.resolve()
+    if (this.#waiting >= MAX_WAITING_PUSHES)
+      return this.#refuse(push, new Refusal('queueFull', 'intake is full'))
+    const deadline = this.#options.clock.elapsed() + PATIENCE_MS
+    this.#waiting++
+    return (this.#line = this.#line.then(() => this.#take(push, deadline)).finally(() => this.#waiting--))
+  }
+
+  #read(method: string, pushed: unknown): Push | undefined {
+    const { settings, secrets, log } = this.#options
+    try {
+      // Masked here, because its ids are stored and echoed too.
+      return readPush(method, secrets.maskAll(pushed), settings.nodeId)
+    } catch (error) {
+      log.warn('ignored a push from the hub', { method, error: describeError(error) })
+      return undefined
+    }
+  }
+
+  async #take(push: Push, deadline: number): Promise<void> {
+    const { runtime, clock } = this.#options
+    for (;;) {
+      const refusal = await this.#submit(push).then(() => undefined, unavailable)
+      if (!refusal) return
+      const mayPass = refusal.reason === 'unavailable' && runtime.status().state === 'running'
+      if (!mayPass || clock.elapsed() >= deadline) return this.#refuse(push, refusal)
+      await new Promise<void>((resume) => clock.after(RETRY_MS, resume))
+    }
+  }
+
+  async #submit(push: Push): Promise<void> {
+    const { runtime, settings } = this.#options
+    const routed = await route(runtime, settings, push)
+    if ('repeats' in routed && push.source === 'a2a') this.#reporter.repeatQuestion(routed.repeats)
+    if ('repeats' in routed) await this.#reporter.repeatEnding(routed.repeats)
+    else if ('answer' in routed) await runtime.answer(routed.answer)
+    else await runtime.submit({ ...routed.submission, deliveries: [this.#reporter.delivery] })
+  }
+
+  async #refuse(push: Push, refusal: Refusal): Promise<void> {
+    const { runtime, log } = this.#options
+    const taskId = push.taskId ?? push.proposedTaskId
+    log.warn('refused a push from the hub', { source: push.source, taskId, error: describeError(refusal) })
+    // Retention may have removed the task that it repeats.
+    const isForgotten = refusal.reason === 'taskNotFound' && opensTask(push)
+    // Its refusal would carry the first payload's id, and so be read as that one's failure.
+    if (push.source === 'payload' && (isForgotten || refusal.reason === 'messageIdReused')) return
+    const isFree = taskId !== undefined && opensTask(push) && !isForgotten && (await this.#isFree(taskId))
+    this.#reporter.refuse({
+      source: push.source,
+      taskId: isFree ? taskId : undefined,
+      refusedTaskId: isFree ? undefined : taskId,
+      contextId: push.contextId,
+      correlationId: push.correlationId,
+      reason: refusal.reason,
+      text: refusal.reason === 'queueFull' ? overLimit(runtime.status().slotLimit) : refusal.message,
+    })
+  }
+
+  /** Whether a failure under this id would belie no task. */
+  async #isFree(taskId: string): Promise<boolean> {
+    try {
+      const task = await this.#options.runtime.journal.tasks.byAlias(taskId)
+      return !task || task.state === 'rejected'
+    } catch {
+      // The journal's fault is logged with the refusal. Without it, the id may be anyone's.
+      return false
+    }
+  }
+}
+
+/** Otherwise it names a task, which may be another node's or one that is no longer stored. */
+function opensTask({ source, taskId }: Push): boolean {
+  return source === 'taskDispatched' || taskId === undefined
+}

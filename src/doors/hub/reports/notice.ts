@@ -1,0 +1,111 @@
+/** What a dialect is given in order to word a task's news, and what both dialects say alike. */
+import { TaskStatusUpdateEvent } from '@a2a-js/sdk'
+import { describeRequest } from '../../../../machines/input.ts'
+import type { RefusalReason } from '../../../../machines/refusal.ts'
+import type { Task } from '../../../../machines/task.ts'
+import type { Binding, JsonObject, TaskState } from '../../../../machines/vocabulary.ts'
+import { WIRE_STATES } from '../../../common/a2a-wire.ts'
+import type { HubReport } from '../../../runtime/delivery/outbox.ts'
+import type { ProgressStep } from '../../../runtime/delivery/progress-buffer.ts'
+import type { Source } from '../wire.ts'
+
+export interface Notice {
+  readonly task: Task
+  /** The same whenever this news is sent. Each event's id is made from it. */
+  readonly id: string
+  readonly maxMessageBytes: number
+  readonly slotLimit: number
+}
+
+export interface RefusalNotice {
+  readonly id: string
+  readonly at: number
+  readonly maxMessageBytes: number
+  readonly source: Source
+  /** Absent if the id is some task's, which must not seem to have failed. */
+  readonly taskId?: string
+  readonly refusedTaskId?: string
+  readonly contextId?: string
+  readonly correlationId?: string
+  readonly reason: RefusalReason
+  readonly text: string
+}
+
+/** One generation's way of reporting. Every function is pure. */
+export interface Dialect {
+  accepted(notice: Notice, binding: Binding | undefined): HubReport[]
+  /** The task is open, and its state has changed or it now waits behind the task that the hub calls `heldBy`. */
+  status(notice: Notice, heldBy?: string): HubReport[]
+  progress(notice: Notice, steps: readonly ProgressStep[]): HubReport[]
+  /** The task's last artifact is new. */
+  published(notice: Notice): HubReport[]
+  ended(notice: Notice): HubReport[]
+  refused(notice: RefusalNotice): HubReport[]
+}
+
+export interface Origin {
+  readonly source: Source
+  readonly correlationId?: string
+  readonly previousTaskId?: string
+}
+
+/** Whoever answers a question waits for the rest under its own correlation id. */
+export function originOf({ origin, history }: Task): Origin {
+  const stored = origin as unknown as Origin
+  const latest = history.findLast((entry) => entry.from === 'caller')?.message.metadata?.correlationId
+  return typeof latest === 'string' ? { ...stored, correlationId: latest } : stored
+}
+
+export function hubIdOf(task: Task): string {
+  return task.alias ?? task.id
+}
+
+export function vital(report: HubReport): HubReport {
+  return { ...report, isVital: true }
+}
+
+export function overLimit(slotLimit: number): string {
+  return `max concurrency reached (${slotLimit})`
+}
+
+/** What the status says in words: the question, what it waits for, or why it failed. */
+export function statusText({ task, slotLimit }: Notice, heldBy?: string): string | undefined {
+  if (heldBy !== undefined) return `waiting for task ${heldBy}, which needs input`
+  if (task.inputRequest) return describeRequest(task.inputRequest)
+  if (task.state === 'rejected') return overLimit(slotLimit)
+  return task.state === 'canceled' ? 'task canceled' : task.failure?.message
+}
+
+export interface Status {
+  readonly taskId: string
+  readonly contextId: string
+  readonly state: TaskState
+  readonly at: number
+  readonly messageId: string
+  readonly text?: string
+  readonly metadata?: JsonObject
+}
+
+export function statusOf({ task, id }: Notice): Status {
+  const { contextId, state, statusAt, inputRequest } = task
+  const metadata = inputRequest && { questionId: inputRequest.id }
+  return { taskId: hubIdOf(task), contextId, state, at: statusAt, messageId: id, metadata }
+}
+
+/** A2A's TaskStatusUpdateEvent, as the SDK writes it. */
+export function statusUpdate({
+  taskId,
+  contextId,
+  state,
+  at,
+  messageId,
+  text,
+  metadata,
+}: Status): JsonObject {
+  const message =
+    text === undefined ? undefined : { messageId, role: 'ROLE_AGENT', parts: [{ text }], metadata }
+  const status = { state: WIRE_STATES[state], message, timestamp: new Date(at).toISOString() }
+  return TaskStatusUpdateEvent.toJSON(
+    TaskStatusUpdateEvent.fromJSON({ taskId, contextId, status }),
+  ) as JsonObject
+}

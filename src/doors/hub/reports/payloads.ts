@@ -1,0 +1,67 @@
+/** Reports as generation C's `reportPayload`: status updates only, with the answer in the last one. */
+import { hash } from 'node:crypto'
+import type { HubReport } from '../../../runtime/delivery/outbox.ts'
+import {
+  originOf,
+  statusOf,
+  statusText,
+  statusUpdate,
+  vital,
+  type Dialect,
+  type Notice,
+  type Status,
+} from './notice.ts'
+import { fit } from './size.ts'
+
+const CUT_MARK = '\n[truncated]'
+
+export const payloadDialect: Dialect = {
+  accepted: (notice) => [update(notice)],
+  status(notice, heldBy) {
+    const news = update(notice, statusText(notice, heldBy))
+    return [notice.task.inputRequest ? vital(news) : news]
+  },
+  progress: () => [],
+  published: () => [],
+  ended: (notice) => [{ ...update(notice, statusText(notice) ?? notice.task.answer), isFinal: true }],
+
+  refused({ id, at, taskId = id, contextId = id, correlationId, text, maxMessageBytes }) {
+    const status = { taskId, contextId, state: 'failed', at, messageId: id, text } as const
+    return [report(status, correlationId, maxMessageBytes)]
+  },
+}
+
+function update(notice: Notice, text?: string): HubReport {
+  const status = { ...statusOf(notice), messageId: uuidOf(notice.id), text }
+  // This generation knows no rejection.
+  const state = status.state === 'rejected' ? 'failed' : status.state
+  return report({ ...status, state }, originOf(notice.task).correlationId, notice.maxMessageBytes)
+}
+
+function report(status: Status, correlationId: string | undefined, maxMessageBytes: number): HubReport {
+  const envelope = (shown: Status) => ({
+    id: status.messageId,
+    toNodeId: 'server',
+    correlationId,
+    payloadType: 'dsh.a2a.task-status-update',
+    payload: { a2a: statusUpdate(shown) },
+    timestampUtc: new Date(status.at).toISOString(),
+  })
+  const saying = (text: string, isCut: boolean) =>
+    envelope(
+      isCut
+        ? { ...status, text: text + CUT_MARK, metadata: { ...status.metadata, truncated: true } }
+        : { ...status, text },
+    )
+  const { text } = status
+  return {
+    method: 'reportPayload',
+    argument: text === undefined ? envelope(status) : fit(text, maxMessageBytes, saying),
+    minimal: text === undefined ? envelope(status) : saying('', true),
+  }
+}
+
+/** A report that is sent again is the same in every byte, its id included. */
+function uuidOf(name: string): string {
+  return hash('sha256', name).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5')
+}

@@ -1,0 +1,119 @@
+/** Decides what a push is: a repeat, an answer or a new task. It only reads, so a refusal leaves no trace. */
+import { hash, randomUUID } from 'node:crypto'
+import { isDeepStrictEqual } from 'node:util'
+import type { Conversation } from '../../../machines/conversation.ts'
+import { invalid, Refusal, taskNotFound, wrongState } from '../../../machines/refusal.ts'
+import type { Task } from '../../../machines/task.ts'
+import { isTerminal, ownerOf, type Binding, type Message } from '../../../machines/vocabulary.ts'
+import type { Answer, Submission } from '../../runtime/admission/submission.ts'
+import { conversationKey } from '../../runtime/identity.ts'
+import type { Runtime } from '../../runtime/runtime.ts'
+import type { Push } from './pushes.ts'
+import { COORDINATOR, UNRESOLVED } from './wire.ts'
+
+export type Route =
+  | { readonly repeats: Task }
+  | { readonly answer: Answer }
+  | { readonly submission: Submission }
+
+export interface RoutingRules {
+  readonly contextPolicy: 'server' | 'client'
+  readonly queueTimeoutMs: number | null
+}
+
+/** Throws a `Refusal`. */
+export async function route(runtime: Runtime, rules: RoutingRules, push: Push): Promise<Route> {
+  if (push.fault) throw invalid(push.fault)
+  if (push.parts.length === 0) throw invalid('empty prompt')
+  if (push.taskId === UNRESOLVED) throw invalid(`taskId ${UNRESOLVED} is reserved for refusals`)
+  const named = push.taskId === undefined ? undefined : await runtime.journal.tasks.byAlias(push.taskId)
+  const message = messageOf(push, named)
+  const isRetry = push.source === 'taskDispatched' && named?.state === 'rejected'
+  const known = isRetry ? undefined : named
+
+  const contextId = known?.contextId ?? push.contextId ?? named?.contextId
+  const conversation = contextId && (await runtime.conversation(conversationKey(push.caller, contextId)))
+  const own = conversation && mayAddress(push, conversation) ? conversation : undefined
+  if (known && !own) throw taskNotFound()
+  if (known && push.contextId !== undefined && push.contextId !== known.contextId) {
+    throw invalid('contextId does not match the referenced task')
+  }
+
+  const repeats = known && repeatsDispatch(push, known) ? known : await runtime.original(push.caller, message)
+  if (repeats) return { repeats }
+  if (push.taskId !== undefined && !named && push.source !== 'taskDispatched') {
+    throw taskNotFound()
+  }
+  const mayAdopt = !conversation && (rules.contextPolicy === 'client' || push.source === 'payload')
+  if (contextId && !own && !mayAdopt) throw invalid('unknown contextId')
+  if (own?.binding) await checkBinding(runtime, push, own.binding)
+
+  // A late answer must not run as a task of its own.
+  if (known && (!isTerminal(known.state) || push.questionId !== undefined)) {
+    if (known.state !== 'input-required') throw wrongState(known.state)
+    return { answer: { caller: push.caller, message, task: known, requestId: push.questionId } }
+  }
+  const { slotsInUse, slotLimit } = runtime.status()
+  if (rules.queueTimeoutMs === 0 && slotsInUse >= slotLimit && !own?.tasks.length) {
+    throw new Refusal('queueFull', 'no slot is free')
+  }
+  const submission = {
+    caller: push.caller,
+    message,
+    contextId,
+    queueTimeoutMs: rules.queueTimeoutMs,
+    alias: known ? randomUUID() : await aliasOf(runtime, push),
+    origin: { source: push.source, correlationId: push.correlationId, previousTaskId: known?.alias },
+    placement: own?.binding ? undefined : await placementOf(runtime, push),
+  }
+  return { submission }
+}
+
+/** Ids are broadcast to every node, so knowing one proves nothing. */
+function mayAddress({ caller }: Push, { owner }: Conversation): boolean {
+  return caller === COORDINATOR || owner === ownerOf(caller)
+}
+
+/** A dispatch has no id of its own. It is known by its content, and by the question or rejection it follows. */
+function messageOf(
+  { messageId, taskId, parts, correlationId, delegationHops }: Push,
+  named: Task | undefined,
+): Message {
+  const metadata = correlationId || delegationHops ? { correlationId, delegationHops } : undefined
+  if (messageId !== undefined) return { messageId, parts, metadata }
+  const occasion = named?.state === 'rejected' ? named.id : named?.inputRequest && named.history.length
+  return { messageId: `dispatch:${hash('sha256', JSON.stringify([taskId, parts, occasion]))}`, parts }
+}
+
+/** A parked task may need the same answer twice, so for it only the opening prompt is a repeat. */
+function repeatsDispatch({ source, parts, questionId }: Push, { state, history }: Task): boolean {
+  if (source !== 'taskDispatched') return false
+  const earlier = state === 'input-required' ? history.slice(0, questionId ? 0 : 1) : history
+  return earlier.some((entry) => entry.from === 'caller' && isDeepStrictEqual(entry.message.parts, parts))
+}
+
+async function checkBinding(
+  runtime: Runtime,
+  { caller, workspace, sessionId }: Push,
+  binding: Binding,
+): Promise<void> {
+  if (sessionId !== undefined && sessionId !== binding.sessionId && sessionId !== binding.sessionAlias) {
+    throw invalid('DshSessionMismatch: private sessionId does not match the context session')
+  }
+  if (workspace === undefined || workspace === binding.workspaceHint) return
+  if ((await runtime.locate(caller, workspace)).cwd !== binding.cwd) {
+    throw invalid(
+      `workspace conflict: context is bound to "${binding.workspaceHint ?? 'the default workspace'}"`,
+    )
+  }
+}
+
+async function aliasOf(runtime: Runtime, { taskId, proposedTaskId }: Push): Promise<string> {
+  if (taskId !== undefined) return taskId
+  if (proposedTaskId === undefined || proposedTaskId === UNRESOLVED) return randomUUID()
+  return (await runtime.journal.tasks.byAlias(proposedTaskId)) ? randomUUID() : proposedTaskId
+}
+
+async function placementOf(runtime: Runtime, { caller, workspace, sessionId }: Push) {
+  return { ...(await runtime.locate(caller, workspace)), workspaceHint: workspace, sessionAlias: sessionId }
+}

@@ -1,0 +1,92 @@
+/** The hub link, on Microsoft's SignalR client. */
+import {
+  HttpTransportType,
+  HubConnectionBuilder,
+  HubConnectionState,
+  NullLogger,
+  type HubConnection as SignalRConnection,
+  type IHttpConnectionOptions,
+} from '@microsoft/signalr'
+import { WebSocket, type ClientOptions } from 'ws'
+import type { JsonObject } from '../../../machines/vocabulary.ts'
+import { firstOfErrors } from '../../common/errors.ts'
+import {
+  HubRefusal,
+  type HubCall,
+  type HubConnection,
+  type HubLink,
+  type HubListener,
+} from '../../runtime/ports/hub.ts'
+import { PUSHES } from './wire.ts'
+
+const CLOSED_WITH_ERROR = 'Server returned an error on close'
+
+export function signalRLink(url: string, key: string): HubLink {
+  return { connect: (listener) => connect(url, key, listener) }
+}
+
+function connect(url: string, key: string, listener: HubListener): HubConnection {
+  let socket: WebSocket | undefined
+  let socketError: Error | undefined
+  let isClosed = false
+
+  // The client can neither abort a socket that is opening, nor say why one failed, nor close a silent one.
+  class HeldSocket extends WebSocket {
+    constructor(address: string, protocols: undefined, options: ClientOptions) {
+      if (isClosed) throw new Error('the link was closed')
+      super(address, protocols, options)
+      socket = this.on('error', (error) => (socketError = error))
+    }
+  }
+  const options: IHttpConnectionOptions & { WebSocket: unknown } = {
+    transport: HttpTransportType.WebSockets,
+    skipNegotiation: true,
+    accessTokenFactory: () => key,
+    WebSocket: HeldSocket,
+  }
+  const client = new HubConnectionBuilder()
+    .withUrl(url, options)
+    .configureLogging(NullLogger.instance)
+    .build()
+
+  for (const method of PUSHES) client.on(method, (payload: unknown) => listener.pushed(method, payload))
+  // Replies that came just before the end must be heard first, or the wrong call would be blamed for it.
+  client.onclose((error) => setImmediate(() => listener.lost(lossOf(error))))
+  client.start().then(
+    () => listener.opened(),
+    (error: unknown) =>
+      listener.lost(new Error('could not connect', { cause: firstOfErrors(socketError) ?? error })),
+  )
+  return {
+    invoke: (call) => invoke(client, call),
+    close() {
+      isClosed = true
+      // The client sends in a later microtask, and what it was given last should still go out.
+      setImmediate(() => socket?.terminate())
+    },
+  }
+}
+
+async function invoke(client: SignalRConnection, { method, argument }: HubCall): Promise<unknown> {
+  try {
+    return await client.invoke(method, ...(argument ? [wellFormed(argument)] : []))
+  } catch (error) {
+    // A socket that has begun to close makes the client throw a string, before it changes its state.
+    const isAnswer = error instanceof Error && client.state === HubConnectionState.Connected
+    throw isAnswer ? new HubRefusal(error.message) : new Error('the link was lost', { cause: error })
+  }
+}
+
+function lossOf(error: Error | undefined): Error {
+  if (error?.message.startsWith(CLOSED_WITH_ERROR)) return new HubRefusal(error.message)
+  return new Error('the link was lost', { cause: error })
+}
+
+/** Half a surrogate pair, which JSON writes as an escape, can make a hub drop every one of its clients. */
+function wellFormed(argument: JsonObject): unknown {
+  const json = JSON.stringify(argument)
+  if (!json.includes('\\ud')) return argument
+  return JSON.parse(
+    json.replaceAll(/(\\\\)|\\ud[89a-f]\w\w/g, (_match, backslash?: string) => backslash ?? '\uFFFD'),
+  )
+}

@@ -1,0 +1,139 @@
+/** Takes messages in: each exactly once, however often it is sent. */
+import { Refusal, taskNotFound, wrongState } from '../../../machines/refusal.ts'
+import { foldTask, type Task } from '../../../machines/task.ts'
+import { textOf, type Caller, type Message } from '../../../machines/vocabulary.ts'
+import type { Acceptance, Answer, Submission } from './submission.ts'
+import { checkId, contentDigest, conversationKey, newId, receiptKey } from '../identity.ts'
+import type { Services } from '../services.ts'
+import type { Supervisor } from '../supervisor.ts'
+
+export const TITLE_LENGTH = 80
+
+export class Intake {
+  readonly #services: Services
+  readonly #supervisor: Supervisor
+  readonly #queueTimeoutMs: number
+
+  constructor(services: Services, supervisor: Supervisor, queueTimeoutMs: number) {
+    this.#services = services
+    this.#supervisor = supervisor
+    this.#queueTimeoutMs = queueTimeoutMs
+  }
+
+  submit(submission: Submission): Promise<Acceptance> {
+    const { contextId } = submission
+    return this.#once(
+      submission,
+      this.#open(submission),
+      (task) => (contextId ?? task.contextId) === task.contextId,
+    )
+  }
+
+  answer(answer: Answer): Promise<Acceptance> {
+    return this.#once(answer, this.#continue(answer), (task) => task.id === answer.task.id)
+  }
+
+  /** The task that took this message before, if any did. Refuses an id that was used for other content. */
+  async original(caller: Caller, message: Message): Promise<Task | undefined> {
+    const { conversations, tasks } = this.#services.journal()
+    const receipt = await conversations.receipt(receiptKey(caller, message.messageId))
+    if (!receipt) return undefined
+    if (receipt.digest !== contentDigest(message)) throw reusedId('with different content')
+    const task = await tasks.get(receipt.taskId)
+    if (!task)
+      throw new Refusal('taskNotFound', 'this message has already run, and its task is no longer stored')
+    return task
+  }
+
+  /**
+   * A message is simply tried, since the journal takes each id once. Only a refused one is looked up:
+   * a repeat must get its first answer, whatever it would be refused for today.
+   */
+  async #once(
+    sent: Submission | Answer,
+    attempt: Promise<Task>,
+    isSame: (task: Task) => boolean,
+  ): Promise<Acceptance> {
+    try {
+      return { task: await attempt, repeated: false }
+    } catch (error) {
+      if (!(error instanceof Refusal) || error.reason === 'unavailable' || error.reason === 'invalid')
+        throw error
+      const task = await this.original(sent.caller, sent.message)
+      if (!task) throw error
+      if (!isSame(task)) throw reusedId('for another conversation or task')
+      return { task, repeated: true }
+    }
+  }
+
+  async #open(submission: Submission): Promise<Task> {
+    const { clock } = this.#services
+    const { caller, alias, origin, placement, queueTimeoutMs = this.#queueTimeoutMs } = submission
+    const contextId = submission.contextId ?? newId(clock.now())
+    checkId('contextId', contextId)
+    checkId('tenant', caller.tenant)
+    checkId('taskId', alias)
+    const taskId = newId(clock.now())
+    const key = conversationKey(caller, contextId)
+    const enclosed = this.#enclose(submission, taskId)
+    const task = {
+      taskId,
+      contextId,
+      caller,
+      title: titleOf(enclosed.message),
+      queueTimeoutMs,
+      alias,
+      origin,
+    }
+
+    const isNew = submission.contextId === undefined
+    const facts = await this.#supervisor.conversations.ask(
+      key,
+      { type: 'submit', task, placement, ...enclosed },
+      { isNew },
+    )
+    for (const delivery of enclosed.deliveries) this.#supervisor.courier.dispatch(delivery)
+    return foldTask(
+      key,
+      facts.filter((fact) => 'taskId' in fact),
+    )
+  }
+
+  async #continue(answer: Answer): Promise<Task> {
+    const { id: taskId, conversationKey: key } = answer.task
+    const { tasks } = this.#services.journal()
+    const enclosed = this.#enclose(answer, taskId)
+    const facts = await this.#supervisor.conversations
+      .ask(key, { type: 'answer', taskId, requestId: answer.requestId, ...enclosed })
+      .catch(async (refusal: Refusal) => {
+        // The machine knows open tasks only.
+        const ended = refusal.reason === 'taskNotFound' ? await tasks.get(taskId) : undefined
+        throw ended ? wrongState(ended.state) : refusal
+      })
+    for (const delivery of enclosed.deliveries) this.#supervisor.courier.dispatch(delivery)
+    const answered = await tasks.asOf(taskId, facts.at(-1)?.seq ?? 0)
+    if (!answered) throw taskNotFound()
+    return answered.task
+  }
+
+  /** What is stored in the same commit as a message's facts. */
+  #enclose({ caller, message, deliveries = [] }: Submission | Answer, taskId: string) {
+    return {
+      message: this.#services.secrets.for(caller).maskAll(message),
+      receipt: { key: receiptKey(caller, message.messageId), digest: contentDigest(message), taskId },
+      deliveries: deliveries.map((delivery) => ({ ...delivery, taskId, sentSeq: 0, done: false })),
+    }
+  }
+}
+
+function reusedId(how: string): Refusal {
+  return new Refusal('messageIdReused', `this message id was already used ${how}. Give each message a new id`)
+}
+
+function titleOf(message: Message): string {
+  const start = textOf(message, ' ')
+    .trimStart()
+    .slice(0, TITLE_LENGTH * 4)
+  const line = start.replaceAll(/[\s\p{Cc}]+/gu, ' ').slice(0, TITLE_LENGTH)
+  return line.replace(/\p{Cs}$/u, '').trimEnd()
+}

@@ -1,0 +1,40 @@
+/** What doors hand to the runtime, and what they get back. */
+import type { Task } from '../../../machines/task.ts'
+import type { Binding, Caller, JsonObject, Message } from '../../../machines/vocabulary.ts'
+import type { Delivery } from '../../journal/journal.ts'
+
+/** A delivery whose task is yet to be named. */
+export type DeliveryOrder = Pick<Delivery, 'channel' | 'id' | 'target'>
+
+interface Sent {
+  readonly caller: Caller
+  readonly message: Message
+  /** Stored in the same commit as the message, so that no fact after it goes unreported. */
+  readonly deliveries?: readonly DeliveryOrder[]
+}
+
+/** A message that opens a task. */
+export interface Submission extends Sent {
+  /** Left out, the runtime starts a conversation under an id of its own making. */
+  readonly contextId?: string
+  /** Overrides the node's queue timeout; `null` waits for ever. */
+  readonly queueTimeoutMs?: number | null
+  readonly alias?: string
+  readonly origin?: JsonObject
+  /** Where a new conversation runs, instead of the caller's default place. A bound one ignores it. */
+  readonly placement?: Omit<Binding, 'sessionId'>
+}
+
+/** A message that answers a parked task. The door has already checked that the caller may see the task. */
+export interface Answer extends Sent {
+  readonly task: Pick<Task, 'id' | 'conversationKey'>
+  /** If given, it must be the id of the request that is open. */
+  readonly requestId?: string
+}
+
+export interface Acceptance {
+  /** The task as it is on disk. */
+  readonly task: Task
+  /** The message had been taken before, so nothing was stored or run this time. */
+  readonly repeated: boolean
+}

@@ -1,0 +1,47 @@
+/**
+ * Which node works on a subject: a conversation, by its key, or a delivery. This is all that the runtime
+ * knows of replicas. A single node owns everything; `replica/` shares the subjects out by lease.
+ */
+import type { Refusal } from '../../../machines/refusal.ts'
+import type { Lease } from '../../journal/cluster.ts'
+import type { Journal } from '../../journal/journal.ts'
+
+/** Requests and results are plain data, and a failure is a `Refusal`. */
+export type Serve<Request, Result> = (subject: string, request: Request) => Promise<Result>
+
+export interface Ownership {
+  /** Why this node can own nothing just now. */
+  readonly refusal?: Refusal
+  /**
+   * Resolves to the journal that the node is to use: closing it gives up all that the node owns.
+   * `onVacancy` is called whenever work may have been left without an owner.
+   */
+  join(journal: Journal, onVacancy: () => void): Promise<Journal>
+  /**
+   * Returns the function that has a request served by its subject's owner, which is this node if there
+   * was none. Requests for one subject are served in the order of the calls.
+   */
+  route<Request, Result>(name: string, serve: Serve<Request, Result>): Serve<Request, Result>
+  /** Calls `start` for each of the subjects that no other node owns, and waits for the results. */
+  adopt(subjects: readonly string[], start: (subject: string) => unknown): Promise<unknown>
+  /**
+   * A subject is owned while it is being served or started. This keeps it until the result is called,
+   * unless it is lost first.
+   */
+  keep(subject: string, onLost: () => void): () => void
+  /** What a write outside the journal must show, if the subject could have another owner. */
+  leaseOf(subject: string): Lease | undefined
+  /** From here on nothing more is served or started. */
+  stop(): void
+}
+
+const nothing = () => undefined
+
+export const SINGLE_NODE: Ownership = {
+  join: (journal) => Promise.resolve(journal),
+  route: (_name, serve) => serve,
+  adopt: (subjects, start) => Promise.all(subjects.map((subject) => start(subject))),
+  keep: () => nothing,
+  leaseOf: nothing,
+  stop: nothing,
+}

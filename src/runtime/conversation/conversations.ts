@@ -1,0 +1,110 @@
+import type { Recorded } from '../../../machines/facts.ts'
+import { describeError } from '../../common/errors.ts'
+import { ConversationActor } from './actor.ts'
+import type { Serve } from '../cluster/ownership.ts'
+import type { Command } from './command.ts'
+import type { Services } from '../services.ts'
+
+const RECOVERY_RETRY_MS = 1000
+
+interface Asked {
+  readonly command: Command
+  readonly isNew: boolean
+}
+
+/** The conversations that are in memory. Each is loaded when it is needed, and leaves once at rest. */
+export class Conversations {
+  readonly #services: Services
+  readonly #onRecovered: () => void
+  readonly #actors = new Map<string, ConversationActor>()
+  readonly #askOwner: Serve<Asked, readonly Recorded[]>
+  #cancelRetry: (() => void) | undefined
+  #drained: PromiseWithResolvers<void> | undefined
+
+  constructor(services: Services, onRecovered: () => void) {
+    this.#services = services
+    this.#onRecovered = onRecovered
+    this.#askOwner = services.ownership.route('conversation', (key, asked: Asked) => this.#serve(key, asked))
+  }
+
+  get count(): number {
+    return this.#actors.size
+  }
+
+  find(key: string): ConversationActor | undefined {
+    return this.#actors.get(key)
+  }
+
+  /** Commands for one conversation are served in the order of these calls. */
+  ask(key: string, command: Command, { isNew = false } = {}): Promise<readonly Recorded[]> {
+    return this.#askOwner(key, { command, isNew })
+  }
+
+  /** Loads every conversation that has an open task and no owner. The same after a restart, fault or takeover. */
+  async recover(): Promise<void> {
+    const keys = await this.#services.journal().conversations.withOpenTasks()
+    if (this.#drained) return
+    await this.#services.ownership.adopt(keys, (key) => this.#activate(key, false).loaded)
+    this.#onRecovered()
+  }
+
+  /** As `recover`, but a failure is logged and retried. */
+  keepRecovering(): void {
+    this.recover().catch((error: unknown) => {
+      if (this.#drained) return
+      this.#services.log.error('could not recover conversations', { error: describeError(error) })
+      this.#recoverLater()
+    })
+  }
+
+  /** Resolves once every agent has been disposed. */
+  drain(): Promise<void> {
+    this.#drained ??= Promise.withResolvers()
+    this.#cancelRetry?.()
+    for (const actor of this.#actors.values()) actor.unload()
+    if (this.#actors.size === 0) this.#drained.resolve()
+    return this.#drained.promise
+  }
+
+  async #serve(key: string, { command, isNew }: Asked): Promise<readonly Recorded[]> {
+    const { openTasks } = this.#services
+    // A task is counted already if the replica that sent it has lost the first reply.
+    const task = command.type === 'submit' && !openTasks.has(command.task.taskId) ? command.task : undefined
+    if (task) openTasks.reserve(task.taskId, task.caller)
+    try {
+      return await this.#activate(key, isNew).ask(command)
+    } catch (error) {
+      if (task) openTasks.remove(task.taskId)
+      throw error
+    }
+  }
+
+  #activate(key: string, isNew: boolean): ConversationActor {
+    const found = this.#actors.get(key)
+    if (found) return found
+    const release = this.#services.ownership.keep(key, () => actor.loseLease())
+    const actor: ConversationActor = new ConversationActor(this.#services, key, isNew, (fault) => {
+      // A late report can wake an actor that has already left, and whose successor must stay.
+      if (this.#actors.get(key) !== actor) return
+      this.#actors.delete(key)
+      release()
+      // Only a suspended actor leaves with open tasks. Those who began to follow one since then must hear of it too.
+      for (const { id } of actor.snapshot.context.conversation.tasks) {
+        this.#services.openTasks.remove(id)
+        if (fault) this.#services.feed.interrupt(id, fault)
+      }
+      if (fault) this.#recoverLater()
+      if (this.#actors.size === 0) this.#drained?.resolve()
+    })
+    this.#actors.set(key, actor)
+    return actor
+  }
+
+  #recoverLater(): void {
+    if (this.#drained) return
+    this.#cancelRetry ??= this.#services.clock.after(RECOVERY_RETRY_MS, () => {
+      this.#cancelRetry = undefined
+      this.keepRecovering()
+    })
+  }
+}

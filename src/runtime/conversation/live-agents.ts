@@ -1,0 +1,34 @@
+import type { Residency } from '../../../machines/conversation/decide.ts'
+
+interface Holder {
+  evict(): void
+}
+
+/** Keeps the number of live agents to its limit, by asking those that have been idle longest to go. */
+export class LiveAgents {
+  readonly #limit: number
+  readonly #needed = new Set<Holder>()
+  readonly #evictable = new Set<Holder>()
+
+  constructor(limit: number) {
+    this.#limit = limit
+  }
+
+  get count(): number {
+    return this.#needed.size + this.#evictable.size
+  }
+
+  update(holder: Holder, residency: Residency): void {
+    this.#needed.delete(holder)
+    this.#evictable.delete(holder)
+    if (residency === 'none') return
+    if (residency === 'needed') this.#needed.add(holder)
+    else this.#evictable.add(holder)
+
+    for (const oldest of this.#evictable) {
+      if (this.count <= this.#limit) return
+      this.#evictable.delete(oldest)
+      oldest.evict()
+    }
+  }
+}
