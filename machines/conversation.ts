@@ -1,9 +1,10 @@
 /** What must be known about a conversation to decide its next step: the fold of its facts. */
 import type { Recorded, TaskAccepted, TaskFact } from './facts.ts'
+import type { ConversationKey, TaskId } from './ids.ts'
 import { ownerOf, type Binding, type Caller, type InputRequest } from './vocabulary.ts'
 
 export interface OpenTask {
-  readonly id: string
+  readonly id: TaskId
   readonly caller: Caller
   readonly title: string
   readonly queueTimeoutMs: number | null
@@ -14,11 +15,11 @@ export interface OpenTask {
   /** When the agent asked, for as long as the request is unanswered. */
   readonly parkedAt?: number
   readonly workedMs: number
-  readonly heldByTaskId: string | null
+  readonly heldByTaskId: TaskId | null
 }
 
 export interface Conversation {
-  readonly key: string
+  readonly key: ConversationKey
   /** The `seq` of the last fact. */
   readonly version: number
   /** Those of its first task. An imported conversation has neither until then. */
@@ -31,7 +32,7 @@ export interface Conversation {
   readonly tasks: readonly OpenTask[]
 }
 
-export function emptyConversation(key: string): Conversation {
+export function emptyConversation(key: ConversationKey): Conversation {
   return {
     key,
     version: 0,

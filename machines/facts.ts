@@ -2,6 +2,7 @@
  * Everything the journal stores about a conversation. Facts say what happened, never which state
  * the machine was in, so the machine can change without touching stored data.
  */
+import type { TaskId } from './ids.ts'
 import type {
   Artifact,
   Binding,
@@ -24,7 +25,7 @@ export interface SessionBound {
 
 export interface TaskAccepted {
   readonly type: 'taskAccepted'
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly contextId: string
   readonly caller: Caller
   /** The start of the prompt, for lists. */
@@ -40,26 +41,26 @@ export interface TaskAccepted {
 /** The opening message or an answer. A fact of its own, so that lists can skip its bulk. */
 export interface MessageReceived {
   readonly type: 'messageReceived'
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly message: Message
 }
 
 /** A queued task learns that the task ahead of it asked for input, or (`null`) that it has ended. */
 export interface TaskHeld {
   readonly type: 'taskHeld'
-  readonly taskId: string
-  readonly byTaskId: string | null
+  readonly taskId: TaskId
+  readonly byTaskId: TaskId | null
 }
 
 /** Stored before the agent may act: from here on a crash fails the task instead of repeating it. */
 export interface WorkStarted {
   readonly type: 'workStarted'
-  readonly taskId: string
+  readonly taskId: TaskId
 }
 
 export interface AnswerWritten {
   readonly type: 'answerWritten'
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly text: string
   /** The text starts the answer afresh instead of extending it. */
   readonly replace: boolean
@@ -69,19 +70,19 @@ export interface AnswerWritten {
 
 export interface ToolCalled {
   readonly type: 'toolCalled'
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly name: string
 }
 
 export interface ArtifactPublished {
   readonly type: 'artifactPublished'
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly artifact: Artifact
 }
 
 export interface InputRequested {
   readonly type: 'inputRequested'
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly request: InputRequest
   /** How much of the turn timeout the task has used so far. */
   readonly workedMs: number
@@ -91,19 +92,19 @@ export interface InputRequested {
 /** The task has its answer, or the agent withdrew the request, and now waits for a slot. */
 export interface InputResolved {
   readonly type: 'inputResolved'
-  readonly taskId: string
+  readonly taskId: TaskId
 }
 
 /** dsh has the session on disk up to this length. A shorter session later means lost history. */
 export interface HistorySaved {
   readonly type: 'historySaved'
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly length: number
 }
 
 export interface TaskEnded {
   readonly type: 'taskEnded'
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly state: TerminalState
   readonly failure?: Failure
   readonly usage?: Usage

@@ -1,5 +1,6 @@
 /** A task as callers see it: the fold of its own facts. */
 import { stateAfter, type Recorded, type TaskAccepted, type TaskFact } from './facts.ts'
+import type { ConversationKey, TaskId } from './ids.ts'
 import type {
   Artifact,
   Caller,
@@ -16,8 +17,8 @@ export type HistoryEntry =
   | { readonly from: 'agent'; readonly request: InputRequest }
 
 export interface Task {
-  readonly id: string
-  readonly conversationKey: string
+  readonly id: TaskId
+  readonly conversationKey: ConversationKey
   readonly contextId: string
   readonly caller: Caller
   readonly title: string
@@ -36,7 +37,7 @@ export interface Task {
   /** Set while the state is `input-required`. */
   readonly inputRequest?: InputRequest
   /** The task ahead of this one that asked for input. */
-  readonly heldByTaskId?: string
+  readonly heldByTaskId?: TaskId
   /** The tool that a working task called last. */
   readonly tool?: string
   readonly failure?: Failure
@@ -49,7 +50,7 @@ export interface TaskUpdate {
   readonly task: Task
 }
 
-function startTask(conversationKey: string, fact: Recorded<TaskAccepted>): Task {
+function startTask(conversationKey: ConversationKey, fact: Recorded<TaskAccepted>): Task {
   return {
     id: fact.taskId,
     conversationKey,
@@ -86,7 +87,7 @@ export function advanceTask(task: Task, fact: Recorded<TaskFact>): Task {
 }
 
 /** Folds one task's facts, which must begin with its acceptance. */
-export function foldTask(conversationKey: string, facts: readonly Recorded<TaskFact>[]): Task {
+export function foldTask(conversationKey: ConversationKey, facts: readonly Recorded<TaskFact>[]): Task {
   const [first, ...rest] = facts
   if (first?.type !== 'taskAccepted') throw new Error("a task's facts must begin with taskAccepted")
   return rest.reduce(advanceTask, startTask(conversationKey, first))

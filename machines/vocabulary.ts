@@ -1,4 +1,5 @@
 /** The values that facts are made of. All of them are stored, so changing one needs a migration. */
+import { SessionId } from './ids.ts'
 
 export type Json = null | boolean | number | string | readonly Json[] | JsonObject
 export type JsonObject = { readonly [key: string]: Json | undefined }
@@ -40,7 +41,7 @@ export interface Artifact {
 
 /** The dsh session that a conversation is bound to, and where it runs. */
 export interface Binding {
-  readonly sessionId: string
+  readonly sessionId: SessionId
   readonly cwd: string
   readonly presetId: string | null
   /** How the caller named the workspace, if it chose one. */
@@ -50,7 +51,7 @@ export interface Binding {
 }
 
 /** Stands in for an imported binding that could not be read: there is history, but nobody knows where. */
-export const UNKNOWN_BINDING: Binding = { sessionId: '', cwd: '', presetId: null }
+export const UNKNOWN_BINDING: Binding = { sessionId: SessionId(''), cwd: '', presetId: null }
 
 export function isUnknown(binding: Binding): boolean {
   return binding.sessionId === UNKNOWN_BINDING.sessionId

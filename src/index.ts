@@ -29,7 +29,7 @@ export { inject } from './harness/services.ts'
 export const name = 'a2a-node'
 
 /** What every part is built from. */
-interface Node {
+interface Plugin {
   readonly ctx: Context
   readonly config: Config
   readonly secrets: Secrets
@@ -55,7 +55,7 @@ export async function apply(ctx: Context, row: unknown): Promise<void> {
 }
 
 async function start(
-  { ctx, config, secrets, log, lifetime }: Node,
+  { ctx, config, secrets, log, lifetime }: Plugin,
   tokenFile: string | undefined,
 ): Promise<void> {
   // The core, on dsh's agents and the journal.
@@ -75,10 +75,10 @@ async function start(
   lifetime.own('runtime', { close: () => runtime.stop() }, agents.closing)
 
   // Whatever must hear of recovery is in place before it. The hub link starts and stops with the runtime.
-  const hub = openHub(hubSettingsOf(config), { runtime, clock, log, secrets })
+  const hub = openHub(hubSettingsOf(config), { node: runtime, clock, log, secrets })
   if (hub.door) console.log(`dsh-a2a-node hub: ${hub.address?.url} as node ${hub.address?.nodeId}`)
   const webhooks = lifetime.own('webhooks', new Webhooks(runtime, config, log))
-  const a2a = new A2aDoor({ runtime, webhooks, settings: config, log })
+  const a2a = new A2aDoor({ node: runtime, webhooks, settings: config, log })
   const doors = {
     a2a: () => a2a.status(),
     hub: () => ({ ...hub.address, ...runtime.hub.status() }),

@@ -1,6 +1,7 @@
 /** What the conversation machine is told, and what it keeps between events. */
 import type { Conversation } from '../conversation.ts'
 import type { AnswerWritten, ArtifactPublished, Recorded, TaskAccepted, ToolCalled } from '../facts.ts'
+import type { TaskId } from '../ids.ts'
 import type { TurnOutcome } from '../turn.ts'
 import type { ApprovalRequest, Binding, Failure, Message } from '../vocabulary.ts'
 
@@ -20,7 +21,7 @@ export interface Context {
   /** When the current task last took a slot, on the clock that never jumps. Unset during an approval. */
   readonly slotTakenAt: number | undefined
   /** The turn that the agent has not yet let go of. Its task may have ended already. */
-  readonly turn?: { readonly taskId: string; readonly end?: TurnEnd; readonly agentIsLost?: boolean }
+  readonly turn?: { readonly taskId: TaskId; readonly end?: TurnEnd; readonly agentIsLost?: boolean }
 }
 
 export type AnswerText = Omit<AnswerWritten, 'taskId'>
@@ -43,11 +44,11 @@ export type Request =
     }
   | {
       readonly type: 'answer'
-      readonly taskId: string
+      readonly taskId: TaskId
       readonly message: Message
       readonly requestId?: string
     }
-  | { readonly type: 'cancel'; readonly taskId: string }
+  | { readonly type: 'cancel'; readonly taskId: TaskId }
   | { readonly type: 'import'; readonly binding: Binding }
   | { readonly type: 'reset'; readonly binding: Binding }
 

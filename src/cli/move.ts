@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs'
 import { rename } from 'node:fs/promises'
 import { join } from 'node:path'
+import { ConversationKey } from '../../machines/ids.ts'
 import { invalid } from '../../machines/refusal.ts'
 import { isUnknown } from '../../machines/vocabulary.ts'
 import { loadConfig } from '../config/config.ts'
@@ -50,7 +51,7 @@ async function boundSessions(dshHome: string, dataDirectory: string): Promise<Bo
     journal.close(),
   )
   const bound: Bound = new Map()
-  for (let after: string | undefined = ''; after !== undefined;) {
+  for (let after: ConversationKey | undefined = ConversationKey(''); after !== undefined;) {
     const page = await overview.summariesAfter(after, PAGE_SIZE)
     for (const { key, binding, historyLength } of page) {
       if (binding && !isUnknown(binding)) bound.set(binding.sessionId, { key, historyLength })

@@ -26,7 +26,7 @@ export interface ClusterStore {
   claim(lease: Lease): Promise<string>
   release(lease: Lease): Promise<void>
   /** Those of the subjects that no other replica holds. */
-  freeFor(replica: string, subjects: readonly string[]): Promise<string[]>
+  freeFor<Subject extends string>(replica: string, subjects: readonly Subject[]): Promise<Subject[]>
   post(recipient: string, body: string): Promise<void>
   /** Each letter is handed out once. */
   collect(recipient: string): Promise<string[]>

@@ -1,5 +1,6 @@
 import { sql } from 'kysely'
 import { applyFact, emptyConversation, type Conversation } from '../../machines/conversation.ts'
+import type { ConversationKey } from '../../machines/ids.ts'
 import { appender } from './append.ts'
 import { prepare, type Database } from './database.ts'
 import { decodeFact, MESSAGE_FACTS, OUTPUT_FACTS } from './fact-codec.ts'
@@ -28,7 +29,7 @@ export function conversationStore(database: Database, writer: GroupCommit): Conv
 }
 
 function queries({ build }: Database) {
-  type Key = { key: string }
+  type Key = { key: ConversationKey }
   // A literal, so that the database sees that the partial index applies.
   const openTasks = build.selectFrom('tasks').where('open', '=', sql.lit(1))
   return {
@@ -48,7 +49,7 @@ function queries({ build }: Database) {
       .groupBy('conversation')
       .orderBy(({ fn }) => fn.min('id'))
       .compile(),
-    receipt: prepare(({ key }: Key) =>
+    receipt: prepare(({ key }: { key: string }) =>
       build.selectFrom('receipts').select(['key', 'digest', 'task_id as taskId']).where('key', '=', key),
     ),
   }

@@ -1,6 +1,7 @@
 /** What the rest of the node may ask of the journal. */
 import type { Conversation } from '../../machines/conversation.ts'
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
+import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { JsonObject, Message, TaskState } from '../../machines/vocabulary.ts'
 import type { ClusterStore, Lease } from './cluster.ts'
@@ -27,9 +28,9 @@ export interface ConversationStore {
    * A rejection leaves the outcome unknown.
    */
   append(append: Append): Promise<AppendResult>
-  load(key: string): Promise<Conversation | undefined>
+  load(key: ConversationKey): Promise<Conversation | undefined>
   /** The keys of the conversations that have a task which has not ended. */
-  withOpenTasks(): Promise<string[]>
+  withOpenTasks(): Promise<ConversationKey[]>
   receipt(key: string): Promise<Receipt | undefined>
 }
 
@@ -51,19 +52,19 @@ export interface Receipt {
   readonly key: string
   /** A hash of the content, which tells a repeat from a reused id. */
   readonly digest: string
-  readonly taskId: string
+  readonly taskId: TaskId
 }
 
 export interface TaskStore {
   /** With an `owner`, anyone else's task looks like a missing one. */
-  get(taskId: string, owner?: string): Promise<Task | undefined>
+  get(taskId: TaskId, owner?: string): Promise<Task | undefined>
   /** The task as it was at `seq`, or at its acceptance if that came later. */
-  asOf(taskId: string, seq: number): Promise<TaskUpdate | undefined>
-  lastMessage(taskId: string): Promise<Message>
+  asOf(taskId: TaskId, seq: number): Promise<TaskUpdate | undefined>
+  lastMessage(taskId: TaskId): Promise<Message>
   /** The newest task that was accepted under this alias. */
   byAlias(alias: string): Promise<Task | undefined>
   /** Up to `limit` of the task's facts after `afterSeq`, oldest first. */
-  facts(taskId: string, afterSeq: number, limit: number): Promise<Recorded<TaskFact>[]>
+  facts(taskId: TaskId, afterSeq: number, limit: number): Promise<Recorded<TaskFact>[]>
   /** Newest status first. */
   list(query: TaskQuery): Promise<TaskPage>
 }
@@ -84,7 +85,7 @@ export interface TaskQuery {
 
 export interface TaskCursor {
   readonly statusAt: number
-  readonly taskId: string
+  readonly taskId: TaskId
 }
 
 export interface TaskPage {
@@ -100,7 +101,7 @@ export interface TaskPage {
  */
 export interface Delivery {
   readonly channel: 'hub' | 'push'
-  readonly taskId: string
+  readonly taskId: TaskId
   /** Tells apart the deliveries of one task on one channel. */
   readonly id: string
   /** The channel's own data. */
@@ -119,7 +120,7 @@ export interface DeliveryStore {
   /** Stores its progress and target, unless it has been removed. */
   update(delivery: Delivery, lease?: Lease): Promise<void>
   remove(key: DeliveryKey): Promise<void>
-  ofTask(channel: Delivery['channel'], taskId: string): Promise<Delivery[]>
+  ofTask(channel: Delivery['channel'], taskId: TaskId): Promise<Delivery[]>
   /** Those that are not done, oldest task first. */
   pending(channel: Delivery['channel']): Promise<Delivery[]>
 }

@@ -2,6 +2,7 @@
 import { sql } from 'kysely'
 import type { Conversation } from '../../machines/conversation.ts'
 import type { Fact, Recorded } from '../../machines/facts.ts'
+import type { ConversationKey } from '../../machines/ids.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
 import type { Database } from './database.ts'
 import { decodeFact } from './fact-codec.ts'
@@ -29,10 +30,10 @@ export interface Overview {
   /** A state that no task is in may be left out. */
   countByState(): Promise<{ state: TaskState; total: number }[]>
   /** The keys of the conversations that have a stored task with this context id. */
-  conversationKeys(contextId: string): Promise<string[]>
-  summaries(keys: readonly string[]): Promise<ConversationSummary[]>
+  conversationKeys(contextId: string): Promise<ConversationKey[]>
+  summaries(keys: readonly ConversationKey[]): Promise<ConversationSummary[]>
   /** Pages through all conversations, in the order of their keys. */
-  summariesAfter(key: string, limit: number): Promise<ConversationSummary[]>
+  summariesAfter(key: ConversationKey, limit: number): Promise<ConversationSummary[]>
   /** A task's first and last facts, and the start of its answer; or a conversation's facts that have no task. */
   outline(subject: string): Promise<(Recorded | BulkyFact)[]>
 }

@@ -1,5 +1,6 @@
 /** Removes ended tasks. Conversations and receipts stay, so nothing forgets and nothing runs twice. */
 import { sql } from 'kysely'
+import { TaskId } from '../../machines/ids.ts'
 import type { TerminalState } from '../../machines/vocabulary.ts'
 import { prepare, type Database } from './database.ts'
 import type { GroupCommit } from './group-commit.ts'
@@ -20,7 +21,7 @@ export type Prune = (
 
 export function pruner(database: Database, writer: GroupCommit): Prune {
   const { oldest, removal } = queries(database)
-  return async (state, before, after = { statusAt: 0, taskId: '' }) => {
+  return async (state, before, after = { statusAt: 0, taskId: TaskId('') }) => {
     const batch = await database.read(oldest({ state, before, ...after }))
     const sent = batch.filter((task) => task.unsent === null)
     const failedGuards = await Promise.all(
@@ -35,11 +36,11 @@ export function pruner(database: Database, writer: GroupCommit): Prune {
 }
 
 function queries({ build }: Database) {
-  type Ended = { id: string; owner: string; state: TerminalState }
+  type Ended = { id: TaskId; owner: string; state: TerminalState }
   const unsent = build
     .selectFrom('deliveries')
     .select('task_id')
-    .where('task_id', '=', sql.ref<string>('tasks.id'))
+    .where('task_id', '=', sql.ref<TaskId>('tasks.id'))
     .where('done', '=', 0)
     .limit(1)
   return {

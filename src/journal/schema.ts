@@ -1,5 +1,6 @@
 /** The tables. `facts` is the record; `conversations`, `tasks` and `task_totals` only help to find things in it. */
 import type { Fact } from '../../machines/facts.ts'
+import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
 import type { Lease } from './cluster.ts'
 import type { Delivery } from './journal.ts'
@@ -17,14 +18,14 @@ export interface Schema {
     body: string
   }
   conversations: {
-    key: string
+    key: ConversationKey
     version: number
     /** JSON: the fold of all its facts, less the open tasks. It saves reading the ended ones. */
     summary: string
   }
   tasks: {
-    id: string
-    conversation: string
+    id: TaskId
+    conversation: ConversationKey
     /** The conversation's owner. */
     owner: string
     context_id: string
@@ -35,10 +36,10 @@ export interface Schema {
   }
   /** How many tasks ended in each state, so that a list's total needs no scan. */
   task_totals: { owner: string; state: TaskState; total: number }
-  receipts: { key: string; digest: string; task_id: string }
+  receipts: { key: string; digest: string; task_id: TaskId }
   deliveries: {
     channel: Delivery['channel']
-    task_id: string
+    task_id: TaskId
     id: string
     target: string
     sent_seq: number

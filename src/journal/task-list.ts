@@ -1,6 +1,7 @@
 /** Pages of tasks. The cost follows the page, not the number of tasks stored. */
 import { sql } from 'kysely'
 import type { Fact, TaskFact } from '../../machines/facts.ts'
+import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import { foldTask, type Task } from '../../machines/task.ts'
 import { isTerminal, OPEN_STATES } from '../../machines/vocabulary.ts'
 import type { Database } from './database.ts'
@@ -10,7 +11,7 @@ import type { TaskPage, TaskQuery } from './journal.ts'
 /** A page of large tasks ends early, instead of filling the node's memory. */
 const MAX_PAGE_BYTES = 16 * 1024 * 1024
 
-type Rows = readonly { id: string; conversation: string }[]
+type Rows = readonly { id: TaskId; conversation: ConversationKey }[]
 type Bulk = Pick<TaskQuery, 'withMessages' | 'withOutput'>
 
 export async function listTasks(database: Database, query: TaskQuery): Promise<TaskPage> {
@@ -57,7 +58,7 @@ async function countFitting(database: Database, rows: Rows, bulk: Bulk): Promise
       .groupBy('subject')
       .compile(),
   )
-  const bytesOf = new Map(sizes.map(({ subject, bytes }) => [subject, bytes]))
+  const bytesOf = new Map<string, number>(sizes.map(({ subject, bytes }) => [subject, bytes]))
   let total = 0
   const firstTooMuch = rows.findIndex(({ id }) => (total += bytesOf.get(id) ?? 0) > MAX_PAGE_BYTES)
   return firstTooMuch < 0 ? rows.length : Math.max(firstTooMuch, 1)

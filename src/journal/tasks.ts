@@ -1,4 +1,5 @@
 import type { MessageReceived, TaskFact } from '../../machines/facts.ts'
+import type { TaskId } from '../../machines/ids.ts'
 import { foldTask, type Task } from '../../machines/task.ts'
 import { prepare, type Database } from './database.ts'
 import { decodeFact } from './fact-codec.ts'
@@ -8,7 +9,7 @@ import { listTasks } from './task-list.ts'
 export function taskStore(database: Database): TaskStore {
   const query = queries(database)
 
-  async function get(id: string, owner?: string): Promise<Task | undefined> {
+  async function get(id: TaskId, owner?: string): Promise<Task | undefined> {
     const [row] = await database.read(query.task({ id }))
     if (!row || (owner !== undefined && owner !== row.owner)) return undefined
     const facts = await database.read(query.factsUpTo({ id, seq: Number.MAX_SAFE_INTEGER }))
@@ -45,8 +46,8 @@ export function taskStore(database: Database): TaskStore {
 }
 
 function queries({ build }: Database) {
-  type Id = { id: string }
-  const factsOf = (id: string) => build.selectFrom('facts').select('body').where('subject', '=', id)
+  type Id = { id: TaskId }
+  const factsOf = (id: TaskId) => build.selectFrom('facts').select('body').where('subject', '=', id)
   return {
     task: prepare(({ id }: Id) =>
       build.selectFrom('tasks').select(['conversation', 'owner']).where('id', '=', id),

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs'
 import { readdir, readFile, stat } from 'node:fs/promises'
 import { isAbsolute, join } from 'node:path'
 import { z } from 'zod'
+import { ConversationKey, SessionId } from '../../machines/ids.ts'
 import { isUnknown, UNKNOWN_BINDING, type Binding } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
@@ -19,7 +20,7 @@ const text = z.string().regex(/^[^\0]+$/, 'must be text, and not empty')
 const bindingFile = z.object({
   version: z.literal(1),
   key: z.string(),
-  sessionId: text,
+  sessionId: text.transform(SessionId),
   cwd: text.refine(isAbsolute, 'must be an absolute path on this system'),
   presetId: text.nullable(),
 })
@@ -41,7 +42,7 @@ export async function importBindings(core: Core, directory: string): Promise<Imp
   const summary: ImportSummary = { imported: 0, unchanged: 0, kept: [], damaged: [], ignored }
   const files = names.flatMap((name) => {
     const key = FILE_NAME.exec(name)?.[1]?.toLowerCase()
-    return key ? [{ key, file: join(directory, name) }] : []
+    return key ? [{ key: ConversationKey(key), file: join(directory, name) }] : []
   })
 
   async function importFile(

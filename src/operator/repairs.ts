@@ -1,4 +1,5 @@
 /** Repairs name paths or make a conversation forget, so the command line has them and the panel does not. */
+import { ConversationKey } from '../../machines/ids.ts'
 import { Refusal } from '../../machines/refusal.ts'
 import { isUnknown, TASK_STATES, type Binding, type Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
@@ -51,7 +52,11 @@ export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs
       const derived = (['operator', 'hub'] as const).map((door) =>
         conversationKey({ ...OPERATOR, door }, name),
       )
-      const found = await overview.summaries([name, ...derived, ...(await overview.conversationKeys(name))])
+      const found = await overview.summaries([
+        ConversationKey(name),
+        ...derived,
+        ...(await overview.conversationKeys(name)),
+      ])
       // A caller may choose another conversation's key as its context id.
       const named = found.filter(({ key }) => key === name)
       return Promise.all((named.length > 0 ? named : found).map((summary) => rowOf(core, summary)))
@@ -76,7 +81,7 @@ async function rowOf(
   return { conversationKey: key, contextId, caller: latest?.tasks[0]?.caller, binding }
 }
 
-async function checkBindings(core: Core, sessions: Sessions, after: string): Promise<BindingsPage> {
+async function checkBindings(core: Core, sessions: Sessions, after: ConversationKey): Promise<BindingsPage> {
   const page = await core.journal.overview.summariesAfter(after, BINDINGS_PER_PAGE)
   const broken = []
   for (const conversation of page) {
@@ -92,7 +97,7 @@ async function checkBindings(core: Core, sessions: Sessions, after: string): Pro
 }
 
 /** The new session runs where a new conversation would, unless its caller chose the workspace. */
-async function reset(core: Core, sessions: Sessions, key: string): Promise<Binding> {
+async function reset(core: Core, sessions: Sessions, key: ConversationKey): Promise<Binding> {
   const [conversation] = await core.journal.overview.summaries([key])
   if (!conversation?.binding) throw new Refusal('taskNotFound', `no conversation has the key ${key}`)
   const { sessionId, ...before } = conversation.binding

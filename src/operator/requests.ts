@@ -1,5 +1,6 @@
 /** Requests arrive as JSON from a browser or another process, so each is checked here. */
 import { z } from 'zod'
+import { ConversationKey, TaskId } from '../../machines/ids.ts'
 import { invalid } from '../../machines/refusal.ts'
 import { TASK_STATES } from '../../machines/vocabulary.ts'
 import type { TaskCursor } from '../journal/journal.ts'
@@ -11,7 +12,10 @@ const text = z.string().regex(/\S/, 'must not be empty')
 const cursor = z
   .string()
   .regex(/^\d{1,15}\.[\w-]+$/, 'is not one that an earlier page gave')
-  .transform((value): TaskCursor => ({ statusAt: Number.parseInt(value), taskId: value.split('.')[1] ?? '' }))
+  .transform((value): TaskCursor => ({
+    statusAt: Number.parseInt(value),
+    taskId: TaskId(value.split('.')[1] ?? ''),
+  }))
 
 export function encodeCursor(at: TaskCursor | undefined): string | undefined {
   return at && `${at.statusAt}.${at.taskId}`
@@ -19,10 +23,13 @@ export function encodeCursor(at: TaskCursor | undefined): string | undefined {
 
 export const taskRequest = parser({ taskId: id })
 export const answerRequest = parser({ taskId: id, text, requestId: id.optional() })
-export const timelineRequest = parser({ conversationKey: id, cursor: cursor.optional() })
+export const timelineRequest = parser({
+  conversationKey: id.transform(ConversationKey),
+  cursor: cursor.optional(),
+})
 export const sendRequest = parser({ text, contextId: id.optional() })
 export const nameRequest = parser({ name: id })
-export const pageRequest = parser({ after: z.string().default('') })
+export const pageRequest = parser({ after: z.string().default('').transform(ConversationKey) })
 export const importRequest = parser({ directory: text })
 export const logFilter = parser({ level: z.enum(LOG_LEVELS).default('debug'), afterSeq: z.int().default(0) })
 export const taskFilter = parser({

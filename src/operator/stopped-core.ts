@@ -5,6 +5,7 @@
 import { emptyConversation, type Conversation } from '../../machines/conversation.ts'
 import { decide, load } from '../../machines/conversation/decide.ts'
 import type { Request, Rules } from '../../machines/conversation/events.ts'
+import type { ConversationKey } from '../../machines/ids.ts'
 import { Refusal, stillOpen, taskNotFound, wrongState } from '../../machines/refusal.ts'
 import type { Clock } from '../common/clock.ts'
 import type { Journal } from '../journal/journal.ts'
@@ -21,7 +22,8 @@ export function notRunning(): Refusal {
 }
 
 export function stoppedCore(journal: Journal, clock: Clock): Core {
-  const stored = async (key: string) => (await journal.conversations.load(key)) ?? emptyConversation(key)
+  const stored = async (key: ConversationKey) =>
+    (await journal.conversations.load(key)) ?? emptyConversation(key)
 
   /** Resolves to whether anything changed. */
   async function apply(before: Conversation, request: Request): Promise<boolean> {
@@ -64,7 +66,7 @@ export function stoppedCore(journal: Journal, clock: Clock): Core {
 }
 
 /** PostgreSQL has no lock to take. A write behind a replica's back would make it give up the turn that it runs. */
-async function assertUnowned({ cluster }: Journal, key: string): Promise<void> {
+async function assertUnowned({ cluster }: Journal, key: ConversationKey): Promise<void> {
   await cluster?.sweep()
   if ((await cluster?.freeFor('', [key]))?.length === 0) {
     throw new Refusal(

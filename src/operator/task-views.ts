@@ -1,4 +1,5 @@
 /** Tasks as the operator sees them. */
+import { TaskId } from '../../machines/ids.ts'
 import { describeRequest } from '../../machines/input.ts'
 import { Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
@@ -7,7 +8,7 @@ import type { Journal } from '../journal/journal.ts'
 import type { TaskDetail, TaskRow } from './api.ts'
 
 export async function findTask({ tasks }: Journal, id: string): Promise<Task> {
-  const task = (await tasks.get(id)) ?? (await tasks.byAlias(id))
+  const task = (await tasks.get(TaskId(id))) ?? (await tasks.byAlias(id))
   if (!task) throw new Refusal('taskNotFound', `no task has the id ${id}`)
   return task
 }

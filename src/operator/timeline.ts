@@ -1,5 +1,6 @@
 /** One conversation's facts, cut down to what a person can read. */
 import type { Recorded } from '../../machines/facts.ts'
+import type { ConversationKey } from '../../machines/ids.ts'
 import { describeRequest } from '../../machines/input.ts'
 import { Refusal } from '../../machines/refusal.ts'
 import { principalOf, TASK_STATES } from '../../machines/vocabulary.ts'
@@ -15,7 +16,7 @@ const MAX_DETAIL_LENGTH = 500
 
 export async function readTimeline(
   core: Core,
-  key: string,
+  key: ConversationKey,
   now: number,
   after?: TaskCursor,
 ): Promise<Timeline> {
@@ -46,7 +47,7 @@ export async function readTimeline(
 }
 
 /** For a conversation that this node does not hold: it is at rest, or on another replica, or the node is stopped. */
-async function storedState({ journal }: Core, key: string): Promise<Timeline['machine']> {
+async function storedState({ journal }: Core, key: ConversationKey): Promise<Timeline['machine']> {
   const head = (await journal.conversations.load(key))?.tasks[0]
   if (!head) return { task: 'idle', agent: 'cold' }
   if (head.parkedAt !== undefined) return { task: 'inputRequired', agent: 'cold' }

@@ -1,4 +1,5 @@
 /** Joins the peers to a running node. */
+import type { TaskId } from '../../machines/ids.ts'
 import { describeError } from '../common/errors.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { Peers, type PeersOptions } from './peers.ts'
@@ -6,7 +7,7 @@ import { Peers, type PeersOptions } from './peers.ts'
 export function openPeers(runtime: Runtime, options: Omit<PeersOptions, 'store'>) {
   const peers = new Peers({ ...options, store: () => runtime.journal.peerConversations })
 
-  async function cancelFor(taskId: string): Promise<void> {
+  async function cancelFor(taskId: TaskId): Promise<void> {
     const task = await runtime.journal.tasks.get(taskId)
     const conversation = task && (await runtime.journal.conversations.load(task.conversationKey))
     if (conversation?.binding) await peers.cancelFor(conversation.binding.sessionId, taskId)

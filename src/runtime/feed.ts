@@ -1,4 +1,5 @@
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
+import type { TaskId } from '../../machines/ids.ts'
 import type { Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
@@ -13,7 +14,7 @@ export interface TaskListener {
 }
 
 export interface ProgressNotice {
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly caller: Caller
   /** The `seq` of the fact with which the task last began to work. */
   readonly afterSeq: number
@@ -23,7 +24,7 @@ export interface ProgressNotice {
 /** Passes on what has just been stored, and the progress that never is. Listeners must not block. */
 export class Feed {
   readonly #log: Log
-  readonly #byTask = new Map<string, Set<TaskListener>>()
+  readonly #byTask = new Map<TaskId, Set<TaskListener>>()
   readonly #factListeners = new Set<(fact: Recorded) => void>()
   readonly #progressListeners = new Set<(notice: ProgressNotice) => void>()
 
@@ -31,11 +32,11 @@ export class Feed {
     this.#log = log
   }
 
-  get followedTasks(): Iterable<string> {
+  get followedTasks(): Iterable<TaskId> {
     return this.#byTask.keys()
   }
 
-  onTask(taskId: string, listener: TaskListener): () => void {
+  onTask(taskId: TaskId, listener: TaskListener): () => void {
     const listeners = this.#byTask.get(taskId) ?? new Set()
     this.#byTask.set(taskId, listeners.add(listener))
     return () => {
@@ -64,11 +65,11 @@ export class Feed {
     this.#tell(this.#progressListeners, notice)
   }
 
-  catchUp(taskId: string): void {
+  catchUp(taskId: TaskId): void {
     this.#byTask.get(taskId)?.forEach((listener) => listener.catchUp())
   }
 
-  interrupt(taskId: string, error: Error): void {
+  interrupt(taskId: TaskId, error: Error): void {
     this.#byTask.get(taskId)?.forEach((listener) => listener.interrupt(error))
   }
 

@@ -1,6 +1,7 @@
 /** The keys under which conversations and messages are stored. */
 import { hash } from 'node:crypto'
 import { nanoid } from 'nanoid'
+import { ConversationKey, SessionId } from '../../machines/ids.ts'
 import { invalid } from '../../machines/refusal.ts'
 import { ownerOf, type Caller, type Message } from '../../machines/vocabulary.ts'
 import { canonicalJson } from '../common/json.ts'
@@ -12,12 +13,12 @@ const MAX_ID_LENGTH = 256
  * since the coordinator may address them all, and the operator's share another. Their two-element
  * form is one that no A2A client can produce.
  */
-export function conversationKey(caller: Caller, contextId: string): string {
+export function conversationKey(caller: Caller, contextId: string): ConversationKey {
   const parts =
     caller.door === 'a2a'
       ? [caller.tenant, caller.authenticated, caller.id, contextId]
       : [caller.door, contextId]
-  return hash('sha256', JSON.stringify(parts))
+  return ConversationKey(hash('sha256', JSON.stringify(parts)))
 }
 
 export function receiptKey(caller: Caller, messageId: string): string {
@@ -34,8 +35,8 @@ export function newId(now: number): string {
   return now.toString(36).padStart(9, '0') + nanoid(16)
 }
 
-export function newSessionId(now: number): string {
-  return `a2a-${newId(now)}`
+export function newSessionId(now: number): SessionId {
+  return SessionId(`a2a-${newId(now)}`)
 }
 
 /** When `newId` made the id. */

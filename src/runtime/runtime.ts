@@ -1,6 +1,7 @@
-/** The core as the doors and the operator see it. An expected failure is always a `Refusal`. */
+/** Builds the core from its parts. Doors see it as a `Node`; the operator also reads its journal and repairs it. */
 import type { Conversation } from '../../machines/conversation.ts'
 import type { Rules } from '../../machines/conversation/events.ts'
+import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import { taskNotFound, wrongState } from '../../machines/refusal.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { Binding, Caller, Message } from '../../machines/vocabulary.ts'
@@ -9,21 +10,20 @@ import type { Log } from '../common/log.ts'
 import type { Journal } from '../journal/journal.ts'
 import { newSessionId } from './identity.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
-import type { Courier } from './delivery/courier.ts'
 import { unavailable } from './errors.ts'
 import { Feed } from './feed.ts'
 import { follow } from './follower.ts'
-import type { HubGateway } from './hub-gateway.ts'
 import { Intake } from './admission/intake.ts'
 import { LiveAgents } from './conversation/live-agents.ts'
 import { OpenTasks } from './admission/open-tasks.ts'
+import type { Node, NodeStatus, TaskQueries } from './node.ts'
 import { SINGLE_NODE } from './cluster/ownership.ts'
 import type { AgentHost, Placement } from './ports/agents.ts'
 import { Replica } from './cluster/replica.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Services } from './services.ts'
 import { Slots } from './admission/slots.ts'
-import { Supervisor, type NodeState } from './supervisor.ts'
+import { Supervisor } from './supervisor.ts'
 
 export interface RuntimeSettings extends Rules {
   readonly maxConcurrentTasks: number
@@ -45,21 +45,20 @@ export interface RuntimeOptions {
   readonly random?: () => number
 }
 
-export interface RuntimeStatus {
-  readonly state: NodeState
-  /** Why the node takes no work. Safe to show to callers. */
-  readonly problem?: string
-  readonly slotsInUse: number
-  readonly slotLimit: number
-  readonly openTasks: number
-  readonly liveAgents: number
-  readonly loadedConversations: number
-}
-
-export class Runtime {
-  readonly feed: Pick<Feed, 'onFact' | 'onProgress'>
-  readonly courier: Pick<Courier, 'serve' | 'order' | 'withdraw'>
-  readonly hub: Omit<HubGateway, 'implementations' | 'received'>
+export class Runtime implements Node {
+  readonly tasks: TaskQueries = {
+    get: (taskId, owner) => this.#query(({ tasks }) => tasks.get(taskId, owner)),
+    asOf: (taskId, seq) => this.#query(({ tasks }) => tasks.asOf(taskId, seq)),
+    byAlias: (alias) => this.#query(({ tasks }) => tasks.byAlias(alias)),
+    list: (query) => this.#query(({ tasks }) => tasks.list(query)),
+  }
+  readonly deliveries: Node['deliveries'] = {
+    ofTask: (channel, taskId) => this.#query(({ deliveries }) => deliveries.ofTask(channel, taskId)),
+    update: (delivery) => this.journal.deliveries.update(delivery),
+  }
+  readonly feed: Node['feed']
+  readonly courier: Node['courier']
+  readonly hub: Node['hub']
   readonly #services: Services
   readonly #supervisor: Supervisor
   readonly #intake: Intake
@@ -103,7 +102,7 @@ export class Runtime {
     return this.#supervisor.stop()
   }
 
-  status(): RuntimeStatus {
+  status(): NodeStatus {
     const { slots, openTasks, liveAgents } = this.#services
     return {
       state: this.#supervisor.state,
@@ -117,17 +116,16 @@ export class Runtime {
   }
 
   /** A loaded conversation's machine, for looking at. */
-  snapshot(conversationKey: string) {
+  snapshot(conversationKey: ConversationKey) {
     return this.#supervisor.conversations.find(conversationKey)?.snapshot
   }
 
   /** From memory where it can be, because loading costs as much as the conversation's queue is long. */
-  async conversation(key: string): Promise<Conversation | undefined> {
+  async conversation(key: ConversationKey): Promise<Conversation | undefined> {
     const loaded = this.snapshot(key)?.context.conversation
-    return loaded?.binding ? loaded : await this.journal.conversations.load(key)
+    return loaded?.binding ? loaded : await this.#query(({ conversations }) => conversations.load(key))
   }
 
-  /** Resolves once the task is on disk. Submissions to one conversation keep the order of these calls. */
   submit(submission: Submission): Promise<Acceptance> {
     return this.#whileRunning(() => this.#intake.submit(submission))
   }
@@ -136,18 +134,15 @@ export class Runtime {
     return this.#whileRunning(() => this.#intake.answer(answer))
   }
 
-  /** For a door that is about to refuse a message by itself: a repeat must get its first task instead. */
   original(caller: Caller, message: Message): Promise<Task | undefined> {
     return this.#whileRunning(() => this.#intake.original(caller, message))
   }
 
-  /** The workspace that a hub caller named, or else its default one. It creates nothing. */
   locate(caller: Caller, workspaceHint?: string): Promise<Placement> {
     const { agents } = this.#services
     return this.#whileRunning(() => (workspaceHint ? agents.locate(workspaceHint) : agents.place(caller)))
   }
 
-  /** Repeating it is harmless. A task that ended in another way is refused. */
   cancel({ id: taskId, conversationKey }: Pick<Task, 'id' | 'conversationKey'>): Promise<Task> {
     return this.#whileRunning(async () => {
       await this.#supervisor.conversations.ask(conversationKey, { type: 'cancel', taskId })
@@ -159,7 +154,7 @@ export class Runtime {
   }
 
   /** Binds a conversation to a session that already has history. `false`: it has a binding, which stays. */
-  importBinding(conversationKey: string, binding: Binding): Promise<boolean> {
+  importBinding(conversationKey: ConversationKey, binding: Binding): Promise<boolean> {
     return this.#whileRunning(async () => {
       const facts = await this.#supervisor.conversations.ask(conversationKey, { type: 'import', binding })
       return facts.length > 0
@@ -167,7 +162,7 @@ export class Runtime {
   }
 
   /** Gives a conversation with no open task a new, empty session: the one way in which it forgets. */
-  reset(conversationKey: string, placement: Omit<Binding, 'sessionId'>): Promise<Binding> {
+  reset(conversationKey: ConversationKey, placement: Omit<Binding, 'sessionId'>): Promise<Binding> {
     return this.#whileRunning(async () => {
       const binding = { ...placement, sessionId: newSessionId(this.#services.clock.now()) }
       await this.#supervisor.conversations.ask(conversationKey, { type: 'reset', binding })
@@ -175,7 +170,6 @@ export class Runtime {
     })
   }
 
-  /** The task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts. */
   follow(task: Task, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void> {
     // A node that is shutting down may have ended its streams already, which only a read would show.
     const isCurrent = () =>
@@ -184,15 +178,13 @@ export class Runtime {
     return follow(this.#services, task, isCurrent, signal)
   }
 
-  /** As `follow`, from any point. From 0 it begins with the task's acceptance. */
-  async *replay(taskId: string, afterSeq: number, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void> {
+  async *replay(taskId: TaskId, afterSeq: number, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void> {
     const start = await this.journal.tasks.asOf(taskId, afterSeq)
     if (!start) throw taskNotFound()
     if (start.fact.seq > afterSeq) yield start
     yield* this.follow(start.task, signal)
   }
 
-  /** The task once it has ended or needs input; or as it stands, if `signal` aborts first. */
   async settled(task: Task, signal?: AbortSignal): Promise<Task> {
     if (task.state === 'input-required') return task
     let latest = task
@@ -201,6 +193,14 @@ export class Runtime {
       if (latest.state === 'input-required') break
     }
     return latest
+  }
+
+  async #query<Result>(read: (journal: Journal) => Promise<Result>): Promise<Result> {
+    try {
+      return await read(this.journal)
+    } catch (error) {
+      throw unavailable(error)
+    }
   }
 
   async #whileRunning<Result>(command: () => Promise<Result>): Promise<Result> {

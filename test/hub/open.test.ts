@@ -7,7 +7,7 @@ function open(hub: object, env = {}) {
   const gateway = { attach: vi.fn(), misconfigured: vi.fn() }
   const runtime = { hub: gateway, courier: { serve() {} }, feed: { onProgress() {} } }
   const config = loadConfig({ hub }, env).hub
-  return { ...gateway, ...openHub({ ...config, dshVersion: 'test' }, { runtime } as any) }
+  return { ...gateway, ...openHub({ ...config, dshVersion: 'test' }, { node: runtime } as any) }
 }
 
 const node = { nodeId: '7', nodeToken: 'the-key' }

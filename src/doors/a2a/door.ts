@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises'
 import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
-import type { Runtime } from '../../runtime/runtime.ts'
+import type { Node } from '../../runtime/node.ts'
 import { authorityOf } from '../../common/address.ts'
 import { authenticator } from './auth.ts'
 import { Cards, type Ports } from './card/cards.ts'
@@ -18,7 +18,7 @@ import type { DoorSettings, ServerSettings } from './settings.ts'
 import { Tasks } from './tasks.ts'
 
 export interface DoorOptions {
-  readonly runtime: Runtime
+  readonly node: Node
   readonly webhooks: Webhooks
   readonly settings: DoorSettings
   readonly log: Log
@@ -80,12 +80,12 @@ export class A2aDoor {
   }
 
   #site(cards: Cards, metrics: HttpSite['metrics']): HttpSite {
-    const { runtime, webhooks, settings, log } = this.#options
+    const { node, webhooks, settings, log } = this.#options
     const limits = this.#limits
     const authenticate = authenticator(settings.auth)
-    const tasks = new Tasks(runtime, webhooks, limits, settings.card.inputModes)
+    const tasks = new Tasks(node, webhooks, limits, settings.card.inputModes)
     return {
-      runtime,
+      node,
       settings,
       log,
       cards,

@@ -4,9 +4,9 @@ import { Refusal } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf } from '../../../machines/vocabulary.ts'
 import type { Acceptance, DeliveryOrder } from '../../runtime/admission/submission.ts'
-import type { Runtime } from '../../runtime/runtime.ts'
+import type { Node } from '../../runtime/node.ts'
 import type { Call } from './call.ts'
-import { Fault, interrupted, invalid, storageFailed } from './fault.ts'
+import { Fault, interrupted, invalid } from './fault.ts'
 import { findTask } from './find-task.ts'
 import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
@@ -18,13 +18,13 @@ import { toWireTask } from './wire/task.ts'
 export type Events = AsyncGenerator<Wire.StreamResponse, void, undefined>
 
 export class Tasks {
-  readonly #runtime: Runtime
+  readonly #node: Node
   readonly #webhooks: Webhooks
   readonly #limits: Limits
   readonly #inputModes: readonly string[]
 
-  constructor(runtime: Runtime, webhooks: Webhooks, limits: Limits, inputModes: readonly string[]) {
-    this.#runtime = runtime
+  constructor(node: Node, webhooks: Webhooks, limits: Limits, inputModes: readonly string[]) {
+    this.#node = node
     this.#webhooks = webhooks
     this.#limits = limits
     this.#inputModes = inputModes
@@ -34,7 +34,7 @@ export class Tasks {
     const { returnImmediately, historyLength } = request.configuration ?? {}
     const { task } = await this.#accept(request, call)
     if (returnImmediately) return toWireTask(task, historyLength)
-    const settled = await this.#runtime.settled(task, call.signal)
+    const settled = await this.#node.settled(task, call.signal)
     if (!isSettled(settled)) throw interrupted()
     return toWireTask(settled, historyLength)
   }
@@ -48,7 +48,7 @@ export class Tasks {
   }
 
   async *subscribe({ tenant, id }: Wire.SubscribeToTaskRequest, call: Call): Events {
-    const task = await findTask(this.#runtime, call.callerIn(tenant), id)
+    const task = await findTask(this.#node, call.callerIn(tenant), id)
     const start = await this.#lastSeen(task, call)
     if (isTerminal(start.state)) {
       throw new Fault('UNSUPPORTED_OPERATION', `task is ${start.state}, so it has no more events`)
@@ -60,19 +60,19 @@ export class Tasks {
 
   async get({ tenant, id, historyLength }: Wire.GetTaskRequest, call: Call): Promise<Wire.Task> {
     checkHistoryLength(historyLength)
-    return toWireTask(await findTask(this.#runtime, call.callerIn(tenant), id), historyLength)
+    return toWireTask(await findTask(this.#node, call.callerIn(tenant), id), historyLength)
   }
 
   async list(request: Wire.ListTasksRequest, call: Call): Promise<Wire.ListTasksResponse> {
     const query = toTaskQuery(request, ownerOf(call.callerIn(request.tenant)))
-    const page = query && (await this.#runtime.journal.tasks.list(query).catch(storageFailed))
+    const page = query && (await this.#node.tasks.list(query))
     return toWirePage(page ?? { tasks: [], total: 0 }, request)
   }
 
   async cancel({ tenant, id }: Wire.CancelTaskRequest, call: Call): Promise<Wire.Task> {
-    const task = await findTask(this.#runtime, call.callerIn(tenant), id)
+    const task = await findTask(this.#node, call.callerIn(tenant), id)
     try {
-      return toWireTask(await this.#runtime.cancel(task))
+      return toWireTask(await this.#node.cancel(task))
     } catch (error) {
       const hasEnded = error instanceof Refusal && error.reason === 'wrongState'
       throw hasEnded ? new Fault('TASK_NOT_CANCELABLE', error.message) : error
@@ -90,7 +90,7 @@ export class Tasks {
     checkMediaTypes(message, this.#inputModes)
     this.#limits.countMessage(caller, message)
     const { taskId, contextId } = wire
-    const task = taskId ? await findTask(this.#runtime, caller, taskId) : undefined
+    const task = taskId ? await findTask(this.#node, caller, taskId) : undefined
     if (task && contextId && contextId !== task.contextId) {
       throw invalid('message.contextId is not the contextId of the task that message.taskId names')
     }
@@ -98,8 +98,8 @@ export class Tasks {
     const requestId = typeof named === 'string' ? named : undefined
     const store = (...deliveries: DeliveryOrder[]) =>
       task
-        ? this.#runtime.answer({ caller, message, deliveries, task, requestId })
-        : this.#runtime.submit({ caller, message, deliveries, contextId: contextId || undefined })
+        ? this.#node.answer({ caller, message, deliveries, task, requestId })
+        : this.#node.submit({ caller, message, deliveries, contextId: contextId || undefined })
     const webhook = configuration?.taskPushNotificationConfig
     return webhook ? this.#webhooks.register(webhook, call, task, store) : store()
   }
@@ -110,13 +110,13 @@ export class Tasks {
     const seq = /^\d+$/.test(lastEventId) ? Number(lastEventId) : Infinity
     if (seq > task.seq) throw invalid("Last-Event-ID must be the id of one of this task's events")
     if (seq === task.seq) return task
-    return (await this.#runtime.journal.tasks.asOf(task.id, seq).catch(storageFailed))?.task ?? task
+    return (await this.#node.tasks.asOf(task.id, seq))?.task ?? task
   }
 
   /** Up to the task's end, or to a request for input that had not been answered by `current`. */
   async *#updates(start: Task, current: Task, call: Call): Events {
     let before = start
-    for await (const update of this.#runtime.follow(start, call.signal)) {
+    for await (const update of this.#node.follow(start, call.signal)) {
       const { fact } = update
       const event = toEvent(update, before)
       before = update.task

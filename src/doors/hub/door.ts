@@ -24,18 +24,18 @@ export class HubDoor implements HubRelay {
 
   /** To be made before the runtime starts. It connects once that has recovered, and ends when that stops. */
   constructor(options: HubOptions, link: HubLink) {
-    const { runtime, settings } = options
+    const { node, settings } = options
     const reporter = new HubReporter(options)
     const receiver = new Receiver(options, reporter)
     this.#options = options
-    runtime.courier.serve(
+    node.courier.serve(
       'hub',
       (delivery, signal) => reporter.carry(delivery, signal),
       (key) => reporter.isOurs(key),
     )
-    runtime.feed.onProgress((notice) => reporter.noteProgress(notice))
-    if (settings.isReplica) runtime.feed.onFact((fact) => reporter.noteFact(fact))
-    runtime.hub.attach({
+    node.feed.onProgress((notice) => reporter.noteProgress(notice))
+    if (settings.isReplica) node.feed.onFact((fact) => reporter.noteFact(fact))
+    node.hub.attach({
       link,
       registration: registration(settings.nodeId, settings.dshVersion),
       heartbeat: HEARTBEAT,
@@ -47,12 +47,12 @@ export class HubDoor implements HubRelay {
   }
 
   async sendA2AMessage(outgoing: OutgoingMessage): Promise<void> {
-    const { runtime, settings, secrets } = this.#options
+    const { node, settings, secrets } = this.#options
     const argument = secrets.maskAll(outgoing)
     if (roomBeside(argument, settings.maxMessageBytes) < 0) {
       throw invalid(`the message is over the hub's limit of ${settings.maxMessageBytes} bytes`)
     }
-    await runtime.hub.invoke({ method: 'sendA2AMessage', argument })
+    await node.hub.invoke({ method: 'sendA2AMessage', argument })
   }
 
   onTaskEvent(listener: (event: HubEvent) => void): () => void {

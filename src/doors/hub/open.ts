@@ -25,7 +25,7 @@ export function openHub(config: HubConfig, options: Omit<HubOptions, 'settings'>
   const { origin, pathname, search } = url
   const address = { url: origin + pathname, nodeId: nodeId ?? undefined }
   const misconfigured = (problem: string) => {
-    options.runtime.hub.misconfigured(problem)
+    options.node.hub.misconfigured(problem)
     return { address }
   }
 

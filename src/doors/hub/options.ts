@@ -1,6 +1,6 @@
 import type { Clock } from '../../common/clock.ts'
 import type { Log } from '../../common/log.ts'
-import type { Runtime } from '../../runtime/runtime.ts'
+import type { Node } from '../../runtime/node.ts'
 import type { Secrets } from '../../common/secrets.ts'
 import type { RoutingRules } from './routing.ts'
 
@@ -19,7 +19,7 @@ export interface HubSettings extends RoutingRules {
 
 /** What the door is built from. */
 export interface HubOptions {
-  readonly runtime: Runtime
+  readonly node: Node
   readonly settings: HubSettings
   readonly clock: Clock
   readonly log: Log

@@ -47,27 +47,27 @@ export class Receiver {
   }
 
   async #take(push: Push, deadline: number): Promise<void> {
-    const { runtime, clock } = this.#options
+    const { node, clock } = this.#options
     for (;;) {
       const refusal = await this.#submit(push).then(() => undefined, unavailable)
       if (!refusal) return
-      const mayPass = refusal.reason === 'unavailable' && runtime.status().state === 'running'
+      const mayPass = refusal.reason === 'unavailable' && node.status().state === 'running'
       if (!mayPass || clock.elapsed() >= deadline) return this.#refuse(push, refusal)
       await new Promise<void>((resume) => clock.after(RETRY_MS, resume))
     }
   }
 
   async #submit(push: Push): Promise<void> {
-    const { runtime, settings } = this.#options
-    const routed = await route(runtime, settings, push)
+    const { node, settings } = this.#options
+    const routed = await route(node, settings, push)
     if ('repeats' in routed && push.source === 'a2a') this.#reporter.repeatQuestion(routed.repeats)
     if ('repeats' in routed) await this.#reporter.repeatEnding(routed.repeats)
-    else if ('answer' in routed) await runtime.answer(routed.answer)
-    else await runtime.submit({ ...routed.submission, deliveries: [this.#reporter.delivery] })
+    else if ('answer' in routed) await node.answer(routed.answer)
+    else await node.submit({ ...routed.submission, deliveries: [this.#reporter.delivery] })
   }
 
   async #refuse(push: Push, refusal: Refusal): Promise<void> {
-    const { runtime, log } = this.#options
+    const { node, log } = this.#options
     const taskId = push.taskId ?? push.proposedTaskId
     log.warn('refused a push from the hub', { source: push.source, taskId, error: describeError(refusal) })
     // Retention may have removed the task that it repeats.
@@ -82,14 +82,14 @@ export class Receiver {
       contextId: push.contextId,
       correlationId: push.correlationId,
       reason: refusal.reason,
-      text: refusal.reason === 'queueFull' ? overLimit(runtime.status().slotLimit) : refusal.message,
+      text: refusal.reason === 'queueFull' ? overLimit(node.status().slotLimit) : refusal.message,
     })
   }
 
   /** Whether a failure under this id would belie no task. */
   async #isFree(taskId: string): Promise<boolean> {
     try {
-      const task = await this.#options.runtime.journal.tasks.byAlias(taskId)
+      const task = await this.#options.node.tasks.byAlias(taskId)
       return !task || task.state === 'rejected'
     } catch {
       // The journal's fault is logged with the refusal. Without it, the id may be anyone's.

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import type { Fact } from '../../../machines/facts.ts'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal } from '../../../machines/vocabulary.ts'
-import type { Delivery, DeliveryKey } from '../../journal/journal.ts'
+import type { Delivery, DeliveryKey } from '../../runtime/node.ts'
 import type { ProgressNotice } from '../../runtime/feed.ts'
 import type { DeliveryOrder } from '../../runtime/admission/submission.ts'
 import type { HubOptions } from './options.ts'
@@ -46,7 +46,7 @@ export class HubReporter {
 
   noteProgress(notice: ProgressNotice): void {
     if (notice.caller.door !== 'hub') return
-    this.#options.runtime.hub.progress.add(notice, this.#options.clock.now())
+    this.#options.node.hub.progress.add(notice, this.#options.clock.now())
     // The task's result must wait for this step's reply, so the sooner it goes the better.
     this.#byTask.get(notice.taskId)?.noteProgress(notice.progress.type === 'turn/end')
   }
@@ -54,16 +54,16 @@ export class HubReporter {
   /** Progress is not passed between replicas, so that of a task which another one reports is dropped. */
   noteFact(fact: Fact): void {
     if (fact.type !== 'taskEnded' || this.#byTask.has(fact.taskId)) return
-    this.#options.runtime.hub.progress.forget(fact.taskId)
+    this.#options.node.hub.progress.forget(fact.taskId)
   }
 
   /** Sends a finished task's last events again, unless they have yet to go out for the first time. */
   async repeatEnding(task: Task): Promise<void> {
     if (!isTerminal(task.state)) return
-    const { journal, hub } = this.#options.runtime
+    const { deliveries, hub } = this.#options.node
     if (!this.#byTask.get(task.id)?.isEnding) {
-      const deliveries = await journal.deliveries.ofTask('hub', task.id)
-      if (deliveries.some((delivery) => this.isOurs(delivery) && !delivery.done)) return
+      const stored = await deliveries.ofTask('hub', task.id)
+      if (stored.some((delivery) => this.isOurs(delivery) && !delivery.done)) return
     }
     void hub.outbox.post(task.id, () => endingOf(this.#options, task))
   }
@@ -75,13 +75,13 @@ export class HubReporter {
 
   /** A refusal belongs to no task, so it survives an outage but not a restart. */
   refuse(refusal: Omit<RefusalNotice, 'id' | 'at' | 'maxMessageBytes'>): void {
-    const { runtime, clock, settings } = this.#options
+    const { node, clock, settings } = this.#options
     const notice = {
       ...refusal,
       id: randomUUID(),
       at: clock.now(),
       maxMessageBytes: settings.maxMessageBytes,
     }
-    void runtime.hub.outbox.post(notice.id, () => dialectOf(notice.source).refused(notice))
+    void node.hub.outbox.post(notice.id, () => dialectOf(notice.source).refused(notice))
   }
 }

@@ -7,7 +7,7 @@ import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf, type Binding, type Message } from '../../../machines/vocabulary.ts'
 import type { Answer, Submission } from '../../runtime/admission/submission.ts'
 import { conversationKey } from '../../runtime/identity.ts'
-import type { Runtime } from '../../runtime/runtime.ts'
+import type { Node } from '../../runtime/node.ts'
 import type { Push } from './pushes.ts'
 import { COORDINATOR, UNRESOLVED } from './wire.ts'
 
@@ -22,38 +22,38 @@ export interface RoutingRules {
 }
 
 /** Throws a `Refusal`. */
-export async function route(runtime: Runtime, rules: RoutingRules, push: Push): Promise<Route> {
+export async function route(node: Node, rules: RoutingRules, push: Push): Promise<Route> {
   if (push.fault) throw invalid(push.fault)
   if (push.parts.length === 0) throw invalid('empty prompt')
   if (push.taskId === UNRESOLVED) throw invalid(`taskId ${UNRESOLVED} is reserved for refusals`)
-  const named = push.taskId === undefined ? undefined : await runtime.journal.tasks.byAlias(push.taskId)
+  const named = push.taskId === undefined ? undefined : await node.tasks.byAlias(push.taskId)
   const message = messageOf(push, named)
   const isRetry = push.source === 'taskDispatched' && named?.state === 'rejected'
   const known = isRetry ? undefined : named
 
   const contextId = known?.contextId ?? push.contextId ?? named?.contextId
-  const conversation = contextId && (await runtime.conversation(conversationKey(push.caller, contextId)))
+  const conversation = contextId && (await node.conversation(conversationKey(push.caller, contextId)))
   const own = conversation && mayAddress(push, conversation) ? conversation : undefined
   if (known && !own) throw taskNotFound()
   if (known && push.contextId !== undefined && push.contextId !== known.contextId) {
     throw invalid('contextId does not match the referenced task')
   }
 
-  const repeats = known && repeatsDispatch(push, known) ? known : await runtime.original(push.caller, message)
+  const repeats = known && repeatsDispatch(push, known) ? known : await node.original(push.caller, message)
   if (repeats) return { repeats }
   if (push.taskId !== undefined && !named && push.source !== 'taskDispatched') {
     throw taskNotFound()
   }
   const mayAdopt = !conversation && (rules.contextPolicy === 'client' || push.source === 'payload')
   if (contextId && !own && !mayAdopt) throw invalid('unknown contextId')
-  if (own?.binding) await checkBinding(runtime, push, own.binding)
+  if (own?.binding) await checkBinding(node, push, own.binding)
 
   // A late answer must not run as a task of its own.
   if (known && (!isTerminal(known.state) || push.questionId !== undefined)) {
     if (known.state !== 'input-required') throw wrongState(known.state)
     return { answer: { caller: push.caller, message, task: known, requestId: push.questionId } }
   }
-  const { slotsInUse, slotLimit } = runtime.status()
+  const { slotsInUse, slotLimit } = node.status()
   if (rules.queueTimeoutMs === 0 && slotsInUse >= slotLimit && !own?.tasks.length) {
     throw new Refusal('queueFull', 'no slot is free')
   }
@@ -62,9 +62,9 @@ export async function route(runtime: Runtime, rules: RoutingRules, push: Push): 
     message,
     contextId,
     queueTimeoutMs: rules.queueTimeoutMs,
-    alias: known ? randomUUID() : await aliasOf(runtime, push),
+    alias: known ? randomUUID() : await aliasOf(node, push),
     origin: { source: push.source, correlationId: push.correlationId, previousTaskId: known?.alias },
-    placement: own?.binding ? undefined : await placementOf(runtime, push),
+    placement: own?.binding ? undefined : await placementOf(node, push),
   }
   return { submission }
 }
@@ -93,7 +93,7 @@ function repeatsDispatch({ source, parts, questionId }: Push, { state, history }
 }
 
 async function checkBinding(
-  runtime: Runtime,
+  node: Node,
   { caller, workspace, sessionId }: Push,
   binding: Binding,
 ): Promise<void> {
@@ -101,19 +101,19 @@ async function checkBinding(
     throw invalid('DshSessionMismatch: private sessionId does not match the context session')
   }
   if (workspace === undefined || workspace === binding.workspaceHint) return
-  if ((await runtime.locate(caller, workspace)).cwd !== binding.cwd) {
+  if ((await node.locate(caller, workspace)).cwd !== binding.cwd) {
     throw invalid(
       `workspace conflict: context is bound to "${binding.workspaceHint ?? 'the default workspace'}"`,
     )
   }
 }
 
-async function aliasOf(runtime: Runtime, { taskId, proposedTaskId }: Push): Promise<string> {
+async function aliasOf(node: Node, { taskId, proposedTaskId }: Push): Promise<string> {
   if (taskId !== undefined) return taskId
   if (proposedTaskId === undefined || proposedTaskId === UNRESOLVED) return randomUUID()
-  return (await runtime.journal.tasks.byAlias(proposedTaskId)) ? randomUUID() : proposedTaskId
+  return (await node.tasks.byAlias(proposedTaskId)) ? randomUUID() : proposedTaskId
 }
 
-async function placementOf(runtime: Runtime, { caller, workspace, sessionId }: Push) {
-  return { ...(await runtime.locate(caller, workspace)), workspaceHint: workspace, sessionAlias: sessionId }
+async function placementOf(node: Node, { caller, workspace, sessionId }: Push) {
+  return { ...(await node.locate(caller, workspace)), workspaceHint: workspace, sessionAlias: sessionId }
 }

@@ -2,7 +2,7 @@
 import type { Task, TaskUpdate } from '../../../machines/task.ts'
 import { isTerminal } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
-import type { Delivery } from '../../journal/journal.ts'
+import type { Delivery } from '../../runtime/node.ts'
 import type { HubReport } from '../../runtime/delivery/outbox.ts'
 import type { HubOptions } from './options.ts'
 import { eventDialect } from './reports/events.ts'
@@ -27,8 +27,8 @@ function questionOf(options: HubOptions, task: Task): HubReport[] {
   return dialectOf(originOf(task).source).status(noticeOf(options, task, `again:${task.seq}`))
 }
 
-function noticeOf({ runtime, settings }: HubOptions, task: Task, occasion: string | number): Notice {
-  const { slotLimit } = runtime.status()
+function noticeOf({ node, settings }: HubOptions, task: Task, occasion: string | number): Notice {
+  const { slotLimit } = node.status()
   return { task, id: `${task.id}:${occasion}`, maxMessageBytes: settings.maxMessageBytes, slotLimit }
 }
 
@@ -53,15 +53,15 @@ export class TaskReporter {
     this.#delivery = delivery
     this.#signal = signal
     this.#postedSeq = this.#savedSeq = delivery.sentSeq
-    options.runtime.hub.progress.resume(delivery.taskId, Number(delivery.target.progressSeq ?? 0))
+    options.node.hub.progress.resume(delivery.taskId, Number(delivery.target.progressSeq ?? 0))
   }
 
   async run(): Promise<void> {
     const { taskId, sentSeq } = this.#delivery
-    const { runtime } = this.#options
+    const { node } = this.#options
     try {
-      if (sentSeq > 0) this.#task = (await runtime.journal.tasks.asOf(taskId, sentSeq))?.task
-      for await (const update of runtime.replay(taskId, sentSeq, this.#signal)) {
+      if (sentSeq > 0) this.#task = (await node.tasks.asOf(taskId, sentSeq))?.task
+      for await (const update of node.replay(taskId, sentSeq, this.#signal)) {
         if (isTerminal(update.task.state)) return await this.#end(update.task)
         await this.#tell(update)
       }
@@ -104,16 +104,16 @@ export class TaskReporter {
 
   /** How to word the fact, if the hub hears of it at all. */
   async #composer({ fact, task }: TaskUpdate): Promise<(() => HubReport[]) | undefined> {
-    const { runtime } = this.#options
+    const { node } = this.#options
     const dialect = dialectOf(originOf(task).source)
     const notice = () => noticeOf(this.#options, task, fact.seq)
     switch (fact.type) {
       case 'taskAccepted': {
-        const conversation = await runtime.conversation(task.conversationKey)
+        const conversation = await node.conversation(task.conversationKey)
         return () => dialect.accepted(notice(), conversation?.binding)
       }
       case 'taskHeld': {
-        const ahead = fact.byTaskId && (await runtime.journal.tasks.get(fact.byTaskId))
+        const ahead = fact.byTaskId && (await node.tasks.get(fact.byTaskId))
         return ahead ? () => dialect.status(notice(), hubIdOf(ahead)) : undefined
       }
       case 'workStarted':
@@ -129,7 +129,7 @@ export class TaskReporter {
 
   /** After a task's last events only they may repeat, so all before them must be beyond resending. */
   async #end(task: Task): Promise<void> {
-    const { hub } = this.#options.runtime
+    const { hub } = this.#options.node
     this.#postProgress()
     this.#task = task
     await this.#confirmed
@@ -148,14 +148,14 @@ export class TaskReporter {
     this.#isProgressPosted = true
     this.#post(() => {
       this.#isProgressPosted = false
-      const steps = this.#options.runtime.hub.progress.take(task.id, task.seq)
+      const steps = this.#options.node.hub.progress.take(task.id, task.seq)
       if (steps.length === 0) return []
       return dialectOf(originOf(task).source).progress(noticeOf(this.#options, task, 'step'), steps)
     })
   }
 
   #post(compose: () => HubReport[]): void {
-    this.#await(this.#options.runtime.hub.outbox.post(this.#delivery.taskId, compose))
+    this.#await(this.#options.node.hub.outbox.post(this.#delivery.taskId, compose))
   }
 
   #await(work: Promise<unknown>): void {
@@ -171,9 +171,9 @@ export class TaskReporter {
 
   async #save(sentSeq: number, done = false): Promise<void> {
     if (this.#signal.aborted) return
-    const { journal, hub } = this.#options.runtime
+    const { deliveries, hub } = this.#options.node
     const target = { progressSeq: hub.progress.lastSeq(this.#delivery.taskId) }
-    await journal.deliveries.update({ ...this.#delivery, target, sentSeq, done })
+    await deliveries.update({ ...this.#delivery, target, sentSeq, done })
     this.#savedSeq = sentSeq
   }
 }

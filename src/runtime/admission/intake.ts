@@ -1,4 +1,5 @@
 /** Takes messages in: each exactly once, however often it is sent. */
+import { TaskId } from '../../../machines/ids.ts'
 import { Refusal, taskNotFound, wrongState } from '../../../machines/refusal.ts'
 import { foldTask, type Task } from '../../../machines/task.ts'
 import { textOf, type Caller, type Message } from '../../../machines/vocabulary.ts'
@@ -73,7 +74,7 @@ export class Intake {
     checkId('contextId', contextId)
     checkId('tenant', caller.tenant)
     checkId('taskId', alias)
-    const taskId = newId(clock.now())
+    const taskId = TaskId(newId(clock.now()))
     const key = conversationKey(caller, contextId)
     const enclosed = this.#enclose(submission, taskId)
     const task = {
@@ -117,7 +118,7 @@ export class Intake {
   }
 
   /** What is stored in the same commit as a message's facts. */
-  #enclose({ caller, message, deliveries = [] }: Submission | Answer, taskId: string) {
+  #enclose({ caller, message, deliveries = [] }: Submission | Answer, taskId: TaskId) {
     return {
       message: this.#services.secrets.for(caller).maskAll(message),
       receipt: { key: receiptKey(caller, message.messageId), digest: contentDigest(message), taskId },

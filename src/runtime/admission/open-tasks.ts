@@ -1,3 +1,4 @@
+import type { TaskId } from '../../../machines/ids.ts'
 import { Refusal } from '../../../machines/refusal.ts'
 import { principalOf, type Caller } from '../../../machines/vocabulary.ts'
 
@@ -15,26 +16,26 @@ export class OpenTasks {
     return this.#principalByTask.size
   }
 
-  has(taskId: string): boolean {
+  has(taskId: TaskId): boolean {
     return this.#principalByTask.has(taskId)
   }
 
   /** Counts a task before it is stored, so that sends under way cannot overshoot the limit together. */
-  reserve(taskId: string, caller: Caller): void {
+  reserve(taskId: TaskId, caller: Caller): void {
     if ((this.#countByPrincipal.get(principalOf(caller)) ?? 0) >= this.#limitPerCaller) {
       throw new Refusal('queueFull', `the caller already has ${this.#limitPerCaller} open tasks, its limit`)
     }
     this.add(taskId, caller)
   }
 
-  add(taskId: string, caller: Caller): void {
+  add(taskId: TaskId, caller: Caller): void {
     if (this.#principalByTask.has(taskId)) return
     const principal = principalOf(caller)
     this.#principalByTask.set(taskId, principal)
     this.#change(principal, +1)
   }
 
-  remove(taskId: string): void {
+  remove(taskId: TaskId): void {
     const principal = this.#principalByTask.get(taskId)
     if (principal === undefined) return
     this.#principalByTask.delete(taskId)

@@ -1,4 +1,5 @@
 /** What replicas tell each other by `NOTIFY`. Each notice only says where to look, and a poll looks there too. */
+import type { TaskId } from '../../../machines/ids.ts'
 import type { Feed } from '../feed.ts'
 import { chore } from './chore.ts'
 import type { Term } from './term.ts'
@@ -9,7 +10,7 @@ const MAX_TASKS_PER_NOTICE = 200
 interface News {
   readonly mailFor?: string
   /** These tasks have new facts. */
-  readonly tasks?: readonly string[]
+  readonly tasks?: readonly TaskId[]
   readonly hasLeft?: boolean
 }
 
@@ -22,7 +23,7 @@ export function announce(term: Term, news: News): Promise<void> {
 
 /** Names the tasks whose facts are stored here, many to a notice. Returns the function that stops it. */
 export function announceFacts(feed: Feed, term: Term): () => void {
-  const changed = new Set<string>()
+  const changed = new Set<TaskId>()
   async function flush(): Promise<void> {
     while (changed.size > 0 && !term.isOver) {
       const tasks = changed.values().take(MAX_TASKS_PER_NOTICE).toArray()

@@ -7,7 +7,10 @@ import type { Lease } from '../../journal/cluster.ts'
 import type { Journal } from '../../journal/journal.ts'
 
 /** Requests and results are plain data, and a failure is a `Refusal`. */
-export type Serve<Request, Result> = (subject: string, request: Request) => Promise<Result>
+export type Serve<Subject extends string, Request, Result> = (
+  subject: Subject,
+  request: Request,
+) => Promise<Result>
 
 export interface Ownership {
   /** Why this node can own nothing just now. */
@@ -21,9 +24,15 @@ export interface Ownership {
    * Returns the function that has a request served by its subject's owner, which is this node if there
    * was none. Requests for one subject are served in the order of the calls.
    */
-  route<Request, Result>(name: string, serve: Serve<Request, Result>): Serve<Request, Result>
+  route<Subject extends string, Request, Result>(
+    name: string,
+    serve: Serve<Subject, Request, Result>,
+  ): Serve<Subject, Request, Result>
   /** Calls `start` for each of the subjects that no other node owns, and waits for the results. */
-  adopt(subjects: readonly string[], start: (subject: string) => unknown): Promise<unknown>
+  adopt<Subject extends string>(
+    subjects: readonly Subject[],
+    start: (subject: Subject) => unknown,
+  ): Promise<unknown>
   /**
    * A subject is owned while it is being served or started. This keeps it until the result is called,
    * unless it is lost first.

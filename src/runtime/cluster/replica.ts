@@ -56,13 +56,19 @@ export class Replica implements Ownership {
     }
   }
 
-  route<Request, Result>(name: string, serve: Serve<Request, Result>): Serve<Request, Result> {
+  route<Subject extends string, Request, Result>(
+    name: string,
+    serve: Serve<Subject, Request, Result>,
+  ): Serve<Subject, Request, Result> {
     return this.#router.route(name, serve)
   }
 
-  async adopt(subjects: readonly string[], start: (subject: string) => unknown): Promise<void> {
+  async adopt<Subject extends string>(
+    subjects: readonly Subject[],
+    start: (subject: Subject) => unknown,
+  ): Promise<void> {
     const term = this.#term
-    const take = async (subject: string) => {
+    const take = async (subject: Subject) => {
       const here = () => this.#router.isStopped || start(subject)
       await this.#holdings.under(subject, term, here, () => undefined)
     }

@@ -20,7 +20,7 @@ export interface Surroundings {
 export class Router {
   readonly mail: Mail
   readonly #outside: Surroundings
-  readonly #routes = new Map<string, Serve<never, unknown>>()
+  readonly #routes = new Map<string, Serve<never, never, unknown>>()
   /** For each subject, settles once its latest errand has its place in the owner's order. */
   readonly #lines = new Map<string, Promise<void>>()
   #isStopped = false
@@ -34,7 +34,10 @@ export class Router {
     return this.#isStopped
   }
 
-  route<Request, Result>(route: string, serve: Serve<Request, Result>): Serve<Request, Result> {
+  route<Subject extends string, Request, Result>(
+    route: string,
+    serve: Serve<Subject, Request, Result>,
+  ): Serve<Subject, Request, Result> {
     this.#routes.set(route, serve)
     return (subject, request) => this.#send({ route, subject, request }) as Promise<Result>
   }
@@ -88,6 +91,6 @@ export class Router {
     if (this.#isStopped) throw new Refusal('unavailable', 'the node is shutting down')
     const serve = this.#routes.get(route)
     if (!serve) throw new Refusal('unavailable', 'the replicas run different versions of the node')
-    return { result: await serve(subject, request as never) }
+    return { result: await serve(subject as never, request as never) }
   }
 }

@@ -10,6 +10,7 @@ import {
 } from '../../../machines/conversation/decide.ts'
 import type { Report, Request } from '../../../machines/conversation/events.ts'
 import type { Recorded } from '../../../machines/facts.ts'
+import type { ConversationKey } from '../../../machines/ids.ts'
 import { Refusal } from '../../../machines/refusal.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Append } from '../../journal/journal.ts'
@@ -27,7 +28,7 @@ type Letter =
   | { readonly report: Report; readonly isWanted?: () => boolean }
 
 export class ConversationActor {
-  readonly key: string
+  readonly key: ConversationKey
   /** Resolves once the stored conversation has been recovered, or has failed to be. */
   readonly loaded: Promise<void>
   workSeq = 0
@@ -40,7 +41,7 @@ export class ConversationActor {
   #fault: Refusal | undefined
 
   /** `isNew` promises that nothing is stored under the key, which saves looking. */
-  constructor(services: Services, key: string, isNew: boolean, onRest: (fault?: Refusal) => void) {
+  constructor(services: Services, key: ConversationKey, isNew: boolean, onRest: (fault?: Refusal) => void) {
     this.key = key
     this.#services = services
     this.#onRest = onRest

@@ -1,4 +1,5 @@
 import type { Recorded } from '../../../machines/facts.ts'
+import type { ConversationKey } from '../../../machines/ids.ts'
 import { describeError } from '../../common/errors.ts'
 import { ConversationActor } from './actor.ts'
 import type { Serve } from '../cluster/ownership.ts'
@@ -17,26 +18,28 @@ export class Conversations {
   readonly #services: Services
   readonly #onRecovered: () => void
   readonly #actors = new Map<string, ConversationActor>()
-  readonly #askOwner: Serve<Asked, readonly Recorded[]>
+  readonly #askOwner: Serve<ConversationKey, Asked, readonly Recorded[]>
   #cancelRetry: (() => void) | undefined
   #drained: PromiseWithResolvers<void> | undefined
 
   constructor(services: Services, onRecovered: () => void) {
     this.#services = services
     this.#onRecovered = onRecovered
-    this.#askOwner = services.ownership.route('conversation', (key, asked: Asked) => this.#serve(key, asked))
+    this.#askOwner = services.ownership.route('conversation', (key: ConversationKey, asked: Asked) =>
+      this.#serve(key, asked),
+    )
   }
 
   get count(): number {
     return this.#actors.size
   }
 
-  find(key: string): ConversationActor | undefined {
+  find(key: ConversationKey): ConversationActor | undefined {
     return this.#actors.get(key)
   }
 
   /** Commands for one conversation are served in the order of these calls. */
-  ask(key: string, command: Command, { isNew = false } = {}): Promise<readonly Recorded[]> {
+  ask(key: ConversationKey, command: Command, { isNew = false } = {}): Promise<readonly Recorded[]> {
     return this.#askOwner(key, { command, isNew })
   }
 
@@ -66,7 +69,7 @@ export class Conversations {
     return this.#drained.promise
   }
 
-  async #serve(key: string, { command, isNew }: Asked): Promise<readonly Recorded[]> {
+  async #serve(key: ConversationKey, { command, isNew }: Asked): Promise<readonly Recorded[]> {
     const { openTasks } = this.#services
     // A task is counted already if the replica that sent it has lost the first reply.
     const task = command.type === 'submit' && !openTasks.has(command.task.taskId) ? command.task : undefined
@@ -79,7 +82,7 @@ export class Conversations {
     }
   }
 
-  #activate(key: string, isNew: boolean): ConversationActor {
+  #activate(key: ConversationKey, isNew: boolean): ConversationActor {
     const found = this.#actors.get(key)
     if (found) return found
     const release = this.#services.ownership.keep(key, () => actor.loseLease())

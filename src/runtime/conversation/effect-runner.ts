@@ -3,6 +3,7 @@ import type { Report } from '../../../machines/conversation/events.ts'
 import type { OpenTask } from '../../../machines/conversation.ts'
 import { AGENT_UNAVAILABLE } from '../../../machines/failures.ts'
 import type { MessageReceived } from '../../../machines/facts.ts'
+import type { ConversationKey } from '../../../machines/ids.ts'
 import { principalOf } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import { AgentError, type Agent, type TurnResult } from '../ports/agents.ts'
@@ -11,7 +12,7 @@ import type { SlotRequest } from '../admission/slots.ts'
 import { Turn } from './turn.ts'
 
 export interface Reporter {
-  readonly key: string
+  readonly key: ConversationKey
   /** The `seq` of the latest `workStarted`. */
   readonly workSeq: number
   /** `isWanted` is asked when the event's turn comes: by then its cause may have been withdrawn. */

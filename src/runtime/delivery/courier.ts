@@ -28,7 +28,7 @@ export class Courier {
   readonly #services: Services
   readonly #channels = new Map<Delivery['channel'], Channel>()
   readonly #underWay = new Map<string, AbortController>()
-  readonly #askSender: Serve<Change, void>
+  readonly #askSender: Serve<string, Change, void>
   #cancelRetry: (() => void) | undefined
 
   constructor(services: Services) {

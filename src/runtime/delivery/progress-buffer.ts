@@ -1,3 +1,4 @@
+import type { TaskId } from '../../../machines/ids.ts'
 import type { ProgressNotice } from '../feed.ts'
 import type { Progress } from '../ports/agents.ts'
 
@@ -49,29 +50,29 @@ export class ProgressBuffer {
   }
 
   /** Numbers the task's steps on from those of an earlier run of the node. Only the first call counts. */
-  resume(taskId: string, lastSeq: number): void {
+  resume(taskId: TaskId, lastSeq: number): void {
     this.#trackOf(taskId).earlier ??= lastSeq
   }
 
-  lastSeq(taskId: string): number {
+  lastSeq(taskId: TaskId): number {
     const { earlier = 0, count = 0 } = this.#tracks.get(taskId) ?? {}
     return earlier + count
   }
 
   /** Removes and returns the task's steps that followed its facts up to `factSeq`. */
-  take(taskId: string, factSeq: number): ProgressStep[] {
+  take(taskId: TaskId, factSeq: number): ProgressStep[] {
     const { earlier = 0, waiting = [] } = this.#tracks.get(taskId) ?? {}
     const due = [...waiting].filter(({ afterSeq }) => afterSeq <= factSeq)
     for (const item of due) this.#remove(item)
     return due.map(({ ordinal, at, progress }) => ({ seq: earlier + ordinal, at, progress }))
   }
 
-  forget(taskId: string): void {
+  forget(taskId: TaskId): void {
     this.take(taskId, Infinity)
     this.#tracks.delete(taskId)
   }
 
-  #trackOf(taskId: string): Track {
+  #trackOf(taskId: TaskId): Track {
     const track = this.#tracks.get(taskId) ?? { count: 0, waiting: new Set() }
     this.#tracks.set(taskId, track)
     return track

@@ -1,4 +1,5 @@
 /** What the runtime needs of dsh. The harness supplies it, and the race suites simulate it. */
+import type { TaskId } from '../../../machines/ids.ts'
 import type { TurnOutcome } from '../../../machines/turn.ts'
 import type {
   ApprovalRequest,
@@ -54,7 +55,7 @@ export interface Agent {
 }
 
 export interface Prompt {
-  readonly taskId: string
+  readonly taskId: TaskId
   readonly caller: Caller
   readonly message: Message
   /** The request that the message answers, if it is not the task's opening message. */

@@ -78,7 +78,7 @@ const operations = watchNode({
 })
 const webhooks = new Webhooks(runtime, config, log)
 await runtime.start()
-const door = await new A2aDoor({ runtime, webhooks, settings: config, log }).open()
+const door = await new A2aDoor({ node: runtime, webhooks, settings: config, log }).open()
 await operations.open()
 
 const caller = { door: 'a2a', tenant: '', authenticated: true, id: CLIENT.id, access: 'full' } as const

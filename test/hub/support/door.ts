@@ -59,7 +59,7 @@ export async function startDoor({ settings, home = temporaryDirectory(), act, ..
     openJournal: () => openJournal(config),
     agents: { place, locate: place, open: async () => agent },
   })
-  const { door } = openHub({ ...config.hub, dshVersion: 'test', isLocal }, { ...parts, runtime })
+  const { door } = openHub({ ...config.hub, dshVersion: 'test', isLocal }, { ...parts, node: runtime })
   cleanUp(() => runtime.stop())
   await runtime.start()
 

@@ -54,7 +54,7 @@ export class Node {
     })
     // No message here brings a webhook.
     this.a2a = new Tasks(this.runtime, undefined as never, new Limits(LIMITS), [])
-    const parts = { runtime: this.runtime, settings: HUB_SETTINGS, clock, log, secrets }
+    const parts = { node: this.runtime, settings: HUB_SETTINGS, clock, log, secrets }
     if (world.hasHub) new HubDoor(parts, world.hub.linkOf(this))
     this.#enter('started')
     void this.runtime.start()

@@ -1,7 +1,7 @@
 /** What the door serves beside A2A's operations. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { AGENT_CARD_PATH } from '@a2a-js/sdk'
-import type { Runtime } from '../../../runtime/runtime.ts'
+import type { Node } from '../../../runtime/node.ts'
 import { mayBeLegacy } from '../call.ts'
 import type { Cards } from '../card/cards.ts'
 import { JWKS_PATH } from '../card/signer.ts'
@@ -11,7 +11,7 @@ import { JSON_TYPE } from './body.ts'
 import { sendText } from './respond.ts'
 
 export interface HttpSite extends Site {
-  readonly runtime: Runtime
+  readonly node: Node
   readonly cards: Cards
   readonly metrics?: () => Promise<string>
 }
@@ -49,8 +49,8 @@ function serveKeys({ cards }: HttpSite, { response }: Exchange): void {
   sendText(response, 200, 'application/jwk-set+json', JSON.stringify({ keys: cards.publicKeys }))
 }
 
-function serveHealth({ runtime }: HttpSite, { response }: Exchange): void {
-  const { state, problem } = runtime.status()
+function serveHealth({ node }: HttpSite, { response }: Exchange): void {
+  const { state, problem } = node.status()
   sendText(response, problem === undefined ? 200 : 503, JSON_TYPE, JSON.stringify({ state, problem }))
 }
 

@@ -6,9 +6,8 @@ import { delayAfter, spread } from '../../../../machines/backoff.ts'
 import type { Task, TaskUpdate } from '../../../../machines/task.ts'
 import { isTerminal } from '../../../../machines/vocabulary.ts'
 import type { Log } from '../../../common/log.ts'
-import type { Delivery } from '../../../journal/journal.ts'
 import type { Carrier } from '../../../runtime/delivery/courier.ts'
-import type { Runtime } from '../../../runtime/runtime.ts'
+import type { Delivery, Node } from '../../../runtime/node.ts'
 import { toEvent } from '../wire/event.ts'
 import { toWireTask } from '../wire/task.ts'
 import type { Lanes } from './lanes.ts'
@@ -22,7 +21,7 @@ const RETRY_FOR_MS = 86_400_000
 const REJECTIONS = new Set([400, 410, 413, 415, 422])
 
 interface Options {
-  readonly runtime: Runtime
+  readonly node: Node
   readonly poster: Poster
   readonly lanes: Lanes
   readonly log: Log
@@ -33,7 +32,7 @@ interface Stuck {
   readonly problem: string
 }
 
-export function webhookCarrier({ runtime, poster, lanes, log }: Options): Carrier {
+export function webhookCarrier({ node, poster, lanes, log }: Options): Carrier {
   /** Each attempt reads the task afresh, so that a webhook which is down holds none of it in memory. */
   async function carry(delivery: Delivery, signal: AbortSignal): Promise<void> {
     let sentSeq = progressOf(delivery)
@@ -49,11 +48,11 @@ export function webhookCarrier({ runtime, poster, lanes, log }: Options): Carrie
 
   /** Goes on to the task's end, or to an event that has to be tried again. */
   async function sendAfter(seq: number, delivery: Delivery, signal: AbortSignal): Promise<Stuck | void> {
-    const { tasks, deliveries } = runtime.journal
+    const { tasks, deliveries } = node
     const target = targetOf(delivery)
     let before = (await tasks.asOf(delivery.taskId, seq))?.task
     if (!before || isTerminal(before.state)) return deliveries.update({ ...delivery, done: true })
-    for await (const update of runtime.follow(before, signal)) {
+    for await (const update of node.follow(before, signal)) {
       const { fact, task } = update
       const notification = toNotification(update, before, target)
       if (notification) {

@@ -1,6 +1,6 @@
 /** What the journal stores about a webhook. */
 import type { TaskPushNotificationConfig } from '@a2a-js/sdk'
-import type { Delivery } from '../../../journal/journal.ts'
+import type { Delivery } from '../../../runtime/node.ts'
 import type { Version } from '../call.ts'
 
 export type Target = {

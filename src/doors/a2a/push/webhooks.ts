@@ -3,9 +3,8 @@ import type * as Wire from '@a2a-js/sdk'
 import type { Task } from '../../../../machines/task.ts'
 import { isTerminal } from '../../../../machines/vocabulary.ts'
 import type { Log } from '../../../common/log.ts'
-import type { Delivery } from '../../../journal/journal.ts'
 import { checkId } from '../../../runtime/identity.ts'
-import type { Runtime } from '../../../runtime/runtime.ts'
+import type { Delivery, Node } from '../../../runtime/node.ts'
 import type { DeliveryOrder } from '../../../runtime/admission/submission.ts'
 import type { Call } from '../call.ts'
 import { Fault, invalid, storageFailed } from '../fault.ts'
@@ -21,7 +20,7 @@ import { progressOf, toWireConfig, type Target } from './target.ts'
 type Config = Wire.TaskPushNotificationConfig
 
 export class Webhooks {
-  readonly #runtime: Runtime
+  readonly #node: Node
   readonly #limits: LimitSettings
   readonly #guard: Guard
   readonly #poster: Poster
@@ -30,12 +29,12 @@ export class Webhooks {
   readonly #registrations = new Map<string, Promise<unknown>>()
 
   /** To be made before the runtime starts. Webhooks go out even while the door cannot open. */
-  constructor(runtime: Runtime, { push, limits }: DoorSettings, log: Log) {
-    this.#runtime = runtime
+  constructor(node: Node, { push, limits }: DoorSettings, log: Log) {
+    this.#node = node
     this.#limits = limits
     this.#guard = new Guard(push.allowHosts)
     this.#poster = new Poster(this.#guard)
-    runtime.courier.serve('push', webhookCarrier({ runtime, poster: this.#poster, lanes: this.#lanes, log }))
+    node.courier.serve('push', webhookCarrier({ node, poster: this.#poster, lanes: this.#lanes, log }))
   }
 
   close(): void {
@@ -67,10 +66,10 @@ export class Webhooks {
   }
 
   async create(config: Config, call: Call): Promise<Config> {
-    const task = await findTask(this.#runtime, call.callerIn(config.tenant), config.taskId)
+    const task = await findTask(this.#node, call.callerIn(config.tenant), config.taskId)
     return this.register(config, call, task, async (order) => {
       const delivery = { ...order, taskId: task.id, sentSeq: 0, done: false }
-      await this.#runtime.courier.order(delivery).catch(storageFailed)
+      await this.#node.courier.order(delivery).catch(storageFailed)
       return toWireConfig(delivery, config.tenant)
     })
   }
@@ -99,9 +98,9 @@ export class Webhooks {
     { tenant, taskId, id }: Wire.DeleteTaskPushNotificationConfigRequest,
     call: Call,
   ): Promise<void> {
-    await findTask(this.#runtime, call.callerIn(tenant), taskId)
+    const task = await findTask(this.#node, call.callerIn(tenant), taskId)
     checkId("a webhook's id", id)
-    await this.#runtime.courier.withdraw({ channel: 'push', taskId, id }).catch(storageFailed)
+    await this.#node.courier.withdraw({ channel: 'push', taskId: task.id, id }).catch(storageFailed)
   }
 
   #assertRoom(callerId: string, stored: readonly Delivery[], replaced: Delivery | undefined): void {
@@ -121,12 +120,12 @@ export class Webhooks {
   }
 
   async #configs(tenant: string, taskId: string, call: Call): Promise<Config[]> {
-    const task = await findTask(this.#runtime, call.callerIn(tenant), taskId)
+    const task = await findTask(this.#node, call.callerIn(tenant), taskId)
     return (await this.#stored(task)).map((delivery) => toWireConfig(delivery, tenant))
   }
 
   #stored(task: Task): Promise<Delivery[]> {
-    return this.#runtime.journal.deliveries.ofTask('push', task.id).catch(storageFailed)
+    return this.#node.deliveries.ofTask('push', task.id)
   }
 }
 

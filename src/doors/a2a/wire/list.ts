@@ -1,8 +1,9 @@
 /** ListTasks, to and from the journal's terms. Pure. */
 import { TaskState as WireState, type ListTasksRequest, type ListTasksResponse } from '@a2a-js/sdk'
+import { TaskId } from '../../../../machines/ids.ts'
 import { TASK_STATES } from '../../../../machines/vocabulary.ts'
 import { WIRE_STATES } from '../../../common/a2a-wire.ts'
-import type { TaskCursor, TaskPage, TaskQuery } from '../../../journal/journal.ts'
+import type { TaskCursor, TaskPage, TaskQuery } from '../../../runtime/node.ts'
 import { checkId } from '../../../runtime/identity.ts'
 import { invalid } from '../fault.ts'
 import { checkHistoryLength } from './message.ts'
@@ -42,7 +43,7 @@ export function toWirePage({ tasks, total, next }: TaskPage, request: ListTasksR
 function parseCursor(token: string): TaskCursor {
   const [, statusAt, taskId] = /^(\d{1,15}) ([!-~]+)$/.exec(Buffer.from(token, 'base64url').toString()) ?? []
   if (!taskId) throw invalid('pageToken must be the nextPageToken of an earlier page')
-  return { statusAt: Number(statusAt), taskId }
+  return { statusAt: Number(statusAt), taskId: TaskId(taskId) }
 }
 
 /** `Date.parse` alone would read a time without a zone in the node's own. */

@@ -1,0 +1,56 @@
+/** The node as a door sees it: commands and queries, and never the journal. An expected failure is a `Refusal`. */
+import type { Conversation } from '../../machines/conversation.ts'
+import type { ConversationKey, TaskId } from '../../machines/ids.ts'
+import type { Task, TaskUpdate } from '../../machines/task.ts'
+import type { Caller, Message } from '../../machines/vocabulary.ts'
+import type { DeliveryStore, TaskStore } from '../journal/journal.ts'
+import type { Acceptance, Answer, Submission } from './admission/submission.ts'
+import type { Courier } from './delivery/courier.ts'
+import type { Feed } from './feed.ts'
+import type { HubGateway } from './hub-gateway.ts'
+import type { Placement } from './ports/agents.ts'
+import type { NodeState } from './supervisor.ts'
+
+export type { Delivery, DeliveryKey, TaskCursor, TaskPage, TaskQuery } from '../journal/journal.ts'
+
+export interface Node {
+  readonly tasks: TaskQueries
+  readonly feed: Pick<Feed, 'onFact' | 'onProgress'>
+  readonly courier: Pick<Courier, 'serve' | 'order' | 'withdraw'>
+  readonly deliveries: Pick<DeliveryStore, 'ofTask' | 'update'>
+  readonly hub: Omit<HubGateway, 'implementations' | 'received'>
+
+  status(): NodeStatus
+
+  /** Resolves once the task is on disk. Submissions to one conversation keep the order of these calls. */
+  submit(submission: Submission): Promise<Acceptance>
+  answer(answer: Answer): Promise<Acceptance>
+  /** Repeating a cancellation is harmless. A task that ended in another way is refused. */
+  cancel(task: Pick<Task, 'id' | 'conversationKey'>): Promise<Task>
+
+  conversation(key: ConversationKey): Promise<Conversation | undefined>
+  /** The task that took this message before. A door asks before it refuses a message, since a repeat must get its task. */
+  original(caller: Caller, message: Message): Promise<Task | undefined>
+  /** The workspace that a hub caller named, or else its default one. It creates nothing. */
+  locate(caller: Caller, workspaceHint?: string): Promise<Placement>
+
+  /** The task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts. */
+  follow(task: Task, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void>
+  /** As `follow`, from any point. From 0 it begins with the task's acceptance. */
+  replay(taskId: TaskId, afterSeq: number, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void>
+  /** The task once it has ended or needs input; or as it stands, if `signal` aborts first. */
+  settled(task: Task, signal?: AbortSignal): Promise<Task>
+}
+
+export type TaskQueries = Pick<TaskStore, 'get' | 'asOf' | 'byAlias' | 'list'>
+
+export interface NodeStatus {
+  readonly state: NodeState
+  /** Why the node takes no work. Safe to show to callers. */
+  readonly problem?: string
+  readonly slotsInUse: number
+  readonly slotLimit: number
+  readonly openTasks: number
+  readonly liveAgents: number
+  readonly loadedConversations: number
+}
