@@ -13,10 +13,11 @@ const MAY_IMPORT: Record<string, string[]> = {
   'doors/a2a': ['common', 'runtime'],
   'doors/hub': ['common', 'runtime'],
   peers: CORE,
-  harness: [...CORE, 'config'],
-  operator: [...CORE, 'config'],
+  workspaces: ['common'],
+  harness: [...CORE, 'config', 'workspaces'],
+  operator: [...CORE, 'config', 'workspaces'],
   panel: ['common', 'runtime', 'operator'],
-  cli: [...CORE, 'config', 'demo', 'harness', 'operator'],
+  cli: [...CORE, 'config', 'demo', 'harness', 'operator', 'workspaces'],
 }
 
 /** With `src/index.ts`, the only ones that may import dsh's packages. */

@@ -4,7 +4,7 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
 import { accessError } from './errors.ts'
-import { resolveInside } from './paths.ts'
+import { resolveInside } from '../workspaces/paths.ts'
 import { PUBLISH_TOOL } from './tools/publish.ts'
 import { ASK_TOOL } from './tools/questions.ts'
 

@@ -8,7 +8,7 @@ import type { UserMessage } from '@deepseek-ai/dsh-session'
 import { extension, lookup } from 'mime-types'
 import type { Part } from '../../machines/vocabulary.ts'
 import type { Prompt } from '../runtime/ports/agents.ts'
-import { resolveInside, safeName } from './paths.ts'
+import { resolveInside, safeName } from '../workspaces/paths.ts'
 import { wordAnswers } from './tools/questions.ts'
 
 const INBOX = 'a2a-inbox'

@@ -10,7 +10,7 @@ import { ownerOf, type Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import { accessError } from './errors.ts'
 import type { HostOptions } from './options.ts'
-import { contains, overlap, realLocation, safeName } from './paths.ts'
+import { contains, overlap, realLocation, safeName } from '../workspaces/paths.ts'
 
 export class Workspaces {
   readonly #ctx: Context

@@ -6,7 +6,7 @@ import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { lookup } from 'mime-types'
 import { nanoid } from 'nanoid'
 import type { Artifact, Json, Part } from '../../../machines/vocabulary.ts'
-import { resolveInside, safeName } from '../paths.ts'
+import { resolveInside, safeName } from '../../workspaces/paths.ts'
 import { taskOf, type RunningTask } from '../current-task.ts'
 
 export const PUBLISH_TOOL = 'publish_artifact'
