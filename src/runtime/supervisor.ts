@@ -76,8 +76,8 @@ export class Supervisor {
   }
 
   async #open(): Promise<void> {
-    const onVacancy = () => this.conversations.keepRecovering()
-    this.#journal = await this.#services.ownership.join(await this.#openJournal(), onVacancy)
+    const listener = { vacancy: () => this.conversations.keepRecovering(), lapsed() {}, rejoined() {} }
+    this.#journal = await this.#services.ownership.join(await this.#openJournal(), listener)
   }
 
   async #recover(): Promise<void> {

@@ -6,6 +6,7 @@ import type { Services } from '../services.ts'
 import { chore } from './chore.ts'
 import type { Mail } from './mail.ts'
 import { announce, announceFacts, type Notice } from './news.ts'
+import type { OwnershipListener } from './ownership.ts'
 import { cutOff, Term } from './term.ts'
 
 /** The most that a takeover comes after the end of a lease, or a letter after a lost notice. */
@@ -18,7 +19,7 @@ export interface Surroundings extends Pick<Services, 'clock' | 'log' | 'feed' | 
   readonly cluster: ClusterStore
   readonly leaseMs: number
   readonly mail: Mail
-  readonly onVacancy: () => void
+  readonly listener: OwnershipListener
 }
 
 /** Keeps this replica in the cluster, removes those that have fallen silent, and hears the others' news. */
@@ -79,6 +80,7 @@ export class Heartbeat {
 
     if (wasAway) log.info('the node takes work again')
     this.#problem = undefined
+    if (wasAway) this.#outside.listener.rejoined()
     const hasLostOne = before.some((id) => !this.#replicas.includes(id))
     if (wasAway || hasLostOne || ++this.#beats % BEATS_PER_POLL === 0) this.#poll()
   }
@@ -92,15 +94,16 @@ export class Heartbeat {
       if (this.#isStopped) return
       log.error('could not renew the leases, so every conversation is given up')
       feed.interruptAll(cutOff())
+      if (!this.#problem) this.#outside.listener.lapsed(cutOff())
     })
   }
 
   /** The facts of a task that is open here come through the feed. */
   #poll(): void {
     if (this.#isStopped) return
-    const { feed, openTasks, onVacancy } = this.#outside
+    const { feed, openTasks, listener } = this.#outside
     for (const taskId of feed.followedTasks) if (!openTasks.has(taskId)) feed.catchUp(taskId)
-    onVacancy()
+    listener.vacancy()
   }
 
   #hear(text: string): void {
@@ -121,6 +124,7 @@ export class Heartbeat {
   #fail(error: unknown): void {
     if (this.#isStopped) return
     if (!this.#problem) this.#outside.log.error('the node cannot take work', { error: describeError(error) })
+    if (!this.refusal) this.#outside.listener.lapsed(unavailable(error))
     this.#problem = unavailable(error)
     this.#outside.mail.failAll(this.#problem)
   }

@@ -1,6 +1,6 @@
 /**
  * Which node works on a subject: a conversation, by its key, or a delivery. This is all that the runtime
- * knows of replicas. A single node owns everything; `replica/` shares the subjects out by lease.
+ * knows of replicas. A single node owns everything; `replica.ts` shares the subjects out by lease.
  */
 import type { Refusal } from '../../../machines/refusal.ts'
 import type { Lease } from '../../journal/cluster.ts'
@@ -12,14 +12,21 @@ export type Serve<Subject extends string, Request, Result> = (
   request: Request,
 ) => Promise<Result>
 
+/** What a replica says of its place in the cluster. A single node says nothing. */
+export interface OwnershipListener {
+  /** Work may have been left without an owner. */
+  vacancy(): void
+  /** The replica could not renew its lease, so it can take no work. It keeps trying by itself. */
+  lapsed(cause: Refusal): void
+  /** Follows each `lapsed`, once a renewal has succeeded. A `vacancy` comes next. */
+  rejoined(): void
+}
+
 export interface Ownership {
   /** Why this node can own nothing just now. */
   readonly refusal?: Refusal
-  /**
-   * Resolves to the journal that the node is to use: closing it gives up all that the node owns.
-   * `onVacancy` is called whenever work may have been left without an owner.
-   */
-  join(journal: Journal, onVacancy: () => void): Promise<Journal>
+  /** Resolves to the journal that the node is to use: closing it gives up all that the node owns. */
+  join(journal: Journal, listener: OwnershipListener): Promise<Journal>
   /**
    * Returns the function that has a request served by its subject's owner, which is this node if there
    * was none. Requests for one subject are served in the order of the calls.

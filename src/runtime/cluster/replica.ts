@@ -11,7 +11,7 @@ import type { Refusal } from '../../../machines/refusal.ts'
 import type { Lease } from '../../journal/cluster.ts'
 import { nameOf } from '../../journal/deliveries.ts'
 import type { Journal } from '../../journal/journal.ts'
-import type { Ownership, Serve } from './ownership.ts'
+import type { Ownership, OwnershipListener, Serve } from './ownership.ts'
 import { Heartbeat, type Surroundings } from './heartbeat.ts'
 import { Holdings } from './holdings.ts'
 import { Router } from './router.ts'
@@ -20,7 +20,7 @@ import { cutOff, type Term } from './term.ts'
 /** Replicas that take over together each claim a few at a time, and so share the work. */
 const CLAIMS_AT_ONCE = 32
 
-export type ReplicaOptions = Omit<Surroundings, 'cluster' | 'mail' | 'onVacancy'>
+export type ReplicaOptions = Omit<Surroundings, 'cluster' | 'mail' | 'listener'>
 
 export class Replica implements Ownership {
   readonly #options: ReplicaOptions
@@ -42,11 +42,11 @@ export class Replica implements Ownership {
     return this.#heartbeat.term
   }
 
-  async join(journal: Journal, onVacancy: () => void): Promise<Journal> {
+  async join(journal: Journal, listener: OwnershipListener): Promise<Journal> {
     try {
       const { cluster } = journal
       if (!cluster) throw new Error('a replica needs a journal that can be shared')
-      const heartbeat = new Heartbeat({ ...this.#options, cluster, mail: this.#router.mail, onVacancy })
+      const heartbeat = new Heartbeat({ ...this.#options, cluster, mail: this.#router.mail, listener })
       await heartbeat.start()
       this.#heartbeat = heartbeat
       return { ...this.#fenced(journal), close: () => heartbeat.stop().then(() => journal.close()) }
