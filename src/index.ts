@@ -1,7 +1,6 @@
 /** The plugin entry. It wires the parts together, and does nothing else. */
 import type { Context } from '@deepseek-ai/cordis'
 import { A2aDoor } from './doors/a2a/door.ts'
-import { Webhooks } from './doors/a2a/push/webhooks.ts'
 import { systemClock as clock } from './common/clock.ts'
 import { describeError } from './common/errors.ts'
 import { Lifetime } from './common/lifetime.ts'
@@ -14,13 +13,14 @@ import { dshVersion } from './harness/inspect.ts'
 import { maskSecrets } from './harness/masking.ts'
 import { offerPeers } from './harness/tools/peers.ts'
 import { assertSessionsAreIn } from './harness/shared-sessions/holding.ts'
-import { openHub } from './doors/hub/open.ts'
+import { hubDoor } from './doors/hub/open.ts'
 import { openJournal } from './journal/open.ts'
 import { createLog, type NodeLog } from './operator/log.ts'
-import { watchNode } from './operator/operations.ts'
+import { watchNode, type Operations } from './operator/operations.ts'
 import { prepareJournal } from './operator/prepare-journal.ts'
 import { servePanel } from './panel/serve.ts'
 import { openPeers } from './peers/open.ts'
+import type { Door } from './runtime/ports/door.ts'
 import { Runtime } from './runtime/runtime.ts'
 
 export { rowCheck as Config } from './config/row-check.ts'
@@ -74,37 +74,45 @@ async function start(
   })
   lifetime.own('runtime', { close: () => runtime.stop() }, agents.closing)
 
-  // Whatever must hear of recovery is in place before it. The hub link starts and stops with the runtime.
-  const hub = openHub(hubSettingsOf(config), { node: runtime, clock, log, secrets })
-  if (hub.door) console.log(`dsh-a2a-node hub: ${hub.address?.url} as node ${hub.address?.nodeId}`)
-  const webhooks = lifetime.own('webhooks', new Webhooks(runtime, config, log))
-  const a2a = new A2aDoor({ node: runtime, webhooks, settings: config, log })
+  // Whatever must hear of recovery is in place before it.
+  const parts = { node: runtime, clock, log, secrets }
   const doors = {
-    a2a: () => a2a.status(),
-    hub: () => ({ ...hub.address, ...runtime.hub.status() }),
-    reconnect: () => runtime.hub.reconnect(),
-  }
+    a2a: new A2aDoor({ ...parts, settings: config, metrics: () => operations.metrics() }),
+    hub: hubDoor(hubSettingsOf(config), parts),
+  } satisfies Record<string, Door>
+  for (const door of Object.values(doors)) lifetime.own(door.title, door)
   const versions = { version: manifest.version, dshVersion }
-  const operations = watchNode({ runtime, sessions: agents, doors, versions, config, clock, log, lifetime })
+  const operations: Operations = watchNode({
+    runtime,
+    sessions: agents,
+    doors,
+    versions,
+    config,
+    clock,
+    log,
+    lifetime,
+  })
   if (config.peers.length > 0) {
     const maxHops = config.limits.maxPeerHops
-    const peers = openPeers(runtime, { peers: config.peers, maxHops, hub: hub.door, secrets, log })
+    const peers = openPeers(runtime, { peers: config.peers, maxHops, hub: doors.hub.relay, secrets, log })
     // They hear of a shutdown before the agents that wait on them do, so it is not taken for a cancellation.
     offerPeers(ctx, lifetime.own('peers', peers, agents.closing).port)
   }
 
   await runtime.start()
 
-  // The ways in. One that cannot open leaves the others working.
-  if (config.server.enabled) await lifetime.attempt('A2A door', () => a2a.open(operations.metrics))
-  const a2aUrl = a2a.status().url
-  if (a2aUrl) console.log(`dsh-a2a-node a2a: ${a2aUrl}`)
+  // A door that cannot open leaves the others working.
+  for (const [key, door] of Object.entries(doors)) {
+    const address = await lifetime.attempt(door.title, () => door.open())
+    if (address) console.log(`dsh-a2a-node ${key}: ${address}`)
+  }
   await operations.open()
   servePanel(ctx, { operator: operations.operator, secrets, tokenFile })
 
   // The launcher reads this entry.
   const { problem } = runtime.status()
-  log.info('started', { a2aUrl, hubUrl: hub.address?.url, tokenFile, problem, failures: lifetime.failures })
+  const [a2aUrl, hubUrl] = [doors.a2a.status().url, doors.hub.status().url]
+  log.info('started', { a2aUrl, hubUrl, tokenFile, problem, failures: lifetime.failures })
 }
 
 function hubSettingsOf({ hub, store }: Config) {

@@ -24,7 +24,8 @@ const LOCK_ATTEMPTS = 25
 const LOCK_RETRY_MS = 200
 const SQLITE_BUSY = 5
 
-const CLOSED_DOORS: Doors = { a2a: () => ({ state: 'off' }), hub: () => ({ state: 'off' }), reconnect() {} }
+const CLOSED = { status: () => ({ state: 'off' }) as const }
+const CLOSED_DOORS: Doors = { a2a: CLOSED, hub: CLOSED }
 
 export interface Connection extends AsyncDisposable {
   readonly node: Control

@@ -36,12 +36,9 @@ export class Lifetime {
   }
 
   /** Starts a part that the others can do without. If it fails, that is logged and the result is `undefined`. */
-  async attempt<Closable extends { close(): unknown }>(
-    name: string,
-    start: () => Closable | Promise<Closable>,
-  ): Promise<Closable | undefined> {
+  async attempt<Result>(name: string, start: () => Result | Promise<Result>): Promise<Result | undefined> {
     try {
-      return this.own(name, await start())
+      return await start()
     } catch (error) {
       this.#log.error(`could not start the ${name}`, { error: describeError(error) })
       this.failures.push(`could not start the ${name}: ${describeError(error)}`)

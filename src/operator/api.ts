@@ -31,7 +31,12 @@ export interface Operator {
   reconnect(): Promise<Status>
 }
 
-export interface Status {
+export interface DoorStatuses {
+  readonly a2a: A2aStatus
+  readonly hub: HubStatus
+}
+
+export interface Status extends DoorStatuses {
   /** The node's clock, against which to measure the other times. */
   readonly now: number
   readonly startedAt: number
@@ -40,8 +45,6 @@ export interface Status {
   readonly state: 'recovering' | 'refusing' | 'running' | 'draining' | 'stopped'
   /** Why the node takes no work. */
   readonly problem?: string
-  readonly a2a: A2aStatus
-  readonly hub: HubStatus
   readonly slotsInUse: number
   readonly slotLimit: number
   readonly liveAgents: number

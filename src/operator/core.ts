@@ -5,7 +5,7 @@ import type { Runtime } from '../runtime/runtime.ts'
 export type Core = Pick<
   Runtime,
   'journal' | 'status' | 'snapshot' | 'submit' | 'follow' | 'cancel' | 'answer' | 'reset' | 'importBinding'
->
+> & { readonly hub: Pick<Runtime['hub'], 'reconnect'> }
 
 /** Whoever reaches the panel or the command line. */
 export const OPERATOR: Caller = {

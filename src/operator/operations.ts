@@ -50,7 +50,8 @@ export function watchNode(options: OperationsOptions): Operations {
         lifetime.own('retention', startRetention(runtime, retentionDays, clock, log))
       const control = createControl(operator, runtime, sessions, log)
       const socket = { dshHome: config.dshHome, maxRequestBytes: config.limits.maxRequestBytes, clock, log }
-      await lifetime.attempt('control socket', () => serveControl(control, socket))
+      const name = 'control socket'
+      await lifetime.attempt(name, async () => lifetime.own(name, await serveControl(control, socket)))
     },
   }
 }

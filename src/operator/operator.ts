@@ -4,18 +4,16 @@ import { Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
 import { TASK_STATES } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
+import type { Door } from '../runtime/ports/door.ts'
 import type { Activity } from './activity.ts'
-import type { A2aStatus, HubStatus, LogEntry, Operator, Status } from './api.ts'
+import type { DoorStatuses, LogEntry, Operator, Status } from './api.ts'
 import { OPERATOR, type Core } from './core.ts'
 import * as requests from './requests.ts'
 import { findTask, taskContent, taskRow, taskRows } from './task-views.ts'
 import { readTimeline } from './timeline.ts'
 
-export interface Doors {
-  readonly a2a: () => A2aStatus
-  readonly hub: () => HubStatus
-  readonly reconnect: () => void
-}
+/** Each door, under the name that its status has in the node's. */
+export type Doors = { readonly [Name in keyof DoorStatuses]: Pick<Door<DoorStatuses[Name]>, 'status'> }
 
 export interface OperatorOptions {
   readonly core: Core
@@ -66,10 +64,10 @@ export function createOperator(options: OperatorOptions): Operator {
       return log.recent().filter((entry) => entry.seq > afterSeq && levels.includes(entry.level))
     },
     async reconnect() {
-      const { state, problem = `the hub door is ${state}` } = doors.hub()
+      const { state, problem = `the hub door is ${state}` } = doors.hub.status()
       if (['off', 'misconfigured', 'waiting', 'closed'].includes(state))
         throw new Refusal('wrongState', problem)
-      doors.reconnect()
+      core.hub.reconnect()
       return status()
     },
   }
@@ -91,8 +89,8 @@ async function readStatus(options: OperatorOptions, startedAt: number): Promise<
     startedAt,
     ...versions,
     ...node,
-    a2a: doors.a2a(),
-    hub: doors.hub(),
+    a2a: doors.a2a.status(),
+    hub: doors.hub.status(),
     tasks: tasks as Status['tasks'],
     activity: activity.samples(startedAt, now),
   }

@@ -38,6 +38,7 @@ export function stoppedCore(journal: Journal, clock: Clock): Core {
 
   return {
     journal,
+    hub: { reconnect() {} },
     status: () => ({ state: 'stopped', ...IDLE }),
     snapshot: () => undefined,
     submit: () => Promise.reject(notRunning()),

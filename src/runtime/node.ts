@@ -7,9 +7,9 @@ import type { DeliveryStore, TaskStore } from '../journal/journal.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
 import type { Courier } from './delivery/courier.ts'
 import type { Feed } from './feed.ts'
-import type { HubGateway } from './hub-gateway.ts'
+import type { HubGateway } from './supervisor/hub-gateway.ts'
 import type { Placement } from './ports/agents.ts'
-import type { NodeState } from './supervisor.ts'
+import type { NodeState } from './supervisor/supervisor.ts'
 
 export type { Delivery, DeliveryKey, TaskCursor, TaskPage, TaskQuery } from '../journal/journal.ts'
 
@@ -18,7 +18,7 @@ export interface Node {
   readonly feed: Pick<Feed, 'onFact' | 'onProgress'>
   readonly courier: Pick<Courier, 'serve' | 'order' | 'withdraw'>
   readonly deliveries: Pick<DeliveryStore, 'ofTask' | 'update'>
-  readonly hub: Omit<HubGateway, 'implementations' | 'received'>
+  readonly hub: HubGateway
 
   status(): NodeStatus
 

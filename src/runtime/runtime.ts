@@ -23,7 +23,8 @@ import { Replica } from './cluster/replica.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Services } from './services.ts'
 import { Slots } from './admission/slots.ts'
-import { Supervisor } from './supervisor.ts'
+import { Store } from './supervisor/store.ts'
+import { Supervisor } from './supervisor/supervisor.ts'
 
 export interface RuntimeSettings extends Rules {
   readonly maxConcurrentTasks: number
@@ -65,6 +66,7 @@ export class Runtime implements Node {
 
   constructor({ settings, openJournal, agents, clock, log, secrets, random = Math.random }: RuntimeOptions) {
     const { leaseMs } = settings
+    const store = new Store()
     const feed = new Feed(log)
     const openTasks = new OpenTasks(settings.maxQueuedTasksPerCaller)
     this.#services = {
@@ -78,9 +80,9 @@ export class Runtime implements Node {
       openTasks,
       feed,
       ownership: leaseMs ? new Replica({ leaseMs, clock, log, feed, openTasks }) : SINGLE_NODE,
-      journal: () => this.journal,
+      journal: store.journal,
     }
-    this.#supervisor = new Supervisor(this.#services, openJournal, random)
+    this.#supervisor = new Supervisor(this.#services, store, openJournal, random)
     this.#intake = new Intake(this.#services, this.#supervisor, settings.queueTimeoutMs)
     this.feed = this.#services.feed
     this.courier = this.#supervisor.courier
@@ -89,7 +91,7 @@ export class Runtime implements Node {
 
   /** For reading. Throws a `Refusal` while the journal is not open. */
   get journal(): Journal {
-    return this.#supervisor.journal
+    return this.#services.journal()
   }
 
   /** Never rejects: `status()` says whether the node takes work, and a failed recovery is retried. */

@@ -1,13 +1,14 @@
 import { expect, test, vi } from 'vitest'
 import { loadConfig } from '../../src/config/config.ts'
-import { openHub } from '../../src/doors/hub/open.ts'
+import { hubDoor } from '../../src/doors/hub/open.ts'
 
 /** The runtime is a stand-in that never starts, so no address here is ever dialled. */
 function open(hub: object, env = {}) {
-  const gateway = { attach: vi.fn(), misconfigured: vi.fn() }
+  const gateway = { attach: vi.fn(), misconfigured: vi.fn(), status: () => ({}) }
   const runtime = { hub: gateway, courier: { serve() {} }, feed: { onProgress() {} } }
   const config = loadConfig({ hub }, env).hub
-  return { ...gateway, ...openHub({ ...config, dshVersion: 'test' }, { node: runtime } as any) }
+  const door = hubDoor({ ...config, dshVersion: 'test' }, { node: runtime } as any)
+  return { ...gateway, relay: door.relay, address: door.status() }
 }
 
 const node = { nodeId: '7', nodeToken: 'the-key' }
@@ -15,8 +16,8 @@ const node = { nodeId: '7', nodeToken: 'the-key' }
 test.each(['http://hub.example/hub', 'http://localhost.example/hub', 'http://192.0.2.1/hub'])(
   'plain %s is refused, and the problem names the setting that allows it',
   (hubUrl) => {
-    const { door, misconfigured } = open({ ...node, hubUrl })
-    expect(door).toBeUndefined()
+    const { relay, misconfigured } = open({ ...node, hubUrl })
+    expect(relay).toBeUndefined()
     expect(misconfigured).toHaveBeenCalledWith(expect.stringContaining('hub.allowInsecure'))
     expect(open({ ...node, hubUrl }, { SUNSET_ALLOW_INSECURE: 'true' }).attach).toHaveBeenCalled()
   },

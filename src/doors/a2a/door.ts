@@ -1,8 +1,9 @@
-/** The A2A door. It needs a runtime, and nothing of dsh. */
+/** The A2A door. It needs a node, and nothing of dsh. */
 import { readFile } from 'node:fs/promises'
 import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
 import type { Node } from '../../runtime/node.ts'
+import type { Door } from '../../runtime/ports/door.ts'
 import { authorityOf } from '../../common/address.ts'
 import { authenticator } from './auth.ts'
 import { Cards, type Ports } from './card/cards.ts'
@@ -13,15 +14,16 @@ import { router } from './http/router.ts'
 import type { HttpSite } from './http/pages.ts'
 import { Limits } from './limits.ts'
 import type { Listener } from './listener.ts'
-import type { Webhooks } from './push/webhooks.ts'
+import { Webhooks } from './push/webhooks.ts'
 import type { DoorSettings, ServerSettings } from './settings.ts'
 import { Tasks } from './tasks.ts'
 
 export interface DoorOptions {
   readonly node: Node
-  readonly webhooks: Webhooks
   readonly settings: DoorSettings
   readonly log: Log
+  /** Served at `/metrics`, to callers with full access. */
+  readonly metrics?: HttpSite['metrics']
 }
 
 interface DoorStatus {
@@ -39,34 +41,38 @@ interface Listeners {
   readonly grpc?: Listener
 }
 
-export class A2aDoor {
+export class A2aDoor implements Door<DoorStatus> {
+  readonly title = 'A2A door'
   readonly #options: DoorOptions
   readonly #limits: Limits
+  /** Webhooks go out even while the door is turned off or cannot open. */
+  readonly #webhooks: Webhooks
   #status: DoorStatus = { state: 'off' }
   #listeners: Listeners | undefined
 
   constructor(options: DoorOptions) {
     this.#options = options
     this.#limits = new Limits(options.settings.limits)
+    this.#webhooks = new Webhooks(options.node, options.settings, options.log)
   }
 
   status(): DoorStatus {
     return this.#listeners ? { ...this.#status, openStreams: this.#limits.openStreams } : this.#status
   }
 
-  /** `metrics` are served at `/metrics`, to callers with full access. */
-  async open(metrics?: HttpSite['metrics']): Promise<this> {
+  async open(): Promise<string | undefined> {
     const { settings } = this.#options
     const { server, card } = settings
+    if (!server.enabled) return undefined
     try {
       const signer = card.signingKeyFile === null ? undefined : await loadSigner(card.signingKeyFile)
       const ports = Promise.withResolvers<Ports>()
       const cards = new Cards(settings, signer, ports.promise)
-      const listeners = await listen(server, this.#site(cards, metrics))
+      const listeners = await listen(server, this.#site(cards))
       ports.resolve({ http: listeners.http.port, grpc: listeners.grpc?.port })
       this.#listeners = listeners
       this.#status = { state: 'listening', ...addressesOf(server, listeners) }
-      return this
+      return this.#status.url
     } catch (error) {
       this.#status = { state: 'failed', problem: `could not start the A2A door: ${describeError(error)}` }
       throw error
@@ -77,10 +83,12 @@ export class A2aDoor {
   async close(): Promise<void> {
     this.#status = { ...this.#status, state: 'off' }
     await Promise.all([this.#listeners?.http.close(), this.#listeners?.grpc?.close()])
+    this.#webhooks.close()
   }
 
-  #site(cards: Cards, metrics: HttpSite['metrics']): HttpSite {
-    const { node, webhooks, settings, log } = this.#options
+  #site(cards: Cards): HttpSite {
+    const { node, settings, log, metrics } = this.#options
+    const webhooks = this.#webhooks
     const limits = this.#limits
     const authenticate = authenticator(settings.auth)
     const tasks = new Tasks(node, webhooks, limits, settings.card.inputModes)

@@ -10,6 +10,7 @@ export interface DoorSettings {
 }
 
 export interface ServerSettings {
+  readonly enabled: boolean
   readonly host: string
   readonly port: number
   readonly publicUrl: string | null

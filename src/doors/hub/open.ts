@@ -1,5 +1,6 @@
 /** Opens the hub door on a real link, if the settings call for one and are safe. */
 import { isInClear } from '../../common/address.ts'
+import type { Door } from '../../runtime/ports/door.ts'
 import { HubDoor } from './door.ts'
 import type { HubOptions, HubSettings } from './options.ts'
 import { signalRLink } from './signalr-link.ts'
@@ -11,14 +12,26 @@ export interface HubConfig extends Omit<HubSettings, 'nodeId'> {
   readonly allowInsecure: boolean
 }
 
-export interface OpenedHub {
+interface Attached {
   /** Absent unless the settings are complete and safe. */
-  readonly door?: HubDoor
+  readonly relay?: HubDoor
   /** Safe to show: it lacks any credentials that `hubUrl` holds. */
   readonly address?: { readonly url: string; readonly nodeId?: string }
 }
 
-export function openHub(config: HubConfig, options: Omit<HubOptions, 'settings'>): OpenedHub {
+/** The supervisor opens and closes the link itself, as the node's state allows. */
+export function hubDoor(config: HubConfig, options: Omit<HubOptions, 'settings'>) {
+  const { relay, address } = attach(config, options)
+  const door = {
+    title: 'hub door',
+    open: async () => relay && `${address?.url} as node ${address?.nodeId}`,
+    status: () => ({ ...address, ...options.node.hub.status() }),
+    close() {},
+  } satisfies Door
+  return { ...door, relay }
+}
+
+function attach(config: HubConfig, options: Omit<HubOptions, 'settings'>): Attached {
   const { nodeId, nodeToken, hubUrl, allowInsecure } = config
   if (nodeId === null && nodeToken === null) return {}
   const url = new URL(hubUrl)
@@ -38,5 +51,5 @@ export function openHub(config: HubConfig, options: Omit<HubOptions, 'settings'>
     )
   }
   const link = signalRLink(origin + pathname + search, nodeToken)
-  return { address, door: new HubDoor({ ...options, settings: { ...config, nodeId } }, link) }
+  return { address, relay: new HubDoor({ ...options, settings: { ...config, nodeId } }, link) }
 }

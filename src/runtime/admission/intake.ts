@@ -6,7 +6,7 @@ import { textOf, type Caller, type Message } from '../../../machines/vocabulary.
 import type { Acceptance, Answer, Submission } from './submission.ts'
 import { checkId, contentDigest, conversationKey, newId, receiptKey } from '../identity.ts'
 import type { Services } from '../services.ts'
-import type { Supervisor } from '../supervisor.ts'
+import type { Supervisor } from '../supervisor/supervisor.ts'
 
 export const TITLE_LENGTH = 80
 

@@ -1,6 +1,17 @@
 /** What the runtime needs of a connection to the hub. The hub door supplies it. */
 import type { JsonObject } from '../../../machines/vocabulary.ts'
 
+/** What the hub door gives the supervisor. */
+export interface HubAttachment {
+  readonly link: HubLink
+  readonly registration: HubCall
+  readonly heartbeat: HubCall
+  readonly heartbeatIntervalMs: number
+  readonly eventBufferSize: number
+  /** Resolves once the push is stored, or its refusal is on its way. Never rejects. */
+  receive(method: string, payload: unknown): Promise<void>
+}
+
 /** The way to the hub. The supervisor decides when to use it, so it never reconnects by itself. */
 export interface HubLink {
   /** Never throws, and calls the listener only after it has returned. */

@@ -2,7 +2,6 @@
 import { setTimeout } from 'node:timers/promises'
 import { textOf } from '../../../machines/vocabulary.ts'
 import { A2aDoor } from '../../../src/doors/a2a/door.ts'
-import { Webhooks } from '../../../src/doors/a2a/push/webhooks.ts'
 import { manifest } from '../../../src/common/package.ts'
 import { credentialsOf, loadConfig, runtimeSettingsOf } from '../../../src/config/config.ts'
 import { openJournal } from '../../../src/journal/open.ts'
@@ -63,7 +62,8 @@ const runtime = new Runtime({
   log,
   secrets,
 })
-const doors = { a2a: () => door.status(), hub: () => ({ state: 'off' }) }
+const door = new A2aDoor({ node: runtime, settings: config, log })
+const doors = { a2a: door, hub: { status: () => ({ state: 'off' }) } }
 const versions = { version: manifest.version, dshVersion: manifest.devDependencies['@deepseek-ai/dsh'] }
 const lifetime = new Lifetime(log)
 const operations = watchNode({
@@ -76,9 +76,8 @@ const operations = watchNode({
   clock: systemClock,
   versions,
 })
-const webhooks = new Webhooks(runtime, config, log)
 await runtime.start()
-const door = await new A2aDoor({ node: runtime, webhooks, settings: config, log }).open()
+await door.open()
 await operations.open()
 
 const caller = { door: 'a2a', tenant: '', authenticated: true, id: CLIENT.id, access: 'full' } as const

@@ -1,14 +1,16 @@
 import { createActor, fromPromise, waitFor, type Actor } from 'xstate'
-import { Refusal } from '../../machines/refusal.ts'
-import { supervisorMachine } from '../../machines/supervisor.ts'
-import type { Clock } from '../common/clock.ts'
-import { describeError } from '../common/errors.ts'
-import type { Journal } from '../journal/journal.ts'
-import { Conversations } from './conversation/conversations.ts'
-import { Courier } from './delivery/courier.ts'
-import { unavailable } from './errors.ts'
+import { Refusal } from '../../../machines/refusal.ts'
+import { supervisorMachine } from '../../../machines/supervisor.ts'
+import type { Clock } from '../../common/clock.ts'
+import { describeError } from '../../common/errors.ts'
+import type { Journal } from '../../journal/journal.ts'
+import { Conversations } from '../conversation/conversations.ts'
+import { Courier } from '../delivery/courier.ts'
+import { unavailable } from '../errors.ts'
+import type { Services } from '../services.ts'
+import { HubConnector } from './hub-connector.ts'
 import { HubGateway } from './hub-gateway.ts'
-import type { Services } from './services.ts'
+import type { Store } from './store.ts'
 
 /** dsh allows a plugin five seconds to unload. An agent that needs longer than this is left behind. */
 const DRAIN_TIMEOUT_MS = 3000
@@ -23,16 +25,17 @@ export class Supervisor {
   readonly #services: Services
   readonly #openJournal: () => Promise<Journal>
   readonly #actor: Actor<typeof supervisorMachine>
-  #opening: Promise<unknown> = Promise.resolve()
-  #journal: Journal | undefined
+  readonly #store: Store
+  readonly #connector: HubConnector
 
-  constructor(services: Services, openJournal: () => Promise<Journal>, random: () => number) {
+  constructor(services: Services, store: Store, openJournal: () => Promise<Journal>, random: () => number) {
     this.#services = services
     this.#openJournal = openJournal
     this.courier = new Courier(services)
     this.conversations = new Conversations(services, () => this.courier.resume())
-    this.hub = new HubGateway(services, () => this.#actor)
-    const machine = supervisorMachine.provide(this.hub.implementations).provide({
+    this.#store = store
+    this.#connector = new HubConnector(services)
+    const machine = supervisorMachine.provide(this.#connector.implementations).provide({
       actors: { recover: fromPromise(() => this.#recover()), drain: fromPromise(() => this.#drain()) },
     })
     const { clock } = services
@@ -40,6 +43,7 @@ export class Supervisor {
       clock: asXStateClock(clock),
       input: { now: () => clock.now(), random },
     })
+    this.hub = new HubGateway(this.#connector, this.#actor)
   }
 
   get state(): NodeState {
@@ -58,11 +62,6 @@ export class Supervisor {
     return context.problem ? unavailable(context.problem) : new Refusal('unavailable', 'the node is starting')
   }
 
-  get journal(): Journal {
-    if (!this.#journal) throw this.refusal
-    return this.#journal
-  }
-
   /** Resolves once the first recovery has succeeded or failed. A failed one is retried for ever. */
   async start(): Promise<void> {
     await waitFor(this.#actor.start(), (snapshot) => !snapshot.matches({ node: 'recovering' }))
@@ -75,14 +74,14 @@ export class Supervisor {
     this.hub.outbox.close()
   }
 
-  async #open(): Promise<void> {
+  async #open(): Promise<Journal> {
     const listener = { vacancy: () => this.conversations.keepRecovering(), lapsed() {}, rejoined() {} }
-    this.#journal = await this.#services.ownership.join(await this.#openJournal(), listener)
+    return this.#services.ownership.join(await this.#openJournal(), listener)
   }
 
   async #recover(): Promise<void> {
     try {
-      if (!this.#journal) await (this.#opening = this.#open())
+      await this.#store.open(() => this.#open())
       await this.conversations.recover()
     } catch (error) {
       const { problem } = this.#actor.getSnapshot().context
@@ -102,16 +101,13 @@ export class Supervisor {
       log.warn('stopping without waiting any longer for agents')
       deadline.resolve()
     })
-    const work = [this.conversations.drain(), this.#opening, this.hub.received()]
+    const work = [this.conversations.drain(), this.#store.opening, this.#connector.received()]
     await Promise.race([Promise.allSettled(work), deadline.promise])
     cancelDeadline()
 
-    const journal = this.#journal
-    this.#journal = undefined
-    feed.interruptAll(new Refusal('unavailable', 'the node is shutting down'))
-    if (journal) await journal.close()
-    // An opening that outlasts the deadline is closed when it ends. Its failure has been logged.
-    else void this.#opening.then(() => this.#journal?.close()).catch(() => {})
+    const reason = new Refusal('unavailable', 'the node is shutting down')
+    feed.interruptAll(reason)
+    await this.#store.close(reason)
   }
 }
 
