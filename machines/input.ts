@@ -1,19 +1,36 @@
-/** What an agent's request for input says in words, and what counts as a yes. */
+/** What an agent's request for input says in words, and how an answer to an approval is read. */
+import { readYesOrNo } from './yes-or-no.ts'
 import { textOf, type InputRequest, type Message, type Part, type Question } from './vocabulary.ts'
 
-const YES = /^(?:y|yes|approved?|allow|是|是的|同意|批准|允许)[.!。]?$/iu
+export type ApprovalAnswer =
+  | { readonly kind: 'yes' }
+  /** `words` is the caller's whole text if it says more than no, and is otherwise empty. */
+  | { readonly kind: 'no'; readonly words: string }
+  | { readonly kind: 'unclear' }
 
-/** Only an explicit yes grants: a `yes` text or `{approved: true}`, and nothing beside it that says otherwise. */
-export function grantsApproval(message: Message): boolean {
-  const text = textOf(message).normalize('NFKC').trim()
+/**
+ * A yes is `{approved: true}` or a text that says yes and nothing else, so a condition or a question is
+ * unclear. So is a message whose parts disagree.
+ */
+export function readApproval(message: Message): ApprovalAnswer {
+  const text = textOf(message).trim()
+  const said = text ? readYesOrNo(text) : undefined
   const votes = message.parts.flatMap(voteIn)
-  if (text) votes.push(YES.test(text))
-  return votes.length > 0 && votes.every(Boolean)
+  const readings = said ? [...votes, said] : votes
+  if (readings.length > 0 && readings.every((reading) => reading === 'yes')) return { kind: 'yes' }
+  const refuses = readings.includes('no') || readings.includes('noAndMore')
+  if (!refuses || readings.includes('yes')) return { kind: 'unclear' }
+  return { kind: 'no', words: said === 'no' ? '' : text }
 }
 
-function voteIn(part: Part): boolean[] {
+export function grantsApproval(message: Message): boolean {
+  return readApproval(message).kind === 'yes'
+}
+
+function voteIn(part: Part): ('yes' | 'no' | 'unclear')[] {
   const data = 'data' in part ? part.data : null
-  return typeof data === 'object' && data !== null && 'approved' in data ? [data.approved === true] : []
+  if (typeof data !== 'object' || data === null || !('approved' in data)) return []
+  return [data.approved === true ? 'yes' : data.approved === false ? 'no' : 'unclear']
 }
 
 export function describeRequest(request: InputRequest): string {

@@ -1,29 +1,62 @@
 import { expect, test } from 'vitest'
-import { describeRequest, grantsApproval } from '../../machines/input.ts'
+import { describeRequest, readApproval } from '../../machines/input.ts'
 
-const grants = (...parts) =>
-  grantsApproval({
+const read = (...parts) =>
+  readApproval({
     messageId: 'm',
     parts: parts.map((part) => (typeof part === 'string' ? { text: part } : part)),
   })
 
-test.each(['y', 'yes', ' Yes.\n', 'YES!', 'approve', 'Approved', 'allow', '是', '同意。', 'ｙｅｓ'])(
-  '%j grants an approval',
-  (text) => expect(grants(text)).toBe(true),
-)
+const examples = (...lines: string[]) => lines.flatMap((line) => line.split(' | '))
 
-test.each(['', 'no', 'yes?', 'yes, but not that', 'do not approve', 'yesterday', '不同意'])(
-  '%j does not',
-  (text) => expect(grants(text)).toBe(false),
-)
+test.each(
+  examples(
+    'y |  Yes.\n | YES! | ｙｅｓ | "yes" | ok | OK, thanks | yes please | Sure, go ahead. | I approve | 👍🏽',
+    'Please do | That’s fine | No problem | Looks good to me | Yes, allow it once. | go ahead and run it',
+    '是 | 同意。 | 好的 | 好的好的 | 可以的 | 嗯，好 | 好的，请继续执行 | 没问题！ | 我同意 | ok好的 | 沒問題',
+  ),
+)('%j is a yes', (text) => expect(read(text)).toEqual({ kind: 'yes' }))
 
-test('data grants only with approved: true, and only if nothing beside it says otherwise', () => {
-  expect(grants({ data: { approved: true } })).toBe(true)
-  expect(grants('yes', { data: { note: 1 } }, { data: null }, { data: 'approved' }, { url: 'x' })).toBe(true)
-  expect(grants({ data: { approved: 'true' } })).toBe(false)
-  expect(grants({ data: { note: 1 } })).toBe(false)
-  expect(grants('no', { data: { approved: true } })).toBe(false)
-  expect(grants('yes', { data: { approved: false } })).toBe(false)
+test.each(
+  examples(
+    "n | No. | nope | No, thanks | not ok | do not approve | Please don't | Don’t do it! | absolutely not",
+    'deny | I refuse | cancel that | not now | 不 | 否 | 不行 | 不同意 | 不可以 | 不要执行 | 算了 | 不用了，谢谢',
+  ),
+)('%j is a plain no', (text) => expect(read(text)).toEqual({ kind: 'no', words: '' }))
+
+test.each(
+  examples(
+    "No, use the staging folder instead | no use staging | Don't touch production | No, continue with the copy",
+    'No. Why would you need that? | No—too risky | 不，用 staging 目录 | 不要删除那个文件 | 不行，先备份 | 别动生产环境',
+  ),
+)('%j is a no whose words are kept', (text) => expect(read(text)).toEqual({ kind: 'no', words: text }))
+
+test.each(
+  examples(
+    ' | thanks | yes? | ok... | yes, but not that | yes if it is safe | ok, use staging instead | yesterday',
+    'yeah right | yeah, no | yes/no | !yes | ~~yes~~ | is it ok | is that fine | go away | What does it do?',
+    "no? | n/a | nothing | no idea | not sure | I don't know | don't stop | no, go ahead | maybe | ok, stop",
+    '好吗 | 可以吗？ | 好不好 | 可以不 | 是否 | 好的，但是先备份 | 行了 | 对不起 | 好像不行 | 是吧 | 嗯 | 你好 | 你确定',
+    '不行吗 | 不错 | 不知道 | 不确定 | 不好意思 | 不要紧 | 不要停 | 别的呢 | 否则 | 不是不行',
+  ),
+)('%j is unclear', (text) => expect(read(text)).toEqual({ kind: 'unclear' }))
+
+test('a long text is never a yes, and its end is not lost on a no', () => {
+  expect(read(`${'yes '.repeat(100_000)}but no`).kind).toBe('unclear')
+  const words = `${'no '.repeat(100_000)}use staging`
+  expect(read(words)).toEqual({ kind: 'no', words })
+})
+
+test('data decides by its `approved`, unless a part beside it says otherwise', () => {
+  expect(read({ data: { approved: true } }).kind).toBe('yes')
+  expect(read('yes', { data: { note: 1 } }, { data: null }, { data: 'no' }, { url: 'x' }).kind).toBe('yes')
+  expect(read({ data: { approved: false } })).toEqual({ kind: 'no', words: '' })
+  expect(read('Use staging', { data: { approved: false } })).toEqual({ kind: 'no', words: 'Use staging' })
+  expect(read({ data: { approved: 'true' } }).kind).toBe('unclear')
+  expect(read({ data: { note: 1 } }).kind).toBe('unclear')
+  expect(read('no', { data: { approved: true } }).kind).toBe('unclear')
+  expect(read('only in staging', { data: { approved: true } }).kind).toBe('unclear')
+  expect(read('yes', { data: { approved: false } }).kind).toBe('unclear')
 })
 
 test('a request is put into words with its choices or its reason', () => {

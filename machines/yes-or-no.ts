@@ -1,0 +1,56 @@
+/** Reads a text as a run of known phrases, and says whether it comes to a yes or a no. */
+import { PHRASES, type PhraseKind } from './yes-or-no-phrases.ts'
+
+export type Reading = 'yes' | 'no' | 'noAndMore' | 'unclear'
+
+/** No plain answer is longer, and a no shows itself at the start. */
+const MAX_LENGTH = 200
+
+const KINDS = new Map(
+  Object.entries(PHRASES).flatMap(([kind, phrases]) => phrases.map((text) => [text, kind as PhraseKind])),
+)
+
+/** The longest phrase that fits, ending where an English word ends, and the pause after it. A `...` is hesitation. */
+const PHRASE = new RegExp(
+  `(${[...KINDS.keys()].toSorted((a, b) => b.length - a.length).join('|')})` +
+    `(?!(?<=[a-z])[\\w'/-])((?:[\\s,;:!。、~—–-]|\\.(?!\\.))*)`,
+  'guy',
+)
+
+interface Phrase {
+  readonly kind: PhraseKind
+  /** Punctuation sets it apart from what follows. */
+  readonly endsClause: boolean
+}
+
+export function readYesOrNo(text: string): Reading {
+  const { phrases, rest } = scan(text)
+  const isWhole = rest === '' && text.length <= MAX_LENGTH
+  const [first, ...others] = phrases
+  if (first?.kind === 'yes') return isWhole && others.every(({ kind }) => kind === 'yes') ? 'yes' : 'unclear'
+  if (!first || first.kind === 'doubt' || /^[?吗嗎么嘛]/u.test(rest)) return 'unclear'
+
+  const governsNext = first.kind !== 'no' && !first.endsClause
+  if (governsNext && others[0] && others[0].kind !== 'yes') return 'unclear'
+  if (governsNext && first.kind === 'negation' && !others[0] && !isWhole) return 'unclear'
+  if (!isWhole) return 'noAndMore'
+  const after = governsNext ? others.slice(1) : others
+  return after.some(({ kind }) => kind === 'yes' || kind === 'doubt') ? 'unclear' : 'no'
+}
+
+/** The phrases with which the text begins, less the fillers, and the text from the first unknown word on. */
+function scan(text: string): { phrases: Phrase[]; rest: string } {
+  const plain = text
+    .slice(0, MAX_LENGTH)
+    .normalize('NFKC')
+    .toLowerCase()
+    .replaceAll('’', "'")
+    .replaceAll(/["“”「」`*\p{Emoji_Modifier}]|\uFE0F/gu, '')
+    .trim()
+  const found = [...plain.matchAll(PHRASE)]
+  const phrases = found.flatMap(([, phrase = '', pause = '']) => {
+    const kind = KINDS.get(phrase)
+    return kind && kind !== 'filler' ? [{ kind, endsClause: pause.trim() !== '' }] : []
+  })
+  return { phrases, rest: plain.slice(found.reduce((length, [match]) => length + match.length, 0)) }
+}
