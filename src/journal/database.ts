@@ -1,5 +1,6 @@
 /** The little that the journal needs from a database. Kysely writes the SQL; a driver only runs it. */
 import type { Compilable, CompiledQuery, Kysely, RawBuilder } from 'kysely'
+import type { FaultListener } from './faults.ts'
 import type { Schema } from './schema.ts'
 
 export interface Database {
@@ -12,6 +13,10 @@ export interface Database {
    */
   commit(statements: readonly Statement[]): Promise<number | undefined>
   hasTable(name: string): Promise<boolean>
+  /** As `Journal.onFault`. */
+  onFault(listener: FaultListener): () => void
+  /** As `Journal.repair`. */
+  repair(): Promise<void>
   close(): Promise<void>
 }
 

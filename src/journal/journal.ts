@@ -5,6 +5,7 @@ import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { JsonObject, Message, TaskState } from '../../machines/vocabulary.ts'
 import type { ClusterStore, Lease } from './cluster.ts'
+import type { FaultListener } from './faults.ts'
 import type { Overview } from './overview.ts'
 import type { PeerConversationStore } from './peer-conversations.ts'
 import type { Prune } from './pruning.ts'
@@ -18,6 +19,17 @@ export interface Journal {
   readonly prune: Prune
   /** Only a journal that replicas share has it. */
   readonly cluster?: ClusterStore
+  /**
+   * Calls the listener each time that the store itself fails: at a read or a commit, or at once when the lock
+   * keeper or the writer thread dies. One refused value or one unreadable record is no such fault.
+   * Returns the function that removes the listener.
+   */
+  onFault(listener: FaultListener): () => void
+  /**
+   * Restarts what has died, drops bad connections, and resolves once a durable write has shown that the store
+   * works and has room. Its own failure is a rejection, and does not reach `onFault`.
+   */
+  repair(): Promise<void>
   /** Waits for the writes under way. */
   close(): Promise<void>
 }

@@ -93,6 +93,10 @@ const createClusterTables: Migration = ({ schema }) => [
   schema.createTable('inbox').addColumn('recipient', 'text', required).addColumn('body', 'text', required),
 ]
 
+const createProbeTable: Migration = ({ schema }) => [
+  schema.createTable('write_probe').addColumn('filler', 'text', required),
+]
+
 /** The step at index N takes a journal from format N to format N + 1. */
 export const MIGRATIONS: readonly Migration[] = [
   (db) => [
@@ -102,6 +106,10 @@ export const MIGRATIONS: readonly Migration[] = [
     ...createDeliveryTable(db),
     ...createPeerTable(db),
     ...createClusterTables(db),
+  ],
+  (db) => [
+    // Format 2.
+    ...createProbeTable(db),
   ],
 ]
 

@@ -56,6 +56,8 @@ export function journalOn(database: Database | SharedDatabase): Journal {
     overview: overview(database),
     prune: pruner(database, writer),
     cluster: 'notices' in database ? clusterStore(database) : undefined,
+    onFault: (listener) => database.onFault(listener),
+    repair: () => database.repair(),
     async close() {
       await writer.idle()
       await database.close()

@@ -47,6 +47,8 @@ export interface Schema {
   }
   /** `body` is JSON: where the session's conversation with the peer stands. */
   peer_conversations: { session_id: string; peer: string; body: string }
+  /** Written only to prove that writes work. */
+  write_probe: { filler: string }
   /** These three stay empty on a single node. */
   replicas: { id: string; expires_at: number }
   leases: Lease

@@ -39,22 +39,25 @@ export async function query(url: string, sql: string, values: unknown[] = []) {
   return (await client.query(sql, values).finally(() => client.end())).rows
 }
 
-/** `settings` are further lines of `postgresql.conf`. */
-export async function launchPostgres(settings: string[] = []) {
+/** `settings` are further lines of `postgresql.conf`. With the URL of a `primary`, it is that server's standby. */
+export async function launchPostgres(settings: string[] = [], primary?: string) {
   const [programs, port] = [programDirectory(), await freePort()]
   const root = mkdtempSync(join(tmpdir(), 'a2a-node-postgres-'))
   const options = { cwd: root, ...unprivileged(root) }
-  const password = randomBytes(12).toString('hex')
+  const password = primary ? new URL(primary).password : randomBytes(12).toString('hex')
   const urlOf = (database: string) => `postgres://node:${password}@127.0.0.1:${port}/${database}`
   writeFileSync(join(root, 'password'), password)
   const layout = '-D data -U node -E UTF8 --locale=C -A scram-sha-256 --pwfile=password --no-sync'
-  await promisify(execFile)(join(programs, 'initdb'), layout.split(' '), options)
+  const copy = `-D data -d ${primary} --write-recovery-conf --checkpoint=fast --no-sync`
+  const [program, flags] = primary ? ['pg_basebackup', copy] : ['initdb', layout]
+  await promisify(execFile)(join(programs, program), flags.split(' '), options)
   const lines = [`port=${port}`, 'listen_addresses=127.0.0.1', 'unix_socket_directories=', ...settings]
   let child: ChildProcess
   let databases = 0
 
   const server = {
     password,
+    port,
     get pid() {
       return child.pid!
     },

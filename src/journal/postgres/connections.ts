@@ -7,6 +7,9 @@ const TIMEOUT_MS = 5000
 /** A replica that freezes inside a transaction loses its locks before those who wait for them give up. */
 const IDLE_IN_TRANSACTION_MS = 4000
 
+const IS_READ_ONLY = `current_setting('transaction_read_only') = 'on' as "isReadOnly"`
+const READ_ONLY_PROBLEM = 'the database is read-only'
+
 /** PostgreSQL's text cannot hold a NUL, and a caller's id can. JSON has neither of these characters. */
 const NUL = '\0'
 const ESCAPE = '\u0001'
@@ -40,13 +43,28 @@ export function openPool(url: string, { size = 1, timeoutMs = TIMEOUT_MS } = {})
 
 async function prepareConnection(client: pg.ClientBase): Promise<void> {
   client.on('error', ignoreLostConnection)
-  const { rows } = await client.query<{ encoding: string }>(
-    `select current_setting('server_encoding') as encoding,
+  const { rows } = await client.query<{ encoding: string; isReadOnly: boolean }>(
+    `select current_setting('server_encoding') as encoding, ${IS_READ_ONLY},
        set_config('default_transaction_isolation', 'read committed', false),
        case when current_setting('synchronous_commit') = 'off'
          then set_config('synchronous_commit', 'on', false) end`,
   )
   if (rows[0]?.encoding !== 'UTF8') throw new JournalUnusable('the database must have the encoding UTF8')
+  // A standby would answer reads with old data, and grant locks that no other replica sees.
+  if (rows[0].isReadOnly) throw new JournalUnusable(READ_ONLY_PROBLEM)
+}
+
+/** Closes the idle connections that no longer answer, or that have become read-only. */
+export async function dropBadConnections(pool: pg.Pool): Promise<void> {
+  const check = async () => {
+    const client = await pool.connect()
+    const isBad = await client.query<{ isReadOnly: boolean }>(`select ${IS_READ_ONLY}`).then(
+      ({ rows }) => rows[0]?.isReadOnly,
+      () => true,
+    )
+    client.release(isBad)
+  }
+  await Promise.allSettled(Array.from({ length: pool.idleCount }, check))
 }
 
 /** The pool drops such a connection, and any statement on it fails with the same error. */
@@ -63,23 +81,27 @@ export function queryOf({ sql, parameters }: Statement): pg.QueryConfig {
   return { name, text: sql, values }
 }
 
+/** A pool closes the connection on which a statement has failed. */
 export async function run<Row>(on: pg.Pool | pg.ClientBase, statement: Statement<Row>): Promise<Row[]> {
   return (await on.query(queryOf(statement)).catch(explain)).rows as Row[]
 }
 
+export const READ_ONLY = '25006'
 const QUERY_CANCELED = '57014'
 const CONNECTION_EXCEPTION = '08'
 
 /** By SQLSTATE, or by its first two characters. */
 const PROBLEMS: Readonly<Record<string, string>> = {
   [CONNECTION_EXCEPTION]: 'PostgreSQL cannot be reached',
-  '25006': 'the database is read-only',
+  [READ_ONLY]: READ_ONLY_PROBLEM,
   '28': 'PostgreSQL refuses the user or password in store.url',
   '3D': 'the database that store.url names does not exist',
   '42501': 'the user in store.url may not create or change tables in the database',
   '53': 'PostgreSQL is out of disk space, memory or connections',
   [QUERY_CANCELED]: 'PostgreSQL did not answer in time',
   '57': 'PostgreSQL is stopping or starting',
+  '58': 'the disk that holds the database is failing',
+  XX: 'the database is damaged, or PostgreSQL has failed',
 }
 
 /** An error that is not the server's own is the network's, or one of the client's timeouts, which have no code. */

@@ -7,9 +7,12 @@ import {
   sql,
   type DataTypeNode,
 } from 'kysely'
+import type pg from 'pg'
 import type { Database, SharedDatabase } from '../database.ts'
+import { Faults } from '../faults.ts'
 import type { Schema } from '../schema.ts'
-import { openPool, run } from './connections.ts'
+import { probeText } from '../write-probe.ts'
+import { dropBadConnections, openPool, run } from './connections.ts'
 import { PostgresNotices } from './notices.ts'
 import { commit } from './transaction.ts'
 
@@ -36,21 +39,39 @@ export function openPostgres(url: string): SharedDatabase {
   const commits = openPool(url)
   const changes = openPool(url, { size: 3 })
   const urgent = openPool(url)
+  const pools = [reads, commits, changes, urgent]
   const notices = new PostgresNotices(url)
-  const read: Database['read'] = (statement) => run(reads, statement)
+  const faults = new Faults()
+  const read: Database['read'] = (statement) => run(reads, statement).catch(faults.rethrow)
   return {
     build,
     read,
     notices,
     now: sql<number>`cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`,
-    commit: (statements) => commit(commits, statements),
-    change: (statement) => run(changes, statement),
-    changeUrgently: (statement) => run(urgent, statement),
+    commit: (statements) => commit(commits, statements).catch(faults.rethrow),
+    change: (statement) => run(changes, statement).catch(faults.rethrow),
+    changeUrgently: (statement) => run(urgent, statement).catch(faults.rethrow),
     hasTable: (name) => hasTable(read, name),
+    onFault: (listener) => faults.listen(listener),
+    async repair() {
+      await Promise.all(pools.map(dropBadConnections))
+      await proveWritable(commits)
+    },
     async close() {
-      await Promise.all([...[reads, commits, changes, urgent].map((pool) => pool.end()), notices.close()])
+      faults.clear()
+      await Promise.all([...pools.map((pool) => pool.end()), notices.close()])
     },
   }
+}
+
+/** A truncated table is a new file, so the write cannot go into space that was freed earlier. */
+async function proveWritable(pool: pg.Pool): Promise<void> {
+  const truncate = { sql: 'truncate write_probe', parameters: [] }
+  await commit(pool, [
+    truncate,
+    build.insertInto('write_probe').values({ filler: probeText() }).compile(),
+    truncate,
+  ])
 }
 
 export async function hasTable(read: Database['read'], name: string): Promise<boolean> {

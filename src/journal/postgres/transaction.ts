@@ -5,7 +5,7 @@
 import type pg from 'pg'
 import type { Statement } from '../database.ts'
 import { StatementRefused } from '../errors.ts'
-import { codeOf, explain, queryOf } from './connections.ts'
+import { codeOf, explain, queryOf, READ_ONLY } from './connections.ts'
 
 const DIVISION_BY_ZERO = '22012'
 const DEADLOCK = '40P01'
@@ -43,11 +43,14 @@ async function send(pool: pg.Pool, statements: readonly Statement[]): Promise<Fa
   const sent = queries.map((query) => client.query(query))
   stream.uncork()
   const outcomes = await Promise.allSettled(sent)
-  client.release(outcomes.at(-1)?.status === 'rejected')
-  for (const [position, outcome] of outcomes.entries()) {
-    if (outcome.status === 'rejected') return { error: outcome.reason, index: ordered[position - 1]?.index }
-  }
-  return undefined
+  const position = outcomes.findIndex(({ status }) => status === 'rejected')
+  const failed = outcomes[position]
+  const failure: Failure | undefined =
+    failed?.status === 'rejected' ? { error: failed.reason, index: ordered[position - 1]?.index } : undefined
+  // The address may lead to a writable server again, but this connection never will.
+  const isReadOnly = failure !== undefined && codeOf(failure.error) === READ_ONLY
+  client.release(isReadOnly || outcomes.at(-1)?.status === 'rejected')
+  return failure
 }
 
 /** The server has to undo the transaction by itself, so a guard that changes no row must be an error. */

@@ -1,13 +1,15 @@
 import { statSync } from 'node:fs'
-import { chmod, mkdir } from 'node:fs/promises'
+import { chmod, mkdir, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite'
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely'
+import { nanoid } from 'nanoid'
 import type { Database, Statement } from '../database.ts'
 import { JournalUnusable } from '../errors.ts'
+import { Faults } from '../faults.ts'
 import type { Schema } from '../schema.ts'
-import { DirectoryLock } from './lock.ts'
-import { SqliteWriter } from './writer.ts'
+import { probeText } from '../write-probe.ts'
+import { WriteAccess } from './write-access.ts'
 
 export const JOURNAL_FILE = 'journal.sqlite'
 
@@ -22,7 +24,9 @@ const build = new Kysely<Schema>({
 
 /** By SQLite's primary result code. */
 const PROBLEMS: Readonly<Record<number, string>> = {
+  3: 'the journal cannot be opened. Check the permissions of the data directory',
   5: 'another node is using this data directory',
+  7: 'SQLite is out of memory',
   8: 'the data directory is read-only',
   10: 'the disk that holds the journal is failing or full',
   11: 'the journal is damaged. Restore it from a backup',
@@ -32,7 +36,14 @@ const PROBLEMS: Readonly<Record<number, string>> = {
 }
 
 /** The same, where the file system says so before SQLite can. */
-const RESULT_CODES: Readonly<Record<string, number>> = { EROFS: 8, ENOSPC: 13, EACCES: 14, EPERM: 14 }
+const RESULT_CODES: Readonly<Record<string, number>> = {
+  EROFS: 8,
+  EIO: 10,
+  ENOSPC: 13,
+  EDQUOT: 13,
+  EACCES: 14,
+  EPERM: 14,
+}
 
 function explain(error: unknown): never {
   const { errcode, code = '' } = error as { errcode?: number; code?: string }
@@ -45,27 +56,43 @@ export async function openSqlite(directory: string): Promise<Database> {
   try {
     await mkdir(directory, { recursive: true })
     await chmod(directory, 0o700)
-    const lock = opened.use(await DirectoryLock.take(directory))
     const path = join(directory, JOURNAL_FILE)
-    if (hasJournalFile(directory)) probe(path)
-    const writer = opened.adopt(await SqliteWriter.start(path), (started) => started.close())
-    const read = readerOn(opened.use(new DatabaseSync(path, { readOnly: true, timeout: 1000 })))
-    opened.use(await lock.pin(path))
+    const faults = new Faults()
+    const check = () => hasJournalFile(directory) && readEachTable(path)
+    const access = opened.use(await WriteAccess.take(path, check, faults.report))
+    const query = readerOn(opened.use(new DatabaseSync(path, { readOnly: true, timeout: 1000 })))
+    opened.defer(() => faults.clear())
     const kept = opened.move()
+    const read: Database['read'] = (statement) => query(statement).catch(faults.rethrow)
     return {
       build,
       read,
-      async commit(statements) {
-        lock.assertHeld()
-        return writer.commit(statements).catch(explain)
-      },
+      commit: (statements) => access.commit(statements).catch(explain).catch(faults.rethrow),
       hasTable: async (name) =>
         (await read({ sql: 'select 1 from sqlite_schema where name = ?', parameters: [name] })).length > 0,
+      onFault: (listener) => faults.listen(listener),
+      repair: () => repair(directory, access).catch(explain),
       close: () => kept.disposeAsync(),
     }
   } catch (error) {
     return explain(error)
   }
+}
+
+/** The write-ahead log reuses its space, so only a new file shows that the disk has room. */
+async function repair(directory: string, access: WriteAccess): Promise<void> {
+  await access.restart()
+  const scratch = join(directory, 'write-probe')
+  try {
+    await writeFile(scratch, probeText(), { flush: true })
+  } finally {
+    await rm(scratch, { force: true })
+  }
+  const writes = [
+    build.deleteFrom('write_probe'),
+    build.insertInto('write_probe').values({ filler: nanoid() }),
+  ]
+  await access.commit(writes.map((write) => write.compile()))
 }
 
 /** An empty file counts as none. SQLite would take it for a new database, and delete its write-ahead log. */
@@ -74,7 +101,7 @@ export function hasJournalFile(directory: string): boolean {
 }
 
 /** Reads the start of each table before a writer exists, which on closing would copy its log into a damaged file. */
-function probe(path: string): void {
+function readEachTable(path: string): void {
   using connection = new DatabaseSync(path, { readOnly: true, timeout: 1000 })
   for (const { name } of connection.prepare("select name from sqlite_schema where type = 'table'").all()) {
     connection.prepare(`select * from "${String(name)}" limit 1`).get()

@@ -13,29 +13,45 @@ const KEEPER = join(import.meta.dirname, `lock-keeper${extname(import.meta.filen
 export class DirectoryLock implements AsyncDisposable {
   readonly #keeper: ChildProcess = fork(KEEPER, { execArgv: [], env: {}, stdio: 'ignore' })
   readonly #ended = once(this.#keeper, 'exit').catch((error: unknown) => error)
+  #isReleased = false
 
-  /** Takes the data directory for this node. The operating system holds the lock, so it cannot go stale. */
-  static async take(directory: string): Promise<DirectoryLock> {
+  /**
+   * Takes the data directory for this node. The operating system holds the lock, so it cannot go stale.
+   * `onLoss` is called if the keeper ends before the lock is released.
+   */
+  static async take(
+    directory: string,
+    onLoss: (error: JournalUnusable) => void = () => {},
+  ): Promise<DirectoryLock> {
     await using taking = new AsyncDisposableStack()
     const lock = taking.use(new DirectoryLock())
     await lock.#order({ lock: join(directory, 'lock') })
     taking.move()
+    void lock.#ended.then(() => lock.#isReleased || onLoss(lost()))
     return lock
   }
 
+  get isHeld(): boolean {
+    return this.#keeper.connected
+  }
+
   /** Shows other programs that the journal is open, so that none of them removes its write-ahead log. */
-  async pin(journal: string): Promise<AsyncDisposable> {
-    await this.#order({ pin: journal })
+  pin(journal: string): Promise<void> {
+    return this.#order({ pin: journal })
+  }
+
+  async unpin(): Promise<void> {
     // A keeper that has ended pins nothing.
-    return { [Symbol.asyncDispose]: () => this.#order({ unpin: true }).catch(() => {}) }
+    await this.#order({ unpin: true }).catch(() => {})
   }
 
   assertHeld(): void {
-    if (!this.#keeper.connected) throw lost()
+    if (!this.isHeld) throw lost()
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    if (this.#keeper.connected) this.#keeper.disconnect()
+    this.#isReleased = true
+    if (this.isHeld) this.#keeper.disconnect()
     await this.#ended
   }
 
@@ -49,7 +65,7 @@ export class DirectoryLock implements AsyncDisposable {
 }
 
 function lost(cause?: unknown): JournalUnusable {
-  return new JournalUnusable('the process that held the lock on the data directory has ended. Restart dsh', {
+  return new JournalUnusable('the process that held the lock on the data directory has ended', {
     cause,
   })
 }

@@ -2,6 +2,7 @@ import type { SQLInputValue } from 'node:sqlite'
 import { extname } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import type { Statement } from '../database.ts'
+import { JournalUnusable } from '../errors.ts'
 import type { Reply, Transaction } from './writer-thread.ts'
 
 const THREAD_URL = new URL(`./writer-thread${extname(import.meta.url)}`, import.meta.url)
@@ -11,12 +12,14 @@ export class SqliteWriter {
   readonly #thread: Worker
   readonly #sqlNumbers = new Map<string, number>()
   readonly #awaitingReply: PromiseWithResolvers<number | undefined>[] = []
-  readonly #exited: Promise<void>
+  readonly #exited: Promise<Error>
   #failure: Error | undefined
 
-  static async start(path: string): Promise<SqliteWriter> {
+  /** `onDeath` is called if the thread ends before it is closed. */
+  static async start(path: string, onDeath: (error: JournalUnusable) => void): Promise<SqliteWriter> {
     const writer = new SqliteWriter(path)
     await writer.#nextReply()
+    void writer.#exited.then((failure) => failure instanceof JournalUnusable && onDeath(failure))
     return writer
   }
 
@@ -28,14 +31,21 @@ export class SqliteWriter {
       if ('error' in reply) waiter?.reject(Object.assign(new Error(reply.error), { errcode: reply.errcode }))
       else waiter?.resolve(reply.failedGuard)
     })
-    this.#thread.on('error', (error: Error) => (this.#failure = error))
+    let cause: (Error & { errcode?: number }) | undefined
+    this.#thread.on('error', (error: Error) => (cause = error))
     this.#exited = new Promise((resolve) => {
       this.#thread.once('exit', () => {
-        this.#failure ??= new Error('the journal is closed')
+        const death = new JournalUnusable('the thread that writes the journal has ended', { cause })
+        // SQLite's result code says more, as when the thread could not open the file.
+        this.#failure ??= Object.assign(death, { errcode: cause?.errcode })
         for (const waiter of this.#awaitingReply.splice(0)) waiter.reject(this.#failure)
-        resolve()
+        resolve(this.#failure)
       })
     })
+  }
+
+  get isRunning(): boolean {
+    return this.#failure === undefined
   }
 
   commit(statements: readonly Statement[]): Promise<number | undefined> {
@@ -53,9 +63,10 @@ export class SqliteWriter {
     return this.#nextReply()
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
+    this.#failure ??= new Error('the journal is closed')
     this.#thread.postMessage('close')
-    return this.#exited
+    await this.#exited
   }
 
   #nextReply(): Promise<number | undefined> {

@@ -35,6 +35,8 @@ export function memoryDatabase() {
       return failed === -1 ? undefined : failed
     },
     hasTable: async () => true,
+    onFault: () => () => {},
+    repair: async () => {},
     close: async () => {},
     wipe() {
       run('rollback')
