@@ -74,3 +74,11 @@ export function mapping<Shape extends z.ZodRawShape>(shape: Shape) {
 export function section<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.preprocess((value) => value ?? {}, mapping(shape)).prefault({})
 }
+
+/**
+ * Declares that a save applies this setting, and all that it holds, to the running node. Whatever uses it must
+ * read it at the moment of use. A change to any other setting reopens the node, so none can be ignored.
+ */
+export function live<Value extends z.ZodType>(value: Value): Value {
+  return value.meta({ ...value.meta(), live: true })
+}
