@@ -1,6 +1,7 @@
 /** Turns a message's parts into what a model can take. Whatever could break a later turn becomes a file. */
-import { mkdir, mkdtemp, writeFile } from 'node:fs/promises'
-import { join, relative } from 'node:path'
+import { randomBytes } from 'node:crypto'
+import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { createUserMessage, type ContentBlock, type LlmResolvedModelInfo } from '@deepseek-ai/dsh-llm'
@@ -8,7 +9,8 @@ import type { UserMessage } from '@deepseek-ai/dsh-session'
 import { extension, lookup } from 'mime-types'
 import type { Part } from '../../machines/vocabulary.ts'
 import type { Prompt } from '../runtime/ports/agents.ts'
-import { resolveInside, safeName } from '../workspaces/paths.ts'
+import { HeldDirectory } from '../workspaces/inside.ts'
+import { safeName } from '../workspaces/paths.ts'
 import { wordAnswers } from './tools/questions.ts'
 
 const INBOX = 'a2a-inbox'
@@ -48,8 +50,9 @@ class PartReader {
   readonly #agent: Agent
   readonly #cwd: string
   readonly #names = new Set<string>()
+  /** Each message has a directory of its own, so no file replaces another. */
+  readonly #directory = join(INBOX, `message-${randomBytes(6).toString('hex')}`)
   #imageBytes = 0
-  #directory: Promise<string> | undefined
   #model: Promise<LlmResolvedModelInfo> | undefined
 
   constructor(ctx: Context, agent: Agent, cwd: string) {
@@ -107,16 +110,9 @@ class PartReader {
     const taken = this.#names.has(wanted.toLowerCase()) || INSTRUCTIONS.test(wanted)
     const name = taken ? `${this.#names.size + 1}~${wanted}` : wanted
     this.#names.add(name.toLowerCase())
-    const path = join(await (this.#directory ??= this.#newDirectory()), name)
-    await writeFile(path, content, { flag: 'wx' })
-    return relative(this.#cwd, path)
-  }
-
-  /** Each message has a directory of its own, so no file replaces another. */
-  async #newDirectory(): Promise<string> {
-    if (!resolveInside(this.#cwd, INBOX)) throw new Error(`${INBOX} leads out of the workspace`)
-    await mkdir(join(this.#cwd, INBOX), { recursive: true })
-    return mkdtemp(join(this.#cwd, INBOX, 'message-'))
+    await using directory = await HeldDirectory.inside(this.#cwd, this.#directory, { create: true })
+    await writeFile(directory.entry(name), content, { flag: 'wx' })
+    return join(this.#directory, name)
   }
 
   #modelInfo(): Promise<LlmResolvedModelInfo> {

@@ -1,11 +1,12 @@
 /** The tool with which an agent hands its caller a result beside the answer. */
-import { readFile, stat } from 'node:fs/promises'
 import { basename, extname } from 'node:path'
+import { buffer } from 'node:stream/consumers'
 import { unescape } from 'node:querystring'
 import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { lookup } from 'mime-types'
 import { nanoid } from 'nanoid'
 import type { Artifact, Json, Part } from '../../../machines/vocabulary.ts'
+import { openInside } from '../../workspaces/inside.ts'
 import { resolveInside, safeName } from '../../workspaces/paths.ts'
 import { taskOf, type RunningTask } from '../current-task.ts'
 
@@ -82,13 +83,12 @@ function urlPart(url: string, mediaType: string | undefined): Part {
 }
 
 async function filePart(cwd: string, path: string, mediaType: string | undefined): Promise<Part> {
-  const location = resolveInside(cwd, path)
-  if (!location) throw new Error('only files inside the working directory can be published')
-  const file = await stat(location)
-  if (!file.isFile()) throw new Error(`${path} is not a file`)
-  if (file.size > MAX_TASK_BYTES) throw new Error(TOO_LARGE)
+  if (!resolveInside(cwd, path)) throw new Error('only files inside the working directory can be published')
+  await using file = await openInside(cwd, path)
+  const bytes = await buffer(file.createReadStream({ end: MAX_TASK_BYTES }))
+  if (bytes.length > MAX_TASK_BYTES) throw new Error(TOO_LARGE)
   return {
-    raw: await readFile(location, 'base64'),
+    raw: bytes.toString('base64'),
     filename: basename(path),
     mediaType: mediaType || lookup(path) || 'application/octet-stream',
   }
