@@ -42,6 +42,9 @@ function layer([folder, allowed]: [string, string[]]): OxlintOverride {
   return restrict(`src/${folder}/**`, [{ group, message }])
 }
 
+/** Where even imports of types must form no cycle. */
+const FREE_OF_TYPE_CYCLES = ['src/journal/**']
+
 export default defineConfig({
   plugins: ['typescript', 'import', 'oxc', 'unicorn'],
   categories: { correctness: 'error' },
@@ -65,6 +68,7 @@ export default defineConfig({
       { group: ['../**', '@deepseek-ai/**'], message: 'Add this folder to MAY_IMPORT.' },
     ]),
     ...Object.entries(MAY_IMPORT).map(layer),
+    { files: FREE_OF_TYPE_CYCLES, rules: { 'import/no-cycle': ['error', { ignoreTypes: false }] } },
     restrict('machines/**', [
       {
         group: ['**', '!xstate', '!./*', '!../*.ts'],

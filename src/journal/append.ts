@@ -6,7 +6,8 @@ import { isTerminal } from '../../machines/vocabulary.ts'
 import { fencer } from './cluster.ts'
 import { prepare, type Database, type Statement } from './database.ts'
 import { deliveryWrites } from './deliveries.ts'
-import { encodeFact } from './fact-codec.ts'
+import { encodeFact } from './codec/facts.ts'
+import { encodeSnapshot } from './codec/snapshot.ts'
 import type { GroupCommit } from './group-commit.ts'
 import type { Append, AppendResult, Receipt } from './journal.ts'
 import type { Schema } from './schema.ts'
@@ -20,9 +21,8 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
   const { put: putDelivery } = deliveryWrites(database)
 
   return async ({ conversation, facts, receipt, deliveries = [], lease }) => {
-    const { key, version, owner, contextId, binding, historyLength } = conversation
-    const summary = JSON.stringify({ owner, contextId, binding, historyLength })
-    const row = { key, version, summary, expected: version - facts.length }
+    const { key, version } = conversation
+    const row = { key, version, summary: encodeSnapshot(conversation), expected: version - facts.length }
     const statements: Statement[] = [...fence(lease), row.expected === 0 ? begin(row) : advance(row)]
     const receiptIndex = statements.length
     if (receipt) statements.push(insertReceipt(receipt))

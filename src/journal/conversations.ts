@@ -1,13 +1,12 @@
 import { sql } from 'kysely'
-import { applyFact, emptyConversation, type Conversation } from '../../machines/conversation.ts'
+import { applyFact, emptyConversation } from '../../machines/conversation.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import { appender } from './append.ts'
 import { prepare, type Database } from './database.ts'
-import { decodeFact, MESSAGE_FACTS, OUTPUT_FACTS } from './fact-codec.ts'
+import { decodeFact, MESSAGE_FACTS, OUTPUT_FACTS } from './codec/facts.ts'
+import { decodeSnapshot } from './codec/snapshot.ts'
 import type { GroupCommit } from './group-commit.ts'
 import type { ConversationStore } from './journal.ts'
-
-type Summary = Omit<Conversation, 'key' | 'version' | 'tasks'>
 
 export function conversationStore(database: Database, writer: GroupCommit): ConversationStore {
   const { summaryOf, openTaskFacts, withOpenTasks, receipt } = queries(database)
@@ -18,9 +17,8 @@ export function conversationStore(database: Database, writer: GroupCommit): Conv
       const [row] = await database.read(summaryOf({ key }))
       if (!row) return undefined
       const facts = await database.read(openTaskFacts({ key }))
-      const empty = emptyConversation(key)
-      const { tasks } = facts.map(decodeFact).reduce(applyFact, empty)
-      return { ...empty, ...(JSON.parse(row.summary) as Summary), version: row.version, tasks }
+      const { tasks } = facts.map(decodeFact).reduce(applyFact, emptyConversation(key))
+      return { ...emptyConversation(key), ...decodeSnapshot(row), version: row.version, tasks }
     },
 
     withOpenTasks: async () => (await database.read(withOpenTasks)).map((row) => row.conversation),
@@ -34,12 +32,12 @@ function queries({ build }: Database) {
   const openTasks = build.selectFrom('tasks').where('open', '=', sql.lit(1))
   return {
     summaryOf: prepare(({ key }: Key) =>
-      build.selectFrom('conversations').select(['version', 'summary']).where('key', '=', key),
+      build.selectFrom('conversations').select(['key', 'version', 'summary']).where('key', '=', key),
     ),
     openTaskFacts: prepare(({ key }: Key) =>
       openTasks
         .innerJoin('facts', 'facts.subject', 'tasks.id')
-        .select('body')
+        .select(['subject', 'body'])
         .where('conversation', '=', key)
         .where('type', 'not in', [...MESSAGE_FACTS, ...OUTPUT_FACTS])
         .orderBy('seq'),

@@ -1,6 +1,7 @@
 import { sql } from 'kysely'
-import type { JsonObject } from '../../machines/vocabulary.ts'
 import { fencer } from './cluster.ts'
+import { checked, decodeRecord } from './codec/record.ts'
+import { jsonObject } from './codec/vocabulary.ts'
 import { prepare, type Database, type Statement } from './database.ts'
 import type { GroupCommit } from './group-commit.ts'
 import type { Delivery, DeliveryKey, DeliveryStore } from './journal.ts'
@@ -71,7 +72,7 @@ function fromRow({ channel, task_id, id, target, sent_seq, done }: Row): Deliver
     channel,
     taskId: task_id,
     id,
-    target: JSON.parse(target) as JsonObject,
+    target: decodeRecord(task_id, target, (value) => checked(jsonObject, value)),
     sentSeq: sent_seq,
     done: done === 1,
   }

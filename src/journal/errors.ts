@@ -10,3 +10,14 @@ export class StatementRefused extends Error {
     this.index = index
   }
 }
+
+/** One stored record cannot be read. The store itself works, and so does every other record. */
+export class UnreadableRecord extends Error {
+  /** The id of the task, or the key of the conversation, that the record belongs to. */
+  readonly subject: string
+
+  constructor(subject: string, problem: string) {
+    super(`a stored record of ${subject} is unreadable (${problem}). Restore the journal from a backup`)
+    this.subject = subject
+  }
+}

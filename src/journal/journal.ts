@@ -3,13 +3,17 @@ import type { Conversation } from '../../machines/conversation.ts'
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
-import type { JsonObject, Message, TaskState } from '../../machines/vocabulary.ts'
+import type { JsonObject, Message } from '../../machines/vocabulary.ts'
 import type { ClusterStore, Lease } from './cluster.ts'
 import type { FaultListener } from './faults.ts'
 import type { Overview } from './overview.ts'
 import type { PeerConversationStore } from './peer-conversations.ts'
 import type { Prune } from './pruning.ts'
+import type { TaskPage, TaskQuery } from './task-query.ts'
 
+export type { TaskCursor, TaskPage, TaskQuery } from './task-query.ts'
+
+/** Any read rejects with `UnreadableRecord` if it meets one, and with `JournalUnusable` if the store fails. */
 export interface Journal {
   readonly conversations: ConversationStore
   readonly tasks: TaskStore
@@ -79,32 +83,6 @@ export interface TaskStore {
   facts(taskId: TaskId, afterSeq: number, limit: number): Promise<Recorded<TaskFact>[]>
   /** Newest status first. */
   list(query: TaskQuery): Promise<TaskPage>
-}
-
-export interface TaskQuery {
-  readonly owner: string
-  readonly contextId?: string
-  readonly state?: TaskState
-  /** Inclusive, in epoch ms. */
-  readonly statusSince?: number
-  readonly after?: TaskCursor
-  readonly limit: number
-  /** Left out, the tasks' `history` lacks the caller's messages. */
-  readonly withMessages: boolean
-  /** Left out, the tasks have no `answer` and no `artifacts`. */
-  readonly withOutput: boolean
-}
-
-export interface TaskCursor {
-  readonly statusAt: number
-  readonly taskId: TaskId
-}
-
-export interface TaskPage {
-  readonly tasks: readonly Task[]
-  /** How many tasks match, on all pages together. */
-  readonly total: number
-  readonly next?: TaskCursor
 }
 
 /**

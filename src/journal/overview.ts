@@ -5,8 +5,9 @@ import type { Fact, Recorded } from '../../machines/facts.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
 import type { Database } from './database.ts'
-import { decodeFact } from './fact-codec.ts'
-import type { TaskPage } from './journal.ts'
+import { decodeFact } from './codec/facts.ts'
+import type { TaskPage } from './task-query.ts'
+import { decodeSnapshot } from './codec/snapshot.ts'
 import { readTasks } from './task-list.ts'
 import { conversationsOf, searchTasks, type TaskSearch } from './task-search.ts'
 
@@ -41,10 +42,7 @@ export interface Overview {
 export function overview(database: Database): Overview {
   const conversations = database.build.selectFrom('conversations').select(['key', 'summary'])
   const summariesFrom = async (query: typeof conversations) =>
-    (await database.read(query.compile())).map(({ key, summary }) => ({
-      ...(JSON.parse(summary) as ConversationSummary),
-      key,
-    }))
+    (await database.read(query.compile())).map((row) => ({ key: row.key, ...decodeSnapshot(row) }))
 
   return {
     async search(search) {
@@ -103,5 +101,5 @@ async function outline(database: Database, subject: string): Promise<(Recorded |
   const rows = (await Promise.all(parts.map((part) => database.read(part.compile())))).flat()
   return [...new Map(rows.map((row) => [row.seq, row])).values()]
     .toSorted((a, b) => a.seq - b.seq)
-    .map(({ body, ...bulky }) => (body === null ? bulky : decodeFact({ body })))
+    .map(({ body, ...bulky }) => (body === null ? bulky : decodeFact({ subject, body })))
 }

@@ -4,7 +4,7 @@ import { TaskId } from '../../machines/ids.ts'
 import type { TerminalState } from '../../machines/vocabulary.ts'
 import { prepare, type Database } from './database.ts'
 import type { GroupCommit } from './group-commit.ts'
-import type { TaskCursor } from './journal.ts'
+import type { TaskCursor } from './task-query.ts'
 
 /** Small enough that the tasks which share its transaction hardly notice. */
 const BATCH_SIZE = 100

@@ -2,8 +2,6 @@
 import type { Fact } from '../../machines/facts.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
-import type { Lease } from './cluster.ts'
-import type { Delivery } from './journal.ts'
 
 export interface Schema {
   journal: { id: string; format: number }
@@ -20,7 +18,7 @@ export interface Schema {
   conversations: {
     key: ConversationKey
     version: number
-    /** JSON: the fold of all its facts, less the open tasks. It saves reading the ended ones. */
+    /** JSON: its snapshot. */
     summary: string
   }
   tasks: {
@@ -38,7 +36,7 @@ export interface Schema {
   task_totals: { owner: string; state: TaskState; total: number }
   receipts: { key: string; digest: string; task_id: TaskId }
   deliveries: {
-    channel: Delivery['channel']
+    channel: 'hub' | 'push'
     task_id: TaskId
     id: string
     target: string
@@ -51,6 +49,6 @@ export interface Schema {
   write_probe: { filler: string }
   /** These three stay empty on a single node. */
   replicas: { id: string; expires_at: number }
-  leases: Lease
+  leases: { subject: string; holder: string; epoch: number }
   inbox: { recipient: string; body: string }
 }

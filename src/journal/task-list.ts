@@ -2,11 +2,11 @@
 import { sql } from 'kysely'
 import type { Fact, TaskFact } from '../../machines/facts.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
-import { foldTask, type Task } from '../../machines/task.ts'
+import type { Task } from '../../machines/task.ts'
 import { isTerminal, OPEN_STATES } from '../../machines/vocabulary.ts'
 import type { Database } from './database.ts'
-import { decodeFact, MESSAGE_FACTS, OUTPUT_FACTS } from './fact-codec.ts'
-import type { TaskPage, TaskQuery } from './journal.ts'
+import { decodeFact, foldStoredTask, MESSAGE_FACTS, OUTPUT_FACTS } from './codec/facts.ts'
+import type { TaskPage, TaskQuery } from './task-query.ts'
 
 /** A page of large tasks ends early, instead of filling the node's memory. */
 const MAX_PAGE_BYTES = 16 * 1024 * 1024
@@ -40,12 +40,12 @@ export async function listTasks(database: Database, query: TaskQuery): Promise<T
 export async function readTasks(database: Database, rows: Rows, bulk: Bulk): Promise<Task[]> {
   if (rows.length === 0) return []
   const facts = await database.read(
-    factsOf(database, rows, bulk).select('body').orderBy('subject').orderBy('seq').compile(),
+    factsOf(database, rows, bulk).select(['subject', 'body']).orderBy('subject').orderBy('seq').compile(),
   )
   const byTask = Map.groupBy(facts.map(decodeFact<TaskFact>), (fact) => fact.taskId)
-  return rows.flatMap(({ id, conversation }) => {
-    const own = byTask.get(id)
-    return own ? [foldTask(conversation, own)] : []
+  return rows.flatMap((row) => {
+    const own = byTask.get(row.id)
+    return own ? [foldStoredTask(row, own)] : []
   })
 }
 

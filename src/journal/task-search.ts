@@ -5,7 +5,7 @@
 import { sql, type ExpressionBuilder } from 'kysely'
 import { isTerminal, type Caller, type TaskState } from '../../machines/vocabulary.ts'
 import type { Database } from './database.ts'
-import type { TaskCursor } from './journal.ts'
+import type { TaskCursor } from './task-query.ts'
 import type { Schema } from './schema.ts'
 
 /** More owners than this are common enough to be picked out of a wider range. */

@@ -1,8 +1,8 @@
 import type { MessageReceived, TaskFact } from '../../machines/facts.ts'
 import type { TaskId } from '../../machines/ids.ts'
-import { foldTask, type Task } from '../../machines/task.ts'
+import type { Task } from '../../machines/task.ts'
 import { prepare, type Database } from './database.ts'
-import { decodeFact } from './fact-codec.ts'
+import { decodeFact, foldStoredTask } from './codec/facts.ts'
 import type { TaskStore } from './journal.ts'
 import { listTasks } from './task-list.ts'
 
@@ -13,7 +13,7 @@ export function taskStore(database: Database): TaskStore {
     const [row] = await database.read(query.task({ id }))
     if (!row || (owner !== undefined && owner !== row.owner)) return undefined
     const facts = await database.read(query.factsUpTo({ id, seq: Number.MAX_SAFE_INTEGER }))
-    return facts.length > 0 ? foldTask(row.conversation, facts.map(decodeFact<TaskFact>)) : undefined
+    return facts.length > 0 ? foldStoredTask(row, facts.map(decodeFact<TaskFact>)) : undefined
   }
 
   const facts: TaskStore['facts'] = async (id, seq, limit) =>
@@ -29,7 +29,7 @@ export function taskStore(database: Database): TaskStore {
       const rows = await database.read(query.factsUpTo({ id, seq }))
       const past = rows.length > 0 ? rows.map(decodeFact<TaskFact>) : await facts(id, 0, 1)
       const fact = past.at(-1)
-      return row && fact && { fact, task: foldTask(row.conversation, past) }
+      return row && fact && { fact, task: foldStoredTask(row, past) }
     },
 
     async byAlias(alias) {
@@ -47,10 +47,11 @@ export function taskStore(database: Database): TaskStore {
 
 function queries({ build }: Database) {
   type Id = { id: TaskId }
-  const factsOf = (id: TaskId) => build.selectFrom('facts').select('body').where('subject', '=', id)
+  const factsOf = (id: TaskId) =>
+    build.selectFrom('facts').select(['subject', 'body']).where('subject', '=', id)
   return {
     task: prepare(({ id }: Id) =>
-      build.selectFrom('tasks').select(['conversation', 'owner']).where('id', '=', id),
+      build.selectFrom('tasks').select(['id', 'conversation', 'owner']).where('id', '=', id),
     ),
     byAlias: prepare(({ alias }: { alias: string }) =>
       build

@@ -1,0 +1,50 @@
+/** The schema of each fact in `machines/facts.ts`. A field that older facts lack must be optional. */
+import { z } from 'zod'
+import type * as Facts from '../../../machines/facts.ts'
+import type { TaskId } from '../../../machines/ids.ts'
+import { TERMINAL_STATES } from '../../../machines/vocabulary.ts'
+import { idOf, shapeOf } from './shape.ts'
+import { artifact, binding, caller, failure, inputRequest, jsonObject, message, usage } from './vocabulary.ts'
+
+type Type = Facts.Fact['type']
+type Body<Of extends Type> = Omit<Extract<Facts.Fact, { type: Of }>, 'type'>
+
+const taskId = idOf<TaskId>()
+
+export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
+  sessionBound: shapeOf<Body<'sessionBound'>>()({ binding, cause: z.enum(['firstTask', 'import', 'reset']) }),
+  taskAccepted: shapeOf<Body<'taskAccepted'>>()({
+    taskId,
+    contextId: z.string(),
+    caller,
+    title: z.string(),
+    queueTimeoutMs: z.number().nullable(),
+    alias: z.string().optional(),
+    origin: jsonObject.optional(),
+  }),
+  messageReceived: shapeOf<Body<'messageReceived'>>()({ taskId, message }),
+  taskHeld: shapeOf<Body<'taskHeld'>>()({ taskId, byTaskId: taskId.nullable() }),
+  workStarted: shapeOf<Body<'workStarted'>>()({ taskId }),
+  answerWritten: shapeOf<Body<'answerWritten'>>()({
+    taskId,
+    text: z.string(),
+    replace: z.boolean(),
+    last: z.boolean(),
+  }),
+  toolCalled: shapeOf<Body<'toolCalled'>>()({ taskId, name: z.string() }),
+  artifactPublished: shapeOf<Body<'artifactPublished'>>()({ taskId, artifact }),
+  inputRequested: shapeOf<Body<'inputRequested'>>()({
+    taskId,
+    request: inputRequest,
+    workedMs: z.number(),
+    usage: usage.optional(),
+  }),
+  inputResolved: shapeOf<Body<'inputResolved'>>()({ taskId }),
+  historySaved: shapeOf<Body<'historySaved'>>()({ taskId, length: z.number() }),
+  taskEnded: shapeOf<Body<'taskEnded'>>()({
+    taskId,
+    state: z.enum(TERMINAL_STATES),
+    failure: failure.optional(),
+    usage: usage.optional(),
+  }),
+}

@@ -1,0 +1,36 @@
+/** The fold of all a conversation's facts, less its open tasks. It saves reading the ended ones. */
+import { z } from 'zod'
+import { emptyConversation, type Conversation } from '../../../machines/conversation.ts'
+import { FORMAT } from '../migrations.ts'
+import type { Schema } from '../schema.ts'
+import { checked, decodeRecord } from './record.ts'
+import { shapeOf } from './shape.ts'
+import { binding } from './vocabulary.ts'
+
+export type Snapshot = Omit<Conversation, 'key' | 'version' | 'tasks'>
+
+const snapshot = shapeOf<Snapshot>()({
+  owner: z.string().optional(),
+  contextId: z.string().optional(),
+  binding: binding.optional(),
+  historyLength: z.number().nullable(),
+})
+
+/** Format 1 did not note its format, and every format has noted the history's length. */
+const envelope = z.object({ format: z.int().max(FORMAT).optional(), historyLength: z.number().nullable() })
+
+function snapshotOf({ key, version, tasks, ...rest }: Conversation): Snapshot {
+  return rest
+}
+
+export function encodeSnapshot(conversation: Conversation): string {
+  return JSON.stringify({ format: FORMAT, ...checked(snapshot, snapshotOf(conversation)) })
+}
+
+/** A field that is newer than the stored snapshot has the value that a new conversation starts with. */
+export function decodeSnapshot({ key, summary }: Pick<Schema['conversations'], 'key' | 'summary'>): Snapshot {
+  return decodeRecord(key, summary, (value) => {
+    const { format, ...stored } = checked(envelope, value)
+    return checked(snapshot, { ...snapshotOf(emptyConversation(key)), ...stored })
+  })
+}

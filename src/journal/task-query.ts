@@ -1,0 +1,30 @@
+/** A question about a caller's tasks, and a page of its answer. */
+import type { TaskId } from '../../machines/ids.ts'
+import type { Task } from '../../machines/task.ts'
+import type { TaskState } from '../../machines/vocabulary.ts'
+
+export interface TaskQuery {
+  readonly owner: string
+  readonly contextId?: string
+  readonly state?: TaskState
+  /** Inclusive, in epoch ms. */
+  readonly statusSince?: number
+  readonly after?: TaskCursor
+  readonly limit: number
+  /** Left out, the tasks' `history` lacks the caller's messages. */
+  readonly withMessages: boolean
+  /** Left out, the tasks have no `answer` and no `artifacts`. */
+  readonly withOutput: boolean
+}
+
+export interface TaskCursor {
+  readonly statusAt: number
+  readonly taskId: TaskId
+}
+
+export interface TaskPage {
+  readonly tasks: readonly Task[]
+  /** How many tasks match, on all pages together. */
+  readonly total: number
+  readonly next?: TaskCursor
+}
