@@ -8,6 +8,8 @@ export type RefusalReason =
   | 'wrongState'
   /** An answer names another request than the one that is open. */
   | 'staleAnswer'
+  /** The conversation waits for input, and the message is the answer: it must be sent as one. */
+  | 'answerExpected'
   /** The message id was used before, for different content. */
   | 'messageIdReused'
   | 'queueFull'

@@ -45,8 +45,12 @@ export function timeOf(id: string): number {
 }
 
 /** These ids go into indexed columns, which take neither any length nor every character. */
+export function isStorableId(id: string): boolean {
+  return id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id)
+}
+
 export function checkId(name: string, id = ''): void {
-  if (id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id)) return
+  if (isStorableId(id)) return
   throw invalid(`${name} must be at most ${MAX_ID_LENGTH} characters, none of them a control character`)
 }
 

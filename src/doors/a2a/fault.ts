@@ -34,6 +34,7 @@ const REFUSALS: Record<RefusalReason, Reason> = {
   taskNotFound: 'TASK_NOT_FOUND',
   wrongState: 'UNSUPPORTED_OPERATION',
   staleAnswer: 'INVALID_PARAMS',
+  answerExpected: 'UNAVAILABLE',
   messageIdReused: 'INVALID_PARAMS',
   queueFull: 'LIMIT_REACHED',
   unavailable: 'UNAVAILABLE',

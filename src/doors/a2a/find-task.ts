@@ -6,10 +6,10 @@ import type { Node } from '../../runtime/node.ts'
 import { Fault, invalid } from './fault.ts'
 
 /** Every operation on a task starts here, where someone else's task looks like a missing one. */
-export async function findTask(node: Node, caller: Caller, taskId: string): Promise<Task> {
+export async function findTask(node: Node, caller: Caller, taskId: string, remedy?: string): Promise<Task> {
   if (!taskId) throw invalid("the task's id is required")
   checkId("a task's id", taskId)
   const task = await node.tasks.get(TaskId(taskId), ownerOf(caller))
-  if (!task) throw new Fault('TASK_NOT_FOUND', 'task not found')
+  if (!task) throw new Fault('TASK_NOT_FOUND', remedy ? `task not found. ${remedy}` : 'task not found')
   return task
 }

@@ -3,36 +3,32 @@ import type * as Wire from '@a2a-js/sdk'
 import { Refusal } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf } from '../../../machines/vocabulary.ts'
-import type { Acceptance, DeliveryOrder } from '../../runtime/admission/submission.ts'
 import type { Node } from '../../runtime/node.ts'
 import type { Call } from './call.ts'
 import { Fault, interrupted, invalid } from './fault.ts'
 import { findTask } from './find-task.ts'
 import type { Limits } from './limits.ts'
+import { Messages } from './messages.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import { snapshotEvent, toEvent } from './wire/event.ts'
 import { toTaskQuery, toWirePage } from './wire/list.ts'
-import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
+import { checkHistoryLength } from './wire/message.ts'
 import { toWireTask } from './wire/task.ts'
 
 export type Events = AsyncGenerator<Wire.StreamResponse, void, undefined>
 
 export class Tasks {
   readonly #node: Node
-  readonly #webhooks: Webhooks
-  readonly #limits: Limits
-  readonly #inputModes: readonly string[]
+  readonly #messages: Messages
 
   constructor(node: Node, webhooks: Webhooks, limits: Limits, inputModes: readonly string[]) {
     this.#node = node
-    this.#webhooks = webhooks
-    this.#limits = limits
-    this.#inputModes = inputModes
+    this.#messages = new Messages(node, webhooks, limits, inputModes)
   }
 
   async send(request: Wire.SendMessageRequest, call: Call): Promise<Wire.Task> {
     const { returnImmediately, historyLength } = request.configuration ?? {}
-    const { task } = await this.#accept(request, call)
+    const { task } = await this.#messages.accept(request, call, !returnImmediately)
     if (returnImmediately) return toWireTask(task, historyLength)
     const settled = await this.#node.settled(task, call.signal)
     if (!isSettled(settled)) throw interrupted()
@@ -40,7 +36,7 @@ export class Tasks {
   }
 
   async *sendAndStream(request: Wire.SendMessageRequest, call: Call): Events {
-    const { task, repeated } = await this.#accept(request, call)
+    const { task, repeated } = await this.#messages.accept(request, call, true)
     const start = repeated ? await this.#lastSeen(task, call) : task
     call.eventId = start.seq
     yield snapshotEvent(start, request.configuration?.historyLength)
@@ -77,31 +73,6 @@ export class Tasks {
       const hasEnded = error instanceof Refusal && error.reason === 'wrongState'
       throw hasEnded ? new Fault('TASK_NOT_CANCELABLE', error.message) : error
     }
-  }
-
-  async #accept(
-    { tenant, message: wire, configuration }: Wire.SendMessageRequest,
-    call: Call,
-  ): Promise<Acceptance> {
-    if (!wire) throw invalid('message is required')
-    checkHistoryLength(configuration?.historyLength)
-    const caller = call.callerIn(tenant)
-    const message = fromWireMessage(wire)
-    checkMediaTypes(message, this.#inputModes)
-    this.#limits.countMessage(caller, message)
-    const { taskId, contextId } = wire
-    const task = taskId ? await findTask(this.#node, caller, taskId) : undefined
-    if (task && contextId && contextId !== task.contextId) {
-      throw invalid('message.contextId is not the contextId of the task that message.taskId names')
-    }
-    const named: unknown = wire.metadata?.inputRequestId
-    const requestId = typeof named === 'string' ? named : undefined
-    const store = (...deliveries: DeliveryOrder[]) =>
-      task
-        ? this.#node.answer({ caller, message, deliveries, task, requestId })
-        : this.#node.submit({ caller, message, deliveries, contextId: contextId || undefined })
-    const webhook = configuration?.taskPushNotificationConfig
-    return webhook ? this.#webhooks.register(webhook, call, task, store) : store()
   }
 
   /** The task as a returning client last saw it. For any other client, the task as it is. */

@@ -90,7 +90,7 @@ export class Intake {
     const isNew = submission.contextId === undefined
     const facts = await this.#supervisor.conversations.ask(
       key,
-      { type: 'submit', task, placement, ...enclosed },
+      { type: 'submit', task, placement, mayAnswer: submission.mayAnswer, ...enclosed },
       { isNew },
     )
     for (const delivery of enclosed.deliveries) this.#supervisor.courier.dispatch(delivery)

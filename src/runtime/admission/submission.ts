@@ -1,4 +1,5 @@
 /** What doors hand to the runtime, and what they get back. */
+import type { MayAnswer } from '../../../machines/implicit-answer.ts'
 import type { Task } from '../../../machines/task.ts'
 import type { Binding, Caller, JsonObject, Message } from '../../../machines/vocabulary.ts'
 import type { Delivery } from '../../journal/journal.ts'
@@ -19,6 +20,8 @@ export interface Submission extends Sent {
   readonly contextId?: string
   /** Overrides the node's queue timeout; `null` waits for ever. */
   readonly queueTimeoutMs?: number | null
+  /** If the message turns out to answer a task that waits, it is refused with `answerExpected`. */
+  readonly mayAnswer?: MayAnswer
   readonly alias?: string
   readonly origin?: JsonObject
   /** Where a new conversation runs, instead of the caller's default place. A bound one ignores it. */

@@ -1,6 +1,7 @@
 /** Commands for a conversation's actor. They are plain data, and lack only what the conversation itself decides. */
 import type { Conversation } from '../../../machines/conversation.ts'
 import type { Request } from '../../../machines/conversation/events.ts'
+import { answeredBy, type MayAnswer } from '../../../machines/implicit-answer.ts'
 import { Refusal } from '../../../machines/refusal.ts'
 import type { Binding } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
@@ -10,6 +11,7 @@ import type { Services } from '../services.ts'
 
 type Submit = Omit<Extract<Request, { type: 'submit' }>, 'binding'> & {
   readonly placement?: Omit<Binding, 'sessionId'>
+  readonly mayAnswer?: MayAnswer
 }
 
 export type Command = (Submit | Exclude<Request, { type: 'submit' }>) & Pick<Append, 'receipt' | 'deliveries'>
@@ -21,6 +23,7 @@ export async function completeRequest(
   { agents, clock, log }: Services,
 ): Promise<Request> {
   if (command.type !== 'submit') return command
+  if (answeredBy(conversation, command)) throw new Refusal('answerExpected', 'a task waits for this answer')
   const { task, message } = command
   try {
     const binding = conversation.binding ?? {

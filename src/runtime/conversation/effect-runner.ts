@@ -9,6 +9,7 @@ import { describeError } from '../../common/errors.ts'
 import { AgentError, type Agent, type TurnResult } from '../ports/agents.ts'
 import type { Services } from '../services.ts'
 import type { SlotRequest } from '../admission/slots.ts'
+import { withReferencedResults } from './references.ts'
 import { Turn } from './turn.ts'
 
 export interface Reporter {
@@ -147,7 +148,8 @@ export class EffectRunner {
 
   async #prompt({ id: taskId, caller, request }: OpenTask, turn: Turn): Promise<TurnResult> {
     const { tasks } = this.#services.journal()
-    const message = this.#nextMessage?.message ?? (await tasks.lastMessage(taskId))
+    const sent = this.#nextMessage?.message ?? (await tasks.lastMessage(taskId))
+    const message = sent.referenceTaskIds ? await withReferencedResults(sent, caller, tasks) : sent
     const answers = request?.kind === 'question' ? request : undefined
     const artifacts = answers && (await tasks.get(taskId))?.artifacts
     if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }

@@ -1,0 +1,153 @@
+/** Hands a caller's message to the node, as a new task or as the answer to one that waits. */
+import type * as Wire from '@a2a-js/sdk'
+import { answeredBy, type MayAnswer } from '../../../machines/implicit-answer.ts'
+import { Refusal, type RefusalReason } from '../../../machines/refusal.ts'
+import type { Task } from '../../../machines/task.ts'
+import { isTerminal, ownerOf, type Caller, type Message } from '../../../machines/vocabulary.ts'
+import type { Acceptance, DeliveryOrder } from '../../runtime/admission/submission.ts'
+import { MAX_REFERENCES, referencesOf } from '../../runtime/conversation/references.ts'
+import { conversationKey } from '../../runtime/identity.ts'
+import type { Node } from '../../runtime/node.ts'
+import type { Call } from './call.ts'
+import { Fault, invalid } from './fault.ts'
+import { findTask } from './find-task.ts'
+import type { Limits } from './limits.ts'
+import type { Webhooks } from './push/webhooks.ts'
+import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
+
+/** A message is sent round again only if someone else's answer has just overtaken it. */
+const MAX_ROUNDS = 8
+
+const FOLLOW_UP = 'To follow up, send the message with the contextId and no taskId'
+
+interface Incoming {
+  readonly call: Call
+  readonly caller: Caller
+  readonly message: Message
+  readonly contextId: string | undefined
+  readonly mayAnswer: MayAnswer
+  readonly requestId: string | undefined
+  readonly webhook: Wire.TaskPushNotificationConfig | undefined
+}
+
+export class Messages {
+  readonly #node: Node
+  readonly #webhooks: Webhooks
+  readonly #limits: Limits
+  readonly #inputModes: readonly string[]
+
+  constructor(node: Node, webhooks: Webhooks, limits: Limits, inputModes: readonly string[]) {
+    this.#node = node
+    this.#webhooks = webhooks
+    this.#limits = limits
+    this.#inputModes = inputModes
+  }
+
+  async accept(request: Wire.SendMessageRequest, call: Call, awaitsReply: boolean): Promise<Acceptance> {
+    const { tenant, message: wire, configuration } = request
+    if (!wire) throw invalid('message is required')
+    checkHistoryLength(configuration?.historyLength)
+    const caller = call.callerIn(tenant)
+    const message = fromWireMessage(wire)
+    checkMediaTypes(message, this.#inputModes)
+    this.#limits.countMessage(caller, message)
+    const requestId: unknown = wire.metadata?.inputRequestId
+    const incoming: Incoming = {
+      call,
+      caller,
+      message,
+      contextId: wire.contextId || undefined,
+      mayAnswer: awaitsReply ? 'always' : 'ifReferenced',
+      requestId: typeof requestId === 'string' ? requestId : undefined,
+      webhook: configuration?.taskPushNotificationConfig,
+    }
+    return wire.taskId ? this.#answerNamed(incoming, wire.taskId) : this.#submitOrAnswer(incoming)
+  }
+
+  async #answerNamed(incoming: Incoming, taskId: string): Promise<Acceptance> {
+    const remedy = `The node makes up the ids of tasks, so a new one has none. ${FOLLOW_UP}`
+    const task = await findTask(this.#node, incoming.caller, taskId, remedy)
+    if (incoming.contextId && incoming.contextId !== task.contextId) {
+      throw invalid('message.contextId is not the contextId of the task that message.taskId names')
+    }
+    try {
+      return await this.#store(incoming, task)
+    } catch (error) {
+      if (!isRefusal(error, 'wrongState')) throw error
+      const why = error.state && isTerminal(error.state) ? 'takes no more messages' : 'has asked for no input'
+      throw new Fault('UNSUPPORTED_OPERATION', `${error.message}, and ${why}. ${FOLLOW_UP}`)
+    }
+  }
+
+  /**
+   * The conversation decides, in its turn: it takes no submission that is an answer, and no answer unless
+   * its task still waits. So what is read here only says what to try next, and cannot be wrong for long.
+   */
+  async #submitOrAnswer(incoming: Incoming): Promise<Acceptance> {
+    const { contextId, message, mayAnswer, requestId } = incoming
+    const mustAnswer = requestId !== undefined && mayAnswer === 'always'
+    if (mustAnswer || (!contextId && message.referenceTaskIds)) {
+      const answered = await this.#answerWaiting(incoming)
+      if (answered) return answered
+      if (mustAnswer) return this.#repeatOfAnswer(incoming)
+    }
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      try {
+        return await this.#store(incoming)
+      } catch (error) {
+        // A caller who may open no more tasks may still answer one.
+        if (!isRefusal(error, 'answerExpected', 'queueFull')) throw error
+        const answered = await this.#answerWaiting(incoming)
+        if (answered) return answered
+        if (error.reason === 'queueFull') throw error
+      }
+    }
+    throw new Fault('UNAVAILABLE', 'other messages keep answering this conversation first: try again')
+  }
+
+  /** `undefined`: no task waits for this message, or none does any more. */
+  async #answerWaiting(incoming: Incoming): Promise<Acceptance | undefined> {
+    const task = await this.#findWaiting(incoming)
+    try {
+      return task && (await this.#store(incoming, task))
+    } catch (error) {
+      if (isRefusal(error, 'wrongState', 'messageIdReused')) return undefined
+      throw error
+    }
+  }
+
+  async #findWaiting(incoming: Incoming): Promise<Task | undefined> {
+    const { caller, contextId, message } = incoming
+    if (contextId) {
+      const conversation = await this.#node.conversation(conversationKey(caller, contextId))
+      const taskId = conversation && answeredBy(conversation, incoming)
+      return taskId && this.#node.tasks.get(taskId)
+    }
+    for (const taskId of referencesOf(message).slice(0, MAX_REFERENCES)) {
+      const task = await this.#node.tasks.get(taskId, ownerOf(caller))
+      if (task?.state === 'input-required') return task
+    }
+    return undefined
+  }
+
+  /** An answer to a request that has closed must not run as a new prompt. */
+  async #repeatOfAnswer({ caller, message }: Incoming): Promise<Acceptance> {
+    const task = await this.#node.original(caller, message)
+    if (task) return { task, repeated: true }
+    throw invalid('metadata.inputRequestId names no open request. To start a task, leave it out')
+  }
+
+  /** As the answer to `task`, or else as a new task. */
+  #store(incoming: Incoming, task?: Task): Promise<Acceptance> {
+    const { call, caller, message, contextId, mayAnswer, requestId, webhook } = incoming
+    const store = (...deliveries: DeliveryOrder[]) =>
+      task
+        ? this.#node.answer({ caller, message, deliveries, task, requestId })
+        : this.#node.submit({ caller, message, deliveries, contextId, mayAnswer })
+    return webhook ? this.#webhooks.register(webhook, call, task, store) : store()
+  }
+}
+
+function isRefusal(error: unknown, ...reasons: RefusalReason[]): error is Refusal {
+  return error instanceof Refusal && reasons.includes(error.reason)
+}

@@ -1,0 +1,47 @@
+/** Puts the results of the tasks that a message refers to before the agent. */
+import { TaskId } from '../../../machines/ids.ts'
+import type { Task } from '../../../machines/task.ts'
+import { isTerminal, ownerOf, type Caller, type Message, type Part } from '../../../machines/vocabulary.ts'
+import type { TaskStore } from '../../journal/journal.ts'
+import { isStorableId } from '../identity.ts'
+
+export const MAX_REFERENCES = 32
+/** Once the results come to this much, no further one is read. */
+const MAX_RESULT_BYTES = 8 * 1024 * 1024
+
+/** The distinct ids that are worth looking up, in the message's order. */
+export function referencesOf({ referenceTaskIds }: Message): TaskId[] {
+  return [...new Set(referenceTaskIds)].filter(isStorableId).map(TaskId)
+}
+
+/** Only the caller's own finished tasks count. Anyone else's is passed over like one that does not exist. */
+export async function withReferencedResults(
+  message: Message,
+  caller: Caller,
+  tasks: Pick<TaskStore, 'get'>,
+): Promise<Message> {
+  const ids = referencesOf(message)
+  const parts = [...message.parts]
+  let bytes = 0
+  for (const [index, id] of ids.entries()) {
+    if (index === MAX_REFERENCES || bytes > MAX_RESULT_BYTES) {
+      parts.push({ text: `[The message refers to ${ids.length - index} more tasks, too much to show]` })
+      break
+    }
+    const task = await tasks.get(id, ownerOf(caller))
+    if (!task || !isTerminal(task.state)) continue
+    const result = resultOf(task)
+    bytes += Buffer.byteLength(JSON.stringify(result))
+    parts.push(...result)
+  }
+  return { ...message, parts }
+}
+
+function resultOf({ id, state, failure, answer, artifacts }: Task): Part[] {
+  const ending = failure ? `${state}: ${failure.message}` : state
+  return [
+    { text: `\n[The message refers to the earlier task ${id} (${ending}). Its result follows]` },
+    ...(answer ? [{ text: answer }] : []),
+    ...artifacts.flatMap(({ name, parts }) => [{ text: `[Its artifact ${JSON.stringify(name)}]` }, ...parts]),
+  ]
+}
