@@ -1,8 +1,9 @@
 /**
- * The node as a whole. The `node` region takes work; the `hub` region keeps the link to the hub, and
- * lets the event buffer drain into it. It stores nothing, so XState's own interpreter runs it.
+ * The node as a whole. The `node` region knows whether it can work, and every report of health is derived
+ * from that. The `hub` region keeps the link to the hub, and lets the event buffer out over it.
+ * The machine stores nothing, so XState's own interpreter runs it.
  */
-import { assign, fromCallback, fromPromise, setup, stateIn } from 'xstate'
+import { assign, fromCallback, fromPromise, or, setup, stateIn } from 'xstate'
 import { delayAfter, spread } from './backoff.ts'
 
 export interface SupervisorInput {
@@ -13,8 +14,11 @@ export interface SupervisorInput {
 }
 
 export interface SupervisorContext extends SupervisorInput {
-  /** Why the last recovery failed, until one succeeds. */
+  /** Why the node takes no work, until it does again. */
   readonly problem?: unknown
+  /** The store has failed since the latest recovery began, so that recovery proves nothing. */
+  readonly hasStoreFault: boolean
+  readonly hasLapsedLease: boolean
   readonly heartbeatIntervalMs: number
   /** Links lost since one last lived to see a heartbeat. */
   readonly failures: number
@@ -27,6 +31,12 @@ export interface SupervisorContext extends SupervisorInput {
 
 export type SupervisorEvent =
   | { readonly type: 'stop' }
+  /** A read or a write failed, or the lock keeper or the writer thread died. */
+  | { readonly type: 'storeFailed'; readonly error: unknown }
+  | { readonly type: 'leaseLapsed'; readonly error: unknown }
+  | { readonly type: 'leaseRegained' }
+  /** Conversations or deliveries may be waiting for a node to take them up. */
+  | { readonly type: 'vacancy' }
   | { readonly type: 'hubConfigured'; readonly heartbeatIntervalMs: number }
   | { readonly type: 'hubMisconfigured'; readonly error: string }
   | { readonly type: 'linkOpened' }
@@ -43,25 +53,37 @@ export const supervisorMachine = setup({
   types: { context: {} as SupervisorContext, events: {} as SupervisorEvent, input: {} as SupervisorInput },
   actors: {
     recover: unprovided,
-    drain: unprovided,
+    shutDown: unprovided,
     link: fromCallback(() => {}),
     register: unprovided,
     heartbeat: unprovided,
   },
   delays: {
     recoveryRetry: 2000,
+    repairRetry: 1000,
     replyTimeout: 8000,
     heartbeatInterval: ({ context }) => context.heartbeatIntervalMs,
     retryDelay: ({ context }) => context.retryDelayMs,
   },
   guards: {
+    isHealthy: ({ context }) => !context.hasStoreFault && !context.hasLapsedLease,
+    hasStoreFault: ({ context }) => context.hasStoreFault,
+    hasLapsedLease: ({ context }) => context.hasLapsedLease,
+    nodeIsDown: or([
+      stateIn({ node: { degraded: 'backingOff' } }),
+      stateIn({ node: { degraded: 'awaitingLease' } }),
+    ]),
     nodeIsRunning: stateIn({ node: 'running' }),
-    nodeIsDraining: stateIn({ node: 'draining' }),
+    nodeIsStopping: stateIn({ node: 'stopping' }),
     nodeHasStopped: stateIn({ node: 'stopped' }),
   },
   actions: {
     noteProblem: assign(({ event }) => ({ problem: 'error' in event ? event.error : undefined })),
     clearProblem: assign({ problem: undefined }),
+    noteStoreFault: assign({ hasStoreFault: true }),
+    forgetStoreFault: assign({ hasStoreFault: false }),
+    noteLapse: assign({ hasLapsedLease: true }),
+    forgetLapse: assign({ hasLapsedLease: false }),
     noteSettings: assign(({ event }) =>
       event.type === 'hubConfigured' ? { heartbeatIntervalMs: event.heartbeatIntervalMs } : {},
     ),
@@ -76,43 +98,97 @@ export const supervisorMachine = setup({
     }),
     forgetRetry: assign({ nextRetryAt: undefined }),
     // The runtime provides these.
+    takeUpWork: () => {},
+    logHealth: () => {},
     releaseEvents: () => {},
     holdEvents: () => {},
     logHubError: () => {},
   },
 }).createMachine({
   id: 'supervisor',
-  context: ({ input }) => ({ ...input, heartbeatIntervalMs: 0, failures: 0, retryDelayMs: 0 }),
+  context: ({ input }) => ({
+    ...input,
+    hasStoreFault: false,
+    hasLapsedLease: false,
+    heartbeatIntervalMs: 0,
+    failures: 0,
+    retryDelayMs: 0,
+  }),
   type: 'parallel',
   states: {
     node: {
       description: 'The journal and the conversations.',
       initial: 'recovering',
+      on: {
+        storeFailed: { actions: ['noteStoreFault', 'noteProblem'] },
+        leaseLapsed: { actions: ['noteLapse', 'noteProblem'] },
+        leaseRegained: { actions: 'forgetLapse' },
+      },
       states: {
         recovering: {
           description:
-            'Opens the journal and loads every conversation that has an open task. Intake is refused.',
+            'Opens the journal, proves that it can be written, and loads every conversation that has an open task.',
+          entry: 'forgetStoreFault',
           invoke: {
             src: 'recover',
-            onDone: { target: 'running', actions: 'clearProblem' },
+            onDone: [{ guard: 'isHealthy', target: 'running' }, { target: 'refusing' }],
             onError: { target: 'refusing', actions: 'noteProblem' },
           },
-          on: { stop: { target: 'draining' } },
+          on: { vacancy: { actions: 'takeUpWork' }, stop: { target: 'stopping' } },
         },
         refusing: {
           description:
             'The journal is lost, locked, damaged or out of reach. Intake is refused until it is mended.',
+          entry: 'logHealth',
           after: { recoveryRetry: { target: 'recovering' } },
-          on: { stop: { target: 'draining' } },
+          on: { stop: { target: 'stopping' } },
         },
         running: {
           description: 'Takes work. Conversations are loaded as they are needed, and leave once at rest.',
-          on: { stop: { target: 'draining' } },
+          entry: ['clearProblem', 'logHealth'],
+          always: [
+            { guard: 'hasLapsedLease', target: 'degraded.awaitingLease' },
+            { guard: 'hasStoreFault', target: 'degraded' },
+          ],
+          on: { vacancy: { actions: 'takeUpWork' }, stop: { target: 'stopping' } },
         },
-        draining: {
+        degraded: {
+          description:
+            'The node was running, and now cannot store work. Intake is refused until it can again.',
+          entry: 'logHealth',
+          initial: 'repairing',
+          on: { stop: { target: 'stopping' } },
+          states: {
+            repairing: {
+              description:
+                'Restarts a dead lock keeper or writer thread, drops bad connections, and recovers as at a start.',
+              entry: 'forgetStoreFault',
+              invoke: {
+                src: 'recover',
+                onDone: [
+                  { guard: 'isHealthy', target: '#supervisor.node.running' },
+                  { target: 'backingOff' },
+                ],
+                onError: { target: 'backingOff', actions: 'noteProblem' },
+              },
+              on: { vacancy: { actions: 'takeUpWork' } },
+            },
+            backingOff: {
+              description: 'The store still fails. Another repair follows, for ever.',
+              entry: 'logHealth',
+              always: { guard: 'hasLapsedLease', target: 'awaitingLease' },
+              after: { repairRetry: { target: 'repairing' } },
+            },
+            awaitingLease: {
+              description: "The replica's lease has lapsed. The membership machine keeps trying to get one.",
+              on: { leaseRegained: { target: 'repairing', actions: 'forgetLapse' } },
+            },
+          },
+        },
+        stopping: {
           description:
             'Unloads every conversation, then closes the journal, even one that is still being opened.',
-          invoke: { src: 'drain', onDone: { target: 'stopped' }, onError: { target: 'stopped' } },
+          invoke: { src: 'shutDown', onDone: { target: 'stopped' }, onError: { target: 'stopped' } },
         },
         stopped: { description: 'No agent or timer is left.', type: 'final' },
       },
@@ -135,13 +211,15 @@ export const supervisorMachine = setup({
           entry: 'logHubError',
         },
         waiting: {
-          description: 'The hub never sends a task twice, so the node stays offline until it can store one.',
+          description:
+            'The hub never sends a task twice, so the node is offline whenever it cannot store one.',
           always: { guard: 'nodeIsRunning', target: 'linked' },
         },
         linked: {
           description: 'Holds one connection, which is closed on leaving.',
           invoke: { src: 'link' },
           initial: 'connecting',
+          always: { guard: 'nodeIsDown', target: 'waiting' },
           on: {
             linkLost: { target: 'backingOff', actions: 'noteHubError' },
             reconnect: { guard: 'nodeIsRunning', target: 'linked', reenter: true },
@@ -162,7 +240,8 @@ export const supervisorMachine = setup({
               after: { replyTimeout: { target: '#supervisor.hub.backingOff', actions: 'noteHubError' } },
             },
             ready: {
-              description: 'Registered. It outlasts the drain, so that a last push still gets its refusal.',
+              description:
+                'Registered. It lasts while the node stops, so that a last push still gets its refusal.',
               entry: 'releaseEvents',
               exit: 'holdEvents',
               initial: 'resting',
@@ -192,7 +271,7 @@ export const supervisorMachine = setup({
           description: 'Whatever ended the link, another try follows, for ever, after a capped delay.',
           entry: ['planRetry', 'logHubError'],
           exit: 'forgetRetry',
-          always: { guard: 'nodeIsDraining', target: 'closed' },
+          always: { guard: 'nodeIsStopping', target: 'closed' },
           after: { retryDelay: { target: 'linked' } },
           on: { reconnect: { target: 'linked' } },
         },

@@ -51,7 +51,12 @@ export const VIEWS: Record<string, View> = {
   node: {
     machine: supervisorMachine,
     region: 'node',
-    states: ['recovering', 'refusing', 'running', 'draining', 'stopped'],
+    states: ['recovering', 'refusing', 'running', 'degraded', 'stopping', 'stopped'],
+  },
+  degraded: {
+    machine: supervisorMachine,
+    region: 'node',
+    states: ['running', 'degraded.repairing', 'degraded.backingOff', 'degraded.awaitingLease'],
   },
   hub: {
     machine: supervisorMachine,

@@ -82,7 +82,7 @@ export class Runtime implements Node {
       ownership: leaseMs ? new Replica({ leaseMs, clock, log, feed, openTasks }) : SINGLE_NODE,
       journal: store.journal,
     }
-    this.#supervisor = new Supervisor(this.#services, store, openJournal, random)
+    this.#supervisor = new Supervisor(this.#services, { store, openJournal, random })
     this.#intake = new Intake(this.#services, this.#supervisor, settings.queueTimeoutMs)
     this.feed = this.#services.feed
     this.courier = this.#supervisor.courier

@@ -4,7 +4,8 @@ import { supervisorMachine } from '../../machines/supervisor.ts'
 import { explorerOf } from './explore.ts'
 
 const explorer = explorerOf(supervisorMachine)
-const nameOf = ({ value }: any) => JSON.stringify(value)
+const nameOf = ({ value, context }: any) =>
+  JSON.stringify([value, context.hasStoreFault, context.hasLapsedLease])
 const edges = explorer.edges({
   fromState: initialTransition(supervisorMachine, { now: () => 0, random: () => 0 })[0],
   // Each event that a present state listens to, among them the ends of its timers and invoked actors.
@@ -31,16 +32,25 @@ test('the supervisor can finish from every state', () => {
   expect(edges.map(({ state }) => nameOf(state)).filter((name) => !canFinish.has(name))).toEqual([])
 })
 
-test('the hub is never joined before the node can store a task', () => {
+test('the hub is not joined before the node can store a task, nor once a repair has failed', () => {
   const isEarly = (state: any) =>
     state.matches({ hub: 'linked' }) &&
-    (state.matches({ node: 'recovering' }) || state.matches({ node: 'refusing' }))
+    ['recovering', 'refusing', 'degraded.backingOff', 'degraded.awaitingLease'].some((down) =>
+      state.matches(`node.${down}`),
+    )
   expect(
     edges
       .map(({ nextState }) => nextState)
       .filter(isEarly)
       .map(nameOf),
   ).toEqual([])
+})
+
+test('the node never runs with a fault that it has heard of and not repaired', () => {
+  const running = edges.filter(({ nextState }) => nextState.matches({ node: 'running' }))
+  const causes = new Set(running.map(({ event }) => event.type))
+  expect(causes).not.toContain('storeFailed')
+  expect(causes).not.toContain('leaseLapsed')
 })
 
 /** The supervisor after events, each given by the start of its type. */
@@ -61,9 +71,17 @@ const BEATING = [...READY, 'after.heartbeatInterval']
 test.each([
   [['error'], 'node.refusing'],
   [['error', 'after.recoveryRetry'], 'node.recovering'],
-  [['error', 'stop'], 'node.draining'],
-  [['stop'], 'node.draining'],
+  [['error', 'stop'], 'node.stopping'],
+  [['stop'], 'node.stopping'],
   [['stop', 'error'], 'node.stopped'],
+  [['done', 'storeFailed'], 'node.degraded.repairing'],
+  [['done', 'storeFailed', 'done'], 'node.running'],
+  [['done', 'storeFailed', 'storeFailed', 'done'], 'node.degraded.backingOff'],
+  [['done', 'leaseLapsed'], 'node.degraded.awaitingLease'],
+  [['done', 'leaseLapsed', 'leaseRegained', 'done'], 'node.running'],
+  [[...READY, 'storeFailed'], 'hub.linked.ready'],
+  [[...READY, 'storeFailed', 'error'], 'hub.waiting'],
+  [[...READY, 'storeFailed', 'error', 'after.repairRetry', 'done'], 'hub.linked.connecting'],
   [['hubMisconfigured'], 'hub.misconfigured'],
   [[...LINKED, 'linkOpened', 'error'], 'hub.backingOff'],
   [[...LINKED, 'linkLost', 'reconnect'], 'hub.linked.connecting'],

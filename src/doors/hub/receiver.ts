@@ -51,7 +51,8 @@ export class Receiver {
     for (;;) {
       const refusal = await this.#submit(push).then(() => undefined, unavailable)
       if (!refusal) return
-      const mayPass = refusal.reason === 'unavailable' && node.status().state === 'running'
+      const mayPass =
+        refusal.reason === 'unavailable' && ['running', 'degraded'].includes(node.status().state)
       if (!mayPass || clock.elapsed() >= deadline) return this.#refuse(push, refusal)
       await new Promise<void>((resume) => clock.after(RETRY_MS, resume))
     }

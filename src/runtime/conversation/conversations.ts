@@ -1,12 +1,10 @@
 import type { Recorded } from '../../../machines/facts.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
-import { describeError } from '../../common/errors.ts'
 import { ConversationActor } from './actor.ts'
 import type { Serve } from '../cluster/ownership.ts'
 import type { Command } from './command.ts'
+import { Reloads } from './reloads.ts'
 import type { Services } from '../services.ts'
-
-const RECOVERY_RETRY_MS = 1000
 
 interface Asked {
   readonly command: Command
@@ -16,15 +14,15 @@ interface Asked {
 /** The conversations that are in memory. Each is loaded when it is needed, and leaves once at rest. */
 export class Conversations {
   readonly #services: Services
-  readonly #onRecovered: () => void
+  readonly #reloads: Reloads
   readonly #actors = new Map<string, ConversationActor>()
   readonly #askOwner: Serve<ConversationKey, Asked, readonly Recorded[]>
-  #cancelRetry: (() => void) | undefined
-  #drained: PromiseWithResolvers<void> | undefined
+  #stopped: PromiseWithResolvers<void> | undefined
 
-  constructor(services: Services, onRecovered: () => void) {
+  /** `onVacancy` asks for a call of `recover`. */
+  constructor(services: Services, onVacancy: () => void) {
     this.#services = services
-    this.#onRecovered = onRecovered
+    this.#reloads = new Reloads(services.clock, onVacancy)
     this.#askOwner = services.ownership.route('conversation', (key: ConversationKey, asked: Asked) =>
       this.#serve(key, asked),
     )
@@ -46,27 +44,17 @@ export class Conversations {
   /** Loads every conversation that has an open task and no owner. The same after a restart, fault or takeover. */
   async recover(): Promise<void> {
     const keys = await this.#services.journal().conversations.withOpenTasks()
-    if (this.#drained) return
-    await this.#services.ownership.adopt(keys, (key) => this.#activate(key, false).loaded)
-    this.#onRecovered()
-  }
-
-  /** As `recover`, but a failure is logged and retried. */
-  keepRecovering(): void {
-    this.recover().catch((error: unknown) => {
-      if (this.#drained) return
-      this.#services.log.error('could not recover conversations', { error: describeError(error) })
-      this.#recoverLater()
-    })
+    if (this.#stopped) return
+    await this.#services.ownership.adopt(this.#reloads.due(keys), (key) => this.#activate(key, false).loaded)
   }
 
   /** Resolves once every agent has been disposed. */
-  drain(): Promise<void> {
-    this.#drained ??= Promise.withResolvers()
-    this.#cancelRetry?.()
+  stop(): Promise<void> {
+    this.#stopped ??= Promise.withResolvers()
+    this.#reloads.stop()
     for (const actor of this.#actors.values()) actor.unload()
-    if (this.#actors.size === 0) this.#drained.resolve()
-    return this.#drained.promise
+    if (this.#actors.size === 0) this.#stopped.resolve()
+    return this.#stopped.promise
   }
 
   async #serve(key: ConversationKey, { command, isNew }: Asked): Promise<readonly Recorded[]> {
@@ -96,18 +84,11 @@ export class Conversations {
         this.#services.openTasks.remove(id)
         if (fault) this.#services.feed.interrupt(id, fault)
       }
-      if (fault) this.#recoverLater()
-      if (this.#actors.size === 0) this.#drained?.resolve()
+      if (fault && !this.#stopped) this.#reloads.noteFault(key, actor.version)
+      else this.#reloads.forget(key)
+      if (this.#actors.size === 0) this.#stopped?.resolve()
     })
     this.#actors.set(key, actor)
     return actor
-  }
-
-  #recoverLater(): void {
-    if (this.#drained) return
-    this.#cancelRetry ??= this.#services.clock.after(RECOVERY_RETRY_MS, () => {
-      this.#cancelRetry = undefined
-      this.keepRecovering()
-    })
   }
 }

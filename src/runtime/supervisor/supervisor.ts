@@ -1,6 +1,6 @@
 import { createActor, fromPromise, waitFor, type Actor } from 'xstate'
 import { Refusal } from '../../../machines/refusal.ts'
-import { supervisorMachine } from '../../../machines/supervisor.ts'
+import { supervisorMachine, type SupervisorEvent } from '../../../machines/supervisor.ts'
 import type { Clock } from '../../common/clock.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Journal } from '../../journal/journal.ts'
@@ -13,9 +13,17 @@ import { HubGateway } from './hub-gateway.ts'
 import type { Store } from './store.ts'
 
 /** dsh allows a plugin five seconds to unload. An agent that needs longer than this is left behind. */
-const DRAIN_TIMEOUT_MS = 3000
+const STOP_TIMEOUT_MS = 3000
 
-export type NodeState = 'recovering' | 'refusing' | 'running' | 'draining' | 'stopped'
+export type NodeState = 'recovering' | 'refusing' | 'running' | 'degraded' | 'stopping' | 'stopped'
+
+export interface SupervisorOptions {
+  readonly store: Store
+  readonly openJournal: () => Promise<Journal>
+  readonly random: () => number
+}
+
+const shuttingDown = () => new Refusal('unavailable', 'the node is shutting down')
 
 /** Runs the supervisor machine, and holds what it owns: the journal, conversations, deliveries and hub link. */
 export class Supervisor {
@@ -23,43 +31,45 @@ export class Supervisor {
   readonly courier: Courier
   readonly hub: HubGateway
   readonly #services: Services
-  readonly #openJournal: () => Promise<Journal>
-  readonly #actor: Actor<typeof supervisorMachine>
-  readonly #store: Store
+  readonly #options: SupervisorOptions
   readonly #connector: HubConnector
+  readonly #actor: Actor<typeof supervisorMachine>
+  #loggedProblem: string | undefined
 
-  constructor(services: Services, store: Store, openJournal: () => Promise<Journal>, random: () => number) {
+  constructor(services: Services, options: SupervisorOptions) {
     this.#services = services
-    this.#openJournal = openJournal
+    this.#options = options
     this.courier = new Courier(services)
-    this.conversations = new Conversations(services, () => this.courier.resume())
-    this.#store = store
+    this.conversations = new Conversations(services, () => this.#send({ type: 'vacancy' }))
     this.#connector = new HubConnector(services)
     const machine = supervisorMachine.provide(this.#connector.implementations).provide({
-      actors: { recover: fromPromise(() => this.#recover()), drain: fromPromise(() => this.#drain()) },
+      actors: { recover: fromPromise(() => this.#recover()), shutDown: fromPromise(() => this.#shutDown()) },
+      actions: {
+        takeUpWork: () =>
+          void this.#takeUpWork().catch((error: unknown) => this.#send({ type: 'storeFailed', error })),
+        logHealth: ({ context }) => this.#logHealth(context.problem),
+      },
     })
     const { clock } = services
     this.#actor = createActor(machine, {
       clock: asXStateClock(clock),
-      input: { now: () => clock.now(), random },
+      input: { now: () => clock.now(), random: options.random },
     })
     this.hub = new HubGateway(this.#connector, this.#actor)
   }
 
   get state(): NodeState {
-    return this.#actor.getSnapshot().value.node
+    const { node } = this.#actor.getSnapshot().value
+    return typeof node === 'string' ? node : 'degraded'
   }
 
   /** Why the node takes no work, or nothing if it does. */
   get refusal(): Refusal | undefined {
-    const {
-      value: { node },
-      context,
-    } = this.#actor.getSnapshot()
-    if (node === 'running') return this.#services.ownership.refusal
-    if (node === 'draining' || node === 'stopped')
-      return new Refusal('unavailable', 'the node is shutting down')
-    return context.problem ? unavailable(context.problem) : new Refusal('unavailable', 'the node is starting')
+    const { state } = this
+    if (state === 'running') return undefined
+    if (state === 'stopping' || state === 'stopped') return shuttingDown()
+    const { problem } = this.#actor.getSnapshot().context
+    return problem ? unavailable(problem) : new Refusal('unavailable', 'the node is starting')
   }
 
   /** Resolves once the first recovery has succeeded or failed. A failed one is retried for ever. */
@@ -74,40 +84,57 @@ export class Supervisor {
     this.hub.outbox.close()
   }
 
+  #send(event: SupervisorEvent): void {
+    if (this.#actor.getSnapshot().status === 'active') this.#actor.send(event)
+  }
+
   async #open(): Promise<Journal> {
-    const listener = { vacancy: () => this.conversations.keepRecovering(), lapsed() {}, rejoined() {} }
-    return this.#services.ownership.join(await this.#openJournal(), listener)
+    const journal = await this.#services.ownership.join(await this.#options.openJournal(), {
+      vacancy: () => this.#send({ type: 'vacancy' }),
+      lapsed: (error) => this.#send({ type: 'leaseLapsed', error }),
+      rejoined: () => this.#send({ type: 'leaseRegained' }),
+    })
+    journal.onFault((error) => this.#send({ type: 'storeFailed', error }))
+    return journal
   }
 
   async #recover(): Promise<void> {
-    try {
-      await this.#store.open(() => this.#open())
-      await this.conversations.recover()
-    } catch (error) {
-      const { problem } = this.#actor.getSnapshot().context
-      const cause = describeError(error)
-      if (cause !== describeError(problem))
-        this.#services.log.error('the node cannot take work', { error: cause })
-      throw error
-    }
+    await this.#options.store.open(() => this.#open())
+    await this.#services.journal().repair()
+    await this.#takeUpWork()
   }
 
-  async #drain(): Promise<void> {
+  /** Loads the conversations and starts the deliveries that no node is working on. */
+  async #takeUpWork(): Promise<void> {
+    await this.conversations.recover()
+    this.courier.resume()
+  }
+
+  /** An outage is logged when it begins, when its cause changes and when it ends, not at every try. */
+  #logHealth(problem: unknown): void {
+    const error = problem === undefined ? undefined : describeError(problem)
+    if (error === this.#loggedProblem) return
+    this.#loggedProblem = error
+    if (error) this.#services.log.error('the node cannot take work', { error })
+    else this.#services.log.info('the node takes work again')
+  }
+
+  async #shutDown(): Promise<void> {
     const { clock, feed, log, ownership } = this.#services
+    const { store } = this.#options
     ownership.stop()
     this.courier.stop()
     const deadline = Promise.withResolvers<void>()
-    const cancelDeadline = clock.after(DRAIN_TIMEOUT_MS, () => {
+    const cancelDeadline = clock.after(STOP_TIMEOUT_MS, () => {
       log.warn('stopping without waiting any longer for agents')
       deadline.resolve()
     })
-    const work = [this.conversations.drain(), this.#store.opening, this.#connector.received()]
+    const work = [this.conversations.stop(), store.opening, this.#connector.received()]
     await Promise.race([Promise.allSettled(work), deadline.promise])
     cancelDeadline()
 
-    const reason = new Refusal('unavailable', 'the node is shutting down')
-    feed.interruptAll(reason)
-    await this.#store.close(reason)
+    feed.interruptAll(shuttingDown())
+    await store.close(shuttingDown())
   }
 }
 

@@ -3,6 +3,7 @@ import { approvals } from './approvals.ts'
 import type { Checker } from './checker.ts'
 import { endings } from './endings.ts'
 import { handles } from './handles.ts'
+import { health } from './health.ts'
 import { hub } from './hub.ts'
 import { memory } from './memory.ts'
 import { messages } from './messages.ts'
@@ -14,7 +15,19 @@ import { subscribers } from './subscribers.ts'
 
 export type { Checker }
 
-const CHECKERS = [messages, endings, approvals, slots, handles, memory, replay, subscribers, hub, settling]
+const CHECKERS = [
+  messages,
+  endings,
+  approvals,
+  slots,
+  handles,
+  memory,
+  replay,
+  subscribers,
+  hub,
+  health,
+  settling,
+]
 
 /** The model comes last, so each checker sees an event beside the model as it was just before. */
 export function checkersFor(world: World): Checker[] {

@@ -38,6 +38,7 @@ export type Happening =
   // The store
   | { type: 'stored'; conversation: string; key: string; task?: string; fact: Recorded }
   | { type: 'storeFailed'; operation: string; tookEffect: boolean }
+  | { type: 'storeBroke' | 'storeRepaired'; node: string }
   | { type: 'outcomeLost'; operation: string }
   // Replicas
   | { type: 'replica'; node: string; change: 'frozen' | 'cut off' | 'back' }

@@ -10,6 +10,7 @@ export const MARKS = [
   'report repeated after a lost reply',
   'stream resumed',
   'append with unknown outcome',
+  'repair fails',
   'repeat after a restart',
   'question answered after a restart',
   'approval granted',
@@ -41,6 +42,7 @@ export function marksIn(events: Event[]) {
       mark('crash between commit and effect', event.operation.startsWith('append'))
     if (event.type === 'storeFailed')
       mark('append with unknown outcome', event.tookEffect && event.operation.startsWith('append'))
+    if (event.type === 'storeFailed') mark('repair fails', event.operation.startsWith('repair'))
     if (event.type === 'acknowledged') mark('repeat after a restart', wasBeforeRestart(event.message))
     if (event.type === 'prompted') mark('question answered after a restart', wasBeforeRestart(event.answers!))
     if (event.type === 'approvalDecided') mark('approval granted', event.granted)

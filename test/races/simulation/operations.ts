@@ -2,6 +2,7 @@ import type { Move, Note, Trouble } from './events.ts'
 
 const TROUBLE_OF = {
   connect: 'store',
+  repair: 'store',
   append: 'store',
   write: 'store',
   read: 'store',

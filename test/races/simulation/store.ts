@@ -1,8 +1,8 @@
 import type { Append, Journal } from '../../../src/journal/journal.ts'
 import { journalOn } from '../../../src/journal/open.ts'
-import { conversationOf, nameOfMessage, type Note } from './events.ts'
+import { conversationOf, nameOfMessage, type Move, type Note } from './events.ts'
 import { memoryDatabase } from './memory-database.ts'
-import type { Kind, Operations } from './operations.ts'
+import { SIMULATED, type Kind, type Operations } from './operations.ts'
 
 // Made once and wiped for each run: compiling the queries costs more than a whole schedule.
 export const database = memoryDatabase()
@@ -18,6 +18,7 @@ export class Store {
   /** What the hub calls each of its tasks. */
   readonly aliases = new Map<string, string>()
   readonly #names = new Map<string, string>()
+  readonly #faultListeners = new Map<string, (error: Error) => void>()
   readonly #operations: Operations
   readonly #note: Note
 
@@ -37,8 +38,11 @@ export class Store {
     const writes = new Set<Promise<unknown>>()
     const call = (kind: Kind, subject: string, perform: () => any) => {
       if (node.isDead) return new Promise<never>(() => {})
-      const fail = (tookEffect: boolean) =>
+      const fail = (tookEffect: boolean) => {
         this.#note({ type: 'storeFailed', operation: `${kind} ${subject}`, tookEffect })
+        // An error of one read may concern one record only. Any other is the store's own.
+        if (kind !== 'read' && kind !== 'repair') this.#reportFault(node.name)
+      }
       const reply = this.#operations.call({ node: node.name, kind, subject, perform, fail, isRemote: true })
       if (kind === 'append' || kind === 'write') writes.add(reply)
       return reply
@@ -57,7 +61,24 @@ export class Store {
       })
     const parts = Object.entries(journal).map(([name, part]) => [name, part && remote(part)])
     const close = () => Promise.allSettled(writes)
-    return call('connect', 'journal', () => ({ ...Object.fromEntries(parts), close }))
+    const health = {
+      onFault: (listener) => void this.#faultListeners.set(node.name, listener),
+      repair: () => call('repair', 'the store', () => this.#note({ type: 'storeRepaired', node: node.name })),
+    }
+    return call('connect', 'journal', () => ({ ...Object.fromEntries(parts), ...health, close }))
+  }
+
+  /** The lock keeper or the writer thread of a node dies between two writes. */
+  moves({ name }: { name: string }): Move[] {
+    const make = () => this.#reportFault(name)
+    return this.#faultListeners.has(name)
+      ? [{ name: 'the lock keeper dies', weight: 2, trouble: 'store', make }]
+      : []
+  }
+
+  #reportFault(node: string) {
+    this.#note({ type: 'storeBroke', node })
+    this.#faultListeners.get(node)?.(new Error(SIMULATED))
   }
 
   #subjectOf({ conversation, facts }: Append) {

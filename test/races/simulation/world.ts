@@ -80,6 +80,7 @@ export class World {
     const { node, time } = this
     const moves = [...this.operations.moves(), ...this.dsh.moves(), ...this.hub.moves(), ...node.moves()]
     if (node.isUp) {
+      moves.push(...this.store.moves(node))
       const share = node.runtime.status().state === 'running' ? 1 : 0.1
       for (const move of this.callers.moves(node)) moves.push({ ...move, weight: move.weight * share })
     } else moves.push({ name: 'start', weight: 60, make: () => this.#startNode() })
