@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import type { Event } from './events.ts'
 import { runSchedule, schedules } from './schedule.ts'
 
-const { SOAK, RACES_SEED, RACES_PATH } = process.env
+const { SOAK, RACES_SEED, RACES_PATH, RACES_COUNT } = process.env
 /** Fixed unless soaking, so that a commit passes or fails for what it changed. */
 const seed = Number(RACES_SEED ?? (SOAK ? Date.now() % 2 ** 31 : 1))
 
@@ -17,7 +17,8 @@ interface Suite {
 }
 
 export function testSchedules({ file, size, soakSize, marks, marksIn, start }: Suite) {
-  const [count, moves] = SOAK ? soakSize : size
+  const [usualCount, moves] = SOAK ? soakSize : size
+  const count = Number(RACES_COUNT ?? usualCount)
   const replay = (path: string | number) =>
     `${SOAK ? 'SOAK=1 ' : ''}RACES_SEED=${seed} RACES_PATH=${path} npm run test:file -- test/races/${file}`
 
@@ -42,6 +43,7 @@ export function testSchedules({ file, size, soakSize, marks, marksIn, start }: S
       if (RACES_PATH) return
       if (SOAK || RACES_SEED) console.log({ seed, passed, ...Object.fromEntries(hits) })
       expect(passed).toBe(count)
+      if (count < usualCount) return
       for (const [mark, times] of hits) expect(times, mark).toBeGreaterThanOrEqual(5)
     },
   )
