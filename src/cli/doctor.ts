@@ -141,7 +141,8 @@ async function checkBindings({ node, isRunning }: Connection, options: CommonOpt
   const { checked, broken } = await checkAllBindings(node)
   const depth = isRunning ? '' : '. Only a running node reads sessions to their end'
   if (broken.length === 0) return [ok(`${counted(checked, 'conversation')} checked${depth}`)]
-  return broken.map(({ conversationKey, contextId, caller, binding, problem: cause }) => {
+  return broken.map(({ conversationKey, contextId, caller, binding, problem: cause, isUnreadable }) => {
+    if (isUnreadable) return problem(`conversation ${conversationKey}: ${cause}`, RESTORE)
     const name = caller ? `${contextId} of ${callerName(caller)}` : conversationKey
     const repair =
       !binding || isUnknown(binding)

@@ -35,12 +35,16 @@ export interface Overview {
   summaries(keys: readonly ConversationKey[]): Promise<ConversationSummary[]>
   /** Pages through all conversations, in the order of their keys. */
   summariesAfter(key: ConversationKey, limit: number): Promise<ConversationSummary[]>
+  /** The keys of the same page, which can be read even if a conversation on it cannot. */
+  keysAfter(key: ConversationKey, limit: number): Promise<ConversationKey[]>
   /** A task's first and last facts, and the start of its answer; or a conversation's facts that have no task. */
   outline(subject: string): Promise<(Recorded | BulkyFact)[]>
 }
 
 export function overview(database: Database): Overview {
   const conversations = database.build.selectFrom('conversations').select(['key', 'summary'])
+  const pageAfter = (key: ConversationKey, limit: number) =>
+    conversations.where('key', '>', key).orderBy('key').limit(limit)
   const summariesFrom = async (query: typeof conversations) =>
     (await database.read(query.compile())).map((row) => ({ key: row.key, ...decodeSnapshot(row) }))
 
@@ -58,8 +62,9 @@ export function overview(database: Database): Overview {
     conversationKeys: async (contextId) =>
       (await conversationsOf(database, contextId)).map((row) => row.conversation),
     summaries: async (keys) => (keys.length > 0 ? summariesFrom(conversations.where('key', 'in', keys)) : []),
-    summariesAfter: (key, limit) =>
-      summariesFrom(conversations.where('key', '>', key).orderBy('key').limit(limit)),
+    summariesAfter: (key, limit) => summariesFrom(pageAfter(key, limit)),
+    keysAfter: async (key, limit) =>
+      (await database.read(pageAfter(key, limit).compile())).map((row) => row.key),
     outline: (subject) => outline(database, subject),
   }
 }

@@ -4,6 +4,7 @@ import { Refusal } from '../../machines/refusal.ts'
 import { isUnknown, TASK_STATES, type Binding, type Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
+import { UnreadableRecord } from '../journal/errors.ts'
 import type { ConversationSummary } from '../journal/overview.ts'
 import { conversationKey } from '../runtime/identity.ts'
 import type { Placement } from '../runtime/ports/agents.ts'
@@ -31,7 +32,11 @@ export interface ConversationRow {
 
 export interface BindingsPage {
   readonly checked: number
-  readonly broken: readonly (ConversationRow & { readonly problem: string })[]
+  readonly broken: readonly (ConversationRow & {
+    readonly problem: string
+    /** The journal's own record of it is damaged, so not even a reset can mend it. */
+    readonly isUnreadable?: true
+  })[]
   readonly next?: string
 }
 
@@ -82,18 +87,30 @@ async function rowOf(
 }
 
 async function checkBindings(core: Core, sessions: Sessions, after: ConversationKey): Promise<BindingsPage> {
-  const page = await core.journal.overview.summariesAfter(after, BINDINGS_PER_PAGE)
-  const broken = []
-  for (const conversation of page) {
-    const { binding, historyLength } = conversation
-    // A session that was never prompted is made when it is needed.
-    if (!binding || historyLength === null) continue
-    const problem = isUnknown(binding)
-      ? 'its binding file was damaged'
-      : await sessions.check(binding, historyLength).catch(describeError)
-    if (problem) broken.push({ ...(await rowOf(core, conversation)), problem })
+  const { overview, conversations } = core.journal
+  const keys = await overview.keysAfter(after, BINDINGS_PER_PAGE)
+  const broken: BindingsPage['broken'][number][] = []
+  for (const key of keys) {
+    try {
+      const conversation = await conversations.load(key)
+      const problem = conversation && (await checkBinding(sessions, conversation))
+      if (problem) broken.push({ ...(await rowOf(core, conversation)), problem })
+    } catch (error) {
+      if (!(error instanceof UnreadableRecord)) throw error
+      broken.push({ conversationKey: key, problem: describeError(error), isUnreadable: true })
+    }
   }
-  return { checked: page.length, broken, next: page[BINDINGS_PER_PAGE - 1]?.key }
+  return { checked: keys.length, broken, next: keys[BINDINGS_PER_PAGE - 1] }
+}
+
+async function checkBinding(
+  sessions: Sessions,
+  { binding, historyLength }: ConversationSummary,
+): Promise<string | undefined> {
+  // A session that was never prompted is made when it is needed.
+  if (!binding || historyLength === null) return undefined
+  if (isUnknown(binding)) return 'its binding file was damaged'
+  return sessions.check(binding, historyLength).catch(describeError)
 }
 
 /** The new session runs where a new conversation would, unless its caller chose the workspace. */
