@@ -14,6 +14,13 @@ export function historyUnavailable(cause: string): Failure {
 
 export const NODE_RESTARTED: Failure = { code: 'NODE_RESTARTED', message: 'node restarted' }
 
+export const NODE_RESTORED: Failure = {
+  code: 'NODE_RESTORED',
+  message:
+    'the node was restored from a backup that was made while this task was open. ' +
+    'The task may have run since, so check before sending it again',
+}
+
 export const QUEUE_TIMEOUT: Failure = {
   code: 'QUEUE_TIMEOUT',
   message: 'no slot became free in time, so nothing was run',

@@ -47,6 +47,10 @@ export function addRepairCommands(program: Command): void {
     "copy the journal, then dsh's sessions, into a new directory",
   )
 
+  define(program, 'restore <directory>', async () => (await import('./restore.ts')).restore).description(
+    "put a backup into a stopped node's home, and end the tasks that were open in it",
+  )
+
   define(program, 'move', async () => (await import('./move.ts')).move).description(
     "move a stopped node's journal and sessions into the PostgreSQL database at $A2A_NODE_STORE_SECRET_URL",
   )

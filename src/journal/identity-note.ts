@@ -1,21 +1,46 @@
 /** The journal's id, noted outside the data directory so that a lost journal cannot pass for a first start. */
 import { existsSync } from 'node:fs'
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
+import { nanoid } from 'nanoid'
 import { JournalUnusable } from './errors.ts'
+import type { Schema } from './schema.ts'
 
 const NOTE_FILE = 'a2a-node.journal-id'
+/** A file of its own, which the backups of format 1 lack, and so do not overwrite when they are copied back. */
+const FORMAT_FILE = 'a2a-node.journal-format'
 
-export async function readNotedId(dshHome: string): Promise<string | undefined> {
-  const path = join(dshHome, NOTE_FILE)
+type Header = Schema['journal']
+
+export function readNotedId(dshHome: string): Promise<string | undefined> {
+  return read(join(dshHome, NOTE_FILE))
+}
+
+/** The format that the journal with this id had when this home last opened it, or 0. */
+export async function readNotedFormat(dshHome: string, id: string): Promise<number> {
+  const [notedId, format] = (await read(join(dshHome, FORMAT_FILE)))?.split(' ') ?? []
+  return notedId === id ? Number(format) : 0
+}
+
+export function noteId(dshHome: string, id: string): Promise<void> {
+  return write(join(dshHome, NOTE_FILE), id)
+}
+
+export async function noteJournal(dshHome: string, { id, format }: Header): Promise<void> {
+  await noteId(dshHome, id)
+  await write(join(dshHome, FORMAT_FILE), `${id} ${format}`)
+}
+
+async function read(path: string): Promise<string | undefined> {
   return existsSync(path) ? (await readFile(path, 'utf8')).trim() : undefined
 }
 
-export async function noteId(dshHome: string, id: string): Promise<void> {
-  const path = join(dshHome, NOTE_FILE)
-  await mkdir(dshHome, { recursive: true })
-  await writeFile(`${path}.new`, `${id}\n`, { flush: true })
-  await rename(`${path}.new`, path)
+async function write(path: string, line: string): Promise<void> {
+  if ((await read(path)) === line) return
+  const draft = `${path}.${nanoid()}`
+  await mkdir(dirname(path), { recursive: true })
+  await writeFile(draft, `${line}\n`, { flush: true })
+  await rename(draft, path)
 }
 
 export function lostJournal(found: 'missing' | 'another'): JournalUnusable {

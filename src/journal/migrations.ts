@@ -110,6 +110,7 @@ export const MIGRATIONS: readonly Migration[] = [
   (db) => [
     // Format 2.
     ...createProbeTable(db),
+    db.schema.createTable('original').addColumn('id', 'integer', key),
   ],
 ]
 

@@ -1,17 +1,19 @@
 import { nanoid } from 'nanoid'
+import type { TaskId } from '../../machines/ids.ts'
 import { clusterStore } from './cluster.ts'
 import { conversationStore } from './conversations.ts'
-import type { Database, SharedDatabase } from './database.ts'
+import type { Database, SharedDatabase, Statement } from './database.ts'
 import { deliveryStore } from './deliveries.ts'
 import { JournalUnusable } from './errors.ts'
 import { GroupCommit } from './group-commit.ts'
-import { lostJournal, noteId, readNotedId } from './identity-note.ts'
+import { lostJournal, noteJournal, readNotedFormat, readNotedId } from './identity-note.ts'
 import type { Journal } from './journal.ts'
 import { FORMAT, MIGRATIONS } from './migrations.ts'
 import { overview } from './overview.ts'
 import { peerConversationStore } from './peer-conversations.ts'
 import { openPostgres } from './postgres/database.ts'
 import { pruner } from './pruning.ts'
+import { adoptCopy, markAsCopy, markAsOriginal } from './restored.ts'
 import type { Schema } from './schema.ts'
 import { hasJournalFile, openSqlite } from './sqlite/database.ts'
 import { taskStore } from './tasks.ts'
@@ -27,19 +29,43 @@ const NOT_MOVED =
   'store.url is set, but the data directory still holds a journal. Stop the node and run `dsh-a2a-node move`, ' +
   'or give the replica a new home'
 
-/** Locks, checks and migrates the journal. Whatever it refuses, it leaves as it found it. */
-export async function openJournal({ dataDirectory, dshHome, store }: JournalLocation): Promise<Journal> {
+type Header = Schema['journal']
+
+/** The first format whose backups are marked. */
+const FIRST_MARKED_FORMAT = 2
+
+/**
+ * Locks, checks and migrates the journal. Whatever it refuses, it leaves as it found it.
+ * If the journal is a backup's copy, its open tasks are ended first.
+ */
+export async function openJournal(location: JournalLocation): Promise<Journal> {
+  return (await open(location, false)).journal
+}
+
+/** Opens and closes a journal that is known to come from a backup, even one that is not marked as such. */
+export async function adoptBackup(location: JournalLocation): Promise<{ header: Header; ended: TaskId[] }> {
+  const { journal, ...adopted } = await open(location, true)
+  await journal.close()
+  return adopted
+}
+
+async function open({ dataDirectory, dshHome, store }: JournalLocation, isBackup: boolean) {
   const notedId = await readNotedId(dshHome)
   const hasFile = hasJournalFile(dataDirectory)
   if (notedId !== undefined && !store?.url && !hasFile) throw lostJournal('missing')
   if (store?.url && hasFile) throw new JournalUnusable(NOT_MOVED)
   const database = store?.url ? openPostgres(store.url) : await openSqlite(dataDirectory)
   try {
-    const header = await readHeader(database)
-    if (notedId !== undefined && notedId !== header?.id) throw lostJournal(header ? 'another' : 'missing')
-    const id = await migrate(database, header)
-    if (notedId === undefined) await noteId(dshHome, id)
-    return journalOn(database)
+    const found = await readHeader(database)
+    if (notedId !== undefined && notedId !== found?.id) throw lostJournal(found ? 'another' : 'missing')
+    // A journal that has gone back to an earlier format can only be a backup.
+    const isCopy =
+      isBackup || (found !== undefined && found.format < (await readNotedFormat(dshHome, found.id)))
+    const header = { id: await migrate(database, isCopy, found), format: FORMAT }
+    if (isBackup) await database.commit([markAsCopy(database)])
+    await noteJournal(dshHome, header)
+    const journal = journalOn(database)
+    return { journal, header, ended: await adoptCopy(database, journal.conversations) }
   } catch (error) {
     await database.close()
     throw error
@@ -65,13 +91,17 @@ export function journalOn(database: Database | SharedDatabase): Journal {
   }
 }
 
-async function readHeader(database: Database): Promise<Schema['journal'] | undefined> {
+async function readHeader(database: Database): Promise<Header | undefined> {
   if (!(await database.hasTable('journal'))) return undefined
   const [header] = await database.read(database.build.selectFrom('journal').selectAll().compile())
   return header
 }
 
-async function migrate(database: Database, { id, format } = { id: nanoid(), format: 0 }): Promise<string> {
+async function migrate(
+  database: Database,
+  isCopy: boolean,
+  { id, format } = { id: nanoid(), format: 0 },
+): Promise<string> {
   if (format > FORMAT) {
     throw new JournalUnusable(
       `the journal has format ${format}, from a newer dsh-a2a-node; this one reads up to format ${FORMAT}. Upgrade it`,
@@ -83,9 +113,10 @@ async function migrate(database: Database, { id, format } = { id: nanoid(), form
     ...MIGRATIONS.slice(format).flatMap((migration) => migration(build)),
     build.deleteFrom('journal'),
     build.insertInto('journal').values({ id, format: FORMAT }),
-  ]
+  ].map((step): Statement => step.compile())
+  if (format < FIRST_MARKED_FORMAT && !isCopy) steps.push(markAsOriginal(database))
   try {
-    await database.commit(steps.map((step) => step.compile()))
+    await database.commit(steps)
     return id
   } catch (error) {
     // Of two replicas that migrate at once, the second fails on the tables of the first.

@@ -45,6 +45,8 @@ export interface Schema {
   }
   /** `body` is JSON: where the session's conversation with the peer stands. */
   peer_conversations: { session_id: string; peer: string; body: string }
+  /** It has one row, which a backup lacks. */
+  original: { id: 1 }
   /** Written only to prove that writes work. */
   write_probe: { filler: string }
   /** These three stay empty on a single node. */

@@ -4,6 +4,7 @@
  */
 import { writeFileSync } from 'node:fs'
 import { FORMAT } from '../../src/journal/migrations.ts'
+import { markAsOriginal } from '../../src/journal/restored.ts'
 import { Run } from '../races/simulation/run.ts'
 import { database } from '../races/simulation/store.ts'
 import { contentsOf } from './fixture.ts'
@@ -23,6 +24,8 @@ for (const move of MOVES)
   await (run.makeNamed(move) ?? Promise.reject(new Error(`"${move}" is not possible`)))
 const { node, store, keyOf } = run.world
 await node.runtime.importBinding('imported', { sessionId: 'older', cwd: '/work', presetId: 'standard' })
+
+await database.commit([markAsOriginal(database)])
 
 const query = (sql: string) => database.read({ sql, parameters: [] })
 const literal = (value: unknown) =>

@@ -42,6 +42,7 @@ export function openPostgres(url: string): SharedDatabase {
   const pools = [reads, commits, changes, urgent]
   const notices = new PostgresNotices(url)
   const faults = new Faults()
+  let closed: Promise<unknown> | undefined
   const read: Database['read'] = (statement) => run(reads, statement).catch(faults.rethrow)
   return {
     build,
@@ -59,7 +60,7 @@ export function openPostgres(url: string): SharedDatabase {
     },
     async close() {
       faults.clear()
-      await Promise.all([...pools.map((pool) => pool.end()), notices.close()])
+      await (closed ??= Promise.all([...pools.map((pool) => pool.end()), notices.close()]))
     },
   }
 }

@@ -9,6 +9,7 @@ import { JournalUnusable } from '../errors.ts'
 import { Faults } from '../faults.ts'
 import type { Schema } from '../schema.ts'
 import { probeText } from '../write-probe.ts'
+import { DirectoryLock } from './lock.ts'
 import { WriteAccess } from './write-access.ts'
 
 export const JOURNAL_FILE = 'journal.sqlite'
@@ -54,8 +55,7 @@ function explain(error: unknown): never {
 export async function openSqlite(directory: string): Promise<Database> {
   await using opened = new AsyncDisposableStack()
   try {
-    await mkdir(directory, { recursive: true })
-    await chmod(directory, 0o700)
+    await makePrivate(directory)
     const path = join(directory, JOURNAL_FILE)
     const faults = new Faults()
     const check = () => hasJournalFile(directory) && readEachTable(path)
@@ -77,6 +77,18 @@ export async function openSqlite(directory: string): Promise<Database> {
   } catch (error) {
     return explain(error)
   }
+}
+
+/** Keeps every node out of the data directory, whatever state its journal is in. */
+export function lockDataDirectory(directory: string): Promise<AsyncDisposable> {
+  return makePrivate(directory)
+    .then(() => DirectoryLock.take(directory))
+    .catch(explain)
+}
+
+async function makePrivate(directory: string): Promise<void> {
+  await mkdir(directory, { recursive: true })
+  await chmod(directory, 0o700)
 }
 
 /** The write-ahead log reuses its space, so only a new file shows that the disk has room. */

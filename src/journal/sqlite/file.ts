@@ -1,6 +1,7 @@
-/** The journal's file as a whole. These only read it, so they are safe beside a running node. */
+/** The journal's file as a whole. Reading it is safe beside a running node. */
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
+import { ORIGINAL_TABLE } from '../restored.ts'
 import { JOURNAL_FILE } from './database.ts'
 
 const open = (directory: string) =>
@@ -10,6 +11,12 @@ const open = (directory: string) =>
 export function copyJournal(fromDirectory: string, toDirectory: string): void {
   using journal = open(fromDirectory)
   journal.prepare('vacuum into ?').run(join(toDirectory, JOURNAL_FILE))
+}
+
+/** Marks a copy in the current format, which nothing has open, as a backup. */
+export function markBackup(directory: string): void {
+  using copy = new DatabaseSync(join(directory, JOURNAL_FILE))
+  copy.exec(`delete from ${ORIGINAL_TABLE}`)
 }
 
 /** The first damage that SQLite finds. It reads every page. */
