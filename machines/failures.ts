@@ -40,3 +40,17 @@ export const AGENT_UNAVAILABLE: Failure = {
   code: 'AGENT_UNAVAILABLE',
   message: "the agent could not be started. The node's log has the cause",
 }
+
+export function agentUnavailable(cause: string): Failure {
+  return { code: AGENT_UNAVAILABLE.code, message: `the agent could not be started: ${cause}` }
+}
+
+const UNRESPONSIVE_REMEDY = 'The conversation works again once it does, or once the node is restarted'
+
+export const AGENT_NEVER_OPENED = agentUnavailable(
+  `dsh has not finished opening it in time. ${UNRESPONSIVE_REMEDY}`,
+)
+
+export const AGENT_NEVER_CLOSED = agentUnavailable(
+  `dsh has not finished closing the previous one in time. ${UNRESPONSIVE_REMEDY}`,
+)

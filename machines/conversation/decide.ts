@@ -9,7 +9,7 @@
  */
 import type { Conversation } from '../conversation.ts'
 import type { Recorded } from '../facts.ts'
-import type { Effect } from './effects.ts'
+import { isAwaited, issue, NOTHING_AWAITED, type Issued } from './awaited.ts'
 import type { Context, Event, Rules } from './events.ts'
 import { canonical, travel, type State } from './routes.ts'
 
@@ -21,34 +21,48 @@ export interface Snapshot {
 export interface Decision {
   readonly facts: readonly Recorded[]
   readonly snapshot: Snapshot
-  readonly effects: readonly Effect[]
+  readonly effects: readonly Issued[]
 }
 
-const AT_REST = canonical({ task: 'idle', agent: 'cold' })
+const LOADED = canonical({ task: 'loaded', agent: 'cold' })
 
-/** The machine at rest over a stored conversation. If that has open tasks, the first event must be `recover`. */
+/** The machine over a stored conversation. It starts nothing until it is sent `recover`. */
 export function load(conversation: Conversation, rules: Rules): Snapshot {
-  return { value: AT_REST, context: { rules, conversation, unsaved: [], slotTakenAt: 0, turn: undefined } }
+  const context: Context = {
+    rules,
+    conversation,
+    unsaved: [],
+    awaited: NOTHING_AWAITED,
+    turnClockZero: undefined,
+    failedOpens: 0,
+    isUnloading: false,
+    turn: undefined,
+  }
+  return { value: LOADED, context }
 }
 
 export function decide(before: Snapshot, event: Event): Decision {
+  const effectId = 'effectId' in event ? event.effectId : undefined
+  if (effectId !== undefined && !isAwaited(before.context.awaited, effectId))
+    return { facts: [], snapshot: before, effects: [] }
   const { value, context, effects } = travel(before.value, before.context, event)
-  const facts = context.unsaved
+  const [awaited, issued] = issue(context.awaited, effects)
   return {
-    facts,
-    snapshot: { value, context: facts.length === 0 ? context : { ...context, unsaved: [] } },
-    effects,
+    facts: context.unsaved,
+    snapshot: { value, context: { ...context, unsaved: [], awaited } },
+    effects: issued,
   }
 }
 
 /** Nothing is held and nothing is awaited, so the conversation can leave memory. */
 export function isAtRest({ value: { task, agent } }: Snapshot): boolean {
-  return (task === 'idle' || task === 'suspended') && (agent === 'cold' || agent === 'historyUnavailable')
+  const hasNoWork = task === 'loaded' || task === 'idle' || task === 'suspended'
+  return hasNoWork && (agent === 'cold' || agent === 'historyUnavailable')
 }
 
 export type Residency = 'none' | 'needed' | 'evictable'
 
 export function agentResidency({ value: { agent } }: Snapshot): Residency {
-  if (typeof agent === 'string') return 'none'
+  if (typeof agent === 'string' || 'unresponsive' in agent) return 'none'
   return 'live' in agent && agent.live === 'idle' ? 'evictable' : 'needed'
 }

@@ -3,6 +3,8 @@ import { assertEvent } from 'xstate'
 import { applyFact } from '../conversation.ts'
 import type { Fact, Recorded, TaskEnded } from '../facts.ts'
 import {
+  AGENT_NEVER_CLOSED,
+  AGENT_NEVER_OPENED,
   historyUnavailable,
   INPUT_TIMEOUT,
   NODE_RESTARTED,
@@ -11,8 +13,8 @@ import {
 } from '../failures.ts'
 import type { TurnOutcome } from '../turn.ts'
 import type { InputRequest, Usage } from '../vocabulary.ts'
-import type { Context, Step } from './events.ts'
-import { currentTask } from './guards.ts'
+import type { Context, HeldTurn, Step } from './events.ts'
+import { currentTask, workedMs } from './guards.ts'
 
 type Decide = (step: Step) => Partial<Context>
 
@@ -44,12 +46,12 @@ function end(context: Context, ending: Ending): Fact[] {
 const endAs = (ending: Ending) => record(({ context }) => end(context, ending))
 
 /** Parks the current task, and tells those behind it what they wait for. */
-function park({ context, event }: Step, request: InputRequest, usage?: Usage): Fact[] {
-  const { id, workedMs } = currentTask(context)
+function park(step: Step, request: InputRequest, usage?: Usage): Fact[] {
+  const { context } = step
+  const { id } = currentTask(context)
   const held = context.conversation.tasks.filter((task) => task.id !== id && task.heldByTaskId !== id)
-  const worked = Math.round(workedMs + event.elapsed - (context.slotTakenAt ?? event.elapsed))
   return [
-    { type: 'inputRequested', taskId: id, request, workedMs: worked, usage },
+    { type: 'inputRequested', taskId: id, request, workedMs: workedMs(step), usage },
     ...held.map((task): Fact => ({ type: 'taskHeld', taskId: task.id, byTaskId: id })),
   ]
 }
@@ -67,6 +69,13 @@ function concludeTurn(step: Step, outcome: TurnOutcome): Fact[] {
       return end(step.context, { state: 'failed', failure: outcome.failure, usage })
     case 'interrupted':
       return end(step.context, { state: 'failed', failure: NODE_RESTARTED, usage })
+  }
+}
+
+function changeTurn(change: (turn: HeldTurn, step: Step) => Partial<HeldTurn>): Decide {
+  return (step) => {
+    const { turn } = step.context
+    return { turn: turn && { ...turn, ...change(turn, step) } }
   }
 }
 
@@ -93,10 +102,20 @@ export const decisions = {
     return [{ type: 'sessionBound', binding: event.binding, cause: event.type }]
   }),
 
-  takeSlot: ({ event }) => ({ slotTakenAt: event.elapsed }),
-  pauseTurnClock: () => ({ slotTakenAt: undefined }),
+  countFailedOpen: ({ context }) => ({ failedOpens: context.failedOpens + 1 }),
+  forgetFailedOpens: () => ({ failedOpens: 0 }),
+  noteUnloading: () => ({ isUnloading: true }),
+
+  resumeTurnClock: ({ context, event }) => ({ turnClockZero: event.elapsed - currentTask(context).workedMs }),
+  haltTurnClock: () => ({ turnClockZero: undefined }),
   startWork: record(({ context }) => [{ type: 'workStarted', taskId: currentTask(context).id }]),
-  noteTurn: ({ context }) => ({ turn: { taskId: currentTask(context).id } }),
+  noteTurn: ({ context }) => ({ turn: { taskId: currentTask(context).id, openPeerCalls: 0, lastWaitId: 0 } }),
+  noteWait: changeTurn((_turn, { event }) => {
+    assertEvent(event, ['approvalRequested', 'peerAnswered'])
+    return { lastWaitId: event.waitId }
+  }),
+  notePeerCall: changeTurn((turn) => ({ openPeerCalls: turn.openPeerCalls + 1 })),
+  notePeerAnswer: changeTurn((turn) => ({ openPeerCalls: turn.openPeerCalls - 1 })),
 
   storeOutput: record(({ context, event }) => {
     assertEvent(event, 'output')
@@ -114,11 +133,11 @@ export const decisions = {
   }),
   resolveInput: record(({ context }) => [{ type: 'inputResolved', taskId: currentTask(context).id }]),
 
-  noteTurnEnd: ({ context: { turn }, event }) => {
+  noteTurnEnd: changeTurn((_turn, { event }) => {
     assertEvent(event, 'turnEnded')
-    return { turn: turn && { ...turn, end: event.end } }
-  },
-  noteAgentLost: ({ context: { turn } }) => ({ turn: turn && { ...turn, agentIsLost: true } }),
+    return { end: event.end }
+  }),
+  noteAgentLost: changeTurn(() => ({ agentIsLost: true })),
   forgetTurn: () => ({ turn: undefined }),
 
   saveHistoryLength: record(({ context: { turn }, event }) => {
@@ -144,6 +163,8 @@ export const decisions = {
   failUnanswered: endAs({ state: 'failed', failure: INPUT_TIMEOUT }),
   failInterrupted: endAs({ state: 'failed', failure: NODE_RESTARTED }),
   failUnflushed: endAs({ state: 'failed', failure: historyUnavailable('the session could not be saved') }),
+  failNeverOpened: endAs({ state: 'failed', failure: AGENT_NEVER_OPENED }),
+  failNeverClosed: endAs({ state: 'failed', failure: AGENT_NEVER_CLOSED }),
   failWithoutAgent: record(({ context, event }) => {
     assertEvent(event, 'agentUnavailable')
     return end(context, { state: 'failed', failure: event.failure })

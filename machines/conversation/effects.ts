@@ -1,13 +1,18 @@
 /** The actions that ask something of the runtime. Each only describes its effect; none performs it. */
+import { delayAfter, type Backoff } from '../backoff.ts'
 import type { OpenTask } from '../conversation.ts'
 import { grantsApproval } from '../input.ts'
 import { Refusal, stillOpen, taskNotFound, wrongState } from '../refusal.ts'
 import type { Binding } from '../vocabulary.ts'
 import type { Step, Timeout } from './events.ts'
-import { currentTask } from './guards.ts'
+import { currentTask, workedMs } from './guards.ts'
 
 /** How long a turn may take to stop and flush before its agent is disposed regardless. */
 const SETTLE_TIMEOUT_MS = 30_000
+/** How long dsh may take to open an agent, and to close one, before the conversation's tasks fail for it. */
+const OPEN_TIMEOUT_MS = 60_000
+const CLOSE_TIMEOUT_MS = 30_000
+const RETRY: Backoff = { firstMs: 250, longestMs: 5000 }
 
 /** Each region has one timer. Setting it replaces the one before. */
 export type Timer = 'task' | 'agent'
@@ -27,10 +32,14 @@ export type Effect =
     }
   | { readonly type: 'runTurn'; readonly task: OpenTask }
   | { readonly type: 'decideApproval'; readonly granted: boolean }
-  | { readonly type: 'continueTurn' }
+  /** Ends the agent's waits, up to this one. */
+  | { readonly type: 'continueTurn'; readonly lastWaitId: number }
   | { readonly type: 'stopTurn' }
   | { readonly type: 'flushSession' }
   | { readonly type: 'disposeAgent' }
+  | { readonly type: 'abandonAgent' }
+
+export type EffectOf<Type extends Effect['type']> = Extract<Effect, { type: Type }>
 
 const setTimer = (timer: Timer, timeout: Timeout, ms: number): Effect => ({
   type: 'setTimer',
@@ -40,6 +49,12 @@ const setTimer = (timer: Timer, timeout: Timeout, ms: number): Effect => ({
 })
 const refuse = (refusal: Refusal): Effect => ({ type: 'refuse', refusal })
 const clamp = (ms: number, most: number) => Math.min(Math.max(ms, 0), most)
+
+/** A task that has had a slot before is never rejected for want of one. */
+function hasRun({ context }: Step): boolean {
+  const task = currentTask(context)
+  return task.turnOpen || task.request !== undefined || context.failedOpens > 0
+}
 
 function whyNotAnswerable({ context, event }: Step): Refusal {
   const task = context.conversation.tasks.find(({ id }) => event.type === 'answer' && id === event.taskId)
@@ -56,23 +71,19 @@ export const effects = {
   },
   refuseAnswer: (step) => refuse(whyNotAnswerable(step)),
   refuseReset: () => refuse(stillOpen()),
+  refuseWhileLoading: () =>
+    refuse(new Refusal('unavailable', 'the conversation is not running yet: try again')),
   refuseWhileSuspended: () =>
     refuse(new Refusal('unavailable', 'the conversation is being unloaded: try again')),
 
-  startQueueClock: ({ context }) => {
-    const { request, queueTimeoutMs } = currentTask(context)
-    // An answered task has already run, so it must never be rejected.
-    if (request || queueTimeoutMs === null) return { type: 'clearTimer', timer: 'task' }
+  startQueueClock: (step) => {
+    const { queueTimeoutMs } = currentTask(step.context)
+    if (hasRun(step) || queueTimeoutMs === null) return { type: 'clearTimer', timer: 'task' }
     return setTimer('task', 'queueTimedOut', queueTimeoutMs)
   },
-  startTurnClock: ({ context }) => {
-    const { turnTimeoutMs } = context.rules
-    return setTimer(
-      'task',
-      'turnTimedOut',
-      clamp(turnTimeoutMs - currentTask(context).workedMs, turnTimeoutMs),
-    )
-  },
+  startRetryClock: ({ context }) => setTimer('task', 'retryDue', delayAfter(context.failedOpens, RETRY)),
+  startTurnClock: (step) =>
+    setTimer('task', 'turnTimedOut', Math.max(step.context.rules.turnTimeoutMs - workedMs(step), 0)),
   startInputClock: ({ context, event }) => {
     const { inputTimeoutMs } = context.rules
     const waitedMs = event.at - (currentTask(context).parkedAt ?? event.at)
@@ -81,12 +92,14 @@ export const effects = {
   stopTaskClock: () => ({ type: 'clearTimer', timer: 'task' }),
   startIdleClock: ({ context }) => setTimer('agent', 'evict', context.rules.idleTtlMs),
   startSettleClock: () => setTimer('agent', 'settleTimedOut', SETTLE_TIMEOUT_MS),
+  startOpenClock: () => setTimer('agent', 'openTimedOut', OPEN_TIMEOUT_MS),
+  startCloseClock: ({ context }) =>
+    context.isUnloading
+      ? { type: 'clearTimer', timer: 'agent' }
+      : setTimer('agent', 'closeTimedOut', CLOSE_TIMEOUT_MS),
   stopAgentClock: () => ({ type: 'clearTimer', timer: 'agent' }),
 
-  requestSlot: ({ context }) => {
-    const task = currentTask(context)
-    return { type: 'requestSlot', task, hasRun: task.turnOpen || task.request !== undefined }
-  },
+  requestSlot: (step) => ({ type: 'requestSlot', task: currentTask(step.context), hasRun: hasRun(step) }),
   releaseSlot: () => ({ type: 'releaseSlot' }),
 
   openAgent: ({ context }) => {
@@ -99,8 +112,9 @@ export const effects = {
     type: 'decideApproval',
     granted: event.type === 'answer' && grantsApproval(event.message),
   }),
-  continueTurn: () => ({ type: 'continueTurn' }),
+  continueTurn: ({ context }) => ({ type: 'continueTurn', lastWaitId: context.turn?.lastWaitId ?? 0 }),
   stopTurn: () => ({ type: 'stopTurn' }),
   flushSession: () => ({ type: 'flushSession' }),
   disposeAgent: () => ({ type: 'disposeAgent' }),
+  abandonAgent: () => ({ type: 'abandonAgent' }),
 } satisfies Record<string, (step: Step) => Effect>

@@ -4,6 +4,7 @@ import type { AnswerWritten, ArtifactPublished, Recorded, TaskAccepted, ToolCall
 import type { TaskId } from '../ids.ts'
 import type { TurnOutcome } from '../turn.ts'
 import type { ApprovalRequest, Binding, Failure, Message } from '../vocabulary.ts'
+import type { Awaited } from './awaited.ts'
 
 export interface Rules {
   readonly turnTimeoutMs: number
@@ -18,10 +19,24 @@ export interface Context {
   readonly conversation: Conversation
   /** The facts of the step under way, already applied to `conversation`. */
   readonly unsaved: readonly Recorded[]
-  /** When the current task last took a slot, on the clock that never jumps. Unset during an approval. */
-  readonly slotTakenAt: number | undefined
-  /** The turn that the agent has not yet let go of. Its task may have ended already. */
-  readonly turn?: { readonly taskId: TaskId; readonly end?: TurnEnd; readonly agentIsLost?: boolean }
+  readonly awaited: Awaited
+  /** When the current task would have begun had it never waited, on the clock that never jumps. Set while it works. */
+  readonly turnClockZero: number | undefined
+  /** How often in a row the current task's agent has failed to open for a passing reason. */
+  readonly failedOpens: number
+  /** No timer may be set any more, since it would outlive the plugin. */
+  readonly isUnloading: boolean
+  readonly turn?: HeldTurn
+}
+
+/** The turn that the agent has not yet let go of. Its task may have ended already. */
+export interface HeldTurn {
+  readonly taskId: TaskId
+  readonly openPeerCalls: number
+  /** The latest of the waits that the agent has reported. Their ids count up from 1. */
+  readonly lastWaitId: number
+  readonly end?: TurnEnd
+  readonly agentIsLost?: boolean
 }
 
 export type AnswerText = Omit<AnswerWritten, 'taskId'>
@@ -52,10 +67,18 @@ export type Request =
   | { readonly type: 'import'; readonly binding: Binding }
   | { readonly type: 'reset'; readonly binding: Binding }
 
-export type Timeout = 'queueTimedOut' | 'turnTimedOut' | 'inputTimedOut' | 'settleTimedOut' | 'evict'
+export type Timeout =
+  | 'queueTimedOut'
+  | 'turnTimedOut'
+  | 'inputTimedOut'
+  | 'retryDue'
+  | 'openTimedOut'
+  | 'settleTimedOut'
+  | 'closeTimedOut'
+  | 'evict'
 
-/** Reported by the runtime: mostly the outcome of an effect. */
-export type Report =
+/** Reported by the runtime. The outcome of an effect quotes that effect's id. */
+export type Report = { readonly effectId?: number } & (
   | { readonly type: 'recover' }
   | { readonly type: 'unload' }
   /** Another replica may take the conversation over at any moment. */
@@ -63,17 +86,18 @@ export type Report =
   | { readonly type: Timeout }
   | { readonly type: 'slotGranted' }
   | { readonly type: 'agentOpened' }
-  | { readonly type: 'agentUnavailable'; readonly failure: Failure }
+  | { readonly type: 'agentUnavailable'; readonly failure: Failure; readonly isTemporary: boolean }
   | { readonly type: 'agentLost' }
   | { readonly type: 'agentDisposed' }
   | { readonly type: 'output'; readonly output: Output }
-  | { readonly type: 'approvalRequested'; readonly request: ApprovalRequest }
+  | { readonly type: 'approvalRequested'; readonly request: ApprovalRequest; readonly waitId: number }
   | { readonly type: 'approvalWithdrawn' }
   | { readonly type: 'peerCalled' }
-  | { readonly type: 'peerAnswered' }
+  | { readonly type: 'peerAnswered'; readonly waitId: number }
   | { readonly type: 'turnEnded'; readonly end: TurnEnd }
   | { readonly type: 'flushed'; readonly length: number }
   | { readonly type: 'flushFailed' }
+)
 
 /** The machine reads no clock, so each event brings the time: `at` may jump, `elapsed` never does. */
 export type Event = (Request | Report) & { readonly at: number; readonly elapsed: number }

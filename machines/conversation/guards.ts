@@ -5,11 +5,22 @@ import { HISTORY_UNAVAILABLE } from '../failures.ts'
 import { isUnknown } from '../vocabulary.ts'
 import type { Context, Step } from './events.ts'
 
+/** With the longest back-off, about ten minutes. */
+const MAX_FAILED_OPENS = 120
+
 /** The head of the queue, in a state that has one. */
 export function currentTask({ conversation }: Context): OpenTask {
   const [task] = conversation.tasks
   if (!task) throw new Error('the machine needs a current task, but the queue is empty')
   return task
+}
+
+/** How much of the turn timeout the current task has used. */
+export function workedMs({ context, event }: Step): number {
+  const { turnClockZero } = context
+  return turnClockZero === undefined
+    ? currentTask(context).workedMs
+    : Math.round(event.elapsed - turnClockZero)
 }
 
 const head = ({ context }: Step) => context.conversation.tasks[0]
@@ -28,8 +39,11 @@ function hasRunnableWork(step: Step): boolean {
 
 const agentHasSettled = ({ context }: Step) => context.turn === undefined
 
+const openPeerCalls = ({ context }: Step) => context.turn?.openPeerCalls ?? 0
+
 export const guards = {
   hasTask,
+  hasNoTask: (step: Step) => !hasTask(step),
   hasRunnableWork,
   hasNoRunnableWork: (step: Step) => !hasRunnableWork(step),
   wasMidTurn: (step: Step) => head(step)?.turnOpen === true,
@@ -51,6 +65,10 @@ export const guards = {
 
   turnIsCurrent,
   currentTurnAsked: (step: Step) => turnIsCurrent(step) && step.context.turn?.end?.outcome.kind === 'asked',
+  turnWaitsOnPeer: (step: Step) => turnIsCurrent(step) && openPeerCalls(step) > 0,
+  isLastPeerCall: (step: Step) => openPeerCalls(step) === 1,
+  mayRetryOpen: ({ context, event }: Step) =>
+    event.type === 'agentUnavailable' && event.isTemporary && context.failedOpens < MAX_FAILED_OPENS,
   wasInterrupted,
   currentTurnWasInterrupted: (step: Step) => turnIsCurrent(step) && wasInterrupted(step),
   historyIsAtFault: ({ event }: Step) =>
@@ -63,9 +81,11 @@ export const guards = {
 /** Each region follows the other through these. */
 export const regionGuards = {
   taskNeedsAgent: stateIn({ task: { submitted: 'waitingForAgent' } }),
-  taskIsIdle: stateIn({ task: 'idle' }),
   taskIsWorking: stateIn({ task: 'working' }),
   taskHasEnded: stateIn({ task: 'terminal' }),
+  taskIsSuspended: stateIn({ task: 'suspended' }),
   agentIsOpening: stateIn({ agent: 'opening' }),
+  agentNeverOpened: stateIn({ agent: { unresponsive: 'opening' } }),
+  agentNeverClosed: stateIn({ agent: { unresponsive: 'closing' } }),
   agentIsReady: stateIn({ agent: { live: 'ready' } }),
 }

@@ -2,7 +2,7 @@
  * One conversation. The `task` region takes its tasks one at a time; the `agent` region holds the dsh
  * agent that they run on. Guards, decisions and effects are named here and defined next door.
  */
-import { and, assign, setup } from 'xstate'
+import { and, assign, not, setup } from 'xstate'
 import { mapValues } from '../map-values.ts'
 import { decisions } from './decisions.ts'
 import { effects } from './effects.ts'
@@ -11,7 +11,13 @@ import { guards, regionGuards } from './guards.ts'
 
 export const conversationMachine = setup({
   types: { context: {} as Context, events: {} as Event, input: {} as Context },
-  guards: { ...guards, ...regionGuards, taskNeedsFirstAgent: and(['taskNeedsAgent', 'wasNeverPrompted']) },
+  guards: {
+    ...guards,
+    ...regionGuards,
+    taskNeedsFirstAgent: and(['taskNeedsAgent', 'wasNeverPrompted']),
+    acceptsReset: and(['hasNoTask', not('taskIsSuspended')]),
+    openFailedForNow: and(['agentIsOpening', 'mayRetryOpen']),
+  },
   actions: {
     ...mapValues(decisions, (decide) => assign<Context, Event, undefined, Event, never>(decide)),
     ...effects,
@@ -23,16 +29,19 @@ export const conversationMachine = setup({
   states: {
     task: {
       description: 'The task at the head of the FIFO queue.',
-      initial: 'idle',
+      initial: 'loaded',
       on: {
         submit: [{ guard: 'queueIsFull', actions: 'refuseFullQueue' }, { actions: 'enqueue' }],
         answer: { actions: 'refuseAnswer' },
-        reset: { actions: 'refuseReset' },
+        import: { guard: 'importAddsBinding', actions: 'bind' },
+        reset: [{ guard: 'hasNoTask', actions: 'bind' }, { actions: 'refuseReset' }],
         cancel: [
           { guard: 'namesCurrentTask', target: '.terminal', actions: 'cancelTask' },
           { actions: 'cancelQueuedTask' },
         ],
         output: { guard: 'turnIsCurrent', actions: 'storeOutput' },
+        peerCalled: { guard: 'turnIsCurrent', actions: 'notePeerCall' },
+        peerAnswered: { guard: 'turnIsCurrent', actions: ['notePeerAnswer', 'noteWait'] },
         turnEnded: { guard: 'currentTurnWasInterrupted', target: '.terminal', actions: 'failInterrupted' },
         flushed: [
           {
@@ -49,87 +58,105 @@ export const conversationMachine = setup({
         leaseLost: { target: '.suspended' },
       },
       states: {
-        idle: {
+        loaded: {
           description:
-            'No task is open, or the conversation was just loaded or taken over and awaits `recover`.',
+            'Read from the journal. Nothing starts or times out before `recover`, so repairs need no running node.',
           on: {
-            submit: { target: 'submitted', actions: 'enqueue' },
             recover: [
               { guard: 'wasMidTurn', target: 'terminal', actions: 'failInterrupted' },
               { guard: 'wasParked', target: 'inputRequired.question' },
               { guard: 'hasTask', target: 'submitted' },
+              { target: 'idle' },
             ],
-            import: { guard: 'importAddsBinding', actions: 'bind' },
-            reset: { actions: 'bind' },
+            submit: { actions: 'refuseWhileLoading' },
+            answer: { actions: 'refuseWhileLoading' },
+            cancel: [{ guard: 'namesCurrentTask', actions: 'cancelTask' }, { actions: 'cancelQueuedTask' }],
           },
         },
+        idle: {
+          description: 'No task is open.',
+          on: { submit: { target: 'submitted', actions: 'enqueue' } },
+        },
         submitted: {
-          description: 'The task is on disk and next in its conversation.',
+          description: 'The task is on disk and next in its conversation, or waits to go on with its turn.',
           initial: 'waitingForSlot',
+          always: [
+            { guard: 'agentNeverOpened', target: 'terminal', actions: 'failNeverOpened' },
+            { guard: 'agentNeverClosed', target: 'terminal', actions: 'failNeverClosed' },
+            { guard: 'turnWaitsOnPeer', target: 'working.waitingOnPeer' },
+          ],
           states: {
             waitingForSlot: {
-              description: 'The agent has not seen the latest message, so a restart loses nothing.',
+              description: 'Waits for its share of the concurrency limit.',
               entry: ['requestSlot', 'startQueueClock'],
               on: {
-                slotGranted: { target: 'waitingForAgent', actions: ['takeSlot', 'startTurnClock'] },
+                slotGranted: { target: 'waitingForAgent', actions: 'stopTaskClock' },
                 queueTimedOut: { target: '#conversation.task.terminal', actions: 'rejectUnstarted' },
               },
             },
             waitingForAgent: {
               description: 'Holds a slot while the agent is created, resumed, or finishes being evicted.',
-              always: { guard: 'agentIsReady', target: '#conversation.task.working' },
+              always: [
+                { guard: 'agentIsReady', target: '#conversation.task.working' },
+                { guard: 'turnIsCurrent', target: '#conversation.task.working' },
+              ],
               on: {
-                agentUnavailable: {
-                  guard: 'agentIsOpening',
-                  target: '#conversation.task.terminal',
-                  actions: 'failWithoutAgent',
-                },
-                turnTimedOut: { target: '#conversation.task.terminal', actions: 'failOverdueTurn' },
+                agentUnavailable: [
+                  { guard: 'openFailedForNow', target: 'backingOff' },
+                  {
+                    guard: 'agentIsOpening',
+                    target: '#conversation.task.terminal',
+                    actions: 'failWithoutAgent',
+                  },
+                ],
               },
             },
-            waitingToContinue: {
-              description: 'An approval is decided. The turn is still open, and goes on with the next slot.',
-              entry: ['requestSlot', 'stopTaskClock'],
-              on: {
-                slotGranted: {
-                  target: '#conversation.task.working',
-                  actions: ['takeSlot', 'startTurnClock'],
-                },
-              },
+            backingOff: {
+              description: 'The agent could not be opened for a reason that may pass. Holds no slot.',
+              entry: ['releaseSlot', 'startRetryClock', 'countFailedOpen'],
+              on: { retryDue: { target: 'waitingForSlot' } },
             },
           },
         },
         working: {
           description: 'The agent may act. A crash from here on fails the task instead of repeating it.',
-          entry: 'startWork',
+          entry: ['startWork', 'resumeTurnClock', 'startTurnClock', 'forgetFailedOpens'],
           initial: 'running',
           on: {
-            approvalRequested: {
-              target: 'inputRequired.approval',
-              actions: ['parkForApproval', 'pauseTurnClock'],
-            },
+            approvalRequested: { target: 'inputRequired.approval', actions: ['noteWait', 'parkForApproval'] },
             turnTimedOut: { target: 'terminal', actions: 'failOverdueTurn' },
           },
           states: {
             running: {
               description: 'Holds a slot.',
               entry: 'continueTurn',
-              on: { peerCalled: { target: 'waitingOnPeer' }, peerAnswered: { actions: 'continueTurn' } },
+              always: { guard: 'turnWaitsOnPeer', target: 'waitingOnPeer' },
             },
             waitingOnPeer: {
-              description: 'Has lent out its slot, which the peer may need in order to answer.',
-              entry: 'releaseSlot',
-              on: { peerAnswered: { target: 'reclaimingSlot' } },
+              description: 'Has lent out its slot, which a peer may need in order to answer.',
+              entry: ['releaseSlot', 'continueTurn'],
+              on: {
+                peerAnswered: [
+                  {
+                    guard: 'isLastPeerCall',
+                    target: 'reclaimingSlot',
+                    actions: ['notePeerAnswer', 'noteWait'],
+                  },
+                  { actions: ['notePeerAnswer', 'noteWait', 'continueTurn'] },
+                ],
+              },
             },
             reclaimingSlot: {
-              description: 'The peer has answered, and the turn goes on with the next slot.',
+              description: 'Every peer has answered, and the turn goes on with the next slot.',
               entry: 'requestSlot',
-              on: { slotGranted: { target: 'running' }, peerCalled: { target: 'waitingOnPeer' } },
+              always: { guard: 'turnWaitsOnPeer', target: 'waitingOnPeer' },
+              on: { slotGranted: { target: 'running' } },
             },
           },
         },
         inputRequired: {
           description: 'Parked with the turn clock paused. It has no slot, but holds the queue behind it.',
+          entry: 'haltTurnClock',
           initial: 'question',
           on: { inputTimedOut: { target: 'terminal', actions: 'failUnanswered' } },
           states: {
@@ -151,11 +178,11 @@ export const conversationMachine = setup({
               on: {
                 answer: {
                   guard: 'answersOpenRequest',
-                  target: '#conversation.task.submitted.waitingToContinue',
+                  target: '#conversation.task.submitted',
                   actions: ['storeAnswer', 'resolveInput', 'decideApproval'],
                 },
                 approvalWithdrawn: {
-                  target: '#conversation.task.submitted.waitingToContinue',
+                  target: '#conversation.task.submitted',
                   actions: 'resolveInput',
                 },
               },
@@ -165,7 +192,7 @@ export const conversationMachine = setup({
         terminal: {
           description:
             'Completed, failed, canceled or rejected. Keeps its slot until the agent has let go of it.',
-          entry: 'stopTaskClock',
+          entry: ['stopTaskClock', 'haltTurnClock', 'forgetFailedOpens'],
           always: [
             { guard: 'canDequeue', target: 'submitted', actions: 'releaseSlot', description: 'dequeue' },
             { guard: 'agentHasSettled', target: 'idle', actions: 'releaseSlot' },
@@ -174,7 +201,7 @@ export const conversationMachine = setup({
         suspended: {
           description:
             'Unloading, or no longer the owner. Nothing more is recorded, so the next load sees what a crash would leave.',
-          entry: ['stopTaskClock', 'releaseSlot'],
+          entry: ['noteUnloading', 'stopTaskClock', 'stopAgentClock', 'releaseSlot'],
           on: {
             submit: { actions: 'refuseWhileSuspended' },
             answer: { actions: 'refuseWhileSuspended' },
@@ -200,18 +227,19 @@ export const conversationMachine = setup({
         },
         opening: {
           description: 'An agent is on its way. Whatever happens meanwhile, its handle will need disposing.',
-          entry: 'openAgent',
+          entry: ['openAgent', 'startOpenClock'],
           initial: 'creating',
           on: {
-            agentOpened: { target: 'live' },
+            agentOpened: { target: 'live', actions: 'stopAgentClock' },
+            openTimedOut: { target: 'unresponsive.opening' },
             agentUnavailable: [
-              { guard: 'historyIsAtFault', target: 'historyUnavailable' },
-              { target: 'cold' },
+              { guard: 'historyIsAtFault', target: 'historyUnavailable', actions: 'stopAgentClock' },
+              { target: 'cold', actions: 'stopAgentClock' },
             ],
             unload: { target: 'disposingDuringCreate' },
             agentLost: { target: 'disposingDuringCreate' },
             leaseLost: { target: 'disposingDuringCreate' },
-            reset: { guard: 'taskIsIdle', target: 'disposingDuringCreate' },
+            reset: { guard: 'acceptsReset', target: 'disposingDuringCreate' },
           },
           states: {
             creating: { description: 'The session was never prompted, so it may be made anew.' },
@@ -221,7 +249,11 @@ export const conversationMachine = setup({
         disposingDuringCreate: {
           description:
             'The agent on its way is no longer wanted. Waits for the late handle in order to close it.',
-          on: { agentOpened: { target: 'evicting' }, agentUnavailable: { target: 'cold' } },
+          on: {
+            agentOpened: { target: 'evicting' },
+            agentUnavailable: { target: 'cold', actions: 'stopAgentClock' },
+            openTimedOut: { target: 'unresponsive.opening' },
+          },
         },
         historyUnavailable: {
           description: 'The session is missing or damaged. The binding stays, and each new task tries again.',
@@ -233,6 +265,7 @@ export const conversationMachine = setup({
           on: {
             unload: { target: 'evicting' },
             leaseLost: { target: 'evicting' },
+            reset: { guard: 'acceptsReset', target: 'evicting' },
             agentLost: { actions: 'noteAgentLost' },
           },
           states: {
@@ -252,7 +285,6 @@ export const conversationMachine = setup({
               on: {
                 evict: { target: '#conversation.agent.evicting' },
                 agentLost: { target: '#conversation.agent.evicting' },
-                reset: { guard: 'taskIsIdle', target: '#conversation.agent.evicting' },
               },
             },
             inTurn: {
@@ -301,8 +333,30 @@ export const conversationMachine = setup({
         evicting: {
           description:
             'The agent is being disposed. A task that arrives now waits, then resumes the session.',
-          entry: ['forgetTurn', 'disposeAgent'],
-          on: { agentDisposed: { target: 'cold' } },
+          entry: ['forgetTurn', 'disposeAgent', 'startCloseClock'],
+          on: {
+            agentDisposed: { target: 'cold', actions: 'stopAgentClock' },
+            closeTimedOut: { target: 'unresponsive.closing' },
+          },
+        },
+        unresponsive: {
+          description:
+            'dsh has missed a deadline. The session can have no second agent, so tasks fail at once.',
+          initial: 'opening',
+          on: { reset: { guard: 'acceptsReset', target: 'cold', actions: 'abandonAgent' } },
+          states: {
+            opening: {
+              description: 'The agent may still come, and is then closed.',
+              on: {
+                agentOpened: { target: '#conversation.agent.evicting' },
+                agentUnavailable: { target: '#conversation.agent.cold' },
+              },
+            },
+            closing: {
+              description: 'The agent may still go.',
+              on: { agentDisposed: { target: '#conversation.agent.cold' } },
+            },
+          },
         },
       },
     },

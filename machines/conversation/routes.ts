@@ -2,6 +2,7 @@
  * A memo of XState's `transition()`, which spends most of its time working out which states to leave
  * and enter. That depends only on the state, the event's type and what each guard answers, so it is
  * noted the first time. Afterwards the same guards and actions run in the same order, without the search.
+ * `routable.ts` refuses a machine for which that would not hold.
  */
 import { assign, transition, type SnapshotFrom } from 'xstate'
 import { mapValues } from '../map-values.ts'
@@ -10,6 +11,9 @@ import { effects, type Effect } from './effects.ts'
 import type { Context, Event, Step } from './events.ts'
 import { guards } from './guards.ts'
 import { conversationMachine } from './machine.ts'
+import { assertRoutable } from './routable.ts'
+
+assertRoutable(conversationMachine, { guards, actions: { ...decisions, ...effects } })
 
 export type State = SnapshotFrom<typeof conversationMachine>['value']
 
@@ -72,18 +76,22 @@ function retrace(start: Route, context: Context, event: Event): Arrival | undefi
 /** Lets XState take the transition, and notes each guard and action as it is reached. */
 function explore(start: Route, value: State, context: Context, event: Event): void {
   let route = start
-  const note = (move: Move, passed = true) => {
+  const note = (move: Move, passed: boolean) => {
     route.move = move
     route = passed ? (route.onward ??= {}) : (route.otherwise ??= {})
     return passed
   }
   const noting = (move: Move, change?: (step: Step) => Partial<Context>) =>
     assign<Context, Event, unknown, Event, never>((step) => {
-      note(move)
+      note(move, true)
       return change?.(step) ?? {}
     })
   const machine = conversationMachine.provide({
-    guards: mapValues(guards, (run) => (step: Step) => note({ kind: 'guard', run }, run(step))),
+    // `transition()` also starts a scratch actor, whose guards are no part of the route.
+    guards: mapValues(
+      guards,
+      (run) => (step: Step) => step.event === event && note({ kind: 'guard', run }, run(step)),
+    ),
     actions: {
       ...mapValues(decisions, (run) => noting({ kind: 'decision', run }, run)),
       ...mapValues(effects, (run) => noting({ kind: 'effect', run })),

@@ -22,15 +22,25 @@ export const VIEWS: Record<string, View> = {
       'working',
       'inputRequired.question',
       'inputRequired.approval',
-      'submitted.waitingToContinue',
     ],
     anyStateAs: 'working',
+  },
+  start: {
+    ...task,
+    states: [
+      'submitted.waitingForSlot',
+      'submitted.waitingForAgent',
+      'submitted.backingOff',
+      'working',
+      'terminal',
+    ],
+    without: ['turnTimedOut'],
   },
   peer: { ...task, states: ['working.running', 'working.waitingOnPeer', 'working.reclaimingSlot'] },
   recovery: {
     ...task,
-    states: ['idle', 'terminal', 'inputRequired.question', 'submitted', 'suspended'],
-    anyStateAs: 'idle',
+    states: ['loaded', 'idle', 'terminal', 'inputRequired.question', 'submitted', 'suspended'],
+    anyStateAs: 'loaded',
     only: ['recover', ...LETTING_GO],
   },
   eviction: {
@@ -42,6 +52,10 @@ export const VIEWS: Record<string, View> = {
     ...agent,
     states: ['cold', 'opening', 'disposingDuringCreate', 'live', 'evicting', 'historyUnavailable'],
     without: ['turnEnded', 'flushed', 'flushFailed', 'settleTimedOut'],
+  },
+  deadlines: {
+    ...agent,
+    states: ['opening', 'unresponsive.opening', 'evicting', 'unresponsive.closing', 'cold'],
   },
   turn: {
     ...agent,

@@ -5,7 +5,7 @@ import { describeError } from '../common/errors.ts'
 import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
 import { confine } from './confine.ts'
 import { applyPolicies, equip } from './equip.ts'
-import { failureOf } from './errors.ts'
+import { toAgentError } from './errors.ts'
 import { LiveHistory } from './sessions/history.ts'
 import type { HostOptions } from './options.ts'
 import { userMessage } from './parts.ts'
@@ -14,7 +14,7 @@ import { assign } from './current-task.ts'
 import { withdrawStalePrompts, type HeldAgent } from './sessions/acquire.ts'
 import type { Workspaces } from './workspaces.ts'
 
-export interface Surroundings {
+export interface HostServices {
   readonly ctx: Context
   readonly options: HostOptions
   readonly workspaces: Workspaces
@@ -22,7 +22,7 @@ export interface Surroundings {
 }
 
 export class LiveAgent implements Agent {
-  readonly #host: Surroundings
+  readonly #host: HostServices
   readonly #held: HeldAgent
   readonly #request: OpenRequest
   /** Where dsh's tools work. For an imported session, that need not be what the binding says. */
@@ -34,7 +34,7 @@ export class LiveAgent implements Agent {
   #running: { readonly run: Run; readonly done: Promise<void> } | undefined
 
   /** Takes over the agent, and disposes it if it cannot be used. */
-  static async adopt(host: Surroundings, held: HeldAgent, request: OpenRequest): Promise<LiveAgent> {
+  static async adopt(host: HostServices, held: HeldAgent, request: OpenRequest): Promise<LiveAgent> {
     const agent = new LiveAgent(host, held, request)
     try {
       await agent.#prepare()
@@ -45,7 +45,7 @@ export class LiveAgent implements Agent {
     }
   }
 
-  private constructor(host: Surroundings, held: HeldAgent, request: OpenRequest) {
+  private constructor(host: HostServices, held: HeldAgent, request: OpenRequest) {
     this.#host = host
     this.#held = held
     this.#request = request
@@ -111,7 +111,7 @@ export class LiveAgent implements Agent {
       await run.send(await userMessage(ctx, this.#held.agent, this.#cwd, run.prompt))
     } catch (error) {
       options.log.warn('a turn could not run', { taskId: run.prompt.taskId, error: describeError(error) })
-      run.end({ kind: 'failed', failure: failureOf(error) })
+      run.end({ kind: 'failed', failure: toAgentError(error).failure })
     }
   }
 

@@ -1,6 +1,6 @@
 /** Turns dsh's errors into failures that a caller may see. */
-import { AGENT_UNAVAILABLE, historyUnavailable } from '../../machines/failures.ts'
-import type { Failure } from '../../machines/vocabulary.ts'
+import { AGENT_UNAVAILABLE, agentUnavailable, historyUnavailable } from '../../machines/failures.ts'
+import { JournalUnusable } from '../journal/errors.ts'
 import { AgentError } from '../runtime/ports/agents.ts'
 
 const MAX_MESSAGE_LENGTH = 1000
@@ -21,16 +21,44 @@ export function withoutHostDetails(message: string): string {
   )
 }
 
-export function failureOf(error: unknown): Failure {
-  return error instanceof AgentError ? error.failure : AGENT_UNAVAILABLE
+/** The system is short of something, or a network file system is away. Neither says anything about a session. */
+const PASSING_CODES = new Set([
+  'EMFILE',
+  'ENFILE',
+  'ENOMEM',
+  'EAGAIN',
+  'EBUSY',
+  'EINTR',
+  'ETIMEDOUT',
+  'ESTALE',
+])
+
+/** What is wrong for now, if the error or one of its causes is of a kind that passes. */
+function passingProblem(error: unknown): string | undefined {
+  if (!(error instanceof Error)) return undefined
+  if (error instanceof JournalUnusable) return error.message
+  if ('code' in error && PASSING_CODES.has(String(error.code)))
+    return `the host is short of resources (${String(error.code)})`
+  return passingProblem(error instanceof AggregateError ? error.errors[0] : error.cause)
+}
+
+export function toAgentError(error: unknown): AgentError {
+  if (error instanceof AgentError) return error
+  const problem = passingProblem(error)
+  return new AgentError(problem ? agentUnavailable(problem) : AGENT_UNAVAILABLE, {
+    cause: error,
+    isTemporary: !!problem,
+  })
 }
 
 export class HistoryError extends AgentError {
   readonly reason: string
 
+  /** A cause that passes is never reported as damage, whichever check it made fail. */
   constructor(reason: string, cause?: unknown) {
-    super(historyUnavailable(reason), { cause })
-    this.reason = reason
+    const problem = passingProblem(cause)
+    super(problem ? agentUnavailable(problem) : historyUnavailable(reason), { cause, isTemporary: !!problem })
+    this.reason = problem ?? reason
   }
 }
 

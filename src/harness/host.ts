@@ -1,9 +1,9 @@
 /** The runtime's agent port, on dsh. */
 import type { Context } from '@deepseek-ai/cordis'
 import { isUnknown, type Binding } from '../../machines/vocabulary.ts'
-import { AgentError, type AgentHost, type Placement } from '../runtime/ports/agents.ts'
+import type { AgentHost, Placement } from '../runtime/ports/agents.ts'
 import { LiveAgent } from './agent.ts'
-import { failureOf, HistoryError } from './errors.ts'
+import { HistoryError, toAgentError } from './errors.ts'
 import { checkSession } from './inspect.ts'
 import { closingSignal, hostLoaded } from './loading.ts'
 import type { HostOptions } from './options.ts'
@@ -55,7 +55,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
         const held = await underLease(ctx, request, () => acquire(ctx, unsaved, request))
         return await LiveAgent.adopt({ ctx, options, workspaces, closing }, held, request)
       } catch (error) {
-        throw error instanceof AgentError ? error : new AgentError(failureOf(error), { cause: error })
+        throw toAgentError(error)
       }
     },
   }

@@ -1,7 +1,10 @@
 /** Every state that a conversation of up to two open tasks can reach, and every event that can come there. */
+import { isDeepStrictEqual } from 'node:util'
 import { expect, test } from 'vitest'
+import { transition } from 'xstate'
 import { applyFact, emptyConversation } from '../../machines/conversation.ts'
 import { decide, isAtRest, load } from '../../machines/conversation/decide.ts'
+import { effects as describe } from '../../machines/conversation/effects.ts'
 import { conversationMachine } from '../../machines/conversation/machine.ts'
 import { canonical } from '../../machines/conversation/routes.ts'
 import { AGENT_UNAVAILABLE, historyUnavailable } from '../../machines/failures.ts'
@@ -14,20 +17,19 @@ const rules = { turnTimeoutMs: 9, inputTimeoutMs: 8, idleTtlMs: 7, maxQueuedTask
 /** What the runtime can report once an effect is under way, by the state that asked for the effect. */
 const REPORTS: [state: object, events: (string | object)[]][] = [
   [{ task: { submitted: 'waitingForSlot' } }, ['slotGranted', 'queueTimedOut']],
-  [{ task: { submitted: 'waitingForAgent' } }, ['turnTimedOut']],
-  [{ task: { submitted: 'waitingToContinue' } }, ['slotGranted']],
+  [{ task: { submitted: 'backingOff' } }, ['retryDue']],
   [{ task: { working: 'reclaimingSlot' } }, ['slotGranted']],
   [{ task: 'working' }, ['turnTimedOut']],
   [{ task: 'inputRequired' }, ['inputTimedOut']],
-  ...['opening', 'disposingDuringCreate'].map((agent): [object, any[]] => [
+  ...['opening', 'disposingDuringCreate', { unresponsive: 'opening' }].map((agent): [object, any[]] => [
     { agent },
     [
       'agentOpened',
       'agentLost',
-      ...[AGENT_UNAVAILABLE, historyUnavailable('gone')].map((failure) => ({
-        type: 'agentUnavailable',
-        failure,
-      })),
+      'openTimedOut',
+      { type: 'agentUnavailable', failure: AGENT_UNAVAILABLE },
+      { type: 'agentUnavailable', failure: AGENT_UNAVAILABLE, isTemporary: true },
+      { type: 'agentUnavailable', failure: historyUnavailable('gone') },
     ],
   ]),
   [{ agent: 'live' }, ['agentLost', 'evict']],
@@ -47,7 +49,8 @@ const REPORTS: [state: object, events: (string | object)[]][] = [
   ]),
   [{ agent: { live: 'settling' } }, ['settleTimedOut']],
   [{ agent: { live: { settling: 'flushing' } } }, [{ type: 'flushed', length: 1 }, 'flushFailed']],
-  [{ agent: 'evicting' }, ['agentDisposed']],
+  [{ agent: 'evicting' }, ['agentDisposed', 'closeTimedOut']],
+  [{ agent: { unresponsive: 'closing' } }, ['agentDisposed']],
 ]
 
 const timed = (event: string | object) => ({
@@ -57,13 +60,15 @@ const timed = (event: string | object) => ({
 })
 
 function reportsIn(state: any) {
-  return REPORTS.flatMap(([source, events]) => (state.matches(source) ? events.map(timed) : []))
+  const impossible = ['peerAnswered', undefined, 'peerCalled'][state.context.turn?.openPeerCalls]
+  return REPORTS.flatMap(([source, events]) => (state.matches(source) ? events : []))
+    .filter((event) => event !== impossible)
+    .map(timed)
 }
 
 function eventsIn(state: any) {
   const { conversation, turn } = state.context
   const ids = conversation.tasks.map(({ id }: any) => id)
-  if (ids.length > 0 && state.matches({ task: 'idle' })) return [timed('recover')]
   const taskId = ['t1', 't2', 't3', 't4'].find((id) => !ids.includes(id) && id !== turn?.taskId)
   const task = { taskId, contextId: 'context', caller, title: '', queueTimeoutMs: 6 }
   const requests = [
@@ -75,7 +80,7 @@ function eventsIn(state: any) {
     { type: 'import', binding },
     { type: 'reset', binding },
   ]
-  return [...[...requests, 'unload', 'leaseLost'].map(timed), ...reportsIn(state)]
+  return [...[...requests, 'recover', 'unload', 'leaseLost'].map(timed), ...reportsIn(state)]
 }
 
 /** All that a guard could tell apart. */
@@ -85,7 +90,7 @@ function serializeState({ value, context: { conversation, turn } }: any) {
     value,
     [conversation.binding !== undefined, historyLength === null],
     tasks.map((task: any) => [task.turnOpen, task.parkedAt]),
-    turn && [turn.taskId === tasks[0]?.id, turn.end?.outcome.kind, turn.agentIsLost],
+    turn && [turn.taskId === tasks[0]?.id, turn.end?.outcome.kind, turn.agentIsLost, turn.openPeerCalls],
   ])
 }
 
@@ -99,7 +104,7 @@ const stored = new Map(
   fresh.map(({ state }) => [serializeState(loaded(state.context.conversation)), state.context.conversation]),
 )
 const recoveries = [...stored.values()].flatMap((conversation) =>
-  walk(conversation, (state) => !state.matches({ task: 'idle' })),
+  walk(conversation, (state) => !state.matches({ task: 'loaded' })),
 )
 const edges = [...fresh, ...recoveries].map(({ state, event, nextState }) => {
   const before = { value: canonical(state.value), context: { ...state.context, unsaved: [] } }
@@ -113,6 +118,61 @@ const breaches = (holds: (edge: (typeof edges)[number]) => unknown) =>
 test('every transition of the conversation machine is taken', () => {
   expect(explorer.untaken()).toEqual([])
   expect(edges.length).toBeGreaterThan(2000)
+})
+
+test('a remembered route gives the state, facts and effects that XState gives', () => {
+  const isSame = ({ state, event, snapshot, facts, effects }: (typeof edges)[number]) => {
+    const before = conversationMachine.resolveState({ ...state, context: { ...state.context, unsaved: [] } })
+    const [{ value, context }, actions] = transition(conversationMachine, before, event)
+    const expected = [
+      value,
+      { ...context, awaited: null },
+      actions.map(({ type, info }) => describe[type](info)),
+    ]
+    const ours = { ...snapshot.context, unsaved: facts, awaited: null }
+    return isDeepStrictEqual(expected, [
+      snapshot.value,
+      ours,
+      effects.map(({ id: _id, ...effect }) => effect),
+    ])
+  }
+  expect(breaches(isSame)).toEqual([])
+})
+
+test('before it recovers, a conversation takes repairs and starts nothing', () => {
+  const repairs = edges.filter(
+    ({ state, event }) => state.matches({ task: 'loaded' }) && /submit|cancel|reset|import/.test(event.type),
+  )
+  for (const { state, event, snapshot, facts, effects } of repairs) {
+    const isRefused =
+      event.type === 'submit' || (event.type === 'reset' && state.context.conversation.tasks.length > 0)
+    expect(effects.map(({ type }) => type)).toEqual(isRefused ? ['refuse'] : [])
+    expect(snapshot.value).toEqual(state.value)
+    if (event.type === 'cancel') expect(facts[0]).toMatchObject({ taskId: event.taskId, state: 'canceled' })
+  }
+  expect(repairs.length).toBeGreaterThan(20)
+})
+
+test('a reset is refused only while a task is open', () => {
+  const isRight = ({ state, event, effects }: (typeof edges)[number]) =>
+    event.type !== 'reset' ||
+    state.matches({ task: 'suspended' }) ||
+    effects.some(({ type }) => type === 'refuse') === state.context.conversation.tasks.length > 0
+  expect(breaches(isRight)).toEqual([])
+})
+
+test('the outcome of an effect that was given up is ignored', () => {
+  const submit = (snapshot, taskId) => {
+    const task = { taskId, contextId: 'context', caller, title: '', queueTimeoutMs: 6 }
+    return decide(snapshot, timed({ type: 'submit', task, message, binding }) as any)
+  }
+  const after = (snapshot, event) => decide(snapshot, timed(event) as any).snapshot
+  const first = submit(after(load(emptyConversation('key'), rules), 'recover'), 't1')
+  const second = submit(after(first.snapshot, { type: 'cancel', taskId: 't1' }), 't2')
+  const grant = ({ effects }) => ({ type: 'slotGranted', effectId: effects[0].id })
+
+  expect(after(second.snapshot, grant(first))).toBe(second.snapshot)
+  expect(after(second.snapshot, grant(second)).value.task).toEqual({ submitted: 'waitingForAgent' })
 })
 
 test('a conversation changes only by the facts that are stored', () => {

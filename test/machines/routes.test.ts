@@ -1,68 +1,42 @@
-import * as fc from 'fast-check'
+/** The memo's answers are compared with XState's on every edge of the walk in `conversation.test.ts`. */
 import { expect, test } from 'vitest'
-import { transition } from 'xstate'
-import { emptyConversation } from '../../machines/conversation.ts'
-import { decide, load } from '../../machines/conversation/decide.ts'
-import { effects } from '../../machines/conversation/effects.ts'
-import { conversationMachine } from '../../machines/conversation/machine.ts'
-import { historyUnavailable, TURN_TIMEOUT } from '../../machines/failures.ts'
-import { binding, caller, message, OUTCOMES, text as closingText } from './samples.ts'
+import { and, assign, enqueueActions, raise, setup, stateIn } from 'xstate'
+import { assertRoutable } from '../../machines/conversation/routable.ts'
 
-const rules = { turnTimeoutMs: 50, inputTimeoutMs: 70, idleTtlMs: 90, maxQueuedTasksPerConversation: 3 }
-
-/** What each type of event can carry, given the conversation and a number that no other event has. */
-const payloads = {
-  submit: (_, n) => [
-    { task: { taskId: `t${n}`, contextId: 'c', caller, title: '', queueTimeoutMs: 30 }, message, binding },
-  ],
-  answer: ({ tasks }) => tasks.map(({ id }) => ({ taskId: id, message })),
-  cancel: ({ tasks }) => tasks.map(({ id }) => ({ taskId: id })),
-  import: () => [{ binding }],
-  reset: () => [{ binding }],
-  agentUnavailable: () => [{ failure: TURN_TIMEOUT }, { failure: historyUnavailable('it is gone') }],
-  output: () => [{ output: closingText }],
-  approvalRequested: () => [{ request: { kind: 'approval', id: 'a', toolName: 'bash' } }],
-  turnEnded: () => OUTCOMES.map((outcome) => ({ end: { outcome, closingText } })),
-  flushed: (_, n) => [{ length: n }],
+const watched = { guards: { watched: () => true }, actions: { watched: () => {} } }
+const guards = {
+  ...watched.guards,
+  unwatched: () => true,
+  inState: and(['watched', stateIn('first')]),
+  mixed: and(['watched', () => true]),
 }
 
-test('a remembered route gives the state, facts and effects that XState gives', async () => {
-  const visited = new Set()
-  await fc.assert(
-    fc.property(fc.array(fc.nat(), { minLength: 40, maxLength: 40 }), (choices) => {
-      let ours = load(emptyConversation('key'), rules)
-      for (const [n, choice] of choices.entries()) {
-        const stock = conversationMachine.resolveState(ours)
-        const possible = conversationMachine.events
-          .flatMap((type) =>
-            (payloads[type]?.(ours.context.conversation, n) ?? [{}]).map((payload) => ({
-              ...payload,
-              type,
-              at: n,
-              elapsed: n,
-            })),
-          )
-          // Nothing happens after these, so they come late.
-          .filter(({ type }) => type !== '*' && (n > 30 || !/unload|lease/i.test(type)))
-          .filter(({ type }) => !/flush|settle/.test(type) || stock.matches('agent.live.settling.flushing'))
-          .filter((event) => stock.can(event))
-        if (possible.length === 0) break
-        const event = possible[choice % possible.length]
-        const [expected, actions] = transition(conversationMachine, stock, event)
+const check = (first: object, second: object = {}) => {
+  const machine = setup({ guards, actions: { ...watched.actions, unwatched: () => {} } } as any)
+  return () =>
+    assertRoutable(machine.createMachine({ id: 'm', initial: 'first', states: { first, second } }), watched)
+}
 
-        const decision = decide(ours, event)
+test('named guards and actions, and guards on the state, can be followed', () => {
+  const on = { go: { guard: 'inState', target: 'second', actions: 'watched' } }
+  expect(check({ on, exit: 'watched' }, { entry: 'watched' })).not.toThrow()
+})
 
-        expect(decision.snapshot).toEqual({
-          value: expected.value,
-          context: { ...expected.context, unsaved: [] },
-        })
-        expect(decision.facts).toEqual(expected.context.unsaved)
-        expect(decision.effects).toEqual(actions.map(({ type, info }) => effects[type](info)))
-        visited.add(decision.snapshot.value)
-        ours = decision.snapshot
-      }
-    }),
-    { numRuns: 400, seed: 1 },
-  )
-  expect(visited.size).toBeGreaterThan(25)
+test.each([
+  ['an entry action on an initial state', { entry: 'watched' }, /m\.first has an entry action/],
+  ['one on a nested initial state', { initial: 'a', states: { a: { entry: 'watched' } } }, /m\.first\.a has/],
+  ['an inline assign', { on: { go: { actions: assign({}) } } }, /not a named decision or effect/],
+  ['a raised event', { exit: raise({ type: 'go' }) }, /not a named decision or effect/],
+  ['enqueued actions', { always: { actions: enqueueActions(() => {}) } }, /not a named decision or effect/],
+  ['an action with params', { exit: { type: 'watched', params: 1 } }, /not a named decision or effect/],
+  ['an action that only XState knows', { exit: 'unwatched' }, /not a named decision or effect/],
+  ['an inline guard', { on: { go: { guard: () => true } } }, /has a guard/],
+  ['a guard that only XState knows', { on: { go: { guard: 'unwatched' } } }, /has a guard/],
+  ['an inline guard within another', { on: { go: { guard: 'mixed' } } }, /has a guard/],
+  ['a delay', { after: { 1: 'second' } }, /invoke or after/],
+  ['an invoked actor', { invoke: { src: 'any' } }, /invoke or after/],
+  ['a final state', { type: 'final' }, /final state/],
+  ['a history state', { initial: 'a', states: { a: {}, b: { type: 'history' } } }, /history state/],
+])('%s is refused', (_, first, problem) => {
+  expect(check(first)).toThrow(problem)
 })

@@ -2,7 +2,7 @@
 import type { Context } from '@deepseek-ai/cordis'
 import { installModelSelection, type Agent, type AgentHandle } from '@deepseek-ai/dsh-agent'
 import { SessionId, type SessionEvent } from '@deepseek-ai/dsh-session'
-import { AGENT_UNAVAILABLE } from '../../../machines/failures.ts'
+import { agentUnavailable } from '../../../machines/failures.ts'
 import { AgentError, type OpenRequest } from '../../runtime/ports/agents.ts'
 import { HistoryError } from '../errors.ts'
 import { readHistory } from './history.ts'
@@ -95,9 +95,6 @@ async function compose(
   } catch (error) {
     const reason = `its preset "${binding.presetId}" is gone or does not load`
     if (historyLength !== null) throw new HistoryError(reason, error)
-    throw new AgentError(
-      { ...AGENT_UNAVAILABLE, message: `the agent could not be started: ${reason}` },
-      { cause: error },
-    )
+    throw new AgentError(agentUnavailable(reason), { cause: error })
   }
 }

@@ -6,7 +6,6 @@ import type { Stats } from 'node:fs'
 import { rename, stat } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Session, SessionEvent, SessionId } from '@deepseek-ai/dsh-session'
-import { JournalUnusable } from '../../journal/errors.ts'
 import { HistoryError } from '../errors.ts'
 import { hasHeader } from './stored-files.ts'
 
@@ -25,7 +24,6 @@ export async function readHistory(
     // dsh gives this error no code.
     const missing = error instanceof Error && error.message === `session "${id}" not found`
     if (missing && length === null) return undefined
-    if (error instanceof JournalUnusable) throw new HistoryError(error.message, error)
     throw new HistoryError(`its session is ${missing ? 'missing' : 'damaged'}`, error)
   })
   if (stored && stored.events.length < (length ?? 0)) throw new HistoryError(SHORTER)

@@ -22,10 +22,6 @@ export class Slots {
     return this.#holding.size
   }
 
-  isGranted(request: SlotRequest): boolean {
-    return this.#holding.has(request)
-  }
-
   request(request: SlotRequest): void {
     if (request.hasRun) this.#returning.add(request)
     else

@@ -1,7 +1,6 @@
 /** The commit loop: one event at a time, decide, store the facts, and only then act. */
 import { emptyConversation } from '../../../machines/conversation.ts'
 import {
-  agentResidency,
   decide,
   isAtRest,
   load,
@@ -14,18 +13,18 @@ import type { ConversationKey } from '../../../machines/ids.ts'
 import { Refusal } from '../../../machines/refusal.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Append } from '../../journal/journal.ts'
-import { EffectRunner } from './effect-runner.ts'
 import { unavailable } from '../errors.ts'
-import { completeRequest, type Command } from './command.ts'
 import type { Services } from '../services.ts'
+import { noteFault, noteLoaded, noteStep } from './bookkeeping.ts'
+import { completeRequest, type Command } from './command.ts'
+import { EffectRunner } from './effect-runner.ts'
+import { Mailbox } from './mailbox.ts'
 
-type Letter =
-  | {
-      readonly command: Command
-      readonly resolve: (facts: readonly Recorded[]) => void
-      readonly reject: (refusal: Refusal) => void
-    }
-  | { readonly report: Report; readonly isWanted?: () => boolean }
+interface PendingCommand {
+  readonly command: Command
+  readonly resolve: (facts: readonly Recorded[]) => void
+  readonly reject: (refusal: Refusal) => void
+}
 
 export class ConversationActor {
   readonly key: ConversationKey
@@ -34,21 +33,23 @@ export class ConversationActor {
   workSeq = 0
   readonly #services: Services
   readonly #effects: EffectRunner
-  readonly #onRest: (fault?: Refusal) => void
-  readonly #mailbox: Letter[] = []
+  readonly #mailbox: Mailbox<PendingCommand | Report>
   #snapshot: Snapshot
-  #isWorking = true
   #fault: Refusal | undefined
 
   /** `isNew` promises that nothing is stored under the key, which saves looking. */
   constructor(services: Services, key: ConversationKey, isNew: boolean, onRest: (fault?: Refusal) => void) {
     this.key = key
     this.#services = services
-    this.#onRest = onRest
     this.#effects = new EffectRunner(services, this)
     this.#snapshot = load(emptyConversation(key), services.rules)
-    this.loaded = isNew ? Promise.resolve() : this.#load()
-    void this.loaded.then(() => this.#work())
+    this.loaded = this.#load(isNew)
+    this.#mailbox = new Mailbox(
+      this.loaded,
+      (item) =>
+        'command' in item ? this.#serve(item.command).then(item.resolve, item.reject) : this.#hear(item),
+      () => isAtRest(this.#snapshot) && onRest(this.#fault),
+    )
   }
 
   get snapshot(): Snapshot {
@@ -66,15 +67,11 @@ export class ConversationActor {
 
   /** Resolves to the facts that the command led to, once they are on disk. Rejects with a `Refusal`. */
   ask(command: Command): Promise<readonly Recorded[]> {
-    return new Promise((resolve, reject) => {
-      this.#mailbox.push({ command, resolve, reject })
-      this.#wake()
-    })
+    return new Promise((resolve, reject) => this.#mailbox.push({ command, resolve, reject }))
   }
 
-  report(report: Report, isWanted?: () => boolean): void {
-    this.#mailbox.push({ report, isWanted })
-    this.#wake()
+  report(report: Report, effectId?: number): void {
+    this.#mailbox.push({ effectId, ...report })
   }
 
   evict(): void {
@@ -83,44 +80,23 @@ export class ConversationActor {
 
   /** Jumps the queue, so that nothing is started only to be interrupted. */
   unload(): void {
-    this.#mailbox.unshift({ report: { type: 'unload' } })
-    this.#wake()
+    this.#mailbox.pushFirst({ type: 'unload' })
   }
 
   /** As `unload`, but those who follow its tasks must look elsewhere. */
   loseLease(): void {
     this.#fault ??= new Refusal('unavailable', 'the conversation is moving to another replica: try again')
-    this.#mailbox.unshift({ report: { type: 'leaseLost' } })
-    this.#wake()
+    this.#mailbox.pushFirst({ type: 'leaseLost' })
   }
 
-  #wake(): void {
-    if (this.#isWorking) return
-    this.#isWorking = true
-    queueMicrotask(() => void this.#work())
-  }
-
-  async #work(): Promise<void> {
-    for (let letter = this.#mailbox.shift(); letter; letter = this.#mailbox.shift()) {
-      if ('command' in letter) await this.#serve(letter.command).then(letter.resolve, letter.reject)
-      else if (letter.isWanted?.() ?? true) await this.#hear(letter.report)
-    }
-    this.#isWorking = false
-    if (isAtRest(this.#snapshot)) this.#onRest(this.#fault)
-  }
-
-  async #load(): Promise<void> {
-    const { journal, openTasks, rules, feed } = this.#services
+  async #load(isNew: boolean): Promise<void> {
     try {
-      const conversation = await journal().conversations.load(this.key)
-      if (!conversation) return
-      this.#snapshot = load(conversation, rules)
-      for (const task of conversation.tasks) {
-        openTasks.add(task.id, task.caller)
-        // Its last owner's last facts must reach followers before any of ours.
-        feed.catchUp(task.id)
+      const stored = isNew ? undefined : await this.#services.journal().conversations.load(this.key)
+      if (stored) {
+        this.#snapshot = load(stored, this.#services.rules)
+        noteLoaded(this.#services, stored)
       }
-      if (conversation.tasks.length > 0) await this.#step({ type: 'recover' })
+      await this.#step({ type: 'recover' })
     } catch (error) {
       this.#suspend(error)
     }
@@ -169,18 +145,12 @@ export class ConversationActor {
     return decide(this.#snapshot, { at: clock.now(), elapsed: clock.elapsed(), ...event })
   }
 
-  #adopt({ facts, snapshot, effects }: Decision): void {
-    const { feed, liveAgents, openTasks } = this.#services
-    const residency = agentResidency(snapshot)
-    if (residency !== agentResidency(this.#snapshot)) liveAgents.update(this, residency)
-    this.#snapshot = snapshot
-    for (const fact of facts) if (fact.type === 'taskEnded') openTasks.remove(fact.taskId)
-    this.workSeq = facts.findLast(({ type }) => type === 'workStarted')?.seq ?? this.workSeq
-    feed.publish(facts)
-    for (const effect of effects) this.#effects.run(effect)
-    const received = facts.find((fact) => fact.type === 'messageReceived')
-    if (received && received.taskId === snapshot.context.conversation.tasks[0]?.id)
-      this.#effects.offer(received)
+  #adopt(decision: Decision): void {
+    const before = this.#snapshot
+    this.#snapshot = decision.snapshot
+    this.workSeq = decision.facts.findLast(({ type }) => type === 'workStarted')?.seq ?? this.workSeq
+    noteStep(this.#services, this, before, decision)
+    for (const effect of decision.effects) this.#effects.run(effect)
   }
 
   /** What is on disk is now unknown, so the actor lets go of everything. A fresh one will read the truth. */
@@ -190,8 +160,7 @@ export class ConversationActor {
       error: describeError(error),
     })
     this.#fault = unavailable(error)
-    for (const { id } of this.#snapshot.context.conversation.tasks)
-      this.#services.feed.interrupt(id, this.#fault)
+    noteFault(this.#services, this.#snapshot.context.conversation, this.#fault)
     this.#adopt(this.#decide({ type: 'unload' }))
     return this.#fault
   }

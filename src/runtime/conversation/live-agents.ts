@@ -1,14 +1,14 @@
 import type { Residency } from '../../../machines/conversation/decide.ts'
 
-interface Holder {
+export interface AgentHolder {
   evict(): void
 }
 
 /** Keeps the number of live agents to its limit, by asking those that have been idle longest to go. */
 export class LiveAgents {
   readonly #limit: number
-  readonly #needed = new Set<Holder>()
-  readonly #evictable = new Set<Holder>()
+  readonly #needed = new Set<AgentHolder>()
+  readonly #evictable = new Set<AgentHolder>()
 
   constructor(limit: number) {
     this.#limit = limit
@@ -18,7 +18,7 @@ export class LiveAgents {
     return this.#needed.size + this.#evictable.size
   }
 
-  update(holder: Holder, residency: Residency): void {
+  update(holder: AgentHolder, residency: Residency): void {
     this.#needed.delete(holder)
     this.#evictable.delete(holder)
     if (residency === 'none') return

@@ -5,27 +5,27 @@ import { AnswerWriter } from './answer-writer.ts'
 import type { Progress, TurnListener, TurnResult } from '../ports/agents.ts'
 import type { Secrets } from '../../common/secrets.ts'
 
-export interface TurnSurroundings {
+export interface TurnOptions {
   readonly clock: Clock
   readonly secrets: Secrets
-  /** `onHeard` is called when the event's turn comes. */
-  report(event: Report, onHeard?: () => void): void
+  report(report: Report): void
   announce(progress: Progress): void
 }
 
 /** Turns what a running agent does into events, and holds the agent back until the machine lets it go on. */
 export class Turn implements TurnListener {
-  readonly #outside: TurnSurroundings
+  readonly #options: TurnOptions
   readonly #answer: AnswerWriter
-  readonly #pauses = new Set<{ isHeard: boolean; readonly resume: () => void }>()
+  /** Lets the agent go on from each wait, by the wait's id. */
+  readonly #waits = new Map<number, () => void>()
+  #lastWaitId = 0
   #approvals: Promise<unknown> = Promise.resolve()
   #granted = false
-  #peerCalls = 0
   #isOver = false
 
-  constructor(outside: TurnSurroundings) {
-    this.#outside = outside
-    this.#answer = new AnswerWriter(outside.clock, outside.secrets, (text) => this.#output(text))
+  constructor(options: TurnOptions) {
+    this.#options = options
+    this.#answer = new AnswerWriter(options.clock, options.secrets, (text) => this.#output(text))
   }
 
   get isOver(): boolean {
@@ -42,15 +42,15 @@ export class Turn implements TurnListener {
 
   progress(progress: Progress): void {
     if (this.#isOver) return
-    const masked = this.#outside.secrets.maskAll(progress)
-    this.#outside.announce(masked)
+    const masked = this.#options.secrets.maskAll(progress)
+    this.#options.announce(masked)
     if (masked.type !== 'tool/call') return
     this.#answer.flush()
     this.#output({ type: 'toolCalled', name: masked.name })
   }
 
   publish(artifact: Artifact): void {
-    const { secrets } = this.#outside
+    const { secrets } = this.#options
     const parts = artifact.parts.map((part) => secrets.maskFile(part))
     this.#output({ type: 'artifactPublished', artifact: secrets.maskAll({ ...artifact, parts }) })
   }
@@ -62,11 +62,11 @@ export class Turn implements TurnListener {
   }
 
   async withoutSlot<Result>(wait: () => Promise<Result>): Promise<Result> {
-    if (this.#peerCalls++ === 0 && !this.#isOver) this.#outside.report({ type: 'peerCalled' })
+    if (!this.#isOver) this.#options.report({ type: 'peerCalled' })
     try {
       return await wait()
     } finally {
-      if (--this.#peerCalls === 0) await this.#pause({ type: 'peerAnswered' })
+      await this.#wait((waitId) => ({ type: 'peerAnswered', waitId }))
     }
   }
 
@@ -74,12 +74,12 @@ export class Turn implements TurnListener {
     this.#granted = granted
   }
 
-  /** A pause that the machine has yet to hear of is not one that it meant to end. */
-  continue(): void {
-    for (const pause of this.#pauses) {
-      if (!pause.isHeard && !this.#isOver) continue
-      this.#pauses.delete(pause)
-      pause.resume()
+  /** Ends the waits that the machine had heard of. A later one is still in its mailbox. */
+  continue(lastWaitId: number): void {
+    for (const [waitId, resume] of this.#waits) {
+      if (waitId > lastWaitId) return
+      this.#waits.delete(waitId)
+      resume()
     }
   }
 
@@ -87,36 +87,36 @@ export class Turn implements TurnListener {
   close(): void {
     this.#isOver = true
     this.#answer.stop()
-    this.continue()
+    this.continue(this.#lastWaitId)
   }
 
   end({ answer, ...outcome }: TurnResult): TurnEnd {
     this.close()
-    return { outcome: this.#outside.secrets.maskAll(outcome), closingText: this.#answer.close(answer) }
+    return { outcome: this.#options.secrets.maskAll(outcome), closingText: this.#answer.close(answer) }
   }
 
   async #askApproval(request: ApprovalRequest, signal?: AbortSignal): Promise<boolean> {
     if (signal?.aborted) return false
-    const withdraw = () => this.#isOver || this.#outside.report({ type: 'approvalWithdrawn' })
+    const withdraw = () => this.#isOver || this.#options.report({ type: 'approvalWithdrawn' })
     signal?.addEventListener('abort', withdraw)
     this.#granted = false
     this.#answer.flush()
-    await this.#pause({ type: 'approvalRequested', request: this.#outside.secrets.maskAll(request) })
+    const masked = this.#options.secrets.maskAll(request)
+    await this.#wait((waitId) => ({ type: 'approvalRequested', request: masked, waitId }))
     signal?.removeEventListener('abort', withdraw)
     return this.#granted && !this.#isOver && !signal?.aborted
   }
 
-  /** Reports the event, and resolves at the first `continueTurn` after the machine has heard it. */
-  #pause(event: Report): Promise<void> {
+  /** Makes the report, and resolves once the machine has heard it and lets the turn go on. */
+  #wait(reportOf: (waitId: number) => Report): Promise<void> {
     if (this.#isOver) return Promise.resolve()
     return new Promise((resume) => {
-      const pause = { isHeard: false, resume }
-      this.#pauses.add(pause)
-      this.#outside.report(event, () => (pause.isHeard = true))
+      this.#waits.set(++this.#lastWaitId, resume)
+      this.#options.report(reportOf(this.#lastWaitId))
     })
   }
 
   #output(output: Output): void {
-    if (!this.#isOver) this.#outside.report({ type: 'output', output })
+    if (!this.#isOver) this.#options.report({ type: 'output', output })
   }
 }

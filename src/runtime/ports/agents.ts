@@ -102,9 +102,12 @@ export type Progress =
 /** An agent could not be opened. `failure` goes to the caller; `cause` goes to the log alone. */
 export class AgentError extends Error {
   readonly failure: Failure
+  /** The cause is likely to pass by itself, as a lack of file descriptors or a lost connection does. */
+  readonly isTemporary: boolean
 
-  constructor(failure: Failure, options?: ErrorOptions) {
+  constructor(failure: Failure, options?: ErrorOptions & { isTemporary?: boolean }) {
     super(failure.message, options)
     this.failure = failure
+    this.isTemporary = options?.isTemporary ?? false
   }
 }

@@ -8,6 +8,7 @@ import type { Model, ModelTask } from './model.ts'
 /** The wall clock gains a millisecond with each reading. */
 const SLACK_MS = 2000
 const SETTLE_TIMEOUT_MS = 30_000
+const DEADLINES_MS = { opening: 60_000, disposing: 30_000 }
 
 interface Seen {
   isMidTurn?: boolean
@@ -29,6 +30,8 @@ export function endings({ settings }: World, model: Model): Checker {
   const session = new Map<string, string>()
   const sessionOf = new Map<number, string>()
   const failedToOpen = new Set<string | undefined>()
+  /** By when dsh should have opened or closed each conversation's latest agent. */
+  const deadlines = new Map<string, number>()
   let startedAt = 0
   let clockJumped = false
 
@@ -59,7 +62,7 @@ export function endings({ settings }: World, model: Model): Checker {
       case 'failed A2A_HISTORY_UNAVAILABLE':
         return openFailed || of(task.name).flushFailed || isFlushOverdue
       case 'failed AGENT_UNAVAILABLE':
-        return openFailed || wasCutOff
+        return openFailed || wasCutOff || at >= (deadlines.get(task.conversation) ?? Infinity)
       default:
         return false
     }
@@ -75,6 +78,8 @@ export function endings({ settings }: World, model: Model): Checker {
 
   return {
     on(event) {
+      if (event.type === 'opening' || event.type === 'disposing')
+        deadlines.set(event.conversation, event.at + DEADLINES_MS[event.type])
       switch (event.type) {
         case 'node':
           if (event.change === 'started') startedAt = event.at
@@ -93,7 +98,7 @@ export function endings({ settings }: World, model: Model): Checker {
           shaky.delete(event.conversation)
           return
         case 'openFailed':
-          failedToOpen.add(sessionOf.get(event.handle))
+          if (!event.isTemporary) failedToOpen.add(sessionOf.get(event.handle))
           return
         case 'lost':
           if (model.queues.get(event.conversation)?.[0]?.phase === 'waiting' && !isFlushing(event.handle))

@@ -4,9 +4,10 @@ import { must, type Checker } from './checker.ts'
 
 interface Handle {
   node: string
+  conversation: string
   session: string
   state: 'opening' | 'opened' | 'disposing'
-  /** Its node gave up waiting for it while unloading. It must still be disposed. */
+  /** Its node gave up waiting for it while unloading, or at a reset. It must still be disposed. */
   isLeftBehind?: boolean
 }
 
@@ -22,10 +23,18 @@ export function handles(world: World): Checker {
           if (handle.node !== event.node) continue
           if (event.change === 'crashed') held.delete(number)
           if (event.change !== 'stopped') continue
-          must(gaveUp, 'unloading waits for every agent to be disposed', `agent ${number}`)
+          must(
+            gaveUp || handle.isLeftBehind,
+            'unloading waits for every agent to be disposed',
+            `agent ${number}`,
+          )
           handle.isLeftBehind = true
         }
         if (event.change === 'started') gaveUp = false
+      }
+      if (event.type === 'stored' && event.fact.type === 'sessionBound') {
+        for (const handle of held.values())
+          if (handle.conversation === event.conversation) handle.isLeftBehind = true
       }
       if (!('handle' in event)) return
       const name = `agent ${event.handle}`
@@ -35,7 +44,12 @@ export function handles(world: World): Checker {
           ({ session, isLeftBehind }) => session === event.session && !isLeftBehind,
         )
         must(!rival, 'a session never has two agents', name)
-        held.set(event.handle, { node: event.node, session: event.session, state: 'opening' })
+        held.set(event.handle, {
+          node: event.node,
+          conversation: event.conversation,
+          session: event.session,
+          state: 'opening',
+        })
       }
       if (event.type === 'prompted') must(handle?.state === 'opened', 'a disposed agent is not used', name)
       if (event.type === 'disposing') must(handle?.state === 'opened', 'an agent is disposed once', name)

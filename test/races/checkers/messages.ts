@@ -3,7 +3,14 @@ import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
 
-const REASONS = ['unavailable', 'queueFull', 'wrongState', 'staleAnswer', 'TASK_NOT_CANCELABLE']
+const REASONS = [
+  'unavailable',
+  'queueFull',
+  'wrongState',
+  'staleAnswer',
+  'TASK_NOT_CANCELABLE',
+  'UNSUPPORTED_OPERATION',
+]
 
 export function messages(_world: World, model: Model): Checker {
   const prompted = new Set<string>()

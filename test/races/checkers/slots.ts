@@ -56,7 +56,7 @@ export function slots(world: World): Checker {
         'every slot in use has a task that needs it',
       )
       must(
-        slotsInUse === limit || count(/waitingForSlot|ToContinue|reclaiming/) === 0,
+        slotsInUse === limit || count(/waitingForSlot|reclaiming/) === 0,
         'no task waits beside a free slot',
       )
     },

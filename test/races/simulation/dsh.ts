@@ -1,4 +1,4 @@
-import { historyUnavailable } from '../../../machines/failures.ts'
+import { agentUnavailable, historyUnavailable } from '../../../machines/failures.ts'
 import {
   AgentError,
   type Agent,
@@ -10,6 +10,7 @@ import {
 } from '../../../src/runtime/ports/agents.ts'
 import { nameOfMessage, type Move } from './events.ts'
 import type { Node } from './node.ts'
+import { SIMULATED } from './operations.ts'
 import { Turn } from './turn.ts'
 import type { World } from './world.ts'
 
@@ -55,6 +56,10 @@ export class Dsh {
       fail() {
         node.note({ type: 'openFailed', ...on })
         if (historyLength !== null) return new AgentError(historyUnavailable('the session is damaged'))
+      },
+      failForNow() {
+        node.note({ type: 'openFailed', ...on, isTemporary: true })
+        return new AgentError(agentUnavailable(SIMULATED), { isTemporary: true })
       },
     })
   }

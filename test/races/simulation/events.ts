@@ -46,7 +46,8 @@ export type Happening =
   | { type: 'posted'; node: string }
   // dsh
   | ({ type: 'opening'; session: string; historyLength: number | null } & OnHandle)
-  | ({ type: 'opened' | 'openFailed' | 'lost' | 'disposing' | 'disposed' } & OnHandle)
+  | ({ type: 'openFailed'; isTemporary?: boolean } & OnHandle)
+  | ({ type: 'opened' | 'lost' | 'disposing' | 'disposed' } & OnHandle)
   | ({ type: 'flushed'; length: number } & OnHandle)
   | ({ type: 'flushFailed' } & OnHandle)
   | ({ type: 'prompted'; message: string; answers?: string } & InTurn)

@@ -14,6 +14,8 @@ export const MARKS = [
   'repeat after a restart',
   'question answered after a restart',
   'approval granted',
+  'open fails for now',
+  'agent misses its deadline',
   'unloading gives up on an agent',
 ] as const
 
@@ -34,6 +36,8 @@ export function marksIn(events: Event[]) {
     const mark = (name: Mark, happened = true) => happened && marks.add(name)
     if (event.type === 'node' && event.change === 'started') starts++
     if (event.type === 'machine') agents.set(event.conversation, event.agent)
+    if (event.type === 'machine') mark('agent misses its deadline', event.agent.startsWith('unresponsive'))
+    if (event.type === 'openFailed') mark('open fails for now', event.isTemporary === true)
     if (event.type === 'opened')
       mark('dispose during create', agents.get(event.conversation) === 'disposingDuringCreate')
     if (event.type === 'turnEnded' && event.kind === 'completed') completing.add(event.task)

@@ -23,6 +23,8 @@ interface Call<Result> {
   perform(): Result | Promise<Result>
   /** Returns the error, unless the usual one will do. */
   fail?(tookEffect: boolean): Error | void
+  /** Returns an error of a kind that passes. */
+  failForNow?(): Error
   /** Its effect and its reply can come apart, as they do over a wire. */
   isRemote?: boolean
 }
@@ -85,6 +87,10 @@ export class Operations {
           make: () => this.#fail(waiting),
         },
       )
+      if (waiting.failForNow) {
+        const make = () => this.#fail(Object.assign(waiting, { fail: () => waiting.failForNow!() }))
+        moves.push({ name: `fail ${name} for now`, weight: 5, trouble: TROUBLE_OF[kind], make })
+      }
       if (isRemote && !effect) {
         moves.push({
           name: `apply ${name}`,

@@ -1,0 +1,133 @@
+import type { Issued } from '../../../machines/conversation/awaited.ts'
+import type { EffectOf } from '../../../machines/conversation/effects.ts'
+import type { Report } from '../../../machines/conversation/events.ts'
+import type { OpenTask } from '../../../machines/conversation.ts'
+import { AGENT_UNAVAILABLE } from '../../../machines/failures.ts'
+import type { ConversationKey } from '../../../machines/ids.ts'
+import { describeError } from '../../common/errors.ts'
+import { AgentError, type Agent, type TurnResult } from '../ports/agents.ts'
+import type { Services } from '../services.ts'
+import { withReferencedResults } from './references.ts'
+import { Turn } from './turn.ts'
+
+/** The actor, as those who perform its effects see it. */
+export interface Reporter {
+  readonly key: ConversationKey
+  /** The `seq` of the latest `workStarted`. */
+  readonly workSeq: number
+  /** `effectId` names the effect that the report is an outcome of. */
+  report(report: Report, effectId: number): void
+}
+
+/** Holds a conversation's agent and its running turn, and performs the effects on them. No method throws. */
+export class AgentRunner {
+  readonly #services: Services
+  readonly #actor: Reporter
+  #opening: Promise<Agent> | undefined
+  #agent: Agent | undefined
+  #turn: Turn | undefined
+
+  constructor(services: Services, actor: Reporter) {
+    this.#services = services
+    this.#actor = actor
+  }
+
+  get turn(): Turn | undefined {
+    return this.#turn
+  }
+
+  async open({ id, task, binding, historyLength }: Issued<EffectOf<'openAgent'>>): Promise<void> {
+    const { agents, ownership } = this.#services
+    try {
+      const opening = (this.#opening = agents.open({
+        binding,
+        caller: task.caller,
+        title: task.title,
+        historyLength,
+        onLost: () => this.#actor.report({ type: 'agentLost' }, id),
+        lease: ownership.leaseOf(this.#actor.key),
+      }))
+      const agent = await opening
+      if (this.#opening !== opening) return await this.#dispose(agent)
+      this.#agent = agent
+      this.#actor.report({ type: 'agentOpened' }, id)
+    } catch (error) {
+      this.#warn('could not open the agent', error)
+      const { failure, isTemporary } = error instanceof AgentError ? error : new AgentError(AGENT_UNAVAILABLE)
+      this.#actor.report({ type: 'agentUnavailable', failure, isTemporary }, id)
+    }
+  }
+
+  /** Stops waiting for an agent that is on its way. Should it still come, it is disposed. */
+  abandon(): void {
+    this.#opening = undefined
+  }
+
+  async run({ id, task }: Issued<EffectOf<'runTurn'>>): Promise<void> {
+    const { clock, secrets, feed } = this.#services
+    const turn = new Turn({
+      clock,
+      secrets: secrets.for(task.caller),
+      report: (report) => this.#actor.report(report, id),
+      announce: (progress) =>
+        feed.announce({ taskId: task.id, caller: task.caller, afterSeq: this.#actor.workSeq, progress }),
+    })
+    this.#turn = turn
+    const result = await this.#prompt(task, turn).catch((error: unknown): TurnResult => {
+      this.#warn('could not run the turn', error)
+      return { kind: 'failed', failure: AGENT_UNAVAILABLE, answer: '' }
+    })
+    this.#actor.report({ type: 'turnEnded', end: turn.end(result) }, id)
+  }
+
+  stop(): void {
+    this.#turn?.close()
+    try {
+      this.#agent?.stop()
+    } catch (error) {
+      this.#warn('could not stop the turn', error)
+    }
+  }
+
+  async flush(effectId: number): Promise<void> {
+    // The turn is over, and would keep its whole answer in memory for as long as the agent idles.
+    this.#turn = undefined
+    try {
+      if (!this.#agent) throw new Error('there is no agent')
+      this.#actor.report({ type: 'flushed', length: await this.#agent.flush() }, effectId)
+    } catch (error) {
+      this.#warn('could not flush the session', error)
+      this.#actor.report({ type: 'flushFailed' }, effectId)
+    }
+  }
+
+  async dispose(effectId: number): Promise<void> {
+    const agent = this.#agent
+    this.#turn?.close()
+    this.#opening = this.#agent = this.#turn = undefined
+    await this.#dispose(agent)
+    this.#actor.report({ type: 'agentDisposed' }, effectId)
+  }
+
+  async #prompt({ id: taskId, caller, request }: OpenTask, turn: Turn): Promise<TurnResult> {
+    const { tasks } = this.#services.journal()
+    const sent = await tasks.lastMessage(taskId)
+    const message = sent.referenceTaskIds ? await withReferencedResults(sent, caller, tasks) : sent
+    const answers = request?.kind === 'question' ? request : undefined
+    const artifacts = answers && (await tasks.get(taskId))?.artifacts
+    if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }
+    return this.#agent.run({ taskId, caller, message, answers, artifacts }, turn)
+  }
+
+  async #dispose(agent: Agent | undefined): Promise<void> {
+    try {
+      await agent?.dispose()
+    } catch (error) {
+      this.#warn('could not dispose the agent', error)
+    }
+  }
+
+  #warn(message: string, error: unknown): void {
+    this.#services.log.warn(message, { conversation: this.#actor.key, error: describeError(error) })
+  }
+}

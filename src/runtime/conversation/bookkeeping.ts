@@ -1,0 +1,30 @@
+/** Keeps what all conversations share in step with one of them: the counts behind the limits, and the feed. */
+import type { Conversation } from '../../../machines/conversation.ts'
+import { agentResidency, type Decision, type Snapshot } from '../../../machines/conversation/decide.ts'
+import type { Refusal } from '../../../machines/refusal.ts'
+import type { Services } from '../services.ts'
+import type { AgentHolder } from './live-agents.ts'
+
+export function noteLoaded({ openTasks, feed }: Services, { tasks }: Conversation): void {
+  for (const task of tasks) {
+    openTasks.add(task.id, task.caller)
+    // The previous owner's last facts must reach followers before any of ours.
+    feed.catchUp(task.id)
+  }
+}
+
+export function noteStep(
+  { feed, liveAgents, openTasks }: Services,
+  holder: AgentHolder,
+  before: Snapshot,
+  { snapshot, facts }: Decision,
+): void {
+  const residency = agentResidency(snapshot)
+  if (residency !== agentResidency(before)) liveAgents.update(holder, residency)
+  for (const fact of facts) if (fact.type === 'taskEnded') openTasks.remove(fact.taskId)
+  feed.publish(facts)
+}
+
+export function noteFault({ feed }: Services, { tasks }: Conversation, fault: Refusal): void {
+  for (const { id } of tasks) feed.interrupt(id, fault)
+}
