@@ -15,3 +15,11 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer)
   },
 }
+
+/** For a machine that XState's own interpreter runs. */
+export function asXStateClock(clock: Clock) {
+  return {
+    setTimeout: (fire: () => void, ms: number) => clock.after(ms, fire),
+    clearTimeout: (cancel: () => void) => cancel(),
+  }
+}

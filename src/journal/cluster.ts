@@ -1,5 +1,5 @@
 /**
- * What replicas share beside the facts: who is alive, who owns what, and their letters to each other.
+ * What replicas share beside the facts: who is alive, who owns what, and their requests to each other.
  * A replica renews one row, and all its leases last as long as that row does.
  */
 import { sql } from 'kysely'
@@ -22,19 +22,21 @@ export interface ClusterStore {
   leave(replica: string): Promise<void>
   /** Removes the replicas that have not renewed in time, and resolves to the rest. */
   sweep(): Promise<string[]>
+  replicas(): Promise<string[]>
   /** Takes the lease unless another replica has it, and resolves to the one that has it now. */
   claim(lease: Lease): Promise<string>
   release(lease: Lease): Promise<void>
-  /** Those of the subjects that no other replica holds. */
-  freeFor<Subject extends string>(replica: string, subjects: readonly Subject[]): Promise<Subject[]>
+  /** The leases that any replica holds on these subjects. */
+  leasesOn(subjects: readonly string[]): Promise<Lease[]>
   post(recipient: string, body: string): Promise<void>
-  /** Each letter is handed out once. */
+  /** Each body is handed out once. */
   collect(recipient: string): Promise<string[]>
 }
 
 export function clusterStore(database: SharedDatabase): ClusterStore {
   const { build, notices, change, changeUrgently } = database
   const query = { ...replicaQueries(database), ...leaseQueries(database), ...inboxQueries(database) }
+  const replicas = async () => (await changeUrgently(query.replicas)).map(({ id }) => id)
   const nothing = () => undefined
   return {
     notices,
@@ -44,8 +46,9 @@ export function clusterStore(database: SharedDatabase): ClusterStore {
     async sweep() {
       await changeUrgently(query.removeExpired)
       await changeUrgently(query.removeUndeliverable)
-      return (await changeUrgently(query.replicas)).map(({ id }) => id)
+      return replicas()
     },
+    replicas,
 
     async claim(lease) {
       const [row] = await change(query.claim(lease))
@@ -53,11 +56,8 @@ export function clusterStore(database: SharedDatabase): ClusterStore {
       return row.holder
     },
     release: (lease) => change(query.release(lease)).then(nothing),
-    async freeFor(replica, subjects) {
-      const leases = build.selectFrom('leases').select('subject').where('subject', 'in', subjects)
-      const taken = await database.read(leases.where('holder', '!=', replica).compile())
-      return subjects.filter((subject) => !taken.some((lease) => lease.subject === subject))
-    },
+    leasesOn: (subjects) =>
+      database.read(build.selectFrom('leases').selectAll().where('subject', 'in', subjects).compile()),
 
     post: (recipient, body) => change(query.post({ recipient, body })).then(nothing),
     collect: async (recipient) => (await change(query.collect({ recipient }))).map(({ body }) => body),
@@ -81,20 +81,20 @@ export function fencer({ build }: Pick<Database, 'build'>): (lease: Lease | unde
 }
 
 function replicaQueries({ build, now }: SharedDatabase) {
-  type Term = { id: string; leaseMs: number }
+  type Row = { id: string; leaseMs: number }
   const after = (ms: number) => sql<number>`${now} + ${ms}`
   return {
-    join: prepare(({ id, leaseMs }: Term) =>
+    join: prepare(({ id, leaseMs }: Row) =>
       build.insertInto('replicas').values({ id, expires_at: after(leaseMs) }),
     ),
-    renew: prepare(({ id, leaseMs }: Term) =>
+    renew: prepare(({ id, leaseMs }: Row) =>
       build
         .updateTable('replicas')
         .set({ expires_at: after(leaseMs) })
         .where('id', '=', id)
         .returning('id'),
     ),
-    leave: prepare(({ id }: Pick<Term, 'id'>) => build.deleteFrom('replicas').where('id', '=', id)),
+    leave: prepare(({ id }: Pick<Row, 'id'>) => build.deleteFrom('replicas').where('id', '=', id)),
     removeExpired: build.deleteFrom('replicas').where('expires_at', '<', now).compile(),
     replicas: build.selectFrom('replicas').select('id').compile(),
   }

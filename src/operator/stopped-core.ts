@@ -69,7 +69,7 @@ export function stoppedCore(journal: Journal, clock: Clock): Core {
 /** PostgreSQL has no lock to take. A write behind a replica's back would make it give up the turn that it runs. */
 async function assertUnowned({ cluster }: Journal, key: ConversationKey): Promise<void> {
   await cluster?.sweep()
-  if ((await cluster?.freeFor('', [key]))?.length === 0) {
+  if ((await cluster?.leasesOn([key]))?.length) {
     throw new Refusal(
       'unavailable',
       'a replica is working on the conversation. Run this command beside a running replica',

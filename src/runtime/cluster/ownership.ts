@@ -23,8 +23,6 @@ export interface OwnershipListener {
 }
 
 export interface Ownership {
-  /** Why this node can own nothing just now. */
-  readonly refusal?: Refusal
   /** Resolves to the journal that the node is to use: closing it gives up all that the node owns. */
   join(journal: Journal, listener: OwnershipListener): Promise<Journal>
   /**
@@ -47,6 +45,12 @@ export interface Ownership {
   keep(subject: string, onLost: () => void): () => void
   /** What a write outside the journal must show, if the subject could have another owner. */
   leaseOf(subject: string): Lease | undefined
+  /**
+   * For a drain. A replica then serves and starts only what it already owns. It passes other requests to a
+   * replica that is not draining, and has one adopt each subject that it lets go of. A single node goes on.
+   */
+  stopClaiming(): void
+  resumeClaiming(): void
   /** From here on nothing more is served or started. */
   stop(): void
 }
@@ -59,5 +63,7 @@ export const SINGLE_NODE: Ownership = {
   adopt: (subjects, start) => Promise.all(subjects.map((subject) => start(subject))),
   keep: () => nothing,
   leaseOf: nothing,
+  stopClaiming: nothing,
+  resumeClaiming: nothing,
   stop: nothing,
 }

@@ -3,53 +3,41 @@
  *
  * 1. A subject is worked on only under its lease, which the first replica to need it claims.
  * 2. Every write shows that lease, so a replica that has lost it changes nothing.
- * 3. A request for a subject that another replica has goes there by mail, and its reply comes back.
+ * 3. A request for a subject that another replica has goes to its inbox, and its reply comes back.
  * 4. A replica that cannot renew gives everything up before its leases end. The others then recover
  *    its work, exactly as it would have itself after a restart.
+ * 5. A replica that is draining claims nothing, so whatever it lets go of passes to another.
  */
-import type { Refusal } from '../../../machines/refusal.ts'
+import { cutOff } from '../../../machines/membership.ts'
 import type { Lease } from '../../journal/cluster.ts'
 import { nameOf } from '../../journal/deliveries.ts'
 import type { Journal } from '../../journal/journal.ts'
+import { Claims } from './claims.ts'
+import { Inbox } from './inbox.ts'
+import type { Incarnation } from './incarnation.ts'
+import { Membership, type ReplicaOptions } from './membership.ts'
 import type { Ownership, OwnershipListener, Serve } from './ownership.ts'
-import { Heartbeat, type Surroundings } from './heartbeat.ts'
-import { Holdings } from './holdings.ts'
 import { Router } from './router.ts'
-import { cutOff, type Term } from './term.ts'
 
 /** Replicas that take over together each claim a few at a time, and so share the work. */
 const CLAIMS_AT_ONCE = 32
 
-export type ReplicaOptions = Omit<Surroundings, 'cluster' | 'mail' | 'listener'>
-
 export class Replica implements Ownership {
-  readonly #options: ReplicaOptions
-  readonly #holdings = new Holdings()
+  readonly #claims = new Claims(() => this.#membership.announceVacancy())
+  readonly #membership: Membership
   readonly #router: Router
-  #heartbeat: Heartbeat | undefined
 
   constructor(options: ReplicaOptions) {
-    this.#options = options
-    this.#router = new Router({ ...options, holdings: this.#holdings, term: () => this.#term })
-  }
-
-  get refusal(): Refusal | undefined {
-    return this.#heartbeat?.refusal
-  }
-
-  get #term(): Term {
-    if (!this.#heartbeat) throw cutOff()
-    return this.#heartbeat.term
+    const inbox = new Inbox(options.clock, (request) => this.#router.serveForAnother(request))
+    this.#membership = new Membership(options, inbox)
+    this.#router = new Router({ ...options, inbox, membership: this.#membership, claims: this.#claims })
   }
 
   async join(journal: Journal, listener: OwnershipListener): Promise<Journal> {
     try {
-      const { cluster } = journal
-      if (!cluster) throw new Error('a replica needs a journal that can be shared')
-      const heartbeat = new Heartbeat({ ...this.#options, cluster, mail: this.#router.mail, listener })
-      await heartbeat.start()
-      this.#heartbeat = heartbeat
-      return { ...this.#fenced(journal), close: () => heartbeat.stop().then(() => journal.close()) }
+      if (!journal.cluster) throw new Error('a replica needs a journal that can be shared')
+      await this.#membership.join(journal.cluster, listener)
+      return { ...this.#fenced(journal), close: () => this.#membership.leave().then(() => journal.close()) }
     } catch (error) {
       await journal.close()
       throw error
@@ -67,29 +55,37 @@ export class Replica implements Ownership {
     subjects: readonly Subject[],
     start: (subject: Subject) => unknown,
   ): Promise<void> {
-    const term = this.#term
+    const membership = this.#membership
+    const { incarnation } = membership
     const take = async (subject: Subject) => {
-      const here = () => this.#router.isStopped || start(subject)
-      await this.#holdings.under(subject, term, here, () => undefined)
+      const here = () => membership.claims === 'stopped' || start(subject)
+      await this.#claims.under(subject, incarnation, here, () => undefined)
     }
     const { own = [], unknown = [] } = Object.groupBy(subjects, (subject) => {
-      const holding = this.#holdings.find(subject)
-      return holding?.lease ? 'own' : holding?.term.isOver ? 'stillStopping' : 'unknown'
+      const claim = this.#claims.find(subject)
+      return claim?.lease ? 'own' : claim?.incarnation.isOver ? 'stillStopping' : 'unknown'
     })
     await Promise.all(own.map(take))
-    while (unknown.length > 0 && !this.#router.isStopped) {
-      const free = await term.cluster.freeFor(term.id, unknown.splice(0, CLAIMS_AT_ONCE))
-      await Promise.all(free.map(take))
+    while (unknown.length > 0 && membership.claims !== 'stopped') {
+      const batch = unknown.splice(0, CLAIMS_AT_ONCE)
+      const stored = await incarnation.cluster.leasesOn(batch)
+      const taken = stored.filter(({ holder }) => holder !== incarnation.id).map(({ subject }) => subject)
+      const free = batch.filter((subject) => !taken.includes(subject))
+      if (membership.claims === 'claiming') await Promise.all(free.map(take))
+      else if (free.length > 0) {
+        await this.#claims.releaseUnused(stored, incarnation)
+        membership.announceVacancy()
+      }
     }
   }
 
   keep(subject: string, onLost: () => void): () => void {
-    const { term } = this.#held(subject)
-    this.#holdings.enter(subject, term)
-    const withdraw = term.onEnd(onLost)
+    const { incarnation } = this.#held(subject)
+    this.#claims.enter(subject, incarnation)
+    const withdraw = incarnation.onEnd(onLost)
     return () => {
       withdraw()
-      this.#holdings.leave(subject)
+      this.#claims.leave(subject)
     }
   }
 
@@ -97,21 +93,29 @@ export class Replica implements Ownership {
     return this.#held(subject).lease
   }
 
-  stop(): void {
-    this.#router.stop()
+  stopClaiming(): void {
+    this.#membership.send('stopClaiming')
   }
 
-  #held(subject: string): { term: Term; lease: Lease } {
-    const holding = this.#holdings.find(subject)
-    if (!holding?.lease) throw cutOff()
-    return { term: holding.term, lease: holding.lease }
+  resumeClaiming(): void {
+    this.#membership.send('resumeClaiming')
+  }
+
+  stop(): void {
+    this.#membership.send('stop')
+  }
+
+  #held(subject: string): { incarnation: Incarnation; lease: Lease } {
+    const claim = this.#claims.find(subject)
+    if (!claim?.lease) throw cutOff()
+    return { incarnation: claim.incarnation, lease: claim.lease }
   }
 
   #fenced(journal: Journal): Journal {
     const { conversations, deliveries } = journal
     const under = async <Result>(subject: string, write: (lease: Lease) => Promise<Result>) => {
-      const { term, lease } = this.#held(subject)
-      return term.within(write(lease))
+      const { incarnation, lease } = this.#held(subject)
+      return incarnation.within(write(lease))
     }
     return {
       ...journal,

@@ -1,37 +1,41 @@
 import { Refusal } from '../../../machines/refusal.ts'
-import type { Clock } from '../../common/clock.ts'
+import type { Claims } from './claims.ts'
+import { noAnswer, type Inbox, type Reply, type RoutedRequest } from './inbox.ts'
+import type { Incarnation } from './incarnation.ts'
+import type { Membership, ReplicaOptions } from './membership.ts'
 import type { Serve } from './ownership.ts'
-import type { Holdings } from './holdings.ts'
-import { Mail, noAnswer, type Errand, type Outcome } from './mail.ts'
-import type { Term } from './term.ts'
 
-/** How long an errand waits beyond the lease, which is how long a takeover can take. */
+/** How long a request waits beyond the lease, which is how long a takeover can take. */
 const PATIENCE_MS = 5000
 
-export interface Surroundings {
-  readonly clock: Clock
-  readonly leaseMs: number
-  readonly holdings: Holdings
-  /** Throws a `Refusal` if there is none. */
-  term(): Term
+export interface RouterParts extends Pick<ReplicaOptions, 'clock' | 'leaseMs'> {
+  readonly membership: Membership
+  readonly claims: Claims
+  readonly inbox: Inbox
 }
+
+/** One request on its way to the owner. */
+interface Sending {
+  readonly request: RoutedRequest
+  readonly deadline: number
+  /** The replicas that have said that they are draining. */
+  readonly declinedBy: Set<string>
+  /** The request has its place in this replica's order. */
+  readonly onPlaced: () => void
+}
+
+const shuttingDown = () => new Refusal('unavailable', 'the node is shutting down')
 
 /** Brings each request to the replica that owns its subject. */
 export class Router {
-  readonly mail: Mail
-  readonly #outside: Surroundings
+  readonly #parts: RouterParts
   readonly #routes = new Map<string, Serve<never, never, unknown>>()
-  /** For each subject, settles once its latest errand has its place in the owner's order. */
+  /** For each subject, settles once its latest request has its place in the owner's order. */
   readonly #lines = new Map<string, Promise<void>>()
-  #isStopped = false
+  #handovers = 0
 
-  constructor(outside: Surroundings) {
-    this.#outside = outside
-    this.mail = new Mail(outside.clock, (errand) => this.#serveForAnother(errand))
-  }
-
-  get isStopped(): boolean {
-    return this.#isStopped
+  constructor(parts: RouterParts) {
+    this.#parts = parts
   }
 
   route<Subject extends string, Request, Result>(
@@ -42,53 +46,87 @@ export class Router {
     return (subject, request) => this.#send({ route, subject, request }) as Promise<Result>
   }
 
-  stop(): void {
-    this.#isStopped = true
-  }
-
-  /** One errand at a time is on its way, so none can overtake another, even when the owner changes. */
-  async #send(errand: Errand): Promise<unknown> {
-    const { clock, leaseMs } = this.#outside
-    const deadline = clock.elapsed() + leaseMs + PATIENCE_MS
-    const ahead = this.#lines.get(errand.subject)
-    const placed = Promise.withResolvers<void>()
-    this.#lines.set(errand.subject, placed.promise)
+  /** A replica that is stopping does not reply: the sender tries again when it has left. */
+  async serveForAnother(request: RoutedRequest): Promise<Reply | undefined> {
+    const { membership, claims } = this.#parts
+    const here = () => this.#serve(request)
     try {
-      await ahead
-      while (clock.elapsed() < deadline) {
-        const outcome = await this.#attempt(errand, deadline, placed.resolve)
-        if (outcome !== 'moved') return outcome.result
-      }
-      throw noAnswer()
-    } finally {
-      placed.resolve()
-      if (this.#lines.get(errand.subject) === placed.promise) this.#lines.delete(errand.subject)
-    }
-  }
-
-  #attempt(errand: Errand, deadline: number, onPlaced: () => void): Promise<Outcome> {
-    const term = this.#outside.term()
-    const here = () => {
-      onPlaced()
-      return this.#serve(errand)
-    }
-    const there = (holder: string) => this.mail.ask(term, holder, errand, deadline)
-    return this.#outside.holdings.under(errand.subject, term, here, there)
-  }
-
-  /** A replica that is stopping keeps quiet: the sender tries again when it has left. */
-  async #serveForAnother(errand: Errand): Promise<Outcome | undefined> {
-    const here = () => this.#serve(errand)
-    try {
-      return await this.#outside.holdings.under(errand.subject, this.#outside.term(), here, () => 'moved')
+      const { incarnation } = membership
+      if (this.#mayOwn(request)) return await claims.under(request.subject, incarnation, here, () => 'moved')
+      await this.#otherHolder(request, incarnation)
+      return 'draining'
     } catch (error) {
-      if (this.#isStopped) return undefined
+      if (membership.claims === 'stopped') return undefined
       throw error
     }
   }
 
-  async #serve({ route, subject, request }: Errand): Promise<Outcome> {
-    if (this.#isStopped) throw new Refusal('unavailable', 'the node is shutting down')
+  /** One request at a time is on its way, so none can overtake another, even when the owner changes. */
+  async #send(request: RoutedRequest): Promise<unknown> {
+    const { clock, leaseMs } = this.#parts
+    const deadline = clock.elapsed() + leaseMs + PATIENCE_MS
+    const ahead = this.#lines.get(request.subject)
+    const placed = Promise.withResolvers<void>()
+    const sending = { request, deadline, declinedBy: new Set<string>(), onPlaced: placed.resolve }
+    this.#lines.set(request.subject, placed.promise)
+    try {
+      await ahead
+      while (clock.elapsed() < deadline) {
+        const reply = await this.#attempt(sending)
+        if (typeof reply !== 'string') return reply.result
+      }
+      throw noAnswer()
+    } finally {
+      placed.resolve()
+      if (this.#lines.get(request.subject) === placed.promise) this.#lines.delete(request.subject)
+    }
+  }
+
+  #attempt(sending: Sending): Promise<Reply> {
+    const { request, deadline, onPlaced } = sending
+    const { membership, claims, inbox } = this.#parts
+    if (membership.claims === 'stopped') throw shuttingDown()
+    const { incarnation } = membership
+    if (!this.#mayOwn(request)) return this.#handOver(sending, incarnation)
+    const here = () => {
+      onPlaced()
+      return this.#serve(request)
+    }
+    const there = (holder: string) => inbox.ask(incarnation, holder, request, deadline)
+    return claims.under(request.subject, incarnation, here, there)
+  }
+
+  /** Asks the subject's owner, or else a replica that may claim it. */
+  async #handOver({ request, deadline, declinedBy }: Sending, incarnation: Incarnation): Promise<Reply> {
+    const recipient =
+      (await this.#otherHolder(request, incarnation)) ?? (await this.#nextReplica(incarnation, declinedBy))
+    const reply = await this.#parts.inbox.ask(incarnation, recipient, request, deadline)
+    if (reply === 'draining') declinedBy.add(recipient)
+    return reply
+  }
+
+  async #otherHolder({ subject }: RoutedRequest, incarnation: Incarnation): Promise<string | undefined> {
+    const stored = await incarnation.within(incarnation.cluster.leasesOn([subject]))
+    await incarnation.within(this.#parts.claims.releaseUnused(stored, incarnation))
+    return stored.find(({ holder }) => holder !== incarnation.id)?.holder
+  }
+
+  /** The other replicas take turns. */
+  async #nextReplica(incarnation: Incarnation, declinedBy: ReadonlySet<string>): Promise<string> {
+    const replicas = await incarnation.within(incarnation.cluster.replicas())
+    const willing = replicas.filter((id) => id !== incarnation.id && !declinedBy.has(id))
+    const next = willing[this.#handovers++ % willing.length]
+    if (!next) throw new Refusal('unavailable', 'the node is draining, and no other replica takes work')
+    return next
+  }
+
+  #mayOwn({ subject }: RoutedRequest): boolean {
+    const { membership, claims } = this.#parts
+    return membership.claims === 'claiming' || claims.find(subject)?.isHeldOrAsked === true
+  }
+
+  async #serve({ route, subject, request }: RoutedRequest): Promise<Reply> {
+    if (this.#parts.membership.claims === 'stopped') throw shuttingDown()
     const serve = this.#routes.get(route)
     if (!serve) throw new Refusal('unavailable', 'the replicas run different versions of the node')
     return { result: await serve(subject as never, request as never) }

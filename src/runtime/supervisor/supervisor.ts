@@ -1,7 +1,7 @@
 import { createActor, fromPromise, waitFor, type Actor } from 'xstate'
 import { Refusal } from '../../../machines/refusal.ts'
 import { supervisorMachine, type SupervisorEvent } from '../../../machines/supervisor.ts'
-import type { Clock } from '../../common/clock.ts'
+import { asXStateClock } from '../../common/clock.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Journal } from '../../journal/journal.ts'
 import { Conversations } from '../conversation/conversations.ts'
@@ -135,12 +135,5 @@ export class Supervisor {
 
     feed.interruptAll(shuttingDown())
     await store.close(shuttingDown())
-  }
-}
-
-function asXStateClock(clock: Clock) {
-  return {
-    setTimeout: (fire: () => void, ms: number) => clock.after(ms, fire),
-    clearTimeout: (cancel: () => void) => cancel(),
   }
 }

@@ -17,7 +17,7 @@ const cluster: any = clusterStore({
 })
 
 /** The heartbeat's calls are slow together, and apart from those that move a request. */
-const KIND_OF: Record<string, Kind> = { claim: 'write', release: 'write', post: 'write', freeFor: 'read' }
+const KIND_OF: Record<string, Kind> = { claim: 'write', release: 'write', post: 'write', leasesOn: 'read' }
 
 /** The real leases and inbox, on a clock of the database's own. */
 export class SharedStore extends Store {

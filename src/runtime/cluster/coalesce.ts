@@ -2,7 +2,7 @@
  * Returns the function that has `work` done soon. Only one run is under way at a time, and all the calls
  * that come during it share the next.
  */
-export function chore(work: () => Promise<void>, onError: (error: unknown) => void): () => void {
+export function coalesce(work: () => Promise<void>, onError: (error: unknown) => void): () => void {
   let isRunning = false
   let isDue = false
   async function run(): Promise<void> {

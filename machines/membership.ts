@@ -1,0 +1,248 @@
+/**
+ * A replica's place in the cluster. `lease` keeps the one row on which all its leases depend, `contact`
+ * says whether it can take work, and `claims` says whether it takes on more. It stores nothing, so
+ * XState's own interpreter runs it.
+ */
+import { assign, cancel, enqueueActions, fromPromise, setup, stateIn } from 'xstate'
+import { Refusal } from './refusal.ts'
+
+export interface MembershipInput {
+  readonly leaseMs: number
+  /** Ms since some fixed moment. It never jumps. */
+  readonly elapsed: () => number
+}
+
+export interface MembershipContext extends MembershipInput {
+  /** New at each joining, so that leases that were given up are never renewed. */
+  readonly replicaId: string
+  /** When the latest joining or renewal was sent. */
+  readonly askedAt: number
+  /** The replicas that the last sweep found, and any that have said since that they left. */
+  readonly replicas: readonly string[]
+  readonly sweeps: number
+  /** Why the replica cannot take work, until a whole beat succeeds. */
+  readonly problem?: unknown
+  readonly joinError?: unknown
+}
+
+export type MembershipEvent =
+  | { readonly type: 'join' | 'leave' | 'expired' }
+  | { readonly type: 'stopClaiming' | 'resumeClaiming' | 'stop' }
+  | { readonly type: 'replicaLeft'; readonly replicaId: string }
+  | { readonly type: 'leasesReleased' }
+  | { readonly type: 'inboxFailed'; readonly error: unknown }
+
+/** The rest of the lease is the time that agents have to stop, before another replica may take over. */
+const TRUSTED_SHARE = 0.8
+/** The most that a takeover comes after the end of a lease, or a request after a lost notice. */
+const MAX_BEAT_MS = 1000
+const MIN_BEATS_PER_LEASE = 5
+/** A poll finds what a lost notice or a failed claim has left undone. */
+const SWEEPS_PER_POLL = 5
+
+export const cutOff = () =>
+  new Refusal('unavailable', 'the node cannot take work: it could not renew its leases in PostgreSQL')
+
+const unprovided = <Output>() =>
+  fromPromise<Output>(() => Promise.reject(new Error('the runtime provides this actor')))
+
+/** XState does not type the outcomes of invoked actors for actions that are given by name. */
+const outputOf = <Output>(event: object) => (event as { output: Output }).output
+const errorOf = (event: object) => (event as { error: unknown }).error
+
+export const membershipMachine = setup({
+  types: { context: {} as MembershipContext, events: {} as MembershipEvent, input: {} as MembershipInput },
+  actors: {
+    /** Resolves to the replica's new id. */
+    join: unprovided<string>(),
+    /** Resolves to `false` if the replica has been removed. */
+    renew: unprovided<boolean>(),
+    /** Resolves to the replicas that remain. */
+    sweep: unprovided<readonly string[]>(),
+    leave: unprovided<void>(),
+  },
+  delays: { beatInterval: ({ context }) => Math.min(MAX_BEAT_MS, context.leaseMs / MIN_BEATS_PER_LEASE) },
+  guards: {
+    wasRemoved: ({ event }) => !outputOf<boolean>(event),
+    isPollDue: ({ context: { problem, replicas, sweeps }, event }) =>
+      problem !== undefined ||
+      (sweeps + 1) % SWEEPS_PER_POLL === 0 ||
+      replicas.some((id) => !outputOf<readonly string[]>(event).includes(id)),
+    hasProblem: ({ context }) => context.problem !== undefined,
+    hasNoProblem: ({ context }) => context.problem === undefined,
+    isMember: stateIn({ lease: 'member' }),
+  },
+  actions: {
+    noteAsking: assign({ askedAt: ({ context }) => context.elapsed() }),
+    noteJoined: assign(({ event }) => ({ replicaId: outputOf<string>(event), joinError: undefined })),
+    noteJoinError: assign(({ event }) => ({ joinError: errorOf(event) })),
+    // Trust is counted from before the database was asked, so the two clocks need not agree on the time.
+    extendTrust: enqueueActions(({ context: { askedAt, leaseMs, elapsed }, enqueue }) => {
+      const delay = Math.max(askedAt + leaseMs * TRUSTED_SHARE - elapsed(), 0)
+      enqueue.cancel('expiry')
+      enqueue.raise({ type: 'expired' }, { id: 'expiry', delay })
+    }),
+    endTrust: cancel('expiry'),
+    noteSweep: assign(({ context, event }) => ({
+      replicas: outputOf<readonly string[]>(event),
+      sweeps: context.sweeps + 1,
+      problem: undefined,
+    })),
+    // The leaver may have come and gone between two sweeps.
+    noteLeaver: assign(({ context, event }) =>
+      event.type === 'replicaLeft' ? { replicas: [...context.replicas, event.replicaId] } : {},
+    ),
+    noteFailure: assign(({ event }) => ({ problem: errorOf(event) })),
+    noteLapse: assign(({ context }) => ({ problem: context.problem ?? cutOff() })),
+    // The runtime provides these.
+    beginIncarnation: () => {},
+    endIncarnation: () => {},
+    interruptFollowers: () => {},
+    failRequests: () => {},
+    collectInbox: () => {},
+    poll: () => {},
+    reportVacancy: () => {},
+    reportLapse: () => {},
+    reportRejoin: () => {},
+  },
+}).createMachine({
+  id: 'membership',
+  context: ({ input }) => ({ ...input, replicaId: '', askedAt: 0, replicas: [], sweeps: 0 }),
+  type: 'parallel',
+  states: {
+    lease: {
+      description: "The replica's row in the database. Every lease that it holds lasts as long as that row.",
+      initial: 'outside',
+      states: {
+        outside: {
+          description: 'The journal is not open. The replica has no lease and no timer.',
+          on: { join: { target: 'joining' } },
+        },
+        joining: {
+          description: 'Adds its row. If that fails the journal does not open, and the supervisor retries.',
+          entry: 'noteAsking',
+          invoke: {
+            src: 'join',
+            onDone: { target: 'member', actions: 'noteJoined' },
+            onError: { target: 'outside', actions: 'noteJoinError' },
+          },
+        },
+        member: {
+          description: 'Holds leases, and trusts them for four fifths of their time from each renewal.',
+          entry: ['extendTrust', 'beginIncarnation'],
+          exit: 'endTrust',
+          initial: 'sweeping',
+          on: {
+            expired: { target: 'lapsed' },
+            leave: { target: 'leaving' },
+            inboxFailed: { actions: ['noteFailure', 'failRequests'] },
+          },
+          states: {
+            sweeping: {
+              description: 'Removes the replicas that have fallen silent, which frees their leases.',
+              invoke: {
+                src: 'sweep',
+                onDone: [
+                  { guard: 'isPollDue', target: 'resting', actions: ['noteSweep', 'collectInbox', 'poll'] },
+                  { target: 'resting', actions: ['noteSweep', 'collectInbox'] },
+                ],
+                onError: { target: 'resting', actions: ['noteFailure', 'failRequests'] },
+              },
+              on: { replicaLeft: { target: 'sweeping', reenter: true, actions: 'noteLeaver' } },
+            },
+            resting: {
+              description: "Between beats. Another replica's leaving brings the next one forward.",
+              after: { beatInterval: { target: 'renewing' } },
+              on: { replicaLeft: { target: 'renewing', actions: 'noteLeaver' } },
+            },
+            renewing: {
+              description:
+                'Extends its row. After a failure its agents go on for as long as the trust lasts.',
+              entry: 'noteAsking',
+              invoke: {
+                src: 'renew',
+                onDone: [
+                  { guard: 'wasRemoved', target: '#membership.lease.lapsed' },
+                  { target: 'sweeping', actions: 'extendTrust' },
+                ],
+                onError: { target: 'resting', actions: ['noteFailure', 'failRequests'] },
+              },
+              on: { replicaLeft: { actions: 'noteLeaver' } },
+            },
+          },
+        },
+        lapsed: {
+          description: 'Others may soon have its leases, so everything that worked under them is stopped.',
+          entry: ['noteLapse', 'interruptFollowers', 'endIncarnation'],
+          initial: 'waiting',
+          on: { leave: { target: 'leaving' } },
+          states: {
+            waiting: {
+              description: 'Has no lease. It tries to join again at each beat, for ever.',
+              after: { beatInterval: { target: 'rejoining' } },
+            },
+            rejoining: {
+              description:
+                'Adds a row under a new id. The old row is left to expire, as agents may still be stopping.',
+              entry: 'noteAsking',
+              invoke: {
+                src: 'join',
+                onDone: { target: '#membership.lease.member', actions: 'noteJoined' },
+                onError: { target: 'waiting', actions: 'noteFailure' },
+              },
+            },
+          },
+        },
+        leaving: {
+          description: 'Removes its row, which hands everything over at once. Failing that, the row expires.',
+          entry: 'endIncarnation',
+          invoke: { src: 'leave', onDone: { target: 'outside' }, onError: { target: 'outside' } },
+        },
+      },
+    },
+
+    contact: {
+      description: 'What the supervisor has been told.',
+      initial: 'inTouch',
+      states: {
+        inTouch: {
+          description: 'The last beat succeeded.',
+          always: { guard: 'hasProblem', target: 'outOfTouch', actions: 'reportLapse' },
+        },
+        outOfTouch: {
+          description: 'A beat has failed or the lease has lapsed, so the node takes no work.',
+          always: { guard: 'hasNoProblem', target: 'inTouch', actions: 'reportRejoin' },
+        },
+      },
+    },
+
+    claims: {
+      description: 'Whether the replica takes on conversations and deliveries that have no owner.',
+      initial: 'claiming',
+      states: {
+        claiming: {
+          description: 'Claims what it is asked for, and adopts what others have left.',
+          on: {
+            leasesReleased: { guard: 'isMember', actions: 'reportVacancy' },
+            stopClaiming: { target: 'draining' },
+            stop: { target: 'stopped' },
+          },
+        },
+        draining: {
+          description:
+            'Serves only what it holds, passes on the rest, and announces each lease that it releases.',
+          on: {
+            resumeClaiming: [
+              { guard: 'isMember', target: 'claiming', actions: 'reportVacancy' },
+              { target: 'claiming' },
+            ],
+            stop: { target: 'stopped' },
+          },
+        },
+        stopped: {
+          description: 'Serves and starts nothing. Requests for what it holds wait for its successor.',
+        },
+      },
+    },
+  },
+})

@@ -1,0 +1,114 @@
+/** Requests between replicas, and their replies. They travel through the inbox table. */
+import { Refusal, type RefusalReason } from '../../../machines/refusal.ts'
+import type { TaskState } from '../../../machines/vocabulary.ts'
+import type { Clock } from '../../common/clock.ts'
+import { unavailable } from '../errors.ts'
+import type { Incarnation } from './incarnation.ts'
+import { announce } from './notices.ts'
+
+export interface RoutedRequest {
+  /** The name that was given to `Ownership.route`. */
+  readonly route: string
+  readonly subject: string
+  readonly request: unknown
+}
+
+/**
+ * After `moved` or `draining` the request must be sent again: the replica that was asked does not own the
+ * subject. One that is draining will not claim it either.
+ */
+export type Reply = { readonly result: unknown } | 'moved' | 'draining'
+
+interface Refused {
+  readonly reason: RefusalReason
+  readonly message: string
+  readonly state?: TaskState
+}
+
+type Envelope =
+  | { readonly id: number; readonly from: string; readonly request: RoutedRequest }
+  | { readonly id: number; readonly reply: Reply | Refused }
+
+interface Waiting extends PromiseWithResolvers<Reply> {
+  readonly recipient: string
+}
+
+export const noAnswer = () =>
+  new Refusal('unavailable', 'the replica that has the conversation did not answer in time: try again')
+
+export class Inbox {
+  readonly #clock: Clock
+  readonly #serve: (request: RoutedRequest) => Promise<Reply | undefined>
+  readonly #waiting = new Map<number, Waiting>()
+  #lastId = 0
+
+  /** `serve` resolves to nothing if the request is better left for this replica's successor. */
+  constructor(clock: Clock, serve: (request: RoutedRequest) => Promise<Reply | undefined>) {
+    this.#clock = clock
+    this.#serve = serve
+  }
+
+  /** A request that times out may still be served, like a write whose answer was lost. */
+  async ask(
+    sender: Incarnation,
+    recipient: string,
+    request: RoutedRequest,
+    deadline: number,
+  ): Promise<Reply> {
+    const id = ++this.#lastId
+    const waiting = { recipient, ...Promise.withResolvers<Reply>() }
+    this.#waiting.set(id, waiting)
+    const leftMs = Math.max(deadline - this.#clock.elapsed(), 0)
+    const cancelTimeout = this.#clock.after(leftMs, () => waiting.reject(noAnswer()))
+    post(sender, recipient, { id, from: sender.id, request }).catch(waiting.reject)
+    try {
+      return await sender.within(waiting.promise)
+    } finally {
+      cancelTimeout()
+      this.#waiting.delete(id)
+    }
+  }
+
+  async collect(incarnation: Incarnation): Promise<void> {
+    for (const body of await incarnation.cluster.collect(incarnation.id)) {
+      const envelope = JSON.parse(body) as Envelope
+      if ('reply' in envelope) this.#settle(envelope.id, envelope.reply)
+      // If the reply cannot be sent, the sender's wait ends by itself.
+      else this.#answer(incarnation, envelope).catch(() => {})
+    }
+  }
+
+  /**
+   * Has the requests to replicas that have gone sent again. A request that is sent during the look-up is
+   * left alone, since its recipient may have joined after the list was read.
+   */
+  async redirect(lookUpReplicas: () => Promise<readonly string[]>): Promise<readonly string[]> {
+    const sent = [...this.#waiting.values()]
+    const replicas = await lookUpReplicas()
+    for (const { recipient, resolve } of sent) if (!replicas.includes(recipient)) resolve('moved')
+    return replicas
+  }
+
+  failAll(refusal: Refusal): void {
+    for (const { reject } of this.#waiting.values()) reject(refusal)
+  }
+
+  async #answer(incarnation: Incarnation, { id, from, request }: Extract<Envelope, { from: string }>) {
+    const reply = await this.#serve(request).catch((error: unknown): Refused => {
+      const { reason, message, state } = unavailable(error)
+      return { reason, message, state }
+    })
+    if (reply) await post(incarnation, from, { id, reply })
+  }
+
+  #settle(id: number, reply: Reply | Refused): void {
+    const waiting = this.#waiting.get(id)
+    if (typeof reply === 'string' || !('reason' in reply)) waiting?.resolve(reply)
+    else waiting?.reject(new Refusal(reply.reason, reply.message, { state: reply.state }))
+  }
+}
+
+async function post(sender: Incarnation, recipient: string, envelope: Envelope): Promise<void> {
+  await sender.cluster.post(recipient, JSON.stringify(envelope))
+  void announce(sender, { mailFor: recipient })
+}
