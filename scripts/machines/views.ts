@@ -1,5 +1,6 @@
 /** The pictures in docs/machines.md. Each tells one story; together they show every state. */
 import { conversationMachine } from '../../machines/conversation/machine.ts'
+import { membershipMachine } from '../../machines/membership.ts'
 import { supervisorMachine } from '../../machines/supervisor.ts'
 import type { View } from './diagram.ts'
 
@@ -88,4 +89,20 @@ export const VIEWS: Record<string, View> = {
     ],
     without: ['reconnect'],
   },
+  lease: {
+    machine: membershipMachine,
+    region: 'lease',
+    states: [
+      'outside',
+      'joining',
+      'member.sweeping',
+      'member.resting',
+      'member.renewing',
+      'lapsed.waiting',
+      'lapsed.rejoining',
+      'leaving',
+    ],
+  },
+  contact: { machine: membershipMachine, region: 'contact', states: ['inTouch', 'outOfTouch'] },
+  claims: { machine: membershipMachine, region: 'claims', states: ['claiming', 'draining', 'stopped'] },
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { conversationMachine } from '../../machines/conversation/machine.ts'
+import { membershipMachine } from '../../machines/membership.ts'
 import { supervisorMachine } from '../../machines/supervisor.ts'
 import { statesWithin } from '../../scripts/machines/diagram.ts'
 import { VIEWS } from '../../scripts/machines/views.ts'
@@ -15,6 +16,7 @@ test('the diagrams in the docs are those of the machines as they are', async () 
 describe.each([
   ['conversation/machine.ts', conversationMachine],
   ['supervisor.ts', supervisorMachine],
+  ['membership.ts', membershipMachine],
 ])('machines/%s', (file, machine) => {
   const states = statesWithin(machine.root)
 
