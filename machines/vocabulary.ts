@@ -1,5 +1,5 @@
 /** The values that facts are made of. All of them are stored, so changing one needs a migration. */
-import { SessionId } from './ids.ts'
+import { SessionId, type TaskId } from './ids.ts'
 
 export type Json = null | boolean | number | string | readonly Json[] | JsonObject
 export type JsonObject = { readonly [key: string]: Json | undefined }
@@ -37,6 +37,14 @@ export interface Artifact {
   readonly name: string
   readonly description?: string
   readonly parts: readonly Part[]
+}
+
+/** Bytes that the journal keeps outside its facts, for as long as it keeps their task. */
+export interface BlobRef {
+  readonly taskId: TaskId
+  /** Tells apart the blobs of one task. */
+  readonly name: string
+  readonly bytes: number
 }
 
 /** The dsh session that a conversation is bound to, and where it runs. */

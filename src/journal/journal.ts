@@ -4,6 +4,7 @@ import type { Recorded, TaskFact } from '../../machines/facts.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { JsonObject, Message } from '../../machines/vocabulary.ts'
+import type { BlobStore } from './blobs.ts'
 import type { ClusterStore, Lease } from './cluster.ts'
 import type { FaultListener } from './faults.ts'
 import type { Overview } from './overview.ts'
@@ -17,6 +18,7 @@ export type { TaskCursor, TaskPage, TaskQuery } from './task-query.ts'
 export interface Journal {
   readonly conversations: ConversationStore
   readonly tasks: TaskStore
+  readonly blobs: BlobStore
   readonly deliveries: DeliveryStore
   readonly peerConversations: PeerConversationStore
   readonly overview: Overview
@@ -25,7 +27,7 @@ export interface Journal {
   readonly cluster?: ClusterStore
   /**
    * Calls the listener each time that the store itself fails: at a read or a commit, or at once when the lock
-   * keeper or the writer thread dies. One refused value or one unreadable record is no such fault.
+   * keeper or the writer thread dies. One refused value, or damage that one read meets, is no such fault.
    * Returns the function that removes the listener.
    */
   onFault(listener: FaultListener): () => void

@@ -97,6 +97,23 @@ const createProbeTable: Migration = ({ schema }) => [
   schema.createTable('write_probe').addColumn('filler', 'text', required),
 ]
 
+const createBlobTables: Migration = ({ schema }) => [
+  schema
+    .createTable('blobs')
+    .addColumn('task_id', 'text', required)
+    .addColumn('name', 'text', required)
+    .addColumn('state', 'text', required)
+    .addPrimaryKeyConstraint('blobs_key', ['task_id', 'name']),
+  schema.createIndex('unfinished_blobs').on('blobs').column('state').where('state', '!=', 'whole'),
+  schema
+    .createTable('blob_chunks')
+    .addColumn('task_id', 'text', required)
+    .addColumn('name', 'text', required)
+    .addColumn('start', 'bigint', required)
+    .addColumn('data', 'bytea', required)
+    .addPrimaryKeyConstraint('blob_chunks_key', ['task_id', 'name', 'start']),
+]
+
 /** The step at index N takes a journal from format N to format N + 1. */
 export const MIGRATIONS: readonly Migration[] = [
   (db) => [
@@ -110,6 +127,7 @@ export const MIGRATIONS: readonly Migration[] = [
   (db) => [
     // Format 2.
     ...createProbeTable(db),
+    ...createBlobTables(db),
     db.schema.createTable('original').addColumn('id', 'integer', key),
   ],
 ]

@@ -1,5 +1,6 @@
 import { nanoid } from 'nanoid'
 import type { TaskId } from '../../machines/ids.ts'
+import { blobStore } from './blobs.ts'
 import { clusterStore } from './cluster.ts'
 import { conversationStore } from './conversations.ts'
 import type { Database, SharedDatabase, Statement } from './database.ts'
@@ -74,13 +75,15 @@ async function open({ dataDirectory, dshHome, store }: JournalLocation, isBackup
 
 export function journalOn(database: Database | SharedDatabase): Journal {
   const writer = new GroupCommit(database)
+  const blobs = blobStore(database, writer)
   return {
     conversations: conversationStore(database, writer),
     tasks: taskStore(database),
+    blobs,
     deliveries: deliveryStore(database, writer),
     peerConversations: peerConversationStore(database, writer),
     overview: overview(database),
-    prune: pruner(database, writer),
+    prune: pruner(database, writer, blobs),
     cluster: 'notices' in database ? clusterStore(database) : undefined,
     onFault: (listener) => database.onFault(listener),
     repair: () => database.repair(),

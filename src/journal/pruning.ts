@@ -2,6 +2,7 @@
 import { sql } from 'kysely'
 import { TaskId } from '../../machines/ids.ts'
 import type { TerminalState } from '../../machines/vocabulary.ts'
+import { blobWrites, type BlobStore } from './blobs.ts'
 import { prepare, type Database } from './database.ts'
 import type { GroupCommit } from './group-commit.ts'
 import type { TaskCursor } from './task-query.ts'
@@ -19,7 +20,7 @@ export type Prune = (
   after?: TaskCursor,
 ) => Promise<{ removed: number; next?: TaskCursor }>
 
-export function pruner(database: Database, writer: GroupCommit): Prune {
+export function pruner(database: Database, writer: GroupCommit, blobs: BlobStore): Prune {
   const { oldest, removal } = queries(database)
   return async (state, before, after = { statusAt: 0, taskId: TaskId('') }) => {
     const batch = await database.read(oldest({ state, before, ...after }))
@@ -27,6 +28,7 @@ export function pruner(database: Database, writer: GroupCommit): Prune {
     const failedGuards = await Promise.all(
       sent.map((task) => writer.write(removal.map((statement) => statement({ ...task, state })))),
     )
+    await blobs.sweep()
     const last = batch[BATCH_SIZE - 1]
     return {
       removed: failedGuards.filter((guard) => guard === undefined).length,
@@ -35,7 +37,9 @@ export function pruner(database: Database, writer: GroupCommit): Prune {
   }
 }
 
-function queries({ build }: Database) {
+function queries(database: Database) {
+  const { build } = database
+  const { discardAll } = blobWrites(database)
   type Ended = { id: TaskId; owner: string; state: TerminalState }
   const unsent = build
     .selectFrom('deliveries')
@@ -68,6 +72,7 @@ function queries({ build }: Database) {
         { isGuard: true },
       ),
       prepare(({ id }: Ended) => build.deleteFrom('facts').where('subject', '=', id)),
+      ({ id }: Ended) => discardAll({ taskId: id }),
       prepare(({ id }: Ended) => build.deleteFrom('deliveries').where('task_id', '=', id)),
       prepare(
         ({ owner, state }: Ended) =>

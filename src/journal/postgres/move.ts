@@ -110,7 +110,8 @@ class Checksum {
 
   add(row: Row): void {
     this.rows++
-    this.sum += BigInt(`0x${hash('sha256', JSON.stringify(Object.values(row)))}`)
+    const values = Object.values(row).map((value) => (value instanceof Uint8Array ? hash('sha256', value) : value))
+    this.sum += BigInt(`0x${hash('sha256', JSON.stringify(values))}`)
   }
 }
 

@@ -1,0 +1,62 @@
+/** What the blob store must do, whichever database it is in. */
+import { hash, randomBytes } from 'node:crypto'
+import { buffer } from 'node:stream/consumers'
+import { beforeEach, expect, test } from 'vitest'
+import type { Journal } from '../../src/journal/journal.ts'
+import { accepted, ended, NOW, writerOf } from './contract-support.ts'
+
+const KIB = 1024
+const bytes = randomBytes(1300 * KIB + 7)
+const digest = (data: Uint8Array) => hash('sha256', data)
+
+export function blobContract(journal: () => Journal, reopen: () => Promise<void>) {
+  let append: ReturnType<typeof writerOf>
+  const read = async (...args: Parameters<Journal['blobs']['read']>) => buffer(journal().blobs.read(...args))
+  beforeEach(async () => {
+    append = writerOf(journal(), 'key')
+    await append(accepted('task'))
+  })
+
+  test('a stream comes back after reopening, whole or by any range', async () => {
+    const pieces = [bytes.subarray(0, 1), bytes.subarray(1, 1200 * KIB), bytes.subarray(1200 * KIB)]
+    const blob = await journal().blobs.write('task', pieces)
+    const empty = await journal().blobs.write('task', [])
+    await reopen()
+    expect(digest(await read(blob))).toBe(digest(bytes))
+    expect(await read(empty)).toHaveLength(0)
+    const edges = [0, 256 * KIB - 1, 256 * KIB, 1024 * KIB + 1, bytes.length + 1]
+    for (const [start, end] of edges.flatMap((from) => edges.map((to) => [from, to]))) {
+      expect(digest(await read(blob, { start, end }))).toBe(digest(bytes.subarray(start, end)))
+    }
+  })
+
+  test('other writes commit while a stream is written, and the end of its task stops it', async () => {
+    async function* endless() {
+      yield bytes
+      await append([ended('task')])
+      for (;;) yield bytes
+    }
+    await expect(journal().blobs.write('task', endless())).rejects.toThrow('the task has ended')
+    await expect(journal().blobs.write('unknown', [bytes])).rejects.toThrow('the task has ended')
+  })
+
+  test('a sweep spares a stream that is being written, and a whole blob of an ended task', async () => {
+    async function* sweeping() {
+      yield bytes
+      await journal().blobs.sweep()
+    }
+    const blob = await journal().blobs.write('task', sweeping())
+    await append([ended('task')])
+    await journal().blobs.sweep()
+    expect(digest(await read(blob))).toBe(digest(bytes))
+  })
+
+  test("retention removes a task's blobs and no others, and a reader is told", async () => {
+    await append(accepted('kept'))
+    const [removed, kept] = await Promise.all(['task', 'kept'].map((id) => journal().blobs.write(id, [bytes])))
+    await append([ended('task')])
+    await journal().prune('completed', NOW + 1)
+    for (const start of [0, bytes.length - 1]) await expect(read(removed!, { start })).rejects.toThrow('lacks the bytes')
+    expect(digest(await read(kept!))).toBe(digest(bytes))
+  })
+}
