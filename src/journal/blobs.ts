@@ -110,13 +110,18 @@ export function blobWrites({ build }: Database) {
   const insert = prepare(({ taskId, name }: BlobKey) =>
     build.insertInto('blobs').values({ task_id: taskId, name, state: 'whole' }),
   )
-  const insertChunk = prepare(({ taskId, name, start, data }: BlobKey & { start: number; data: Uint8Array }) =>
-    build.insertInto('blob_chunks').values({ task_id: taskId, name, start, data }),
+  const insertChunk = prepare(
+    ({ taskId, name, start, data }: BlobKey & { start: number; data: Uint8Array }) =>
+      build.insertInto('blob_chunks').values({ task_id: taskId, name, start, data }),
   )
   const chunks = (key: BlobKey, start: number, bytes: Uint8Array): Statement[] =>
     Array.from({ length: Math.ceil(bytes.length / CHUNK_BYTES) }, (_, index) => {
       const offset = index * CHUNK_BYTES
-      return insertChunk({ ...key, start: start + offset, data: bytes.subarray(offset, offset + CHUNK_BYTES) })
+      return insertChunk({
+        ...key,
+        start: start + offset,
+        data: bytes.subarray(offset, offset + CHUNK_BYTES),
+      })
     })
   return {
     chunks,

@@ -1,6 +1,12 @@
 /** The journal cannot be used as it is. The message says what to do, and names no path, so callers may see it. */
 export class JournalUnusable extends Error {}
 
+/** Part of the store is damaged. A read that meets the damage fails, and other work goes on. */
+export class JournalDamaged extends JournalUnusable {}
+
+/** `store.url` is wrong in a way that waiting will not mend. */
+export class JournalMisconfigured extends JournalUnusable {}
+
 /** The database cannot take the values of the statement at `index`. Nothing of its transaction was stored. */
 export class StatementRefused extends Error {
   readonly index: number

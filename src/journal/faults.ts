@@ -1,5 +1,5 @@
 /** Tells those who watch the store's health when the store itself fails. */
-import { JournalUnusable } from './errors.ts'
+import { JournalDamaged, JournalUnusable } from './errors.ts'
 
 export type FaultListener = (error: JournalUnusable) => void
 
@@ -21,6 +21,12 @@ export class Faults {
   readonly rethrow = (error: unknown): never => {
     this.report(error)
     throw error
+  }
+
+  /** For the `catch` of a read. No repair mends damage, and what lies elsewhere can still be read and written. */
+  readonly rethrowFromRead = (error: unknown): never => {
+    if (error instanceof JournalDamaged) throw error
+    return this.rethrow(error)
   }
 
   clear(): void {

@@ -53,10 +53,13 @@ export function blobContract(journal: () => Journal, reopen: () => Promise<void>
 
   test("retention removes a task's blobs and no others, and a reader is told", async () => {
     await append(accepted('kept'))
-    const [removed, kept] = await Promise.all(['task', 'kept'].map((id) => journal().blobs.write(id, [bytes])))
+    const [removed, kept] = await Promise.all(
+      ['task', 'kept'].map((id) => journal().blobs.write(id, [bytes])),
+    )
     await append([ended('task')])
     await journal().prune('completed', NOW + 1)
-    for (const start of [0, bytes.length - 1]) await expect(read(removed!, { start })).rejects.toThrow('lacks the bytes')
+    for (const start of [0, bytes.length - 1])
+      await expect(read(removed!, { start })).rejects.toThrow('lacks the bytes')
     expect(digest(await read(kept!))).toBe(digest(bytes))
   })
 }

@@ -70,7 +70,10 @@ test('damage that opening does not meet is named by the read that does, and neve
   overwrite(file, (rootpage - 1) * PAGE_BYTES, PAGE_BYTES)
   const journal = await openJournal(location)
   cleanUp(() => journal.close())
+  const faults: Error[] = []
+  journal.onFault((error) => faults.push(error))
   await expect(journal.conversations.withOpenTasks()).rejects.toThrow('the journal is damaged')
+  expect(faults).toEqual([])
   await expect(writerOf(journal, 'third')(accepted('third'))).rejects.toThrow('the journal is damaged')
 })
 

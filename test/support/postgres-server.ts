@@ -25,7 +25,7 @@ function programDirectory() {
 }
 
 /** PostgreSQL refuses to run as root. */
-function unprivileged(directory: string) {
+export function unprivileged(directory: string) {
   if (process.getuid?.() !== 0) return {}
   const [uid, gid] = ['-u', '-g'].map((flag) => Number(execFileSync('id', [flag, 'nobody'])))
   chownSync(directory, uid!, gid!)

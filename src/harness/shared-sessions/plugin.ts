@@ -6,6 +6,7 @@ import { PersistenceCoordinator, SessionPersistence } from '@deepseek-ai/dsh-ses
 import { describeError } from '../../common/errors.ts'
 import { sessionStoreUrl } from '../../config/config.ts'
 import type { Lease } from '../../journal/cluster.ts'
+import { JournalMisconfigured } from '../../journal/errors.ts'
 import { PostgresBackend } from './backend.ts'
 import { watchRetirements } from './retirement.ts'
 
@@ -28,12 +29,14 @@ export default class SharedSessions extends SessionPersistence {
     this.retired = watchRetirements(ctx, this.coordinator)
   }
 
-  /** dsh lists the sessions as it starts and would exit if it could not, so its start waits for the database. */
+  /** dsh lists the sessions as it starts and would exit if it could not, so its start waits for a database that can come. */
   protected async [Service.init](): Promise<void> {
     let reported: string | undefined
     while (this.ctx.fiber.uid !== null) {
-      const problem = await this.backend.store.createTables().then(() => undefined, describeError)
-      if (problem === undefined) return
+      const error = await this.backend.store.createTables().catch((cause: unknown) => cause)
+      if (error === undefined) return
+      if (error instanceof JournalMisconfigured) throw new Error(describeError(error))
+      const problem = describeError(error)
       if (problem !== reported) console.error(`dsh-a2a-node: waiting for the database: ${problem}`)
       reported = problem
       await sleep(RETRY_MS)

@@ -43,7 +43,7 @@ export function openPostgres(url: string): SharedDatabase {
   const notices = new PostgresNotices(url)
   const faults = new Faults()
   let closed: Promise<unknown> | undefined
-  const read: Database['read'] = (statement) => run(reads, statement).catch(faults.rethrow)
+  const read: Database['read'] = (statement) => run(reads, statement).catch(faults.rethrowFromRead)
   return {
     build,
     read,
@@ -65,14 +65,20 @@ export function openPostgres(url: string): SharedDatabase {
   }
 }
 
-/** A truncated table is a new file, so the write cannot go into space that was freed earlier. */
+/**
+ * A new table is a new file, so the write cannot go into space that was freed earlier. It also needs no lock
+ * that a backup under way could hold.
+ */
 async function proveWritable(pool: pg.Pool): Promise<void> {
-  const truncate = { sql: 'truncate write_probe', parameters: [] }
-  await commit(pool, [
-    truncate,
-    build.insertInto('write_probe').values({ filler: probeText() }).compile(),
-    truncate,
-  ])
+  const steps = [
+    build.schema.createTable('room_probe').addColumn('filler', 'text'),
+    sql`insert into room_probe values (${probeText()})`,
+    build.schema.dropTable('room_probe'),
+  ]
+  await commit(
+    pool,
+    steps.map((step) => step.compile(build)),
+  )
 }
 
 export async function hasTable(read: Database['read'], name: string): Promise<boolean> {

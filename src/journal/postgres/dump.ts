@@ -32,7 +32,12 @@ async function runProgram(program: string, secretUrl: string, args: readonly str
   const password = url.searchParams.get('password') ?? decodeURIComponent(url.password)
   const env = { ...process.env, ...(password && { PGPASSWORD: password }) }
   url.password = ''
-  if (url.searchParams.has('password')) url.searchParams.delete('password')
+  // libpq refuses the driver's own parameter, and reads a `+` as itself.
+  url.search = url.search
+    .slice(1)
+    .split('&')
+    .filter((parameter) => !/^(password|uselibpqcompat)=/.test(parameter))
+    .join('&')
   const all = ['--no-owner', '--no-password', `--dbname=${url.href}`, ...args]
   await promisify(execFile)(program, all, { env }).catch((error: NodeJS.ErrnoException) => {
     throw error.code === 'ENOENT'

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type pg from 'pg'
 import type { Database, Statement } from '../database.ts'
 import { MIGRATIONS } from '../migrations.ts'
-import { explain, openPool, run } from './connections.ts'
+import { connect, openPool, run } from './connections.ts'
 import { build, hasTable } from './database.ts'
 import { batchWrites, sessionStore, type SessionBatch } from './sessions.ts'
 
@@ -36,7 +36,7 @@ export async function moveToPostgres(
   const source = opened.use(new DatabaseSync(journalFile))
   const pool = opened.adopt(openPool(url, { timeoutMs: 0 }), (each) => each.end())
   // Closing the connection rolls back whatever has not been committed.
-  const client = opened.adopt(await pool.connect().catch(explain), (each) => each.release(true))
+  const client = opened.adopt(await connect(pool), (each) => each.release(true))
   const target = inTransaction(client)
 
   await target.read(plain('begin'))
@@ -110,7 +110,9 @@ class Checksum {
 
   add(row: Row): void {
     this.rows++
-    const values = Object.values(row).map((value) => (value instanceof Uint8Array ? hash('sha256', value) : value))
+    const values = Object.values(row).map((value) =>
+      value instanceof Uint8Array ? hash('sha256', value) : value,
+    )
     this.sum += BigInt(`0x${hash('sha256', JSON.stringify(values))}`)
   }
 }

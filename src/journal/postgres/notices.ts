@@ -1,6 +1,6 @@
 import type pg from 'pg'
 import type { Notices } from '../database.ts'
-import { explain, openPool, run } from './connections.ts'
+import { connect, openPool, run } from './connections.ts'
 
 const CHANNEL = 'dsh_a2a_node'
 
@@ -18,7 +18,7 @@ export class PostgresNotices implements Notices {
   }
 
   async listen(hear: (text: string) => void): Promise<void> {
-    const client = await this.#pool.connect().catch(explain)
+    const client = await connect(this.#pool)
     try {
       if (this.#listening.has(client)) return
       await run(client, { sql: `listen ${CHANNEL}`, parameters: [] })

@@ -5,7 +5,8 @@
 import type pg from 'pg'
 import type { Statement } from '../database.ts'
 import { StatementRefused } from '../errors.ts'
-import { codeOf, explain, queryOf, READ_ONLY } from './connections.ts'
+import { connect, queryOf } from './connections.ts'
+import { codeOf, explain, READ_ONLY } from './problems.ts'
 
 const DIVISION_BY_ZERO = '22012'
 const DEADLOCK = '40P01'
@@ -37,7 +38,7 @@ export async function commit(pool: pg.Pool, statements: readonly Statement[]): P
 async function send(pool: pg.Pool, statements: readonly Statement[]): Promise<Failure | undefined> {
   const ordered = inLockOrder(statements)
   const queries = ['begin', ...ordered.map(({ statement }) => queryOf(enforced(statement))), 'commit']
-  const client = await pool.connect().catch(explain)
+  const client = await connect(pool)
   const { stream } = client.connection
   stream.cork()
   const sent = queries.map((query) => client.query(query))

@@ -5,7 +5,7 @@ import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlit
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely'
 import { nanoid } from 'nanoid'
 import type { Database, Statement } from '../database.ts'
-import { JournalUnusable } from '../errors.ts'
+import { JournalDamaged, JournalUnusable } from '../errors.ts'
 import { Faults } from '../faults.ts'
 import type { Schema } from '../schema.ts'
 import { probeText } from '../write-probe.ts'
@@ -23,6 +23,8 @@ const build = new Kysely<Schema>({
   },
 })
 
+const DAMAGED = 'the journal is damaged. Restore it from a backup'
+
 /** By SQLite's primary result code. */
 const PROBLEMS: Readonly<Record<number, string>> = {
   3: 'the journal cannot be opened. Check the permissions of the data directory',
@@ -30,10 +32,10 @@ const PROBLEMS: Readonly<Record<number, string>> = {
   7: 'SQLite is out of memory',
   8: 'the data directory is read-only',
   10: 'the disk that holds the journal is failing or full',
-  11: 'the journal is damaged. Restore it from a backup',
+  11: DAMAGED,
   13: 'the disk that holds the journal is full',
   14: 'the journal cannot be opened. Check the permissions of the data directory',
-  26: 'the journal is damaged. Restore it from a backup',
+  26: DAMAGED,
 }
 
 /** The same, where the file system says so before SQLite can. */
@@ -49,6 +51,7 @@ const RESULT_CODES: Readonly<Record<string, number>> = {
 function explain(error: unknown): never {
   const { errcode, code = '' } = error as { errcode?: number; code?: string }
   const problem = PROBLEMS[(errcode ?? RESULT_CODES[code] ?? 0) & 0xff]
+  if (problem === DAMAGED) throw new JournalDamaged(problem, { cause: error })
   throw problem ? new JournalUnusable(problem, { cause: error }) : error
 }
 
@@ -63,7 +66,7 @@ export async function openSqlite(directory: string): Promise<Database> {
     const query = readerOn(opened.use(new DatabaseSync(path, { readOnly: true, timeout: 1000 })))
     opened.defer(() => faults.clear())
     const kept = opened.move()
-    const read: Database['read'] = (statement) => query(statement).catch(faults.rethrow)
+    const read: Database['read'] = (statement) => query(statement).catch(faults.rethrowFromRead)
     return {
       build,
       read,
