@@ -14,6 +14,8 @@ export type Step =
   | { readonly wait: Promise<unknown> }
   /** `max-tokens` is the model's own limit. `dropped` breaks the connection, which dsh retries. */
   | { readonly end: 'max-tokens' | 'dropped' }
+  /** An error event in place of the rest, after which the stream ends in good order. */
+  | { readonly error: string }
   /** An HTTP error, before any other output. */
   | { readonly status: number; readonly message?: string }
 
@@ -27,6 +29,7 @@ export interface ModelServer {
 }
 
 const CHARACTERS_PER_TOKEN = 4
+const DONE = 'data: [DONE]\n\n'
 
 export async function serveModel(script: Script): Promise<ModelServer> {
   const server = createServer((incoming, response) => {
@@ -56,6 +59,7 @@ async function answer(script: Script, incoming: IncomingMessage, response: Serve
     else if ('reasoning' in step) send({ reasoning_content: step.reasoning })
     else if ('wait' in step) await step.wait
     else if ('status' in step) return fail(response, step.status, step.message ?? 'scripted failure')
+    else if ('error' in step) return void response.end(event({ error: { message: step.error } }) + DONE)
     else if ('tool' in step) {
       const call = { name: step.tool, arguments: JSON.stringify(step.arguments) }
       send({ tool_calls: [{ index: toolCalls++, id: randomUUID(), type: 'function', function: call }] })
@@ -65,7 +69,7 @@ async function answer(script: Script, incoming: IncomingMessage, response: Serve
   }
 
   const usage = { prompt_tokens: tokens(request.transcript.length), completion_tokens: tokens(written) }
-  response.end(event({ choices: [{ delta: {}, finish_reason: finishReason }], usage }) + 'data: [DONE]\n\n')
+  response.end(event({ choices: [{ delta: {}, finish_reason: finishReason }], usage }) + DONE)
 }
 
 function stepsOf(reply: Reply): Iterable<Step> | AsyncIterable<Step> {

@@ -39,6 +39,12 @@ const PLUGINS = new Set([
   'user-approval',
 ])
 
+const directories = new WeakMap<Agent, string>()
+
+export function confinedDirectoryOf(agent: Agent): string | undefined {
+  return directories.get(agent)
+}
+
 export function confine(agent: Agent, directory: string): (() => void)[] {
   const { ctx } = agent
   if (ctx.tools.get('run_code', agent)) {
@@ -46,7 +52,9 @@ export function confine(agent: Agent, directory: string): (() => void)[] {
   }
   // The first listener of a waterfall has the last word.
   const outermost = { prepend: true }
+  directories.set(agent, directory)
   return [
+    () => void directories.delete(agent),
     ctx.tools.guard((exec) => objectionTo(exec, directory)),
     ctx.on(
       'system-prompt/assemble',

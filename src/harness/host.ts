@@ -3,9 +3,12 @@ import type { Context } from '@deepseek-ai/cordis'
 import { isUnknown, type Binding } from '../../machines/vocabulary.ts'
 import type { AgentHost, Placement } from '../runtime/ports/agents.ts'
 import { LiveAgent } from './agent.ts'
+import { Spills } from './bounds/spills.ts'
+import { boundTools } from './bounds/tools.ts'
 import { HistoryError, toAgentError } from './errors.ts'
 import { checkSession } from './inspect.ts'
 import { closingSignal, hostLoaded } from './loading.ts'
+import { mendModelCalls } from './model-calls.ts'
 import type { HostOptions } from './options.ts'
 import { followSubagents } from './current-task.ts'
 import { acquire } from './sessions/acquire.ts'
@@ -29,6 +32,8 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   const workspaces = new Workspaces(ctx, options)
   const unsaved = new UnsavedAgents(ctx, closing)
   followSubagents(ctx)
+  mendModelCalls(ctx)
+  boundTools(ctx, new Spills(ctx, options.dataDirectory))
   let loading: Promise<void> | undefined
   const loaded = () => (loading ??= hostLoaded(ctx, closing))
 

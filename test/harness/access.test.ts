@@ -5,7 +5,7 @@ import { answerOf, stateOf, statusTextOf, type Client } from '../support/client.
 import { prepareDsh, type Dsh } from '../support/dsh.ts'
 import { call, marker } from '../support/model.ts'
 import { until } from '../support/wait.ts'
-import { converse, typeInUi, ui, useTool } from './support.ts'
+import { converse, directoryOf, typeInUi, ui, useTools, type ToolCall } from './support.ts'
 
 const SECRET = marker()
 const OUTSIDE = 'only files inside the working directory'
@@ -28,11 +28,6 @@ let own: string
 let foreign: Record<string, string>
 
 const as = (id: string, tenant?: string) => dsh.client({ token: token(id), tenant })
-
-async function directoryOf(client: Client) {
-  const written = await useTool(client, 'write', { file_path: marker(), content: '' })
-  return dirname(/<path>(.*)<\/path>/.exec(written)![1]!)
-}
 
 function plant(path: string, text: string) {
   mkdirSync(dirname(path), { recursive: true })
@@ -59,16 +54,10 @@ beforeAll(async () => {
   }
 })
 
-/** Has the model make all the calls at once, and resolves to their results. */
-async function attempt(calls: [string, object][], fields = {}) {
-  const prompt = `try ${crypto.randomUUID()}`
-  const steps = calls.map(([tool, args]) => ({ tool, arguments: args }))
-  dsh.model.on(prompt, ({ toolResults }) => (toolResults.length > 0 ? 'done' : steps))
-  expect(stateOf(await alice.send(prompt, fields))).toBe('completed')
-  const { toolResults, transcript } = dsh.model.requestsFor(prompt).at(-1)!
-  expect(toolResults).toHaveLength(calls.length)
-  expect(transcript).not.toContain(SECRET)
-  return toolResults
+async function attempt(calls: ToolCall[], fields = {}) {
+  const results = await useTools(dsh, alice, calls, fields)
+  expect(dsh.model.requests.at(-1)!.transcript).not.toContain(SECRET)
+  return results
 }
 
 async function expectConfined(fields: object) {
@@ -99,7 +88,7 @@ describe('an agent with workspace access', () => {
   test.each(['data', 'home', 'bob'])('cannot reach %s by absolute path, .., link or search', async (name) => {
     const directory = foreign[name]!
     const ways = [directory, relative(own, directory), name, `${name}-inner/..`]
-    const calls = ways.flatMap((way): [string, object][] => [
+    const calls = ways.flatMap((way): ToolCall[] => [
       ['read', { file_path: `${way}/secret.txt` }],
       ['read_image', { file_path: `${way}/secret.txt` }],
       ['edit', { file_path: `${way}/secret.txt`, old_string: 'marker', new_string: 'changed' }],

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto'
-import { answerOf, type Client } from '../support/client.ts'
+import { dirname } from 'node:path'
+import { expect } from 'vitest'
+import { answerOf, stateOf, type Client } from '../support/client.ts'
 import type { Dsh } from '../support/dsh.ts'
-import { call } from '../support/model.ts'
+import { call, marker } from '../support/model.ts'
 import { sessionFiles } from '../support/sessions.ts'
 
 /** Calls the API behind dsh's web UI, as its page does. */
@@ -30,4 +32,27 @@ export async function converse(dsh: Dsh, client: Client, text = 'hello') {
 /** Resolves to what the tool returned to the model. */
 export async function useTool(client: Client, tool: string, args: object, fields?: Record<string, unknown>) {
   return answerOf(await client.send(call(tool, args), fields))
+}
+
+export type ToolCall = [tool: string, args: object]
+
+/** Has the model make all the calls in one step, and resolves to their results. */
+export async function useTools(
+  dsh: Dsh,
+  client: Client,
+  calls: ToolCall[],
+  fields?: Record<string, unknown>,
+) {
+  const prompt = `try ${randomUUID()}`
+  const steps = calls.map(([tool, args]) => ({ tool, arguments: args }))
+  dsh.model.on(prompt, ({ toolResults }) => (toolResults.length > 0 ? 'done' : steps))
+  expect(stateOf(await client.send(prompt, fields))).toBe('completed')
+  const { toolResults } = dsh.model.requestsFor(prompt).at(-1)!
+  expect(toolResults).toHaveLength(calls.length)
+  return toolResults
+}
+
+export async function directoryOf(client: Client, fields?: Record<string, unknown>) {
+  const written = await useTool(client, 'write', { file_path: marker(), content: '' }, fields)
+  return dirname(/<path>(.*)<\/path>/.exec(written)![1]!)
 }
