@@ -38,7 +38,17 @@ export class Workspaces {
   directoryOf(caller: Caller): string {
     if (caller.access === 'full') return this.#default
     const name = `${safeName(caller.id).slice(0, 24)}-${hash('sha256', ownerOf(caller)).slice(0, 32)}`
-    return join(this.#callersRoot, name)
+    return caller.door === 'hub' ? join(this.#callersRoot, HUB, name) : join(this.#callersRoot, name)
+  }
+
+  /** Whether it is a confined caller's, and so may hold anything that such a caller's shell can make. */
+  isConfined(cwd: string): boolean {
+    return contains(this.#callersRoot, cwd) && !contains(this.#default, cwd)
+  }
+
+  /** What no sandbox may see, wherever it lies. */
+  get privateDirectories(): readonly string[] {
+    return [...this.#reserved, this.#callersRoot, this.#default]
   }
 
   /** The directory that a hint names by id, title or absolute path. */
@@ -68,7 +78,7 @@ export class Workspaces {
   assertAllowed(cwd: string, caller: Caller): void {
     const directory = realLocation(cwd)
     if (this.#isReserved(directory)) throw accessError(RESERVED)
-    if (caller.access === 'workspace' && directory !== this.directoryOf(caller)) {
+    if (caller.access !== 'full' && !this.#isOwn(directory, caller)) {
       throw accessError(
         "this conversation is bound to a directory that is not the caller's own; start a new one",
       )
@@ -111,11 +121,18 @@ export class Workspaces {
     return [...paths][0]
   }
 
+  /** The hub's door decides who may address a conversation, and lets the coordinator address any node's. */
+  #isOwn(directory: string, caller: Caller): boolean {
+    if (caller.door === 'hub') return contains(join(this.#callersRoot, HUB), directory)
+    return directory === this.directoryOf(caller)
+  }
+
   #isReserved(directory: string): boolean {
     return this.#reserved.some((reserved) => overlap(reserved, directory))
   }
 }
 
+const HUB = 'hub'
 const RESERVED = "a workspace may not contain, or lie inside, dsh's home or the node's data directory"
 
 /** The real location of a directory that exists or could be created. */

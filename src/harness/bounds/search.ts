@@ -46,7 +46,14 @@ type SearchArguments = Parameters<typeof parseGrepArgs>[0]
 
 const MAX_ERROR_LENGTH = 4000
 /** As JSON, a match would hold all of its line, however long. */
-const PLAIN_MATCHES = ['--null', '--line-number', '--with-filename', '--no-heading', `--max-columns=${GREP_MAX_LINE_BYTES}`, '--max-columns-preview']
+const PLAIN_MATCHES = [
+  '--null',
+  '--line-number',
+  '--with-filename',
+  '--no-heading',
+  `--max-columns=${GREP_MAX_LINE_BYTES}`,
+  '--max-columns-preview',
+]
 /** `<path>\0<number>:<text>`, or ripgrep's word on a binary file. */
 const MATCH = /^(.*?)(?:\0(\d+):|(?:\0|: )(?=binary file matches))(.*?)\r?$/su
 
