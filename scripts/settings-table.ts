@@ -1,6 +1,7 @@
 /** The reference part of docs/configuration.md, from the schema. `npm run docs` writes it; a test checks it. */
 import { readFileSync, writeFileSync } from 'node:fs'
 import { z } from 'zod'
+import { isLive } from '../src/config/changes.ts'
 import { VARIABLES } from '../src/config/overrides.ts'
 import { rowSchema } from '../src/config/schema.ts'
 
@@ -15,8 +16,8 @@ export function withSettings(page: string): string {
       `### \`${name}\``,
       '',
       '<!-- prettier-ignore -->',
-      '| Key | Takes | Default | Variable | Meaning |',
-      '| --- | --- | --- | --- | --- |',
+      '| Key | Takes | Default | Variable | Reopens | Meaning |',
+      '| --- | --- | --- | --- | --- | --- |',
       ...rows(name, node),
     ].join('\n'),
   )
@@ -33,7 +34,15 @@ function rows(key: string, node: Node): string[] {
     return children
   }
   const variable = VARIABLES.find((entry) => `${entry.section}.${entry.key}` === key)?.name
-  const cells = [code(key), takes(value), fallback(node), variable ? code(variable) : '', node.description]
+  const reopens = children.length === 0 && !isLive(key) ? 'yes' : ''
+  const cells = [
+    code(key),
+    takes(value),
+    fallback(node),
+    variable ? code(variable) : '',
+    reopens,
+    node.description,
+  ]
   return [`| ${cells.join(' | ')} |`, ...children]
 }
 

@@ -6,11 +6,15 @@ import { describeError } from './common/errors.ts'
 import { Lifetime } from './common/lifetime.ts'
 import { manifest } from './common/package.ts'
 import { Secrets } from './common/secrets.ts'
-import { credentialsOf, loadConfig, runtimeSettingsOf, type Config } from './config/config.ts'
-import { tokenFileOf, withOperator } from './config/token.ts'
+import { credentialsOf, runtimeSettingsOf, type Config } from './config/config.ts'
+import { Settings } from './config/settings.ts'
+import { openSettings } from './config/source.ts'
+import { withOperator } from './config/token.ts'
+import { SettingsWatch } from './config/watch.ts'
 import { createAgentHost } from './harness/host.ts'
 import { dshVersion } from './harness/inspect.ts'
 import { maskSecrets } from './harness/masking.ts'
+import { settingsSource } from './harness/settings-source.ts'
 import { offerPeers } from './harness/tools/peers.ts'
 import { assertSessionsAreIn } from './harness/shared-sessions/holding.ts'
 import { hubDoor } from './doors/hub/open.ts'
@@ -23,7 +27,6 @@ import { openPeers } from './peers/open.ts'
 import type { Door } from './runtime/ports/door.ts'
 import { Runtime } from './runtime/runtime.ts'
 
-export { rowCheck as Config } from './config/row-check.ts'
 export { inject } from './harness/services.ts'
 
 export const name = 'a2a-node'
@@ -31,39 +34,55 @@ export const name = 'a2a-node'
 /** What every part is built from. */
 interface Plugin {
   readonly ctx: Context
-  readonly config: Config
+  /** A save updates its `config` and each view in place, so no part may be handed a copy of either. */
+  readonly settings: Settings
+  readonly watch: SettingsWatch
   readonly secrets: Secrets
   readonly log: NodeLog
   readonly lifetime: Lifetime
 }
 
-/** Only wrong settings stop dsh. Any other fault is logged, and leaves dsh running. */
-export async function apply(ctx: Context, row: unknown): Promise<void> {
-  const given = loadConfig(row)
-  const secrets = new Secrets(credentialsOf(given))
-  const log = createLog({ secrets, bufferSize: given.hub.logBufferSize })
+/** Only wrong settings at its start stop dsh. Any other fault is logged, and leaves dsh running. */
+export async function apply(ctx: Context): Promise<void> {
+  const source = settingsSource(ctx)
+  const opening = openSettings(source)
+  const secrets = new Secrets(credentialsOf(opening.config))
+  const log = createLog({ secrets, bufferSize: opening.config.hub.logBufferSize })
+  const settings = new Settings(opening.config)
+  const watch = new SettingsWatch(source, opening, log)
   const lifetime = new Lifetime(log)
+  ctx.effect(() => () => watch.close())
   ctx.effect(() => () => lifetime.close())
-  try {
+
+  function putInForce(given: Config): void {
     const config = withOperator(given)
     secrets.add(credentialsOf(config))
-    await start({ ctx, config, secrets, log, lifetime }, tokenFileOf(given))
+    settings.replace(config)
+  }
+
+  try {
+    putInForce(opening.config)
+    await start({ ctx, settings, watch, secrets, log, lifetime })
+    void watch.follow({ isWhole: lifetime.failures.length === 0, apply: putInForce })
   } catch (error) {
     await lifetime.close()
     log.error('could not start', { error: describeError(error) })
+    void watch.follow({ isWhole: false, apply: putInForce })
   }
 }
 
-async function start(
-  { ctx, config, secrets, log, lifetime }: Plugin,
-  tokenFile: string | undefined,
-): Promise<void> {
-  // The core, on dsh's agents and the journal.
-  const agents = createAgentHost(ctx, { ...config, workspaceRoots: config.hub.workspaceRoots, log })
+/** The core, on dsh's agents and the journal. */
+function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin) {
+  const { config } = settings
+  const agents = createAgentHost(
+    ctx,
+    settings.view((now) => ({ ...now, workspaceRoots: now.hub.workspaceRoots, log })),
+  )
   maskSecrets(ctx, secrets)
   const runtime = new Runtime({
-    settings: runtimeSettingsOf(config),
+    settings: settings.view(runtimeSettingsOf),
     async openJournal() {
+      watch.assertIntended()
       if (config.store.url) await assertSessionsAreIn(ctx, config.store.url)
       return prepareJournal(await openJournal(config), config, clock, log)
     },
@@ -73,21 +92,33 @@ async function start(
     secrets,
   })
   lifetime.own('runtime', { close: () => runtime.stop() }, agents.closing)
+  settings.onChange(() => runtime.settingsChanged())
+  return { agents, runtime }
+}
+
+async function start(plugin: Plugin): Promise<void> {
+  const { ctx, settings, watch, secrets, log, lifetime } = plugin
+  const { config } = settings
+  const { agents, runtime } = buildCore(plugin)
 
   // Whatever must hear of recovery is in place before it.
   const parts = { node: runtime, clock, log, secrets }
   const doors = {
     a2a: new A2aDoor({ ...parts, settings: config, metrics: () => operations.metrics() }),
-    hub: hubDoor(hubSettingsOf(config), parts),
+    hub: hubDoor(settings.view(hubSettingsOf), parts),
   } satisfies Record<string, Door>
-  for (const door of Object.values(doors)) lifetime.own(door.title, door)
+  for (const door of Object.values<Door>(doors)) {
+    lifetime.own(door.title, door)
+    settings.onChange(() => door.settingsChanged?.())
+  }
   const versions = { version: manifest.version, dshVersion }
   const operations: Operations = watchNode({
     runtime,
     sessions: agents,
     doors,
     versions,
-    config,
+    settings,
+    settingsProblems: () => watch.problems,
     clock,
     log,
     lifetime,
@@ -107,9 +138,10 @@ async function start(
     if (address) console.log(`dsh-a2a-node ${key}: ${address}`)
   }
   await operations.open()
-  servePanel(ctx, { operator: operations.operator, secrets, tokenFile })
+  servePanel(ctx, { operator: operations.operator, secrets, tokenFile: () => config.generatedTokenFile })
 
   // The launcher reads this entry.
+  const { generatedTokenFile: tokenFile } = config
   const { problem } = runtime.status()
   const [a2aUrl, hubUrl] = [doors.a2a.status().url, doors.hub.status().url]
   log.info('started', { a2aUrl, hubUrl, tokenFile, problem, failures: lifetime.failures })

@@ -4,7 +4,9 @@ import { join } from 'node:path'
 import { isUnknown } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import { loadConfig } from '../config/config.ts'
-import { storedRows, type StoredRow } from '../config/profiles.ts'
+import { problemsOf } from '../config/errors.ts'
+import { hasExpressions } from '../config/patch-file.ts'
+import { placing, profilesIn, readProfile } from '../config/profiles.ts'
 import { findDamage } from '../journal/sqlite/file.ts'
 import type { Status } from '../operator/api.ts'
 import type { Control } from '../operator/control.ts'
@@ -13,6 +15,7 @@ import { connect, type Connection } from './connect.ts'
 import { hasRun, homeOf, storeOf } from './home.ts'
 import { callerName, commandLine, counted, EXIT, print, type CommonOptions } from './output.ts'
 import { HOST_PINS } from './start/host.ts'
+import { PROFILE } from './start/profile.ts'
 import { readManifest } from '../common/package.ts'
 import { describeHub } from './views.ts'
 
@@ -42,7 +45,7 @@ export async function doctor(options: CommonOptions): Promise<number> {
   const store = await checkStore(home, 'failure' in opened ? opened.failure : status?.problem)
 
   const findings = [
-    ...named('settings', running ? ok('the running node has loaded them') : checkSettings(home)),
+    ...named('settings', running ? checkSettingsInForce(running) : checkSettings(home)),
     ...named('host', checkHost(home)),
     ...named('a2a', running ? checkA2a(running) : skipped('the node is not running')),
     ...named('hub', running ? checkHub(running) : skipped('the node is not running')),
@@ -65,19 +68,25 @@ function describe({ check, verdict, detail, remedy }: Finding): string[] {
   return remedy ? [line, `${indent}To mend it, ${remedy}`] : [line]
 }
 
+function checkSettingsInForce({ settingsProblems }: Status): Result[] {
+  if (settingsProblems.length === 0) return [ok('those on disk are in force')]
+  return settingsProblems.map((each) => problem(each, 'correct that, and save the file'))
+}
+
 function checkSettings(home: string): Result[] {
-  const rows = storedRows(home)
-  return (rows.length > 0 ? rows : [{ file: 'the environment' }]).map((row: StoredRow) => {
-    if (row.problem) return problem(`${row.file}: ${row.problem}`, 'correct that line')
-    if (row.isPartial) return skipped(`${row.file} has !!js expressions, which only dsh can evaluate`)
+  const profiles = profilesIn(home)
+  return (
+    profiles.length > 0 ? profiles : [{ directory: join(home, 'profiles', PROFILE), dshHome: home }]
+  ).flatMap((profile) => {
     try {
-      loadConfig(row.config, { ...process.env, DSH_HOME: home })
-      return ok(row.file)
+      const row = readProfile(profile)
+      if (hasExpressions(row?.fields.config))
+        return skipped(`${row?.file} has !!js expressions, which only dsh can evaluate`)
+      placing(row, () => loadConfig(row?.fields.config, { ...process.env, DSH_HOME: home }))
+      return ok(row?.file ?? 'the environment')
     } catch (error) {
-      return problem(
-        `${row.file}: ${describeError(error)}`,
-        'correct these, or set the variables that the node gets in this shell too',
-      )
+      const remedy = 'correct that, or set the variables that the node gets in this shell too'
+      return problemsOf(error).map((each) => problem(each, remedy))
     }
   })
 }

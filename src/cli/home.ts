@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { z } from 'zod'
 import { defaultDataDirectory, resolveDshHome } from '../config/config.ts'
 import { variable } from '../config/overrides.ts'
-import { storedRows } from '../config/profiles.ts'
+import { storedConfigs } from '../config/profiles.ts'
 import { absolutePath } from '../config/values.ts'
 import { readNotedId } from '../journal/identity-note.ts'
 import { JOURNAL_FILE } from '../journal/sqlite/database.ts'
@@ -22,9 +22,9 @@ export function homeOf({ home }: CommonOptions): string {
 }
 
 export function storeOf(dshHome: string) {
-  const rows = storedRows(dshHome)
+  const configs = storedConfigs(dshHome)
   const find = <Setting>(setting: z.ZodType<Setting>) =>
-    rows.map(({ config }) => setting.safeParse(config).data).find(Boolean)
+    configs.map((config) => setting.safeParse(config).data).find(Boolean)
   const note = readStoreNote(dshHome)
   const dataDirectory =
     find(directorySetting)?.agent.contextStorePath ?? note?.dataDirectory ?? defaultDataDirectory(dshHome)

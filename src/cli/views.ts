@@ -18,6 +18,7 @@ export async function status(options: CommonOptions): Promise<number> {
   const counts = Object.entries(tasks).flatMap(([name, total]) => (total > 0 ? `${total} ${name}` : []))
   const rows = [
     ['Node', `${state}${problem ? `: ${problem}` : ''}`],
+    ...found.settingsProblems.map((each) => ['Settings', `not in force: ${each}`]),
     ['Version', version],
     ...(connection.isRunning ? runningRows(found) : []),
     ['Tasks', counts.join(', ') || 'none'],

@@ -3,26 +3,38 @@ import { join } from 'node:path'
 import { unescape } from 'node:querystring'
 import { z } from 'zod'
 import { isMapping } from '../common/json.ts'
+import { authOf } from './callers.ts'
 import { asPath, readOverrides, variable, type Environment, type Override } from './overrides.ts'
 import { ConfigError } from './errors.ts'
-import { brokenRules, tokenOf } from './rules.ts'
+import { brokenRules, generatesToken, tokenOf } from './rules.ts'
 import { rowSchema, type Row } from './schema.ts'
 
-export type Config = ReturnType<typeof loadConfig>
+export type Config = ReturnType<typeof configOf>
 
-/** The environment wins over the file, and the file over the row. Throws a `ConfigError`. */
-export function loadConfig(input: unknown, env: Environment = process.env) {
+/** Throws a `ConfigError`. */
+export function loadConfig(input: unknown, env: Environment = process.env): Config {
+  return configOf(parseSettings(input, env), env)
+}
+
+/** The environment wins over the file, and the file over the row. */
+export function parseSettings(input: unknown, env: Environment = process.env): Row {
   const row = parseRow(input, readOverrides(env))
   const problems = brokenRules(row, env)
   if (problems.length > 0) throw new ConfigError(problems)
+  return row
+}
 
+/** Fills in what the settings only point at, such as tokens and default paths. */
+export function configOf(row: Row, env: Environment = process.env) {
   const { maxConcurrency, workspace, ...hub } = row.hub
   const { contextStorePath, ...agent } = row.agent
   const dshHome = resolveDshHome(env)
+  const dataDirectory = contextStorePath ?? defaultDataDirectory(dshHome)
   return {
     ...row,
     dshHome,
-    dataDirectory: contextStorePath ?? defaultDataDirectory(dshHome),
+    dataDirectory,
+    generatedTokenFile: generatesToken(row) ? join(dataDirectory, 'token') : undefined,
     hub: { ...hub, ...localHub(hub, env) },
     agent: {
       ...agent,
@@ -30,15 +42,7 @@ export function loadConfig(input: unknown, env: Environment = process.env) {
       cwd: workspace ?? agent.cwd,
       maxConcurrentTasks: maxConcurrency ?? agent.maxConcurrentTasks,
     },
-    auth: {
-      ...row.auth,
-      // The rules have made sure that each client has a token.
-      clients: row.auth.clients.map((client) => ({
-        id: client.id,
-        access: client.access,
-        token: tokenOf(client, env)!,
-      })),
-    },
+    auth: authOf(row.auth, env),
     peers: row.peers.map((peer) => ({
       name: peer.name,
       url: peer.url,
@@ -69,7 +73,6 @@ export function runtimeSettingsOf({ agent, limits, store }: Config) {
 /** Every credential that the settings hold. */
 export function credentialsOf({ auth, hub, peers, store }: Config): string[] {
   return [
-    ...auth.tokens,
     ...[...auth.clients, ...peers].map(({ token }) => token),
     hub.nodeToken,
     ...(store.url === null ? [] : [store.url, ...passwordsIn(new URL(store.url))]),

@@ -8,3 +8,9 @@ export class ConfigError extends Error {
     this.problems = problems
   }
 }
+
+/** The problems of a `ConfigError`. Any other error is thrown on. */
+export function problemsOf(error: unknown): readonly string[] {
+  if (error instanceof ConfigError) return error.problems
+  throw error
+}

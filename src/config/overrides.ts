@@ -1,9 +1,11 @@
 /** The settings that come from outside the row: environment variables, and dsh-node-agent's JSON file. */
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { delimiter, resolve } from 'node:path'
+import { printParseErrorCode, visit } from 'jsonc-parser'
 import { isMapping } from '../common/json.ts'
 import { ConfigError } from './errors.ts'
+import { readText } from './text.ts'
 
 export type Environment = Readonly<Record<string, string | undefined>>
 
@@ -57,7 +59,11 @@ export interface Override {
 
 /** Later ones win. */
 export function readOverrides(env: Environment): Override[] {
-  return [...fromFile(variable(env, 'SUNSET_CONFIG_FILE')), ...fromVariables(env)]
+  return [...fromFile(env), ...fromVariables(env)]
+}
+
+export function hubFileOf(env: Environment): string {
+  return asPath(variable(env, 'SUNSET_CONFIG_FILE') ?? DEFAULT_CONFIG_FILE)
 }
 
 /** A blank variable counts as unset, as it does in a Compose file. */
@@ -72,30 +78,36 @@ function fromVariables(env: Environment): Override[] {
   })
 }
 
-function fromFile(chosenPath: string | undefined): Override[] {
+function fromFile(env: Environment): Override[] {
+  const path = hubFileOf(env)
   // On most machines the default is missing, or lies under a directory that is somebody else's.
-  if (chosenPath === undefined && !existsSync(DEFAULT_CONFIG_FILE)) return []
-  const path = asPath(chosenPath ?? DEFAULT_CONFIG_FILE)
-  let json: string
-  try {
-    json = new TextDecoder().decode(readFileSync(path))
-  } catch (error) {
-    const { code } = error as NodeJS.ErrnoException
-    throw new ConfigError([`SUNSET_CONFIG_FILE: cannot read ${path} (${code})`])
-  }
-  return Object.entries(parseObject(json.trim() ? json : '{}', path))
+  if (variable(env, 'SUNSET_CONFIG_FILE') === undefined && !existsSync(path)) return []
+  return Object.entries(parseObject(readText(path, 'SUNSET_CONFIG_FILE'), path))
     .filter(([, value]) => value !== null && value !== '')
     .map(([key, value]) => ({ section: 'hub', key, value, source: `${key} in ${path}` }))
 }
 
+/** `JSON.parse` is not left to find the mistakes: it gives no position for some, and quotes the node key. */
 function parseObject(json: string, path: string): Record<string, unknown> {
-  let place = ''
-  try {
-    const parsed: unknown = JSON.parse(json)
-    if (isMapping(parsed)) return parsed
-  } catch (error) {
-    // Only the position is kept: the parser's message quotes the file, and the file holds the node key.
-    place = / \(line \d+ column \d+\)$/.exec(String(error))?.[0] ?? ''
+  if (json.trim() === '') return {}
+  const refuse = (line: number, mistake: string): never => {
+    throw new ConfigError([`${path}:${line + 1}: takes a JSON object, and ${mistake}`])
   }
-  throw new ConfigError([`${path}: takes a JSON object in UTF-8, and is not one${place}`])
+  const keys = new Set<string>()
+  visit(json, {
+    onComment: (_offset, _length, line) => refuse(line, 'JSON has no comments'),
+    onError: (code, _offset, _length, line) =>
+      refuse(line, `is not valid JSON (${printParseErrorCode(code)})`),
+    onObjectProperty(key, _offset, _length, line) {
+      if (keys.has(key)) refuse(line, `has ${key} twice`)
+      keys.add(key)
+    },
+  })
+  const parsed: unknown = JSON.parse(json, keepDigits)
+  return isMapping(parsed) ? parsed : refuse(0, 'is not one')
+}
+
+/** A node id can have more digits than a number holds. */
+function keepDigits(_key: string, value: unknown, { source = '' }: { source?: string } = {}): unknown {
+  return /^\d+$/.test(source) && !Number.isSafeInteger(value) ? source : value
 }

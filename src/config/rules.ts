@@ -19,19 +19,27 @@ export function tokenOf(entry: { token?: string | null; tokenEnv: string | null 
   return entry.token ?? (entry.tokenEnv === null ? null : (variable(env, entry.tokenEnv) ?? null))
 }
 
+/** A node that has no callers configured makes a token for its operator. */
+export function generatesToken({ auth, server }: Row): boolean {
+  return server.enabled && auth.mode === 'bearer' && !hasCallers(auth)
+}
+
+function hasCallers({ tokens, clients }: Row['auth']): boolean {
+  return tokens.length + clients.length > 0
+}
+
 function* openDoorRules({ auth, server }: Row) {
   if (auth.mode !== 'none') return
   if (!isLoopback(server.host) || server.publicUrl !== null) {
     yield 'auth.mode: takes none only with a loopback server.host and no server.publicUrl'
   }
-  if (auth.tokens.length + auth.clients.length > 0) {
+  if (hasCallers(auth)) {
     yield 'auth.mode: takes none only without auth.tokens and auth.clients, which it would never check'
   }
 }
 
-function* replicaRules({ auth, server, store }: Row) {
-  if (store.url === null || !server.enabled || auth.mode === 'none') return
-  if (auth.tokens.length + auth.clients.length === 0) {
+function* replicaRules(row: Row) {
+  if (row.store.url !== null && generatesToken(row)) {
     yield (
       'store.url: goes only with auth.clients or auth.tokens, because each replica would generate another token. ' +
       "To keep a generated token's conversations, give it to a client with the id operator"

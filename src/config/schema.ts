@@ -1,4 +1,7 @@
-/** Every setting of the plugin's row. After a change, `npm run docs` rewrites docs/configuration.md. */
+/**
+ * Every setting of the plugin's row. A save applies those that are `live`, and reopens the node for any other.
+ * After a change, `npm run docs` rewrites docs/configuration.md.
+ */
 import { z } from 'zod'
 import {
   absolutePath,
@@ -6,6 +9,7 @@ import {
   flag,
   httpUrl,
   list,
+  live,
   mapping,
   milliseconds,
   nodeId,
@@ -34,68 +38,84 @@ const server = section({
   heartbeatIntervalMs: milliseconds().default(15_000).describe('The time between heartbeats on a stream.'),
 })
 
+export const client = mapping({
+  id: live(text.describe("The caller's name. It keeps its conversations when its token changes.")),
+  token: live(optional(token).describe('Its token.')),
+  tokenEnv: live(optional(secretVariable).describe('The variable that holds its token, instead of `token`.')),
+  access: live(
+    oneOf('workspace', 'full')
+      .default('workspace')
+      .describe("`workspace`: file tools in a directory of its own. `full`: all of the preset's tools."),
+  ),
+})
+
 const auth = section({
   mode: oneOf('bearer', 'none')
     .default('bearer')
     .describe('`none` is allowed only on loopback, with no `server.publicUrl`.'),
-  tokens: list(token).describe('Tokens of unnamed callers, who get `workspace` access.'),
-  clients: list(
-    mapping({
-      id: text.describe("The caller's name. It keeps its conversations when its token changes."),
-      token: optional(token).describe('Its token.'),
-      tokenEnv: optional(secretVariable).describe('The variable that holds its token, instead of `token`.'),
-      access: oneOf('workspace', 'full')
-        .default('workspace')
-        .describe("`workspace`: file tools in a directory of its own. `full`: all of the preset's tools."),
-    }),
-  ).describe(
+  tokens: live(list(token).describe('Tokens of unnamed callers, who get `workspace` access.')),
+  clients: list(client).describe(
     'Named callers. With neither these nor `tokens`, a `full` token is generated at `<data>/token`.',
   ),
 })
 
 const card = section({
-  name: text.default('DeepSeek Harness').describe("The agent's name."),
-  description: text
-    .default('A DeepSeek Harness agent whose tasks and conversations survive restarts.')
-    .describe('What the agent is for.'),
-  skills: list(
-    mapping({
-      id: text.describe("The skill's id."),
-      name: text.describe('Its name.'),
-      description: text.describe('What it does.'),
-      tags: list(text).describe('Keywords.'),
-      examples: list(text).describe('Example requests.'),
-    }),
-  ).describe('The skills on the card. Left empty, the card has one general skill.'),
-  inputModes: list(text).describe('The media types that parts may have, such as `image/*`. Left empty, any.'),
-  legacyFields: flag
-    .default(true)
-    .describe('Adds the fields that v0.3 clients need, unless a request names v1.0.'),
+  name: live(text.default('DeepSeek Harness').describe("The agent's name.")),
+  description: live(
+    text
+      .default('A DeepSeek Harness agent whose tasks and conversations survive restarts.')
+      .describe('What the agent is for.'),
+  ),
+  skills: live(
+    list(
+      mapping({
+        id: text.describe("The skill's id."),
+        name: text.describe('Its name.'),
+        description: text.describe('What it does.'),
+        tags: list(text).describe('Keywords.'),
+        examples: list(text).describe('Example requests.'),
+      }),
+    ).describe('The skills on the card. Left empty, the card has one general skill.'),
+  ),
+  inputModes: live(
+    list(text).describe('The media types that parts may have, such as `image/*`. Left empty, any.'),
+  ),
+  legacyFields: live(
+    flag.default(true).describe('Adds the fields that v0.3 clients need, unless a request names v1.0.'),
+  ),
   signingKeyFile: optional(absolutePath).describe('A private key, as PEM, with which the card is signed.'),
 })
 
 const agent = section({
   cwd: optional(absolutePath).describe("The default workspace. Unset, it is the process's directory."),
-  workspaceTitle: optional(text).describe("The default workspace's title in dsh's sidebar."),
-  preset: optional(text).describe("The agent preset of new conversations. Unset, it is dsh's default."),
+  workspaceTitle: live(optional(text).describe("The default workspace's title in dsh's sidebar.")),
+  preset: live(optional(text).describe("The agent preset of new conversations. Unset, it is dsh's default.")),
   sandboxMode: oneOf('read-only', 'workspace-write', 'danger-full-access')
     .default('workspace-write')
     .describe("dsh's sandbox mode."),
   approvalPolicy: oneOf('ask', 'never')
     .default('ask')
     .describe('`ask` puts approval requests to the caller. `never` refuses them all.'),
-  maxConcurrentTasks: count.default(4).describe('How many tasks run at once.'),
-  queueTimeoutMs: milliseconds(0)
-    .default(60_000)
-    .describe('A task that is next in its conversation is rejected after this long without a slot.'),
-  turnTimeoutMs: milliseconds().default(900_000).describe('A turn is stopped and failed after this long.'),
-  inputTimeoutMs: milliseconds()
-    .default(86_400_000)
-    .describe("How long a task waits for its caller's input."),
-  contextIdleTtlMs: milliseconds(0)
-    .default(900_000)
-    .describe('An idle agent is released after this long. Its conversation stays.'),
-  maxLiveAgents: count.default(64).describe('Above this many agents, the oldest idle ones are released.'),
+  maxConcurrentTasks: live(count.default(4).describe('How many tasks run at once.')),
+  queueTimeoutMs: live(
+    milliseconds(0)
+      .default(60_000)
+      .describe('A task that is next in its conversation is rejected after this long without a slot.'),
+  ),
+  turnTimeoutMs: live(
+    milliseconds().default(900_000).describe('A turn is stopped and failed after this long.'),
+  ),
+  inputTimeoutMs: live(
+    milliseconds().default(86_400_000).describe("How long a task waits for its caller's input."),
+  ),
+  contextIdleTtlMs: live(
+    milliseconds(0)
+      .default(900_000)
+      .describe('An idle agent is released after this long. Its conversation stays.'),
+  ),
+  maxLiveAgents: live(
+    count.default(64).describe('Above this many agents, the oldest idle ones are released.'),
+  ),
   contextStorePath: optional(absolutePath).describe('The data directory. Unset, it is `$DSH_HOME/a2a-node`.'),
 })
 
@@ -106,8 +126,8 @@ const store = section({
   leaseMs: milliseconds(2000)
     .default(15_000)
     .describe("How long after a replica's last sign of life the others take over its conversations."),
-  retentionDays: optional(count).describe(
-    'Removes finished tasks after this many days. Unset, they are kept.',
+  retentionDays: live(
+    optional(count).describe('Removes finished tasks after this many days. Unset, they are kept.'),
   ),
 })
 
@@ -116,29 +136,37 @@ const hub = section({
   nodeId: optional(nodeId).describe("This node's id. The hub door opens when it has an id and a key."),
   nodeToken: optional(token).describe("This node's key."),
   allowInsecure: flag.default(false).describe('Allows a plain `http://` hub that is not on loopback.'),
-  contextPolicy: oneOf('server', 'client')
-    .default('server')
-    .describe('`server` refuses a `contextId` that this node did not issue. `client` adopts it.'),
-  queueTimeoutMs: optional(milliseconds(0)).describe(
-    'How long a hub task waits for a slot. Unset, it has no limit; `0` refuses at once.',
+  contextPolicy: live(
+    oneOf('server', 'client')
+      .default('server')
+      .describe('`server` refuses a `contextId` that this node did not issue. `client` adopts it.'),
   ),
-  maxMessageBytes: wholeNumber(2048).default(32_768).describe('The largest message that the hub takes.'),
+  queueTimeoutMs: live(
+    optional(milliseconds(0)).describe(
+      'How long a hub task waits for a slot. Unset, it has no limit; `0` refuses at once.',
+    ),
+  ),
+  maxMessageBytes: live(
+    wholeNumber(2048).default(32_768).describe('The largest message that the hub takes.'),
+  ),
   heartbeatIntervalMs: milliseconds().default(30_000).describe('The time between heartbeats.'),
-  eventBatchMs: milliseconds(0)
-    .default(100)
-    .describe("The window in which a busy task's progress is batched."),
+  eventBatchMs: live(
+    milliseconds(0).default(100).describe("The window in which a busy task's progress is batched."),
+  ),
   eventBufferSize: count.default(1000).describe('How many unsent progress events are kept.'),
   logBufferSize: count.default(500).describe('How many log entries are kept for the panel.'),
-  workspaceRoots: list(absolutePath).describe(
-    'Where a workspace hint may point. Left empty, only at the default and registered workspaces; `/` allows all.',
+  workspaceRoots: live(
+    list(absolutePath).describe(
+      'Where a workspace hint may point. Left empty, only at the default and registered workspaces; `/` allows all.',
+    ),
   ),
   dshVersion: optional(text).describe("The version reported to the hub. Unset, it is the host's."),
-  maxConcurrency: optional(count).describe('Overrides `agent.maxConcurrentTasks`.'),
+  maxConcurrency: live(optional(count).describe('Overrides `agent.maxConcurrentTasks`.')),
   workspace: optional(absolutePath).describe('Overrides `agent.cwd`.'),
 })
 
 const push = section({
-  allowHosts: list(text).describe('Private or loopback hosts that webhooks may be sent to.'),
+  allowHosts: live(list(text).describe('Private or loopback hosts that webhooks may be sent to.')),
 })
 
 const peers = list(
@@ -155,18 +183,26 @@ const peers = list(
 ).describe('Other agents that this one may hand work to.')
 
 const limits = section({
-  maxRequestBytes: count.default(8_388_608).describe('The largest request body.'),
-  maxRequestsPerSecondPerCaller: count.default(50_000).describe('How fast one A2A caller may send requests.'),
-  maxStreamsPerCaller: count.default(10_000).describe('How many streams one A2A caller may have open.'),
-  maxWebhooksPerTask: count.default(16).describe('How many push notification configs a task may have.'),
-  maxWebhooksPerCaller: count
-    .default(20_000)
-    .describe("How many of one caller's webhooks may have events still to be sent."),
-  maxMessageBytesPerDayPerCaller: count
-    .default(4_294_967_296)
-    .describe('How much a caller with `workspace` access may send in a day, files included.'),
-  maxQueuedTasksPerCaller: count.default(10_000).describe('How many tasks one caller may have waiting.'),
-  maxQueuedTasksPerConversation: count.default(1000).describe('How many tasks may wait in one conversation.'),
+  maxRequestBytes: live(count.default(8_388_608).describe('The largest request body.')),
+  maxRequestsPerSecondPerCaller: live(
+    count.default(50_000).describe('How fast one A2A caller may send requests.'),
+  ),
+  maxStreamsPerCaller: live(count.default(10_000).describe('How many streams one A2A caller may have open.')),
+  maxWebhooksPerTask: live(count.default(16).describe('How many push notification configs a task may have.')),
+  maxWebhooksPerCaller: live(
+    count.default(20_000).describe("How many of one caller's webhooks may have events still to be sent."),
+  ),
+  maxMessageBytesPerDayPerCaller: live(
+    count
+      .default(4_294_967_296)
+      .describe('How much a caller with `workspace` access may send in a day, files included.'),
+  ),
+  maxQueuedTasksPerCaller: live(
+    count.default(10_000).describe('How many tasks one caller may have waiting.'),
+  ),
+  maxQueuedTasksPerConversation: live(
+    count.default(1000).describe('How many tasks may wait in one conversation.'),
+  ),
   maxPeerHops: count.default(4).describe('How often one piece of work may be handed from agent to agent.'),
 })
 

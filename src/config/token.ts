@@ -1,22 +1,17 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname } from 'node:path'
 import type { Config } from './config.ts'
+import { client } from './schema.ts'
 
 /** The id of the client that holds the generated token. */
 const OPERATOR_ID = 'operator'
 
-/** Where the generated token is. There is one only if no callers are configured. */
-export function tokenFileOf({ auth, server, dataDirectory }: Config): string | undefined {
-  const generated = server.enabled && auth.mode === 'bearer' && auth.tokens.length + auth.clients.length === 0
-  return generated ? join(dataDirectory, 'token') : undefined
-}
-
 /** Adds the operator as a client if it has a generated token, which is made at the first start. */
 export function withOperator(config: Config): Config {
-  const path = tokenFileOf(config)
+  const path = config.generatedTokenFile
   if (path === undefined) return config
-  const operator = { id: OPERATOR_ID, access: 'full', token: readOrCreate(path) } as const
+  const operator = { ...client.parse({ id: OPERATOR_ID, access: 'full' }), token: readOrCreate(path) }
   return { ...config, auth: { ...config.auth, clients: [operator] } }
 }
 

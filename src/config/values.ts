@@ -44,11 +44,11 @@ export const secretVariable = z
   .string('takes the name of an environment variable with TOKEN, KEY or SECRET in it')
   .regex(/^(?=.*(?:TOKEN|KEY|SECRET))[a-z_]\w*$/i)
 
-/** The hub wants a string, and people write a number. */
+/** The hub wants a string, and people write a number. YAML has already rounded one that is too long. */
 export const nodeId = z.preprocess(
-  (value) => (typeof value === 'number' ? String(value) : value),
+  (value) => (Number.isSafeInteger(value) ? String(value) : value),
   z
-    .string('takes the positive whole number that the hub gave the node')
+    .string('takes the positive whole number that the hub gave the node, in quotes if it has over 15 digits')
     .trim()
     .regex(/^[1-9]\d*$/),
 )

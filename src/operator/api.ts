@@ -45,6 +45,8 @@ export interface Status extends DoorStatuses {
   readonly state: 'recovering' | 'refusing' | 'running' | 'degraded' | 'stopping' | 'stopped'
   /** Why the node takes no work. */
   readonly problem?: string
+  /** Why the settings on disk are not in force, each with its file and line. */
+  readonly settingsProblems: readonly string[]
   readonly slotsInUse: number
   readonly slotLimit: number
   readonly liveAgents: number

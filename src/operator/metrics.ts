@@ -10,6 +10,11 @@ const DURATION_BUCKETS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900
 
 const GAUGES: readonly (readonly [name: string, help: string, read: (status: Status) => number])[] = [
   ['up', 'Whether the node takes work.', ({ state }) => Number(state === 'running')],
+  [
+    'settings_problems',
+    'Mistakes that keep the saved settings from being in force.',
+    ({ settingsProblems }) => settingsProblems.length,
+  ],
   ['slots', 'How many tasks may run at once.', ({ slotLimit }) => slotLimit],
   ['slots_in_use', 'Tasks that hold a slot.', ({ slotsInUse }) => slotsInUse],
   ['live_agents', 'Agents in memory.', ({ liveAgents }) => liveAgents],

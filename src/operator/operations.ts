@@ -1,5 +1,5 @@
 /** The operator's side of a running node. */
-import type { Config } from '../config/config.ts'
+import type { Settings } from '../config/settings.ts'
 import type { Lifetime } from '../common/lifetime.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { Activity } from './activity.ts'
@@ -9,13 +9,16 @@ import type { NodeLog } from './log.ts'
 import { Metrics } from './metrics.ts'
 import { createOperator, type OperatorOptions } from './operator.ts'
 import type { Sessions } from './repairs.ts'
-import { startRetention } from './retention.ts'
+import { keepRetention } from './retention.ts'
 import { serveControl } from './socket.ts'
 
-interface OperationsOptions extends Pick<OperatorOptions, 'doors' | 'versions' | 'clock'> {
+interface OperationsOptions extends Pick<
+  OperatorOptions,
+  'doors' | 'versions' | 'clock' | 'settingsProblems'
+> {
   readonly runtime: Runtime
   readonly sessions: Sessions
-  readonly config: Config
+  readonly settings: Settings
   readonly log: NodeLog
   readonly lifetime: Lifetime
 }
@@ -29,7 +32,8 @@ export interface Operations {
 
 /** To be called before the runtime starts, so that the tasks which recovery ends are counted. */
 export function watchNode(options: OperationsOptions): Operations {
-  const { runtime, sessions, config, clock, log, lifetime } = options
+  const { runtime, sessions, settings, clock, log, lifetime } = options
+  const { config } = settings
   const activity = new Activity()
   const metrics = new Metrics()
   const stopCounting = runtime.feed.onFact((fact) => {
@@ -45,11 +49,9 @@ export function watchNode(options: OperationsOptions): Operations {
     operator,
     metrics: async () => metrics.render(await operator.status()),
     async open() {
-      const { retentionDays } = config.store
-      if (retentionDays !== null)
-        lifetime.own('retention', startRetention(runtime, retentionDays, clock, log))
+      lifetime.own('retention', keepRetention(runtime, settings, clock, log))
       const control = createControl(operator, runtime, sessions, log)
-      const socket = { dshHome: config.dshHome, maxRequestBytes: config.limits.maxRequestBytes, clock, log }
+      const socket = { dshHome: config.dshHome, limits: config.limits, clock, log }
       const name = 'control socket'
       await lifetime.attempt(name, async () => lifetime.own(name, await serveControl(control, socket)))
     },

@@ -19,6 +19,7 @@ export interface OperatorOptions {
   readonly core: Core
   readonly doors: Doors
   readonly activity: Activity
+  readonly settingsProblems?: () => readonly string[]
   readonly log: { recent(): LogEntry[] }
   readonly clock: Clock
   readonly versions: Pick<Status, 'version' | 'dshVersion'>
@@ -89,6 +90,7 @@ async function readStatus(options: OperatorOptions, startedAt: number): Promise<
     startedAt,
     ...versions,
     ...node,
+    settingsProblems: options.settingsProblems?.() ?? [],
     a2a: doors.a2a.status(),
     hub: doors.hub.status(),
     tasks: tasks as Status['tasks'],

@@ -3,13 +3,23 @@ import { TERMINAL_STATES } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
+import type { Settings } from '../config/settings.ts'
 import type { Journal, TaskCursor } from '../journal/journal.ts'
 import type { Core } from './core.ts'
 
 const DAY_MS = 86_400_000
 const SWEEP_EVERY_MS = 3_600_000
 
-export function startRetention(core: Core, days: number, clock: Clock, log: Log): { close(): void } {
+/** Starts, restarts and stops the sweeps as the setting changes. */
+export function keepRetention(core: Core, settings: Settings, clock: Clock, log: Log): { close(): void } {
+  const close = settings.follow(
+    ({ store }) => store.retentionDays,
+    (days) => (days === null ? undefined : startRetention(core, days, clock, log)),
+  )
+  return { close }
+}
+
+function startRetention(core: Core, days: number, clock: Clock, log: Log): () => void {
   const closed = new AbortController()
   let cancelTimer = clock.after(0, () => void sweep())
 
@@ -23,11 +33,9 @@ export function startRetention(core: Core, days: number, clock: Clock, log: Log)
     if (!closed.signal.aborted) cancelTimer = clock.after(SWEEP_EVERY_MS, () => void sweep())
   }
 
-  return {
-    close() {
-      closed.abort()
-      cancelTimer()
-    },
+  return () => {
+    closed.abort()
+    cancelTimer()
   }
 }
 

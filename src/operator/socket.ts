@@ -24,19 +24,21 @@ export type ReplyLine =
 
 export interface SocketOptions {
   readonly dshHome: string
-  readonly maxRequestBytes: number
+  readonly limits: { readonly maxRequestBytes: number }
   readonly clock: Clock
   readonly log: Log
 }
 
 /** While another node of the same home answers on the socket, this one waits for its turn. */
 export async function serveControl(control: Control, options: SocketOptions): Promise<{ close(): void }> {
-  const { dshHome, maxRequestBytes, clock, log } = options
+  const { dshHome, limits, clock, log } = options
   const report = (error: unknown) => log.error('the control socket failed', { error: describeError(error) })
   prepareControlDirectory(dshHome)
   using opened = new DisposableStack()
   const { path } = opened.use(socketAddress(dshHome))
-  const server = createServer((request, response) => void reply(control, request, response, maxRequestBytes))
+  const server = createServer(
+    (request, response) => void reply(control, request, response, limits.maxRequestBytes),
+  )
   let cancelRetry: (() => void) | undefined
   let isClosed = false
   opened.defer(() => {

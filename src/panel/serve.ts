@@ -11,7 +11,7 @@ import { CHANNEL, METHODS, type PanelApi } from './wire.ts'
 export interface PanelOptions {
   readonly operator: Operator
   readonly secrets: Secrets
-  readonly tokenFile: string | undefined
+  readonly tokenFile: () => string | undefined
 }
 
 /** Does nothing in a profile without a UI. The channel closes with `ctx`. */
@@ -20,7 +20,7 @@ export function servePanel(ctx: Context, { operator, secrets, tokenFile }: Panel
     ...operator,
     async firstCommand() {
       const { url } = (await operator.status()).a2a
-      return url ? firstCommand(url, tokenFile) : null
+      return url ? firstCommand(url, tokenFile()) : null
     },
   }
 

@@ -60,6 +60,7 @@ export class Runtime implements Node {
   readonly feed: Node['feed']
   readonly courier: Node['courier']
   readonly hub: Node['hub']
+  readonly #settings: RuntimeSettings
   readonly #services: Services
   readonly #supervisor: Supervisor
   readonly #intake: Intake
@@ -68,7 +69,8 @@ export class Runtime implements Node {
     const { leaseMs } = settings
     const store = new Store()
     const feed = new Feed(log)
-    const openTasks = new OpenTasks(settings.maxQueuedTasksPerCaller)
+    const openTasks = new OpenTasks(() => settings.maxQueuedTasksPerCaller)
+    this.#settings = settings
     this.#services = {
       rules: settings,
       agents,
@@ -83,10 +85,16 @@ export class Runtime implements Node {
       journal: store.journal,
     }
     this.#supervisor = new Supervisor(this.#services, { store, openJournal, random })
-    this.#intake = new Intake(this.#services, this.#supervisor, settings.queueTimeoutMs)
+    this.#intake = new Intake(this.#services, this.#supervisor, () => settings.queueTimeoutMs)
     this.feed = this.#services.feed
     this.courier = this.#supervisor.courier
     this.hub = this.#supervisor.hub
+  }
+
+  /** Acts on limits that a save has changed. The other settings are read as they are needed. */
+  settingsChanged(): void {
+    this.#services.slots.resize(this.#settings.maxConcurrentTasks)
+    this.#services.liveAgents.resize(this.#settings.maxLiveAgents)
   }
 
   /** For reading. Throws a `Refusal` while the journal is not open. */

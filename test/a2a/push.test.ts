@@ -225,7 +225,12 @@ describe('the guard [13.2]', () => {
     [['127.0.0.1'], true],
   ])('with %j allowed, posts to a name that resolves to loopback: %s', async (allowHosts, isDelivered) => {
     const receiver = await startReceiver()
-    const poster = new Poster(new Guard(allowHosts, async () => [{ address: '127.0.0.1', family: 4 }]))
+    const poster = new Poster(
+      new Guard(
+        () => allowHosts,
+        async () => [{ address: '127.0.0.1', family: 4 }],
+      ),
+    )
     cleanUp(() => poster.close())
     const target: any = { url: `http://hooks.invalid:${receiver.port}/` }
     const outcome = await poster.post(
@@ -251,7 +256,7 @@ describe('the guard [13.2]', () => {
     '[64:ff9b::a00:1]',
     '[::a00:1]',
   ])('takes %s for private', (host) => {
-    expect(() => new Guard([]).check(`http://${host}/`)).toThrow('push.allowHosts')
-    expect(new Guard([host]).check(`http://${host}/`).hostname).toBe(host)
+    expect(() => new Guard(() => []).check(`http://${host}/`)).toThrow('push.allowHosts')
+    expect(new Guard(() => [host]).check(`http://${host}/`).hostname).toBe(host)
   })
 })

@@ -114,7 +114,7 @@ test("the socket works in a home whose path is too long for a socket's address",
   const { id } = await addTask()
   const socket = await serveControl(node, {
     dshHome: home,
-    maxRequestBytes: 1000,
+    limits: { maxRequestBytes: 1000 },
     clock: systemClock,
     log: console,
   })

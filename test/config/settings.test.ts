@@ -96,6 +96,11 @@ describe('where settings come from', () => {
     expect(read({}, '\n')).toEqual(loadConfig({}, {}))
   })
 
+  test('a bare id in the file keeps all of its digits', () => {
+    const file = settingsFile('{ "nodeId": 1234567890123456789 }')
+    expect(loadConfig({}, { SUNSET_CONFIG_FILE: file }).hub.nodeId).toBe('1234567890123456789')
+  })
+
   test('a ~ that no shell has expanded is the home directory', () => {
     const { agent, hub } = loadConfig({}, { SUNSET_WORKSPACE: '~/work', SUNSET_WORKSPACE_ROOTS: '/srv:~' })
     expect([agent.cwd, ...hub.workspaceRoots]).toEqual([join(homedir(), 'work'), '/srv', homedir()])
@@ -167,9 +172,18 @@ describe('wrong settings', () => {
     expect(message).toContain(`nodeKey in ${file}: unknown key`)
   })
 
+  test.each([
+    ['{\n  // The id\n  "nodeId": 1\n}', ':2: takes a JSON object, and JSON has no comments'],
+    ['{\n  "nodeId": 1,\n}', ':3: takes a JSON object, and is not valid JSON'],
+    ['{\n  "nodeId": 1,\n  "nodeId": 2\n}', ':3: takes a JSON object, and has nodeId twice'],
+    [Buffer.from('{\n  "workspace": "/\xd6\xfa"\n}', 'latin1'), ':2: is not UTF-8'],
+  ])('the file %s is refused with its line', (contents, problem) => {
+    expect(refusal({}, { SUNSET_CONFIG_FILE: settingsFile(contents) })).toContain(problem)
+  })
+
   test('a file that is broken or missing is named, and never quoted', () => {
     const file = settingsFile(`{ "nodeToken": ${SECRET} }`)
-    expect(refusal({}, { SUNSET_CONFIG_FILE: file })).toContain(`${file}: takes a JSON object`)
+    expect(refusal({}, { SUNSET_CONFIG_FILE: file })).toContain(`${file}:1: takes a JSON object`)
     expect(refusal({}, { SUNSET_CONFIG_FILE: file })).not.toContain('sk-')
     expect(refusal({}, { SUNSET_CONFIG_FILE: `${file}.gone` })).toContain(`cannot read ${file}.gone`)
   })

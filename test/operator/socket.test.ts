@@ -10,7 +10,12 @@ test('a second node in the same home leaves the socket alone, and takes it once 
   const clock: any = { after: (_ms, fire) => void retries.push(fire) }
   const serve = async (name) => {
     const control: any = { status: async () => name }
-    const socket = await serveControl(control, { dshHome, maxRequestBytes: 100, clock, log: console })
+    const socket = await serveControl(control, {
+      dshHome,
+      limits: { maxRequestBytes: 100 },
+      clock,
+      log: console,
+    })
     cleanUp(() => socket.close())
     return socket
   }

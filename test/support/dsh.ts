@@ -11,6 +11,7 @@ import { join } from 'node:path'
 import { beforeEach } from 'vitest'
 import { findPackage } from '../../src/common/package.ts'
 import { prepareProfile, PROFILE } from '../../src/cli/start/profile.ts'
+import { inject as SERVICES } from '../../src/harness/services.ts'
 import { cleanUp, temporaryDirectory } from './cleanup.ts'
 import { connect, type Identity } from './client.ts'
 import { startModel, type Model } from './model.ts'
@@ -44,6 +45,7 @@ const OFFLINE = [{ id: 'web-search-deepseek', disabled: true }]
 
 /** The plugin logs one of these when it has finished starting, for better or worse. */
 const START_ENDED = /"message":"(started|could not start)"/
+const SAVE_ENDED = /^(started|could not start|(applied|refused) the saved settings)/
 
 /** Those that the current test could have used. */
 let relevant: Dsh[] = []
@@ -73,7 +75,7 @@ export class Dsh {
   /** The process's directory, and so the default workspace. */
   readonly workspace = join(this.root, 'workspace')
   readonly model: Model
-  readonly #settingsFile: string
+  readonly settingsFile: string
   readonly #runs: Program[] = []
   #options: DshOptions
   #reloads = 0
@@ -81,7 +83,7 @@ export class Dsh {
   constructor(options: DshOptions, model: Model) {
     this.model = model
     this.#options = { ui: true, ...options }
-    this.#settingsFile = prepareProfile(this.home, { ui: this.#options.ui! })
+    this.settingsFile = prepareProfile(this.home, { ui: this.#options.ui! })
     mkdirSync(this.workspace)
     cleanUp(() => Promise.all(this.#runs.map((run) => run.kill('SIGKILL'))))
   }
@@ -170,34 +172,45 @@ export class Dsh {
     await this.start(changes)
   }
 
-  /** Edits the profile's patch, which makes the running dsh unload the plugin and load it again. */
+  /**
+   * Saves the settings as an operator does. Resolves to the log entry that says what came of it: they were
+   * applied or refused, or the node has `started` again after a drain. They must differ from the last ones.
+   */
+  save(changes: Pick<Changes, 'config' | 'patch'>) {
+    return this.saving(() => this.#configure(changes))
+  }
+
+  /** Like `save`, for a test that writes the files itself. */
+  async saving(write: () => unknown) {
+    const before = this.log.length
+    await write()
+    return until(() => this.log.slice(before).find(({ message }) => SAVE_ENDED.test(message)))
+  }
+
+  /** Makes the running dsh unload the plugin at once, with no drain, and load it again with these changes. */
   async reload(changes: Omit<Changes, 'env'> = {}) {
     const starts = () => this.process.output.split(START_ENDED).length
     const before = starts()
     this.#reloads++
     this.#configure(changes)
-    // dsh misses an edit that comes just as it begins to watch the file. A wrong edit reloads the plugin each
-    // time that it is saved, so the wait is long enough for any reload that was going to happen.
-    const saving = setInterval(() => this.#configure({}), 5000)
-    await until(() => starts() > before).finally(() => clearInterval(saving))
+    await until(() => starts() > before)
   }
 
   #configure(changes: Changes) {
     this.#options = { ...this.#options, ...changes }
     const { config = {}, patch = [] } = this.#options
-    // dsh reloads a row only if it differs, so each reload changes a setting that does no harm.
-    const workspaceTitle = this.#reloads > 0 ? `Reload ${this.#reloads}` : undefined
+    // dsh replaces a plugin whose `inject` differs, without asking it. It then has only the services named here.
+    const inject = this.#reloads === 0 ? undefined : this.#reloads % 2 ? SERVICES : SERVICES.toReversed()
     const row = {
       ...config,
-      agent: { workspaceTitle, ...config.agent },
       server: { port: 0, ...config.server },
     }
     // Replaced whole, so that dsh never reads it half written.
     writeFileSync(
-      `${this.#settingsFile}.new`,
-      JSON.stringify([...OFFLINE, { id: 'a2a-node', config: row }, ...patch]),
+      `${this.settingsFile}.new`,
+      JSON.stringify([...OFFLINE, { id: 'a2a-node', inject, config: row }, ...patch]),
     )
-    renameSync(`${this.#settingsFile}.new`, this.#settingsFile)
+    renameSync(`${this.settingsFile}.new`, this.settingsFile)
   }
 
   #address(pattern: RegExp) {

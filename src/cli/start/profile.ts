@@ -2,23 +2,23 @@
 import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { findPackage, manifest, packageRoot } from '../../common/package.ts'
+import { readPatchFile } from '../../config/patch-file.ts'
+import { PATCH_FILE, patchFilesOf } from '../../config/profiles.ts'
 
 /** A profile of our own, so that the user's `web` profile is never touched. */
 export const PROFILE = 'a2a-node'
 
+/** It has a row and no `[]`, so that it stays valid whether a line is uncommented or a row is added. */
 const EMPTY_SETTINGS = `# Settings for dsh-a2a-node and the rest of this profile. Saving the file applies them.
-# Replace the [] below with a list such as:
-#
-# - id: a2a-node
-#   config:
-#     agent: { maxConcurrentTasks: 8 }
-[]
+- id: a2a-node
+  config:
+    # agent: { maxConcurrentTasks: 8 }
 `
 
 /** Refreshes the plugin, and keeps whatever else the profile has. Returns the path of its settings file. */
 export function prepareProfile(home: string, { ui }: { ui: boolean }): string {
   const profile = join(home, 'profiles', PROFILE)
-  const settingsFile = join(profile, 'cordis.patch.yml')
+  const settingsFile = join(profile, PATCH_FILE)
   const bundles = ['@deepseek-ai/dsh-base', ...(ui ? ['@deepseek-ai/dsh-web-app'] : []), manifest.name]
   mkdirSync(profile, { recursive: true, mode: 0o700 })
   writeIfMissing(
@@ -26,6 +26,8 @@ export function prepareProfile(home: string, { ui }: { ui: boolean }): string {
     JSON.stringify({ private: true, dsh: { profile: { bundles } } }, null, 2),
   )
   writeIfMissing(settingsFile, EMPTY_SETTINGS)
+  // dsh would end on such a file with a stack trace that quotes it.
+  patchFilesOf({ directory: profile, dshHome: home }).forEach(readPatchFile)
   copyPlugin(join(profile, 'node_modules', manifest.name))
   return settingsFile
 }

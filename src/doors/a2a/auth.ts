@@ -2,6 +2,7 @@
 import { hash, timingSafeEqual } from 'node:crypto'
 import type { Caller } from '../../../machines/vocabulary.ts'
 import { isLoopback, withoutBrackets } from '../../common/address.ts'
+import { derived } from '../../common/derived.ts'
 import { Fault } from './fault.ts'
 import type { AuthSettings } from './settings.ts'
 
@@ -19,19 +20,22 @@ export function authenticator(settings: AuthSettings): Authenticate {
   return settings.mode === 'none' ? admitLocal : bearerAuthenticator(settings)
 }
 
-function bearerAuthenticator({ tokens, clients }: AuthSettings): Authenticate {
-  const unnamed = tokens.map((token) => ({ token, id: idOf(token), access: 'workspace' as const }))
-  const known = [...clients, ...unnamed].map(({ token, id, access }) => ({
-    digest: digestOf(token),
-    identity: { door: 'a2a', authenticated: true, id, access } satisfies Identity,
-  }))
+function bearerAuthenticator(settings: AuthSettings): Authenticate {
+  const known = derived(
+    () => settings.clients,
+    (clients) =>
+      clients.map(({ token, id, access }) => ({
+        digest: digestOf(token),
+        identity: { door: 'a2a', authenticated: true, id, access } satisfies Identity,
+      })),
+  )
   return ({ authorization = '' }) => {
     const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1]
     if (!token)
       throw new Fault('UNAUTHENTICATED', 'send a token in the header "Authorization: Bearer <token>"')
     const digest = digestOf(token)
     // Digests have one length and every one is compared, so the time taken says nothing about any token.
-    const [match] = known.filter((caller) => timingSafeEqual(caller.digest, digest))
+    const [match] = known().filter((caller) => timingSafeEqual(caller.digest, digest))
     if (!match) throw new Fault('UNAUTHENTICATED', 'the bearer token is not one that this node knows')
     return match.identity
   }
@@ -39,11 +43,6 @@ function bearerAuthenticator({ tokens, clients }: AuthSettings): Authenticate {
 
 function digestOf(token: string): Buffer {
   return hash('sha256', token, 'buffer')
-}
-
-/** From the token itself, so that reordering the list never hands one caller another's conversations. */
-function idOf(token: string): string {
-  return `token-${hash('sha256', token).slice(0, 32)}`
 }
 
 /** A web page can reach loopback too: by a cross-origin request, or under a name that it rebinds. */

@@ -49,6 +49,7 @@ export class A2aDoor implements Door<DoorStatus> {
   readonly #webhooks: Webhooks
   #status: DoorStatus = { state: 'off' }
   #listeners: Listeners | undefined
+  #cards: Cards | undefined
 
   constructor(options: DoorOptions) {
     this.#options = options
@@ -67,8 +68,8 @@ export class A2aDoor implements Door<DoorStatus> {
     try {
       const signer = card.signingKeyFile === null ? undefined : await loadSigner(card.signingKeyFile)
       const ports = Promise.withResolvers<Ports>()
-      const cards = new Cards(settings, signer, ports.promise)
-      const listeners = await listen(server, this.#site(cards))
+      this.#cards = new Cards(settings, signer, ports.promise)
+      const listeners = await listen(server, this.#site(this.#cards))
       ports.resolve({ http: listeners.http.port, grpc: listeners.grpc?.port })
       this.#listeners = listeners
       this.#status = { state: 'listening', ...addressesOf(server, listeners) }
@@ -77,6 +78,10 @@ export class A2aDoor implements Door<DoorStatus> {
       this.#status = { state: 'failed', problem: `could not start the A2A door: ${describeError(error)}` }
       throw error
     }
+  }
+
+  settingsChanged(): void {
+    this.#cards?.rebuild()
   }
 
   /** Ends open streams and waits with an error. Their tasks are not affected. */
@@ -91,7 +96,7 @@ export class A2aDoor implements Door<DoorStatus> {
     const webhooks = this.#webhooks
     const limits = this.#limits
     const authenticate = authenticator(settings.auth)
-    const tasks = new Tasks(node, webhooks, limits, settings.card.inputModes)
+    const tasks = new Tasks(node, webhooks, limits, settings.card)
     return {
       node,
       settings,

@@ -25,7 +25,10 @@ const SERVICES = [
 
 export async function listenGrpc({ host, port, tls }: Endpoint, site: Site): Promise<Listener> {
   const server = new grpc.Server({
-    'grpc.max_receive_message_length': site.settings.limits.maxRequestBytes,
+    // The library reads this for each call.
+    get 'grpc.max_receive_message_length'() {
+      return site.settings.limits.maxRequestBytes
+    },
     'grpc.keepalive_time_ms': site.settings.server.heartbeatIntervalMs,
   })
   const underWay = new Set<AbortController>()

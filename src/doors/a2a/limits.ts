@@ -10,25 +10,23 @@ const DAY_MS = 86_400_000
 
 /** A token bucket that holds one period's allowance. The last withdrawal may overdraw it. */
 class Bucket {
-  readonly #size: number
   readonly #periodMs: number
   #level = Infinity
   #filledAt = 0
 
-  constructor(size: number, periodMs: number) {
-    this.#size = size
+  constructor(periodMs: number) {
     this.#periodMs = periodMs
   }
 
-  /** If it is empty, `allowed` tells the caller how much it holds. */
-  take(amount: number, allowed: string): void {
+  /** `size` is the allowance in force. If the bucket is empty, `allowed` tells the caller what it counts. */
+  take(amount: number, size: number, allowed: string): void {
     const now = performance.now()
-    const perMs = this.#size / this.#periodMs
-    this.#level = Math.min(this.#size, this.#level + (now - this.#filledAt) * perMs)
+    const perMs = size / this.#periodMs
+    this.#level = Math.min(size, this.#level + (now - this.#filledAt) * perMs)
     this.#filledAt = now
     if (this.#level < 1) {
       const retryAfterMs = (1 - this.#level) / perMs
-      throw new Fault('LIMIT_REACHED', `a caller may send ${this.#size} ${allowed}`, { retryAfterMs })
+      throw new Fault('LIMIT_REACHED', `a caller may send ${size} ${allowed}`, { retryAfterMs })
     }
     this.#level -= amount
   }
@@ -54,14 +52,22 @@ export class Limits {
   }
 
   countRequest(caller: Identity): void {
-    this.#allowanceOf(caller).requests.take(1, 'requests a second')
+    this.#allowanceOf(caller).requests.take(
+      1,
+      this.#settings.maxRequestsPerSecondPerCaller,
+      'requests a second',
+    )
   }
 
   /** Every message stays on disk. A caller with full access has a shell, so this would hold it back from nothing. */
   countMessage(caller: Identity, message: Message): void {
     if (caller.access === 'full') return
     const bytes = Buffer.byteLength(JSON.stringify(message))
-    this.#allowanceOf(caller).messageBytes.take(bytes, 'bytes of messages a day')
+    this.#allowanceOf(caller).messageBytes.take(
+      bytes,
+      this.#settings.maxMessageBytesPerDayPerCaller,
+      'bytes of messages a day',
+    )
   }
 
   /** Returns the function that gives the stream back. */
@@ -78,8 +84,8 @@ export class Limits {
 
   #allowanceOf({ id }: Identity): Allowance {
     const allowance = this.#allowances.get(id) ?? {
-      requests: new Bucket(this.#settings.maxRequestsPerSecondPerCaller, 1000),
-      messageBytes: new Bucket(this.#settings.maxMessageBytesPerDayPerCaller, DAY_MS),
+      requests: new Bucket(1000),
+      messageBytes: new Bucket(DAY_MS),
       streams: 0,
     }
     this.#allowances.set(id, allowance)

@@ -13,6 +13,7 @@ import { Fault, invalid } from './fault.ts'
 import { findTask } from './find-task.ts'
 import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
+import type { DoorSettings } from './settings.ts'
 import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
 
 /** A message is sent round again only if someone else's answer has just overtaken it. */
@@ -34,13 +35,13 @@ export class Messages {
   readonly #node: Node
   readonly #webhooks: Webhooks
   readonly #limits: Limits
-  readonly #inputModes: readonly string[]
+  readonly #card: DoorSettings['card']
 
-  constructor(node: Node, webhooks: Webhooks, limits: Limits, inputModes: readonly string[]) {
+  constructor(node: Node, webhooks: Webhooks, limits: Limits, card: DoorSettings['card']) {
     this.#node = node
     this.#webhooks = webhooks
     this.#limits = limits
-    this.#inputModes = inputModes
+    this.#card = card
   }
 
   async accept(request: Wire.SendMessageRequest, call: Call, awaitsReply: boolean): Promise<Acceptance> {
@@ -49,7 +50,7 @@ export class Messages {
     checkHistoryLength(configuration?.historyLength)
     const caller = call.callerIn(tenant)
     const message = fromWireMessage(wire)
-    checkMediaTypes(message, this.#inputModes)
+    checkMediaTypes(message, this.#card.inputModes)
     this.#limits.countMessage(caller, message)
     const requestId: unknown = wire.metadata?.inputRequestId
     const incoming: Incoming = {

@@ -21,7 +21,6 @@ export interface ServerSettings {
 
 export interface AuthSettings {
   readonly mode: 'bearer' | 'none'
-  readonly tokens: readonly string[]
   readonly clients: readonly { readonly id: string; readonly token: string; readonly access: Access }[]
 }
 

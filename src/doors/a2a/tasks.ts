@@ -10,6 +10,7 @@ import { findTask } from './find-task.ts'
 import type { Limits } from './limits.ts'
 import { Messages } from './messages.ts'
 import type { Webhooks } from './push/webhooks.ts'
+import type { DoorSettings } from './settings.ts'
 import { snapshotEvent, toEvent } from './wire/event.ts'
 import { toTaskQuery, toWirePage } from './wire/list.ts'
 import { checkHistoryLength } from './wire/message.ts'
@@ -21,9 +22,9 @@ export class Tasks {
   readonly #node: Node
   readonly #messages: Messages
 
-  constructor(node: Node, webhooks: Webhooks, limits: Limits, inputModes: readonly string[]) {
+  constructor(node: Node, webhooks: Webhooks, limits: Limits, card: DoorSettings['card']) {
     this.#node = node
-    this.#messages = new Messages(node, webhooks, limits, inputModes)
+    this.#messages = new Messages(node, webhooks, limits, card)
   }
 
   async send(request: Wire.SendMessageRequest, call: Call): Promise<Wire.Task> {

@@ -51,5 +51,8 @@ function attach(config: HubConfig, options: Omit<HubOptions, 'settings'>): Attac
     )
   }
   const link = signalRLink(origin + pathname + search, nodeToken)
-  return { address, relay: new HubDoor({ ...options, settings: { ...config, nodeId } }, link) }
+  return {
+    address,
+    relay: new HubDoor({ ...options, settings: config as HubConfig & { nodeId: string } }, link),
+  }
 }

@@ -19,10 +19,11 @@ const output = {
   render: (_args: unknown, text: string) => [{ type: 'text' as const, text }],
 } as const
 
-/** Every agent of the host gets them, those of the UI's own sessions too. They go with the plugin. */
-export function offerPeers(ctx: Context, peers: PeerPort): void {
-  ctx.tools.register(listTool(peers))
-  ctx.tools.register(askTool(ctx, peers))
+/** Every agent of the host gets them, those of the UI's own sessions too. The result withdraws them. */
+export function offerPeers(ctx: Context, peers: PeerPort): () => void {
+  const tools = peers.names.length > 0 ? [listTool(peers), askTool(ctx, peers)] : []
+  const registrations = tools.map((tool) => ctx.tools.register(tool))
+  return () => registrations.forEach((withdraw) => withdraw())
 }
 
 function listTool(peers: PeerPort): ToolDefinition {

@@ -34,6 +34,12 @@ export function Panel({ status, offline }: { status: Status | undefined; offline
           {problem}
         </p>
       )}
+      {!offline &&
+        status?.settingsProblems.map((each) => (
+          <p key={each} className="banner" role="alert">
+            {t('settingsRefused')} {each}
+          </p>
+        ))}
       <div className="body" role="tabpanel" aria-label={t(`tab.${tab}`)} data-offline={offline}>
         {status && (tab === 'tasks' ? <TasksView status={status} offline={offline} /> : <LogView />)}
       </div>

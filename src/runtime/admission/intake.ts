@@ -13,9 +13,9 @@ export const TITLE_LENGTH = 80
 export class Intake {
   readonly #services: Services
   readonly #supervisor: Supervisor
-  readonly #queueTimeoutMs: number
+  readonly #queueTimeoutMs: () => number
 
-  constructor(services: Services, supervisor: Supervisor, queueTimeoutMs: number) {
+  constructor(services: Services, supervisor: Supervisor, queueTimeoutMs: () => number) {
     this.#services = services
     this.#supervisor = supervisor
     this.#queueTimeoutMs = queueTimeoutMs
@@ -69,7 +69,7 @@ export class Intake {
 
   async #open(submission: Submission): Promise<Task> {
     const { clock } = this.#services
-    const { caller, alias, origin, placement, queueTimeoutMs = this.#queueTimeoutMs } = submission
+    const { caller, alias, origin, placement, queueTimeoutMs = this.#queueTimeoutMs() } = submission
     const contextId = submission.contextId ?? newId(clock.now())
     checkId('contextId', contextId)
     checkId('tenant', caller.tenant)

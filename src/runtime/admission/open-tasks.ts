@@ -4,11 +4,11 @@ import { principalOf, type Caller } from '../../../machines/vocabulary.ts'
 
 /** Counts each caller's open tasks, so that no caller can fill the node's memory. */
 export class OpenTasks {
-  readonly #limitPerCaller: number
+  readonly #limitPerCaller: () => number
   readonly #principalByTask = new Map<string, string>()
   readonly #countByPrincipal = new Map<string, number>()
 
-  constructor(limitPerCaller: number) {
+  constructor(limitPerCaller: () => number) {
     this.#limitPerCaller = limitPerCaller
   }
 
@@ -22,8 +22,9 @@ export class OpenTasks {
 
   /** Counts a task before it is stored, so that sends under way cannot overshoot the limit together. */
   reserve(taskId: TaskId, caller: Caller): void {
-    if ((this.#countByPrincipal.get(principalOf(caller)) ?? 0) >= this.#limitPerCaller) {
-      throw new Refusal('queueFull', `the caller already has ${this.#limitPerCaller} open tasks, its limit`)
+    const limit = this.#limitPerCaller()
+    if ((this.#countByPrincipal.get(principalOf(caller)) ?? 0) >= limit) {
+      throw new Refusal('queueFull', `the caller already has ${limit} open tasks, its limit`)
     }
     this.add(taskId, caller)
   }

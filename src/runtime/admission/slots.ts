@@ -8,14 +8,24 @@ export interface SlotRequest {
 }
 
 export class Slots {
-  readonly limit: number
+  #limit: number
   readonly #holding = new Set<SlotRequest>()
   readonly #returning = new Set<SlotRequest>()
   /** A line for each principal. The map's order is the order in which the lines are served. */
   readonly #lines = new Map<string, Set<SlotRequest>>()
 
   constructor(limit: number) {
-    this.limit = limit
+    this.#limit = limit
+  }
+
+  get limit(): number {
+    return this.#limit
+  }
+
+  /** A lower limit takes no slot away: it holds as the tasks that are over it end. */
+  resize(limit: number): void {
+    this.#limit = limit
+    this.#grantFree()
   }
 
   get inUse(): number {

@@ -6,7 +6,7 @@ export interface AgentHolder {
 
 /** Keeps the number of live agents to its limit, by asking those that have been idle longest to go. */
 export class LiveAgents {
-  readonly #limit: number
+  #limit: number
   readonly #needed = new Set<AgentHolder>()
   readonly #evictable = new Set<AgentHolder>()
 
@@ -24,7 +24,15 @@ export class LiveAgents {
     if (residency === 'none') return
     if (residency === 'needed') this.#needed.add(holder)
     else this.#evictable.add(holder)
+    this.#evictExcess()
+  }
 
+  resize(limit: number): void {
+    this.#limit = limit
+    this.#evictExcess()
+  }
+
+  #evictExcess(): void {
     for (const oldest of this.#evictable) {
       if (this.count <= this.#limit) return
       this.#evictable.delete(oldest)

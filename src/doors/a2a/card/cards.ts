@@ -1,4 +1,4 @@
-/** The cards as they are served. Each is built and signed once, which also keeps its ETag stable. */
+/** The cards as they are served. Each is built and signed once for the settings in force, which also keeps its ETag stable. */
 import { hash } from 'node:crypto'
 import { hostname } from 'node:os'
 import { AgentCard } from '@a2a-js/sdk'
@@ -25,8 +25,7 @@ export interface ServedCard {
 type Edition = 'current' | 'compatible' | Access
 
 export class Cards {
-  /** No card changes while the door is open. */
-  readonly lastModified = new Date().toUTCString()
+  lastModified = new Date().toUTCString()
   readonly #settings: DoorSettings
   readonly #signer: Signer | undefined
   readonly #ports: Promise<Ports>
@@ -37,6 +36,11 @@ export class Cards {
     this.#settings = settings
     this.#signer = signer
     this.#ports = ports
+  }
+
+  rebuild(): void {
+    this.#built.clear()
+    this.lastModified = new Date().toUTCString()
   }
 
   get publicKeys() {

@@ -5,6 +5,7 @@ import { isIP, type LookupFunction } from 'node:net'
 import { callbackify } from 'node:util'
 import ipaddr from 'ipaddr.js'
 import { withoutBrackets } from '../../../common/address.ts'
+import { derived } from '../../../common/derived.ts'
 import { invalid } from '../fault.ts'
 
 type Resolver = (hostname: string) => Promise<LookupAddress[]>
@@ -12,11 +13,14 @@ type Resolver = (hostname: string) => Promise<LookupAddress[]>
 const GLOBAL_UNICAST = ipaddr.IPv6.parseCIDR('2000::/3')
 
 export class Guard {
-  readonly #allowed: ReadonlySet<string>
+  readonly #allowed: () => ReadonlySet<string>
   readonly #resolve: Resolver
 
-  constructor(allowHosts: readonly string[], resolve: Resolver = (name) => lookup(name, { all: true })) {
-    this.#allowed = new Set(allowHosts.map(normalise))
+  constructor(
+    allowHosts: () => readonly string[],
+    resolve: Resolver = (name) => lookup(name, { all: true }),
+  ) {
+    this.#allowed = derived(allowHosts, (hosts) => new Set(hosts.map(normalise)))
     this.#resolve = resolve
   }
 
@@ -28,7 +32,7 @@ export class Guard {
       throw invalid("a webhook's credentials go in authentication, not in its url")
     const host = normalise(url.hostname)
     const isRefused = isIP(host) ? !isPublic(host) : /(^|\.)localhost$/.test(host)
-    if (isRefused && !this.#allowed.has(host)) throw refused()
+    if (isRefused && !this.#allowed().has(host)) throw refused()
     return url
   }
 
@@ -41,8 +45,8 @@ export class Guard {
     const addresses = await this.#resolve(hostname)
     if (addresses.length === 0) throw new Error('the name has no address')
     const isAllowed = ({ address }: LookupAddress) =>
-      isPublic(address) || this.#allowed.has(normalise(address))
-    if (this.#allowed.has(normalise(hostname)) || addresses.every(isAllowed)) return addresses
+      isPublic(address) || this.#allowed().has(normalise(address))
+    if (this.#allowed().has(normalise(hostname)) || addresses.every(isAllowed)) return addresses
     throw refused()
   }
 }

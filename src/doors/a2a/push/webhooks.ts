@@ -32,7 +32,7 @@ export class Webhooks {
   constructor(node: Node, { push, limits }: DoorSettings, log: Log) {
     this.#node = node
     this.#limits = limits
-    this.#guard = new Guard(push.allowHosts)
+    this.#guard = new Guard(() => push.allowHosts)
     this.#poster = new Poster(this.#guard)
     node.courier.serve('push', webhookCarrier({ node, poster: this.#poster, lanes: this.#lanes, log }))
   }

@@ -5,6 +5,7 @@ export const en = {
   back: 'Tasks',
   copy: 'Copy',
   copied: 'Copied',
+  settingsRefused: 'The saved settings are not in force.',
   offline: 'The node is not answering. What you see may be out of date; the panel keeps trying.',
   unreachable: 'The node did not answer.',
   'entry.trouble': 'The node needs attention',

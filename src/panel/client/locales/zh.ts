@@ -7,6 +7,7 @@ export const zh: Dictionary = {
   back: '任务列表',
   copy: '复制',
   copied: '已复制',
+  settingsRefused: '已保存的设置未生效。',
   offline: '节点没有响应，当前内容可能已过时。面板会自动重试。',
   unreachable: '节点没有响应。',
   'entry.trouble': '节点需要处理',

@@ -1,0 +1,15 @@
+import { isMapping } from '../common/json.ts'
+
+/** Each value that is set in nested settings, under its key, such as `auth.clients[0].id`. */
+export function* leavesOf(value: unknown, key = ''): Generator<[key: string, value: unknown]> {
+  if (Array.isArray(value)) {
+    for (const [index, item] of value.entries()) yield* leavesOf(item, `${key}[${index}]`)
+  } else if (isMapping(value) && !('__jsExpr' in value)) {
+    for (const [name, field] of Object.entries(value)) yield* leavesOf(field, key ? `${key}.${name}` : name)
+  } else if (value !== null && value !== undefined) yield [key, value]
+}
+
+/** The key as the manual has it, such as `auth.clients[].id`. */
+export function settingOf(key: string): string {
+  return key.replaceAll(/\[\d+\]/g, '[]').replace(/\[\]$/, '')
+}

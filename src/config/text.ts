@@ -1,0 +1,18 @@
+import { isUtf8 } from 'node:buffer'
+import { readFileSync } from 'node:fs'
+import { ConfigError } from './errors.ts'
+
+/** A settings file's text, without a BOM. `key` is what names the file, for when it cannot be read. */
+export function readText(path: string, key?: string): string {
+  let bytes: Buffer
+  try {
+    bytes = readFileSync(path)
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException
+    throw new ConfigError([`${key ? `${key}: ` : ''}cannot read ${path} (${code})`])
+  }
+  if (isUtf8(bytes)) return new TextDecoder().decode(bytes)
+  const lines = bytes.toString('latin1').split('\n')
+  const line = lines.findIndex((text) => !isUtf8(Buffer.from(text, 'latin1'))) + 1
+  throw new ConfigError([`${path}:${line}: is not UTF-8. Save the file in that encoding`])
+}

@@ -1,0 +1,123 @@
+/** Keeps the settings in force equal to those on disk, or says why they are not. */
+import { readFile } from 'node:fs/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { isDeepStrictEqual } from 'node:util'
+import { Refusal } from '../../machines/refusal.ts'
+import { describeError } from '../common/errors.ts'
+import type { Log } from '../common/log.ts'
+import { changedSettings, isLive } from './changes.ts'
+import type { Config } from './config.ts'
+import { ConfigError } from './errors.ts'
+import { hubFileOf } from './overrides.ts'
+import { patchFilesOf } from './profiles.ts'
+import { readSaved, type Accepted, type Opening, type SettingsSource } from './source.ts'
+
+/** The files are compared by content, which works for every way of saving and on every file system. */
+const LOOK_EVERY_MS = 500
+/** A save in place passes through an empty file and a partial one. Neither may be taken for the settings. */
+const SETTLE_MS = 200
+
+/** The running node, as a save acts on it. */
+export interface Target {
+  /** `false` if some of it did not start. Then every save reopens it. */
+  readonly isWhole: boolean
+  apply(config: Config): void
+}
+
+export class SettingsWatch {
+  /** Why the settings on disk are not in force. Each names its file and line, where it has them. */
+  problems: readonly string[] = []
+  readonly #source: SettingsSource
+  readonly #log: Log
+  readonly #areUnintended: boolean
+  readonly #closed = new AbortController()
+  #inForce: Accepted
+  #wake = () => {}
+
+  constructor(source: SettingsSource, opening: Opening, log: Log) {
+    this.#source = source
+    this.#log = log
+    this.#inForce = opening
+    this.#areUnintended = opening.areUnintended
+    this.#report(opening.problems)
+    source.onGiven(() => this.#wake())
+  }
+
+  /** Takes one save at a time, until the watch is closed or a save reopens the node. */
+  async follow(target: Target): Promise<void> {
+    const { signal } = this.#closed
+    let handled: string | undefined
+    while (!signal.aborted) {
+      const seen = await this.#look()
+      if (seen === handled) await this.#rest()
+      else if (await this.#holds(seen, SETTLE_MS)) {
+        const saved = await readSaved(this.#source).catch((error: unknown) => asConfigError(error))
+        if (!(await this.#holds(seen, 0))) continue
+        handled = seen
+        if (saved instanceof ConfigError) this.#report(saved.problems)
+        else await this.#take(saved, target).catch((error) => this.#report(asConfigError(error).problems))
+      }
+    }
+  }
+
+  /** Keeps the supervisor refusing, with the journal unopened, until a save has mended the files. */
+  assertIntended(): void {
+    if (this.#areUnintended)
+      throw new Refusal(
+        'unavailable',
+        "the node cannot take work: its settings have a mistake. The node's log has the line",
+      )
+  }
+
+  close(): void {
+    this.#closed.abort()
+    this.#wake()
+  }
+
+  async #take(saved: Accepted, target: Target): Promise<void> {
+    const changed = changedSettings(this.#inForce.row, saved.row)
+    const reopening = changed.filter((setting) => !target.isWhole || !isLive(setting))
+    if (reopening.length > 0 || this.#areUnintended) {
+      this.#log.info('reopening for the saved settings', { because: reopening })
+      this.#source.accepted = saved
+      this.problems = []
+      this.#source.reload()
+      return this.close()
+    }
+    if (isDeepStrictEqual(saved.config, this.#inForce.config) && this.problems.length === 0) return
+    target.apply(saved.config)
+    this.#source.accepted = this.#inForce = saved
+    this.problems = []
+    this.#log.info('applied the saved settings', { changed })
+  }
+
+  #report(problems: readonly string[]): void {
+    if (isDeepStrictEqual(problems, this.problems)) return
+    this.problems = problems
+    const outcome = this.#areUnintended ? 'the node takes no work' : 'the previous ones stay in force'
+    this.#log.error(`refused the saved settings, so ${outcome}`, { problems })
+  }
+
+  /** Everything that the settings are made from. */
+  async #look(): Promise<string> {
+    const files = [...patchFilesOf(this.#source.profile), hubFileOf(process.env)]
+    const contents = await Promise.all(files.map((file) => readFile(file, 'latin1').catch(describeError)))
+    return JSON.stringify([contents, this.#source.given()])
+  }
+
+  async #holds(seen: string, afterMs: number): Promise<boolean> {
+    await sleep(afterMs, undefined, { ref: false })
+    return seen === (await this.#look()) && !this.#closed.signal.aborted
+  }
+
+  async #rest(): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>()
+    this.#wake = resolve
+    using _ = setTimeout(resolve, LOOK_EVERY_MS).unref()
+    await promise
+  }
+}
+
+function asConfigError(error: unknown): ConfigError {
+  return error instanceof ConfigError ? error : new ConfigError([describeError(error)])
+}
