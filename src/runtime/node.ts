@@ -3,9 +3,9 @@ import type { Conversation } from '../../machines/conversation.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { Caller, Message } from '../../machines/vocabulary.ts'
-import type { DeliveryStore, TaskStore } from '../journal/journal.ts'
+import type { TaskStore } from '../journal/journal.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
-import type { Courier } from './delivery/courier.ts'
+import type { Deliveries } from './delivery/deliveries.ts'
 import type { Feed } from './feed.ts'
 import type { HubGateway } from './supervisor/hub-gateway.ts'
 import type { Placement } from './ports/agents.ts'
@@ -15,9 +15,8 @@ export type { Delivery, DeliveryKey, TaskCursor, TaskPage, TaskQuery } from '../
 
 export interface Node {
   readonly tasks: TaskQueries
-  readonly feed: Pick<Feed, 'onFact' | 'onProgress'>
-  readonly courier: Pick<Courier, 'serve' | 'order' | 'withdraw'>
-  readonly deliveries: Pick<DeliveryStore, 'ofTask' | 'update'>
+  readonly feed: Pick<Feed, 'onFact'>
+  readonly deliveries: Pick<Deliveries, 'serve' | 'order' | 'withdraw' | 'ofTask' | 'countIn' | 'announce' | 'repeat'>
   readonly hub: HubGateway
 
   status(): NodeStatus
@@ -36,8 +35,6 @@ export interface Node {
 
   /** The task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts. */
   follow(task: Task, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void>
-  /** As `follow`, from any point. From 0 it begins with the task's acceptance. */
-  replay(taskId: TaskId, afterSeq: number, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void>
   /** The task once it has ended or needs input; or as it stands, if `signal` aborts first. */
   settled(task: Task, signal?: AbortSignal): Promise<Task>
 }

@@ -42,7 +42,7 @@ export interface RuntimeOptions {
   readonly clock: Clock
   readonly log: Log
   readonly secrets: Secrets
-  /** Spreads the hub link's retries. */
+  /** Spreads the retries of the hub link and of deliveries. */
   readonly random?: () => number
 }
 
@@ -53,12 +53,8 @@ export class Runtime implements Node {
     byAlias: (alias) => this.#query(({ tasks }) => tasks.byAlias(alias)),
     list: (query) => this.#query(({ tasks }) => tasks.list(query)),
   }
-  readonly deliveries: Node['deliveries'] = {
-    ofTask: (channel, taskId) => this.#query(({ deliveries }) => deliveries.ofTask(channel, taskId)),
-    update: (delivery) => this.journal.deliveries.update(delivery),
-  }
   readonly feed: Node['feed']
-  readonly courier: Node['courier']
+  readonly deliveries: Node['deliveries']
   readonly hub: Node['hub']
   readonly #settings: RuntimeSettings
   readonly #services: Services
@@ -87,7 +83,7 @@ export class Runtime implements Node {
     this.#supervisor = new Supervisor(this.#services, { store, openJournal, random })
     this.#intake = new Intake(this.#services, this.#supervisor, () => settings.queueTimeoutMs)
     this.feed = this.#services.feed
-    this.courier = this.#supervisor.courier
+    this.deliveries = this.#supervisor.deliveries
     this.hub = this.#supervisor.hub
   }
 
@@ -186,13 +182,6 @@ export class Runtime implements Node {
       this.#supervisor.state === 'running' &&
       this.#supervisor.conversations.find(task.conversationKey)?.isAt(task.seq) === true
     return follow(this.#services, task, isCurrent, signal)
-  }
-
-  async *replay(taskId: TaskId, afterSeq: number, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void> {
-    const start = await this.journal.tasks.asOf(taskId, afterSeq)
-    if (!start) throw taskNotFound()
-    if (start.fact.seq > afterSeq) yield start
-    yield* this.follow(start.task, signal)
   }
 
   async settled(task: Task, signal?: AbortSignal): Promise<Task> {

@@ -5,7 +5,7 @@ import { hubDoor } from '../../src/doors/hub/open.ts'
 /** The runtime is a stand-in that never starts, so no address here is ever dialled. */
 function open(hub: object, env = {}) {
   const gateway = { attach: vi.fn(), misconfigured: vi.fn(), status: () => ({}) }
-  const runtime = { hub: gateway, courier: { serve() {} }, feed: { onProgress() {} } }
+  const runtime = { hub: gateway, deliveries: { serve() {} } }
   const config = loadConfig({ hub }, env).hub
   const door = hubDoor({ ...config, dshVersion: 'test' }, { node: runtime } as any)
   return { ...gateway, relay: door.relay, address: door.status() }

@@ -39,9 +39,9 @@ test('whatever the answer and the limit, each message fits, and together they ho
       const notice = { task, id: 'id:end', maxMessageBytes, slotLimit: 4 }
       const reports = eventDialect.ended(notice)
       for (const report of [...reports, ...payloadDialect.ended(notice)]) {
-        expect(bytesOnTheWire(report)).toBeLessThanOrEqual(maxMessageBytes)
+        expect(bytesOnTheWire(report.body)).toBeLessThanOrEqual(maxMessageBytes)
       }
-      const data: any[] = reports.map(({ argument }) => argument!.data)
+      const data: any[] = reports.map(({ body }) => body.argument!.data)
       const pieces = data.flatMap(({ artifact }) => artifact?.parts[0].text ?? [])
       expect(pieces.every((piece) => piece.isWellFormed())).toBe(true)
       expect(data.at(-1).truncated ? pieces.join('') : (data.at(-1).finalResponse ?? '')).toBe(answer)

@@ -54,7 +54,7 @@ export class A2aDoor implements Door<DoorStatus> {
   constructor(options: DoorOptions) {
     this.#options = options
     this.#limits = new Limits(options.settings.limits)
-    this.#webhooks = new Webhooks(options.node, options.settings, options.log)
+    this.#webhooks = new Webhooks(options.node, options.settings)
   }
 
   status(): DoorStatus {

@@ -4,9 +4,9 @@ import { invalid } from '../../../machines/refusal.ts'
 import { describeError } from '../../common/errors.ts'
 import type { HubLink } from '../../runtime/ports/hub.ts'
 import type { HubEvent, HubRelay, OutgoingMessage } from '../../runtime/ports/peers.ts'
+import { hubChannel } from './channel.ts'
 import { Receiver } from './receiver.ts'
 import type { HubOptions } from './options.ts'
-import { HubReporter } from './reporter.ts'
 import { roomBeside } from './reports/size.ts'
 import { HEARTBEAT, registration } from './wire.ts'
 
@@ -25,22 +25,14 @@ export class HubDoor implements HubRelay {
   /** To be made before the runtime starts. It connects once that has recovered, and ends when that stops. */
   constructor(options: HubOptions, link: HubLink) {
     const { node, settings } = options
-    const reporter = new HubReporter(options)
-    const receiver = new Receiver(options, reporter)
+    const receiver = new Receiver(options)
     this.#options = options
-    node.courier.serve(
-      'hub',
-      (delivery, signal) => reporter.carry(delivery, signal),
-      (key) => reporter.isOurs(key),
-    )
-    node.feed.onProgress((notice) => reporter.noteProgress(notice))
-    if (settings.isReplica) node.feed.onFact((fact) => reporter.noteFact(fact))
+    node.deliveries.serve('hub', hubChannel(options))
     node.hub.attach({
       link,
       registration: registration(settings.nodeId, settings.dshVersion),
       heartbeat: HEARTBEAT,
       heartbeatIntervalMs: settings.heartbeatIntervalMs,
-      eventBufferSize: settings.eventBufferSize,
       receive: async (method, pushed) =>
         method === 'taskEventReceived' ? this.#broadcast(pushed) : receiver.receive(method, pushed),
     })

@@ -1,38 +1,43 @@
 /** Takes pushes one at a time, in arrival order. The hub never repeats one, so each is stored or refused aloud. */
 import { Refusal } from '../../../machines/refusal.ts'
+import { isTerminal } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
+import { weigh } from '../../common/weigh.ts'
 import { unavailable } from '../../runtime/errors.ts'
+import { deliveryOrder, refusalReports } from './channel.ts'
 import type { HubOptions } from './options.ts'
 import { readPush, type Push } from './pushes.ts'
-import type { HubReporter } from './reporter.ts'
 import { overLimit } from './reports/notice.ts'
 import { route } from './routing.ts'
 
-const MAX_WAITING_PUSHES = 10_000
+/** A push that finds this much waiting is refused. */
+const MAX_WAITING_BYTES = 32 * 2 ** 20
+/** What its place in the line takes, beside the push. */
+const PLACE_BYTES = 2048
 /** How long after its arrival a push is still tried, while the journal fails. */
 const PATIENCE_MS = 10_000
 const RETRY_MS = 500
 
 export class Receiver {
   readonly #options: HubOptions
-  readonly #reporter: HubReporter
   #line: Promise<void> = Promise.resolve()
-  #waiting = 0
+  #waitingBytes = 0
 
-  constructor(options: HubOptions, reporter: HubReporter) {
+  constructor(options: HubOptions) {
     this.#options = options
-    this.#reporter = reporter
   }
 
   /** Never rejects. */
   receive(method: string, pushed: unknown): Promise<void> {
     const push = this.#read(method, pushed)
     if (!push) return Promise.resolve()
-    if (this.#waiting >= MAX_WAITING_PUSHES)
+    if (this.#waitingBytes >= MAX_WAITING_BYTES)
       return this.#refuse(push, new Refusal('queueFull', 'intake is full'))
     const deadline = this.#options.clock.elapsed() + PATIENCE_MS
-    this.#waiting++
-    return (this.#line = this.#line.then(() => this.#take(push, deadline)).finally(() => this.#waiting--))
+    const bytes = PLACE_BYTES + weigh(push)
+    this.#waitingBytes += bytes
+    this.#line = this.#line.then(() => this.#take(push, deadline)).finally(() => (this.#waitingBytes -= bytes))
+    return this.#line
   }
 
   #read(method: string, pushed: unknown): Push | undefined {
@@ -61,10 +66,10 @@ export class Receiver {
   async #submit(push: Push): Promise<void> {
     const { node, settings } = this.#options
     const routed = await route(node, settings, push)
-    if ('repeats' in routed && push.source === 'a2a') this.#reporter.repeatQuestion(routed.repeats)
-    if ('repeats' in routed) await this.#reporter.repeatEnding(routed.repeats)
-    else if ('answer' in routed) await node.answer(routed.answer)
-    else await node.submit({ ...routed.submission, deliveries: [this.#reporter.delivery] })
+    if ('answer' in routed) await node.answer(routed.answer)
+    else if ('submission' in routed) await node.submit({ ...routed.submission, deliveries: [deliveryOrder(settings)] })
+    // A node that repeats its message may have missed the question, and the hub has no way to ask for it.
+    else if (push.source === 'a2a' || isTerminal(routed.repeats.state)) await node.deliveries.repeat('hub', routed.repeats)
   }
 
   async #refuse(push: Push, refusal: Refusal): Promise<void> {
@@ -76,7 +81,7 @@ export class Receiver {
     // Its refusal would carry the first payload's id, and so be read as that one's failure.
     if (push.source === 'payload' && (isForgotten || refusal.reason === 'messageIdReused')) return
     const isFree = taskId !== undefined && opensTask(push) && !isForgotten && (await this.#isFree(taskId))
-    this.#reporter.refuse({
+    const reports = refusalReports(this.#options, {
       source: push.source,
       taskId: isFree ? taskId : undefined,
       refusedTaskId: isFree ? undefined : taskId,
@@ -85,6 +90,7 @@ export class Receiver {
       reason: refusal.reason,
       text: refusal.reason === 'queueFull' ? overLimit(node.status().slotLimit) : refusal.message,
     })
+    node.deliveries.announce('hub', reports)
   }
 
   /** Whether a failure under this id would belie no task. */

@@ -93,7 +93,7 @@ export class Intake {
       { type: 'submit', task, placement, mayAnswer: submission.mayAnswer, ...enclosed },
       { isNew },
     )
-    for (const delivery of enclosed.deliveries) this.#supervisor.courier.dispatch(delivery)
+    for (const delivery of enclosed.deliveries) this.#supervisor.deliveries.dispatch(delivery)
     return foldTask(
       key,
       facts.filter((fact) => 'taskId' in fact),
@@ -111,7 +111,7 @@ export class Intake {
         const ended = refusal.reason === 'taskNotFound' ? await tasks.get(taskId) : undefined
         throw ended ? wrongState(ended.state) : refusal
       })
-    for (const delivery of enclosed.deliveries) this.#supervisor.courier.dispatch(delivery)
+    for (const delivery of enclosed.deliveries) this.#supervisor.deliveries.dispatch(delivery)
     const answered = await tasks.asOf(taskId, facts.at(-1)?.seq ?? 0)
     if (!answered) throw taskNotFound()
     return answered.task

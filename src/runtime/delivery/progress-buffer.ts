@@ -1,33 +1,46 @@
 import type { TaskId } from '../../../machines/ids.ts'
+import type { Clock } from '../../common/clock.ts'
+import { weigh } from '../../common/weigh.ts'
 import type { ProgressNotice } from '../feed.ts'
-import type { Progress } from '../ports/agents.ts'
+import type { ProgressSettings, ProgressStep } from '../ports/channel.ts'
 
-export interface ProgressStep {
-  /** Counts a task's steps from 1. One that was dropped leaves a gap. */
-  readonly seq: number
-  /** Epoch ms. */
-  readonly at: number
-  readonly progress: Progress
-}
+/** How many steps may go at once before `eventBatchMs` paces them. */
+const BURST = 8
+/** The buffer's limit in bytes, for each step that it may hold. A step names a tool, and the model chooses that name. */
+const BYTES_PER_STEP = 1024
 
-interface Waiting extends ProgressNotice {
+interface Waiting extends Omit<ProgressNotice, 'caller'> {
   readonly ordinal: number
   readonly at: number
+  readonly bytes: number
 }
 
 interface Track {
-  /** The task's steps from before the node started, and since. */
+  /** How many steps the task had before the node started. */
   earlier?: number
   count: number
+  /** The steps up to this ordinal need not wait for a fuller batch. */
+  due: number
+  pacedUntil: number
+  cancelBatch?: () => void
   readonly waiting: Set<Waiting>
 }
 
-/** Progress that is not yet on its way to the hub. It is never stored, so past the limit the oldest is lost. */
+/** Progress that is not yet on its way. It is never stored, so past the limit the oldest is lost. */
 export class ProgressBuffer {
-  limit = 0
+  readonly #settings: ProgressSettings
+  readonly #clock: Clock
+  readonly #onDue: (taskId: TaskId) => void
   readonly #all = new Set<Waiting>()
-  readonly #tracks = new Map<string, Track>()
+  readonly #tracks = new Map<TaskId, Track>()
+  #bytes = 0
   #dropped = 0
+
+  constructor(settings: ProgressSettings, clock: Clock, onDue: (taskId: TaskId) => void) {
+    this.#settings = settings
+    this.#clock = clock
+    this.#onDue = onDue
+  }
 
   get size(): number {
     return this.#all.size
@@ -37,16 +50,17 @@ export class ProgressBuffer {
     return this.#dropped
   }
 
-  add(notice: ProgressNotice, at: number): void {
-    const track = this.#trackOf(notice.taskId)
-    const item = { ...notice, ordinal: ++track.count, at }
+  add({ taskId, afterSeq, progress }: ProgressNotice): void {
+    const track = this.#trackOf(taskId)
+    const ordinal = ++track.count
+    const item = { taskId, afterSeq, progress, ordinal, at: this.#clock.now(), bytes: weigh(progress) }
     track.waiting.add(item)
     this.#all.add(item)
-    for (const oldest of this.#all) {
-      if (this.#all.size <= this.limit) break
-      this.#remove(oldest)
-      this.#dropped++
-    }
+    this.#bytes += item.bytes
+    this.#dropOverflow()
+    // The task's result must wait for the reply to its last step, so the sooner that goes the better.
+    if (progress.type === 'turn/end') this.#release(taskId, track)
+    else if (!track.cancelBatch) this.#pace(taskId, track)
   }
 
   /** Numbers the task's steps on from those of an earlier run of the node. Only the first call counts. */
@@ -60,26 +74,58 @@ export class ProgressBuffer {
   }
 
   /** Removes and returns the task's steps that followed its facts up to `factSeq`. */
-  take(taskId: TaskId, factSeq: number): ProgressStep[] {
-    const { earlier = 0, waiting = [] } = this.#tracks.get(taskId) ?? {}
-    const due = [...waiting].filter(({ afterSeq }) => afterSeq <= factSeq)
-    for (const item of due) this.#remove(item)
-    return due.map(({ ordinal, at, progress }) => ({ seq: earlier + ordinal, at, progress }))
+  take(taskId: TaskId, factSeq: number, which: 'all' | 'due'): ProgressStep[] {
+    const { earlier = 0, due = 0, waiting = [] } = this.#tracks.get(taskId) ?? {}
+    const taken = [...waiting].filter(
+      ({ afterSeq, ordinal }) => afterSeq <= factSeq && (which === 'all' || ordinal <= due),
+    )
+    for (const item of taken) this.#remove(item)
+    return taken.map(({ ordinal, at, progress }) => ({ seq: earlier + ordinal, at, progress }))
   }
 
   forget(taskId: TaskId): void {
-    this.take(taskId, Infinity)
+    this.take(taskId, Infinity, 'all')
+    this.#tracks.get(taskId)?.cancelBatch?.()
     this.#tracks.delete(taskId)
   }
 
+  close(): void {
+    for (const taskId of this.#tracks.keys()) this.forget(taskId)
+  }
+
+  #dropOverflow(): void {
+    const { eventBufferSize } = this.#settings
+    for (const oldest of this.#all) {
+      if (this.#all.size <= eventBufferSize && this.#bytes <= eventBufferSize * BYTES_PER_STEP) return
+      this.#remove(oldest)
+      this.#dropped++
+    }
+  }
+
+  #pace(taskId: TaskId, track: Track): void {
+    const { eventBatchMs } = this.#settings
+    const now = this.#clock.elapsed()
+    track.pacedUntil = Math.max(track.pacedUntil, now - BURST * eventBatchMs) + eventBatchMs
+    if (track.pacedUntil <= now) this.#release(taskId, track)
+    else track.cancelBatch = this.#clock.after(track.pacedUntil - now, () => this.#release(taskId, track))
+  }
+
+  #release(taskId: TaskId, track: Track): void {
+    track.cancelBatch?.()
+    track.cancelBatch = undefined
+    track.due = track.count
+    this.#onDue(taskId)
+  }
+
   #trackOf(taskId: TaskId): Track {
-    const track = this.#tracks.get(taskId) ?? { count: 0, waiting: new Set() }
+    const track = this.#tracks.get(taskId) ?? { count: 0, due: 0, pacedUntil: -Infinity, waiting: new Set() }
     this.#tracks.set(taskId, track)
     return track
   }
 
   #remove(item: Waiting): void {
     this.#all.delete(item)
+    this.#bytes -= item.bytes
     this.#tracks.get(item.taskId)?.waiting.delete(item)
   }
 }

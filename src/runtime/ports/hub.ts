@@ -7,7 +7,6 @@ export interface HubAttachment {
   readonly registration: HubCall
   readonly heartbeat: HubCall
   readonly heartbeatIntervalMs: number
-  readonly eventBufferSize: number
   /** Resolves once the push is stored, or its refusal is on its way. Never rejects. */
   receive(method: string, payload: unknown): Promise<void>
 }

@@ -3,7 +3,6 @@ import { fromCallback, fromPromise } from 'xstate'
 import type { SupervisorContext, SupervisorEvent } from '../../../machines/supervisor.ts'
 import { describeError } from '../../common/errors.ts'
 import { Outbox } from '../delivery/outbox.ts'
-import { ProgressBuffer } from '../delivery/progress-buffer.ts'
 import { HubRefusal, type HubAttachment, type HubCall, type HubConnection } from '../ports/hub.ts'
 import type { Services } from '../services.ts'
 
@@ -15,7 +14,6 @@ interface Link {
 
 export class HubConnector {
   readonly outbox: Outbox
-  readonly progress = new ProgressBuffer()
   readonly #services: Services
   readonly #receiving = new Set<Promise<void>>()
   #door: HubAttachment | undefined
@@ -24,14 +22,13 @@ export class HubConnector {
 
   constructor(services: Services) {
     this.#services = services
-    this.outbox = new Outbox(services.clock, services.log, (isTaken) =>
+    this.outbox = new Outbox((isTaken) =>
       this.#link?.tell({ type: isTaken ? 'reportTaken' : 'reportRefused' }),
     )
   }
 
   attach(door: HubAttachment): void {
     this.#door = door
-    this.progress.limit = door.eventBufferSize
   }
 
   async invoke(call: HubCall): Promise<unknown> {

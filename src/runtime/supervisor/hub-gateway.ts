@@ -2,6 +2,7 @@
 import type { Actor } from 'xstate'
 import { Refusal } from '../../../machines/refusal.ts'
 import type { supervisorMachine, SupervisorEvent } from '../../../machines/supervisor.ts'
+import type { Deliveries } from '../delivery/deliveries.ts'
 import type { HubAttachment, HubCall } from '../ports/hub.ts'
 import type { HubConnector } from './hub-connector.ts'
 
@@ -23,14 +24,14 @@ export interface HubStatus {
 }
 
 export class HubGateway {
-  readonly outbox: HubConnector['outbox']
-  readonly progress: HubConnector['progress']
+  readonly outbox: Pick<HubConnector['outbox'], 'ready' | 'send'>
+  readonly #deliveries: Deliveries
   readonly #connector: HubConnector
   readonly #actor: Actor<typeof supervisorMachine>
 
-  constructor(connector: HubConnector, actor: Actor<typeof supervisorMachine>) {
+  constructor(connector: HubConnector, deliveries: Deliveries, actor: Actor<typeof supervisorMachine>) {
     this.outbox = connector.outbox
-    this.progress = connector.progress
+    this.#deliveries = deliveries
     this.#connector = connector
     this.#actor = actor
   }
@@ -53,13 +54,14 @@ export class HubGateway {
     const snapshot = this.#actor.getSnapshot()
     const { lastHeartbeatAt, nextRetryAt, hubError } = snapshot.context
     const linked = LINKED_STATES.find((state) => snapshot.matches({ hub: { linked: state } }))
+    const { buffered, dropped } = this.#deliveries.backlogOf('hub')
     return {
       state: linked ?? STATES.find((state) => snapshot.matches({ hub: state })) ?? 'off',
       lastHeartbeatAt,
       nextRetryAt,
       problem: hubError === undefined ? undefined : this.#connector.describe(hubError),
-      bufferedEvents: this.outbox.unsent + this.progress.size,
-      droppedEvents: this.outbox.abandoned + this.progress.dropped,
+      bufferedEvents: buffered,
+      droppedEvents: dropped,
     }
   }
 

@@ -5,7 +5,7 @@ import { asXStateClock } from '../../common/clock.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Journal } from '../../journal/journal.ts'
 import { Conversations } from '../conversation/conversations.ts'
-import { Courier } from '../delivery/courier.ts'
+import { Deliveries } from '../delivery/deliveries.ts'
 import { unavailable } from '../errors.ts'
 import type { Services } from '../services.ts'
 import { HubConnector } from './hub-connector.ts'
@@ -28,7 +28,7 @@ const shuttingDown = () => new Refusal('unavailable', 'the node is shutting down
 /** Runs the supervisor machine, and holds what it owns: the journal, conversations, deliveries and hub link. */
 export class Supervisor {
   readonly conversations: Conversations
-  readonly courier: Courier
+  readonly deliveries: Deliveries
   readonly hub: HubGateway
   readonly #services: Services
   readonly #options: SupervisorOptions
@@ -39,7 +39,7 @@ export class Supervisor {
   constructor(services: Services, options: SupervisorOptions) {
     this.#services = services
     this.#options = options
-    this.courier = new Courier(services)
+    this.deliveries = new Deliveries(services, options.random)
     this.conversations = new Conversations(services, () => this.#send({ type: 'vacancy' }))
     this.#connector = new HubConnector(services)
     const machine = supervisorMachine.provide(this.#connector.implementations).provide({
@@ -55,7 +55,7 @@ export class Supervisor {
       clock: asXStateClock(clock),
       input: { now: () => clock.now(), random: options.random },
     })
-    this.hub = new HubGateway(this.#connector, this.#actor)
+    this.hub = new HubGateway(this.#connector, this.deliveries, this.#actor)
   }
 
   get state(): NodeState {
@@ -81,7 +81,7 @@ export class Supervisor {
     if (this.state === 'stopped') return
     this.#actor.start().send({ type: 'stop' })
     await waitFor(this.#actor, (snapshot) => snapshot.status === 'done')
-    this.hub.outbox.close()
+    this.deliveries.close()
   }
 
   #send(event: SupervisorEvent): void {
@@ -107,7 +107,7 @@ export class Supervisor {
   /** Loads the conversations and starts the deliveries that no node is working on. */
   async #takeUpWork(): Promise<void> {
     await this.conversations.recover()
-    this.courier.resume()
+    this.deliveries.resume()
   }
 
   /** An outage is logged when it begins, when its cause changes and when it ends, not at every try. */
@@ -123,7 +123,7 @@ export class Supervisor {
     const { clock, feed, log, ownership } = this.#services
     const { store } = this.#options
     ownership.stop()
-    this.courier.stop()
+    this.deliveries.stop()
     const deadline = Promise.withResolvers<void>()
     const cancelDeadline = clock.after(STOP_TIMEOUT_MS, () => {
       log.warn('stopping without waiting any longer for agents')

@@ -5,6 +5,7 @@ import https from 'node:https'
 import { finished } from 'node:stream/promises'
 import { Fault } from '../fault.ts'
 import type { Guard } from './guard.ts'
+import { PostLimit } from './post-limit.ts'
 import type { Target } from './target.ts'
 
 const TIMEOUT_MS = 15_000
@@ -25,6 +26,7 @@ interface Outcome {
 
 export class Poster {
   readonly #guard: Guard
+  readonly #limit = new PostLimit()
   readonly #plain: http.Agent
   readonly #secure: https.Agent
 
@@ -44,7 +46,7 @@ export class Poster {
   /** Never rejects. */
   async post(target: Target, notification: Notification, signal: AbortSignal): Promise<Outcome> {
     try {
-      const status = await this.#send(target, notification, signal)
+      const status = await this.#limit.inTurn(target.callerId, signal, () => this.#send(target, notification, signal))
       return { isDelivered: status >= 200 && status < 300, status, problem: `HTTP ${status}` }
     } catch (error) {
       const problem = error instanceof Fault ? error.message : (error as NodeJS.ErrnoException).code

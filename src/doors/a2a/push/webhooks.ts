@@ -1,8 +1,8 @@
-/** A task's push notification configs. Each is a delivery in the journal, which the carrier works off. */
+/** A task's push notification configs. Each is a delivery in the journal, which the runtime works off. */
+import { isDeepStrictEqual } from 'node:util'
 import type * as Wire from '@a2a-js/sdk'
 import type { Task } from '../../../../machines/task.ts'
 import { isTerminal } from '../../../../machines/vocabulary.ts'
-import type { Log } from '../../../common/log.ts'
 import { checkId } from '../../../runtime/identity.ts'
 import type { Delivery, Node } from '../../../runtime/node.ts'
 import type { DeliveryOrder } from '../../../runtime/admission/submission.ts'
@@ -10,68 +10,56 @@ import type { Call } from '../call.ts'
 import { Fault, invalid, storageFailed } from '../fault.ts'
 import { findTask } from '../find-task.ts'
 import type { DoorSettings, LimitSettings } from '../settings.ts'
-import { webhookCarrier } from './carrier.ts'
+import { laneOf, webhookChannel } from './channel.ts'
 import { fromWireConfig } from './config.ts'
 import { Guard } from './guard.ts'
-import { Lanes } from './lanes.ts'
 import { Poster } from './poster.ts'
 import { progressOf, toWireConfig, type Target } from './target.ts'
 
 type Config = Wire.TaskPushNotificationConfig
+type Posting = Pick<Poster, 'post' | 'close'>
 
 export class Webhooks {
   readonly #node: Node
   readonly #limits: LimitSettings
   readonly #guard: Guard
-  readonly #poster: Poster
-  readonly #lanes = new Lanes()
+  readonly #poster: Posting
+  /** How many webhooks each caller is registering just now. */
+  readonly #registering = new Map<string, number>()
   /** The latest registration of each task that has one under way. */
   readonly #registrations = new Map<string, Promise<unknown>>()
 
   /** To be made before the runtime starts. Webhooks go out even while the door cannot open. */
-  constructor(node: Node, { push, limits }: DoorSettings, log: Log) {
+  constructor(node: Node, { push, limits }: DoorSettings, poster?: Posting) {
     this.#node = node
     this.#limits = limits
     this.#guard = new Guard(() => push.allowHosts)
-    this.#poster = new Poster(this.#guard)
-    node.courier.serve('push', webhookCarrier({ node, poster: this.#poster, lanes: this.#lanes, log }))
+    this.#poster = poster ?? new Poster(this.#guard)
+    node.deliveries.serve('push', webhookChannel(this.#poster))
   }
 
   close(): void {
     this.#poster.close()
   }
 
-  /** Checks a config, for a task that exists or for one that is about to, and has `store` put it on disk. */
+  /** Checks a config that comes with a message, and has `store` put it on disk together with that. */
   register<Result>(
     config: Config,
     call: Call,
     task: Task | undefined,
     store: (order: DeliveryOrder) => Promise<Result>,
   ): Promise<Result> {
-    const { id, ...address } = fromWireConfig(config, this.#guard)
-    const { id: callerId } = call.identity
-    const attempt = async () => {
-      const stored = task ? await this.#stored(task) : []
-      const replaced = stored.find((delivery) => delivery.id === id)
-      this.#assertRoom(callerId, stored, replaced)
-      const target: Target = {
-        ...address,
-        callerId,
-        version: call.version,
-        afterSeq: startOf(task, replaced),
-      }
-      return this.#lanes.of(callerId).counting(() => store({ channel: 'push', id, target }))
-    }
-    return task ? this.#inTurn(task, attempt) : attempt()
+    return this.#admit(config, call, task, async (order, replaced) => {
+      const result = await store(order)
+      // The delivery that is under way would otherwise go on with the old address and credentials.
+      if (replaced?.done === false && !hasSameAddress(replaced, order)) await this.#order(replaced.taskId, order)
+      return result
+    })
   }
 
   async create(config: Config, call: Call): Promise<Config> {
     const task = await findTask(this.#node, call.callerIn(config.tenant), config.taskId)
-    return this.register(config, call, task, async (order) => {
-      const delivery = { ...order, taskId: task.id, sentSeq: 0, done: false }
-      await this.#node.courier.order(delivery).catch(storageFailed)
-      return toWireConfig(delivery, config.tenant)
-    })
+    return toWireConfig(await this.#admit(config, call, task, (order) => this.#order(task.id, order)), config.tenant)
   }
 
   async get({ tenant, taskId, id }: Wire.GetTaskPushNotificationConfigRequest, call: Call): Promise<Config> {
@@ -100,14 +88,50 @@ export class Webhooks {
   ): Promise<void> {
     const task = await findTask(this.#node, call.callerIn(tenant), taskId)
     checkId("a webhook's id", id)
-    await this.#node.courier.withdraw({ channel: 'push', taskId: task.id, id }).catch(storageFailed)
+    await this.#node.deliveries.withdraw({ channel: 'push', taskId: task.id, id }).catch(storageFailed)
+  }
+
+  /** Calls `store` if the config is sound and there is room for it, on a task that exists or is about to. */
+  #admit<Result>(
+    config: Config,
+    call: Call,
+    task: Task | undefined,
+    store: (order: DeliveryOrder, replaced: Delivery | undefined) => Promise<Result>,
+  ): Promise<Result> {
+    const { id, ...address } = fromWireConfig(config, this.#guard)
+    const { id: callerId } = call.identity
+    const attempt = async () => {
+      const stored = task ? await this.#stored(task) : []
+      const replaced = stored.find((delivery) => delivery.id === id)
+      this.#assertRoom(callerId, stored, replaced)
+      const target: Target = { ...address, callerId, version: call.version, afterSeq: startOf(task, replaced) }
+      return this.#counting(callerId, () => store({ channel: 'push', id, target }, replaced))
+    }
+    return task ? this.#inTurn(task, attempt) : attempt()
+  }
+
+  async #order(taskId: Task['id'], order: DeliveryOrder): Promise<Delivery> {
+    const delivery = { ...order, taskId, sentSeq: 0, done: false }
+    await this.#node.deliveries.order(delivery).catch(storageFailed)
+    return delivery
   }
 
   #assertRoom(callerId: string, stored: readonly Delivery[], replaced: Delivery | undefined): void {
     const { maxWebhooksPerTask: perTask, maxWebhooksPerCaller: perCaller } = this.#limits
     if (!replaced && stored.length >= perTask) throw invalid(`a task may have ${perTask} webhooks`)
-    if (replaced?.done !== false && this.#lanes.of(callerId).unfinished >= perCaller)
+    const unfinished = this.#node.deliveries.countIn(laneOf(callerId)) + (this.#registering.get(callerId) ?? 0)
+    if (replaced?.done !== false && unfinished >= perCaller)
       throw new Fault('LIMIT_REACHED', `a caller may have ${perCaller} webhooks with events still to be sent`)
+  }
+
+  async #counting<Result>(callerId: string, register: () => Promise<Result>): Promise<Result> {
+    const count = (change: number) => this.#registering.set(callerId, (this.#registering.get(callerId) ?? 0) + change)
+    count(+1)
+    try {
+      return await register()
+    } finally {
+      count(-1)
+    }
   }
 
   /** One after another, so that each counts those before it. */
@@ -127,6 +151,10 @@ export class Webhooks {
   #stored(task: Task): Promise<Delivery[]> {
     return this.#node.deliveries.ofTask('push', task.id)
   }
+}
+
+function hasSameAddress(one: DeliveryOrder, other: DeliveryOrder): boolean {
+  return isDeepStrictEqual({ ...one.target, afterSeq: 0 }, { ...other.target, afterSeq: 0 })
 }
 
 /** A replacement carries on where the old webhook was. One that comes too late still hears how the task ended. */

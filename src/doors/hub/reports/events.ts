@@ -1,10 +1,9 @@
 /** Reports as `reportTaskEvent`: generation B's kinds and order, with the data of both A and B. */
 import type { Artifact, JsonObject, Part } from '../../../../machines/vocabulary.ts'
-import type { HubReport } from '../../../runtime/delivery/outbox.ts'
-import type { ProgressStep } from '../../../runtime/delivery/progress-buffer.ts'
+import type { ProgressStep } from '../../../runtime/ports/channel.ts'
 import { UNRESOLVED } from '../wire.ts'
-import { hubIdOf, originOf, statusOf, statusText, statusUpdate, vital } from './notice.ts'
-import type { Dialect, Notice, RefusalNotice } from './notice.ts'
+import { hubIdOf, hubReport, originOf, statusOf, statusText, statusUpdate, vital } from './notice.ts'
+import type { Dialect, HubReport, Notice, RefusalNotice } from './notice.ts'
 import { bytesOf, cut, fit, roomBeside, split } from './size.ts'
 
 type TaskEvent = JsonObject & { readonly data: JsonObject }
@@ -62,7 +61,7 @@ export const eventDialect: Dialect = {
     const { answer } = notice.task
     const ending = fit(answer, notice.maxMessageBytes, (text, isCut) => endingOf(notice, text, isCut))
     const whole = ending.data.truncated ? chunks(notice, { ...ANSWER, parts: [{ text: answer }] }) : []
-    return [...whole, status(notice), { ...report(notice, ending), isFinal: true }]
+    return [...whole, status(notice), { ...report(notice, ending), importance: 'final' }]
   },
 
   refused(notice) {
@@ -105,7 +104,7 @@ function report(
   const kept = Object.fromEntries(ESSENTIAL_FIELDS.map((name) => [name, full.data[name]]))
   const minimal = { ...full, message: undefined, data: { ...essence, ...kept, truncated: true } }
   const argument = roomBeside(full, maxMessageBytes) >= 0 ? full : minimal
-  return { method: 'reportTaskEvent', argument, minimal }
+  return hubReport('reportTaskEvent', argument, minimal)
 }
 
 function status(notice: Notice, heldBy?: string): HubReport {

@@ -1,13 +1,16 @@
 /** What a dialect is given in order to word a task's news, and what both dialects say alike. */
 import { TaskStatusUpdateEvent } from '@a2a-js/sdk'
+import type { Encoded } from '../../../../machines/delivery.ts'
 import { describeRequest } from '../../../../machines/input.ts'
 import type { RefusalReason } from '../../../../machines/refusal.ts'
 import type { Task } from '../../../../machines/task.ts'
 import type { Binding, JsonObject, TaskState } from '../../../../machines/vocabulary.ts'
 import { WIRE_STATES } from '../../../common/a2a-wire.ts'
-import type { HubReport } from '../../../runtime/delivery/outbox.ts'
-import type { ProgressStep } from '../../../runtime/delivery/progress-buffer.ts'
+import type { ProgressStep } from '../../../runtime/ports/channel.ts'
+import type { HubCall } from '../../../runtime/ports/hub.ts'
 import type { Source } from '../wire.ts'
+
+export type HubReport = Encoded<HubCall>
 
 export interface Notice {
   readonly task: Task
@@ -60,8 +63,12 @@ export function hubIdOf(task: Task): string {
   return task.alias ?? task.id
 }
 
+export function hubReport(method: string, argument: JsonObject, minimal: JsonObject): HubReport {
+  return { body: { method, argument }, minimal: { method, argument: minimal } }
+}
+
 export function vital(report: HubReport): HubReport {
-  return { ...report, isVital: true }
+  return { ...report, importance: 'vital' }
 }
 
 export function overLimit(slotLimit: number): string {

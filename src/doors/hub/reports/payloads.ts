@@ -1,13 +1,14 @@
 /** Reports as generation C's `reportPayload`: status updates only, with the answer in the last one. */
 import { hash } from 'node:crypto'
-import type { HubReport } from '../../../runtime/delivery/outbox.ts'
 import {
+  hubReport,
   originOf,
   statusOf,
   statusText,
   statusUpdate,
   vital,
   type Dialect,
+  type HubReport,
   type Notice,
   type Status,
 } from './notice.ts'
@@ -23,7 +24,7 @@ export const payloadDialect: Dialect = {
   },
   progress: () => [],
   published: () => [],
-  ended: (notice) => [{ ...update(notice, statusText(notice) ?? notice.task.answer), isFinal: true }],
+  ended: (notice) => [{ ...update(notice, statusText(notice) ?? notice.task.answer), importance: 'final' }],
 
   refused({ id, at, taskId = id, contextId = id, correlationId, text, maxMessageBytes }) {
     const status = { taskId, contextId, state: 'failed', at, messageId: id, text } as const
@@ -54,11 +55,8 @@ function report(status: Status, correlationId: string | undefined, maxMessageByt
         : { ...status, text },
     )
   const { text } = status
-  return {
-    method: 'reportPayload',
-    argument: text === undefined ? envelope(status) : fit(text, maxMessageBytes, saying),
-    minimal: text === undefined ? envelope(status) : saying('', true),
-  }
+  if (text === undefined) return hubReport('reportPayload', envelope(status), envelope(status))
+  return hubReport('reportPayload', fit(text, maxMessageBytes, saying), saying('', true))
 }
 
 /** A report that is sent again is the same in every byte, its id included. */

@@ -1,0 +1,360 @@
+/**
+ * One cursor over a task's facts, for the hub and for webhooks: read on, send, and move the cursor once the
+ * receiver has a fact. A delivery holds a few encoded messages and never the task. Its cursor is stored after the
+ * send and losing it only causes a repeat, so XState's own interpreter runs it.
+ */
+import { and, assign, fromPromise, not, setup, stateIn } from 'xstate'
+import { delayAfter, spread, type Backoff } from './backoff.ts'
+
+/** Reading pauses once the queue weighs this much, so only the queue's last fact can be a heavy one. */
+export const READ_AHEAD_BYTES = 16_384
+/** After this many failures, a message's minimal form is tried. */
+const FAILURES_BEFORE_MINIMAL = 3
+
+export interface Policy {
+  /** The receiver takes messages in order, so one may be sent before the last has its reply. */
+  readonly isPipelined: boolean
+  readonly backoff: Backoff
+}
+
+/** A message as a door encodes it. */
+export interface Encoded<Body = unknown> {
+  readonly body: Body
+  /** Tried in place of a `body` that keeps failing. If this fails too, the message is given up. */
+  readonly minimal?: Body
+  /** Nothing later makes up for a `vital` message, so it outlasts a receiver that takes none. A `final` one is never given up. */
+  readonly importance?: 'vital' | 'final'
+  /** Epoch ms. A failure from then on gives the message up. */
+  readonly expiresAt?: number
+}
+
+export interface Outgoing extends Encoded {
+  readonly bytes: number
+  /** Absent from a message that no fact stands behind, such as progress, which cannot be read again. */
+  readonly fact?: {
+    readonly seq: number
+    /** Which of the fact's messages this is, from 0. */
+    readonly part: number
+    readonly isLastPart: boolean
+    readonly endsTask: boolean
+  }
+}
+
+/** Reading goes on with the first fact after `afterSeq`, less its first `skip` messages. */
+export interface Position {
+  readonly afterSeq: number
+  readonly skip: number
+}
+
+export interface Batch {
+  readonly messages: readonly Outgoing[]
+  readonly next: Position
+  /** What lies beyond `next`. */
+  readonly rest: 'more' | 'nothingYet' | 'nothingEver'
+}
+
+export interface Cursor {
+  /** The last fact that needs no more sending. */
+  readonly sentSeq: number
+  readonly done: boolean
+}
+
+export interface SendFailure {
+  /** Safe to log. */
+  readonly problem: string
+  /** The receiver has judged this very message, so another try would gain nothing. */
+  readonly isRejection?: boolean
+  /** How many messages of any delivery the receiver has taken so far. */
+  readonly takenCount?: number
+}
+
+export interface DeliveryInput extends Policy {
+  /** Epoch ms. */
+  readonly now: () => number
+  /** From 0 up to 1. */
+  readonly random: () => number
+}
+
+export interface DeliveryContext extends DeliveryInput {
+  readonly next: Position
+  readonly rest: Batch['rest']
+  /** The receiver has asked to hear the task's open question again. */
+  readonly isRepeatWanted: boolean
+  /** The read under way has taken that wish on. */
+  readonly isRepeating: boolean
+  /** Read and not yet taken, oldest first. */
+  readonly queue: readonly Outgoing[]
+  /** How many messages at the head of the queue await their replies. */
+  readonly inFlight: number
+  /** How often the head of the queue has failed. */
+  readonly failures: number
+  readonly firstFailure?: SendFailure
+  readonly retryDelayMs: number
+  readonly sentSeq: number
+  /** Something has changed since the last save began. */
+  readonly needsSaving: boolean
+}
+
+/** `taken` and `failed` come in the order of the sends, so each is about the head of the queue. */
+export type DeliveryEvent =
+  | { readonly type: 'news' }
+  | { readonly type: 'repeat' }
+  | { readonly type: 'checkpoint' }
+  | { readonly type: 'taken' }
+  | { readonly type: 'failed'; readonly failure: SendFailure }
+
+export type ReadRequest = Pick<DeliveryContext, 'next' | 'isRepeating'>
+
+export function bytesOf(queue: readonly Outgoing[]): number {
+  return queue.reduce((sum, { bytes }) => sum + bytes, 0)
+}
+
+/** The next message to go out, in the form that is due. */
+export function nextBody({ queue, inFlight, failures }: DeliveryContext): unknown {
+  const message = queue[inFlight]
+  return inFlight === 0 && needsMinimal(message, failures) ? message?.minimal : message?.body
+}
+
+export function cursorOf(context: DeliveryContext): Cursor {
+  return { sentSeq: context.sentSeq, done: isAllSent(context) }
+}
+
+function isAllSent({ rest, queue }: DeliveryContext): boolean {
+  return rest === 'nothingEver' && queue.length === 0
+}
+
+/** Only straight after the full form has failed: a receiver that refused everything may have been mended since. */
+function needsMinimal(message: Outgoing | undefined, failures: number): boolean {
+  const isDue = failures >= FAILURES_BEFORE_MINIMAL && (failures - FAILURES_BEFORE_MINIMAL) % 2 === 0
+  return isDue && message?.minimal !== undefined
+}
+
+function isHopeless({ queue: [head], failures, firstFailure, now }: DeliveryContext, failure: SendFailure) {
+  if (!head || head.importance === 'final') return false
+  if (failure.isRejection || now() >= (head.expiresAt ?? Infinity)) return true
+  const takesOthers = failure.takenCount !== firstFailure?.takenCount
+  return needsMinimal(head, failures) && (takesOthers || head.importance !== 'vital')
+}
+
+/** After a task's last messages only they may repeat, so everything before them must be beyond resending. */
+function mayOvertakeCursor({ isPipelined }: Policy, { fact }: Outgoing): boolean {
+  return isPipelined && !(fact?.endsTask && fact.part === 0)
+}
+
+function unprovided<Output>() {
+  return fromPromise<Output>(() => Promise.reject(new Error('the runtime provides this actor')))
+}
+
+const outputOf = <Output>(event: object) => (event as { output: Output }).output
+const cursorIsSaved = stateIn({ active: { cursor: 'saved' } })
+
+export const deliveryMachine = setup({
+  types: { context: {} as DeliveryContext, events: {} as DeliveryEvent, input: {} as DeliveryInput },
+  actors: {
+    /** Resolves to the stored cursor. That of a withdrawn delivery is done. */
+    load: unprovided<Cursor>(),
+    read: unprovided<Batch>(),
+    save: unprovided<void>(),
+  },
+  delays: {
+    journalRetry: 1000,
+    retryDelay: ({ context }) => context.retryDelayMs,
+  },
+  guards: {
+    nothingToSend: ({ event }) => outputOf<Cursor>(event).done,
+    mayRead: and([
+      ({ context }) => context.rest === 'more' && bytesOf(context.queue) < READ_AHEAD_BYTES,
+      not(stateIn({ active: { sender: 'backingOff' } })),
+    ]),
+    maySendAhead: ({ context }) => {
+      const message = context.queue[context.inFlight]
+      return message !== undefined && mayOvertakeCursor(context, message)
+    },
+    maySendAlone: and([
+      ({ context }) => context.queue.length > 0 && context.inFlight === 0 && !context.needsSaving,
+      cursorIsSaved,
+    ]),
+    isHopeless: ({ context, event }) => event.type === 'failed' && isHopeless(context, event.failure),
+    holdsHeavyFact: ({ context: { queue } }) =>
+      queue.at(-1)?.fact !== undefined && bytesOf(queue) >= READ_AHEAD_BYTES,
+    needsSaving: ({ context }) => context.needsSaving,
+    allIsSentAndSaved: and([({ context }) => isAllSent(context) && !context.needsSaving, cursorIsSaved]),
+  },
+  actions: {
+    adoptCursor: assign(({ event }) => {
+      const { sentSeq } = outputOf<Cursor>(event)
+      return { sentSeq, next: { afterSeq: sentSeq, skip: 0 } }
+    }),
+    noteNews: assign(({ context }) => (context.rest === 'nothingYet' ? { rest: 'more' } : {})),
+    noteRepeat: assign({ isRepeatWanted: true }),
+    takeUpNews: assign(({ context: { isRepeating, isRepeatWanted } }) => ({
+      rest: 'nothingYet',
+      isRepeating: isRepeating || isRepeatWanted,
+      isRepeatWanted: false,
+    })),
+    enqueue: assign(({ context, event }) => {
+      const { messages, next, rest } = outputOf<Batch>(event)
+      const queue = [...context.queue, ...messages]
+      return {
+        queue,
+        next,
+        // News that came during the read may not be in it.
+        rest: rest === 'nothingYet' ? context.rest : rest,
+        isRepeating: false,
+        needsSaving: context.needsSaving || (rest === 'nothingEver' && queue.length === 0),
+      }
+    }),
+    noteSent: assign({ inFlight: ({ context }) => context.inFlight + 1 }),
+    advance: assign(({ context }) => {
+      const [head, ...queue] = context.queue
+      const sentSeq = head?.fact?.isLastPart ? head.fact.seq : context.sentSeq
+      const hasMoved = sentSeq !== context.sentSeq || isAllSent({ ...context, queue })
+      return {
+        queue,
+        sentSeq,
+        inFlight: context.inFlight - 1,
+        failures: 0,
+        firstFailure: undefined,
+        needsSaving: context.needsSaving || hasMoved,
+      }
+    }),
+    planRetry: assign(({ context: { queue, failures, firstFailure, backoff, random }, event }) => ({
+      inFlight: 0,
+      failures: failures + 1,
+      firstFailure: firstFailure ?? (event.type === 'failed' ? event.failure : undefined),
+      retryDelayMs: needsMinimal(queue[0], failures + 1) ? 0 : spread(delayAfter(failures, backoff), random),
+    })),
+    dropLastFact: assign(({ context: { queue } }) => {
+      const first = queue.findIndex(({ fact }) => fact?.seq === queue.at(-1)?.fact?.seq)
+      const { seq = 0, part = 0 } = queue[first]?.fact ?? {}
+      return { queue: queue.slice(0, first), next: { afterSeq: seq - 1, skip: part }, rest: 'more' }
+    }),
+    noteUnsaved: assign({ needsSaving: true }),
+    noteSaving: assign({ needsSaving: false }),
+    // The runtime provides these.
+    sendNext: () => {},
+    abandonSends: () => {},
+    logRetry: () => {},
+    logGivenUp: () => {},
+    logJournalFault: () => {},
+  },
+}).createMachine({
+  id: 'delivery',
+  context: ({ input }) => ({
+    ...input,
+    next: { afterSeq: 0, skip: 0 },
+    rest: 'more',
+    isRepeatWanted: false,
+    isRepeating: false,
+    queue: [],
+    inFlight: 0,
+    failures: 0,
+    retryDelayMs: 0,
+    sentSeq: 0,
+    needsSaving: false,
+  }),
+  initial: 'loading',
+  on: {
+    news: { actions: 'noteNews' },
+    repeat: { actions: ['noteRepeat', 'noteNews'] },
+    checkpoint: { actions: 'noteUnsaved' },
+  },
+  states: {
+    loading: {
+      description: 'Waits its turn, then reads the stored cursor, which an earlier sender may have moved.',
+      invoke: {
+        src: 'load',
+        onDone: [
+          { guard: 'nothingToSend', target: 'finished' },
+          { target: 'active', actions: 'adoptCursor' },
+        ],
+        onError: { target: 'unloaded', actions: 'logJournalFault' },
+      },
+    },
+    unloaded: {
+      description: 'The journal has failed, so the cursor is not known yet.',
+      after: { journalRetry: { target: 'loading' } },
+    },
+    active: {
+      description: 'Reads, sends and saves side by side.',
+      type: 'parallel',
+      always: { guard: 'allIsSentAndSaved', target: 'finished' },
+      states: {
+        reader: {
+          description: 'Fills the queue from the journal.',
+          initial: 'waiting',
+          states: {
+            waiting: {
+              description: 'There is no news, or the queue is full, or the sender is backing off.',
+              always: { guard: 'mayRead', target: 'reading' },
+            },
+            reading: {
+              description: 'Waits its turn and for room on the way out, then has the next facts encoded.',
+              entry: 'takeUpNews',
+              invoke: {
+                src: 'read',
+                onDone: { target: 'waiting', actions: 'enqueue' },
+                onError: { target: 'failing', actions: ['noteNews', 'logJournalFault'] },
+              },
+            },
+            failing: {
+              description: 'The journal has failed. What is queued still goes out.',
+              after: { journalRetry: { target: 'waiting' } },
+            },
+          },
+        },
+        sender: {
+          description: 'Empties the queue, in order.',
+          initial: 'sending',
+          states: {
+            sending: {
+              description:
+                "Sends whatever is queued. A task's last messages, and all of a webhook's, wait for the saved cursor.",
+              always: [
+                { guard: 'maySendAhead', actions: ['sendNext', 'noteSent'] },
+                { guard: 'maySendAlone', actions: ['sendNext', 'noteSent'] },
+              ],
+              on: {
+                taken: { actions: 'advance' },
+                failed: [
+                  { guard: 'isHopeless', actions: ['logGivenUp', 'advance'] },
+                  { target: 'backingOff', actions: ['abandonSends', 'logRetry', 'planRetry'] },
+                ],
+              },
+            },
+            backingOff: {
+              description:
+                'The message that failed goes again, and all that followed it. A heavy fact is let go, to be read again.',
+              always: { guard: 'holdsHeavyFact', actions: 'dropLastFact' },
+              after: { retryDelay: { target: 'sending' } },
+            },
+          },
+        },
+        cursor: {
+          description: 'Keeps the journal up to date, one write at a time.',
+          initial: 'saved',
+          states: {
+            saved: {
+              description: 'A restart would repeat only what awaits its reply.',
+              always: { guard: 'needsSaving', target: 'saving' },
+            },
+            saving: {
+              description: 'Writes the cursor. Further moves are saved together, afterwards.',
+              entry: 'noteSaving',
+              invoke: {
+                src: 'save',
+                onDone: { target: 'saved' },
+                onError: { target: 'unsaved', actions: 'logJournalFault' },
+              },
+            },
+            unsaved: {
+              description: 'The write has failed, so a restart would repeat more.',
+              after: { journalRetry: { target: 'saving' } },
+            },
+          },
+        },
+      },
+    },
+    finished: { description: 'The receiver has heard the end, or the delivery was withdrawn.', type: 'final' },
+  },
+})

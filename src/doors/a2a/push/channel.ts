@@ -1,0 +1,54 @@
+/** How a task's facts become push notifications, and how those are posted. */
+import { A2A_CONTENT_TYPE, StreamResponse } from '@a2a-js/sdk'
+import { V03PushNotificationSerializer } from '@a2a-js/sdk/compat/v0_3/server'
+import type { Task, TaskUpdate } from '../../../../machines/task.ts'
+import type { Channel } from '../../../runtime/ports/channel.ts'
+import { toEvent } from '../wire/event.ts'
+import { toWireTask } from '../wire/task.ts'
+import type { Notification, Poster } from './poster.ts'
+import { progressOf, targetOf, type Target } from './target.ts'
+
+/** Counted from the event, so that a restart does not start it again. */
+const RETRY_FOR_MS = 86_400_000
+/** The receiver has judged this very event, so holding back the later ones would gain nothing. */
+const REJECTIONS = new Set([400, 410, 413, 415, 422])
+
+interface Post {
+  readonly target: Target
+  readonly notification: Notification
+}
+
+/** Each caller's webhooks have a lane of their own, so those that hang or are down cost nobody else. */
+export function laneOf(callerId: string): string {
+  return `push ${callerId}`
+}
+
+export function webhookChannel(poster: Pick<Poster, 'post'>): Channel<Post> {
+  return {
+    noun: 'push notification',
+    isPipelined: false,
+    backoff: { firstMs: 250, longestMs: 300_000 },
+    laneOf: (delivery) => laneOf(targetOf(delivery).callerId),
+    startOf: progressOf,
+    encode(update, before, delivery) {
+      const target = targetOf(delivery)
+      const notification = before && toNotification(update, before, target)
+      return notification ? [{ body: { target, notification }, expiresAt: update.fact.at + RETRY_FOR_MS }] : []
+    },
+    async send({ target, notification }, signal) {
+      const { isDelivered, status = 0, problem } = await poster.post(target, notification, signal)
+      return isDelivered ? undefined : { problem, isRejection: REJECTIONS.has(status) }
+    },
+  }
+}
+
+/** v0.3 posts the whole task, so it is told of changes of status alone: one post a chunk would cost quadratically. */
+function toNotification(update: TaskUpdate, before: Task, { version }: Target): Notification | undefined {
+  const event = toEvent(update, before)
+  if (!event) return undefined
+  if (version === '1.0') {
+    return { body: JSON.stringify(StreamResponse.toJSON(event)), contentType: A2A_CONTENT_TYPE }
+  }
+  if (event.payload?.$case === 'artifactUpdate' || update.task.tool) return undefined
+  return new V03PushNotificationSerializer().serialize(event, toWireTask(update.task))
+}

@@ -1,0 +1,92 @@
+/** How a task's facts and progress become hub reports, and how those are sent. */
+import { randomUUID } from 'node:crypto'
+import type { Task, TaskUpdate } from '../../../machines/task.ts'
+import { isTerminal } from '../../../machines/vocabulary.ts'
+import type { DeliveryOrder } from '../../runtime/admission/submission.ts'
+import type { Channel } from '../../runtime/ports/channel.ts'
+import type { HubCall } from '../../runtime/ports/hub.ts'
+import type { HubOptions, HubSettings } from './options.ts'
+import { eventDialect } from './reports/events.ts'
+import { hubIdOf, originOf } from './reports/notice.ts'
+import type { Dialect, HubReport, Notice, RefusalNotice } from './reports/notice.ts'
+import { payloadDialect } from './reports/payloads.ts'
+import type { Source } from './wire.ts'
+
+export function hubChannel(options: HubOptions): Channel<HubCall> {
+  const { node, settings } = options
+  const ownIds = [deliveryOrder(settings).id, deliveryOrder({ ...settings, isReplica: false }).id]
+  return {
+    noun: 'report to the hub',
+    isPipelined: true,
+    backoff: { firstMs: 200, longestMs: 30_000 },
+    // A replica reports the tasks that it accepted, and may report those from before there were replicas.
+    isOurs: ({ id }) => ownIds.includes(id),
+    encode: (update) => reportsOf(options, update),
+    encodeRepeat: (task) =>
+      isTerminal(task.state)
+        ? endingOf(options, task)
+        : dialectFor(task).status(noticeOf(options, task, `again:${task.seq}`)),
+    progress: {
+      door: 'hub',
+      settings,
+      encode: (task, steps) => dialectFor(task).progress(noticeOf(options, task, 'step'), steps),
+    },
+    ready: () => node.hub.outbox.ready(),
+    send: (call, signal) => node.hub.outbox.send(call, signal),
+  }
+}
+
+/** Stored with each task, so that it is reported whatever happens next. */
+export function deliveryOrder({ isLocal, isReplica, nodeId }: HubSettings): DeliveryOrder {
+  const hub = isLocal ? 'local' : 'hub'
+  return { channel: 'hub', id: isReplica ? `${hub} ${nodeId}` : hub, target: {} }
+}
+
+export function refusalReports(
+  { clock, settings: { maxMessageBytes } }: HubOptions,
+  refusal: Omit<RefusalNotice, 'id' | 'at' | 'maxMessageBytes'>,
+): HubReport[] {
+  return dialectOf(refusal.source).refused({ ...refusal, id: randomUUID(), at: clock.now(), maxMessageBytes })
+}
+
+async function reportsOf(options: HubOptions, { fact, task }: TaskUpdate): Promise<HubReport[]> {
+  const { node } = options
+  const dialect = dialectFor(task)
+  const notice = () => noticeOf(options, task, fact.seq)
+  switch (fact.type) {
+    case 'taskAccepted':
+      return dialect.accepted(notice(), (await node.conversation(task.conversationKey))?.binding)
+    case 'taskHeld': {
+      const ahead = fact.byTaskId && (await node.tasks.get(fact.byTaskId))
+      return ahead ? dialect.status(notice(), hubIdOf(ahead)) : []
+    }
+    case 'workStarted':
+    case 'inputRequested':
+    case 'inputResolved':
+      return dialect.status(notice())
+    case 'artifactPublished':
+      return dialect.published(notice())
+    case 'taskEnded':
+      return endingOf(options, task)
+    default:
+      return []
+  }
+}
+
+/** The last events of a task that has ended. They are the same each time. */
+function endingOf(options: HubOptions, task: Task): HubReport[] {
+  return dialectFor(task).ended(noticeOf(options, task, 'end'))
+}
+
+function noticeOf({ node, settings }: HubOptions, task: Task, occasion: string | number): Notice {
+  const { slotLimit } = node.status()
+  return { task, id: `${task.id}:${occasion}`, maxMessageBytes: settings.maxMessageBytes, slotLimit }
+}
+
+function dialectFor(task: Task): Dialect {
+  return dialectOf(originOf(task).source)
+}
+
+function dialectOf(source: Source): Dialect {
+  return source === 'payload' ? payloadDialect : eventDialect
+}

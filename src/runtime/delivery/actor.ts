@@ -1,0 +1,161 @@
+/** Runs one delivery machine, and performs what it decides. */
+import { createActor, fromPromise, type Actor } from 'xstate'
+import {
+  READ_AHEAD_BYTES,
+  bytesOf,
+  cursorOf,
+  deliveryMachine,
+  nextBody,
+  type DeliveryContext,
+  type DeliveryEvent,
+} from '../../../machines/delivery.ts'
+import { asXStateClock, type Clock } from '../../common/clock.ts'
+import { describeError } from '../../common/errors.ts'
+import type { Log } from '../../common/log.ts'
+import type { Channel } from '../ports/channel.ts'
+import type { Lane, Lanes } from './lanes.ts'
+import type { Source } from './source.ts'
+
+export interface ActorOptions {
+  readonly channel: Channel
+  readonly source: Source
+  /** Absent if the source reads nothing, and so need not wait its turn. */
+  readonly lane?: Lane
+  readonly lanes: Lanes
+  readonly clock: Clock
+  readonly log: Log
+  readonly random: () => number
+  readonly onGivenUp: () => void
+  readonly onJournalFault: (error: unknown) => void
+  /** Called once, when the delivery has finished or been stopped. */
+  readonly onEnd: (hasFinished: boolean) => void
+}
+
+export class DeliveryActor {
+  readonly #options: ActorOptions
+  readonly #actor: Actor<typeof deliveryMachine>
+  /** Aborted, and replaced, when the sends under way no longer count. */
+  #sends = new AbortController()
+  #lastReply: Promise<void> = Promise.resolve()
+  #heldBytes = 0
+
+  constructor(options: ActorOptions) {
+    const { channel, clock, random } = options
+    const { isPipelined, backoff } = channel
+    this.#options = options
+    this.#actor = createActor(this.#machine(), {
+      clock: asXStateClock(clock),
+      input: { isPipelined, backoff, random, now: () => clock.now() },
+    })
+  }
+
+  /** How many messages the receiver has yet to take. News that is not yet read counts as one. */
+  get backlog(): number {
+    const snapshot = this.#actor.getSnapshot()
+    const { queue, rest } = snapshot.context
+    return queue.length + Number(rest === 'more' || !snapshot.matches({ active: { reader: 'waiting' } }))
+  }
+
+  /** The task's last messages have begun to go out, so a receiver that asks now may have missed them. */
+  get isEnding(): boolean {
+    const { queue, inFlight, rest } = this.#context
+    const [head] = queue
+    return head ? head.fact?.endsTask === true && inFlight > 0 : rest === 'nothingEver'
+  }
+
+  start(): void {
+    const { lane, log } = this.#options
+    if (lane) lane.size++
+    this.#actor.subscribe({
+      next: ({ context }) => this.#hold(bytesOf(context.queue)),
+      complete: () => this.#end(),
+      error: (error) => {
+        log.error('a delivery has stopped', { error: describeError(error) })
+        this.#end()
+      },
+    })
+    this.#actor.start()
+  }
+
+  send(event: DeliveryEvent): void {
+    if (this.#actor.getSnapshot().status === 'active') this.#actor.send(event)
+  }
+
+  stop(): void {
+    this.#sends.abort()
+    this.#actor.stop()
+  }
+
+  get #context(): DeliveryContext {
+    return this.#actor.getSnapshot().context
+  }
+
+  #machine() {
+    const { channel, source, onGivenUp, onJournalFault } = this.#options
+    return deliveryMachine.provide({
+      actors: {
+        load: fromPromise(({ signal }) => this.#inTurn(signal, () => source.load())),
+        read: fromPromise(async ({ signal }) => {
+          if (this.#options.lane) await channel.ready?.()
+          return this.#inTurn(signal, () => source.read(this.#context))
+        }),
+        save: fromPromise(async () => source.save(cursorOf(this.#context))),
+      },
+      actions: {
+        sendNext: ({ context }) => this.#sendNext(context),
+        abandonSends: () => {
+          this.#sends.abort()
+          this.#sends = new AbortController()
+          this.#lastReply = Promise.resolve()
+        },
+        logRetry: ({ context, event }) => {
+          if (context.failures === 0) this.#warn('failed and will be retried', event)
+        },
+        logGivenUp: ({ event }) => {
+          this.#warn('was given up', event)
+          onGivenUp()
+        },
+        logJournalFault: ({ event }) => onJournalFault('error' in event ? event.error : undefined),
+      },
+    })
+  }
+
+  #inTurn<Result>(signal: AbortSignal, read: () => Promise<Result>): Promise<Result> {
+    const { lane, lanes } = this.#options
+    return lane ? lanes.inTurn(lane, signal, read) : read()
+  }
+
+  /** Replies are passed on in the order of the sends, whichever comes first. */
+  #sendNext(context: DeliveryContext): void {
+    const { signal } = this.#sends
+    const reply = this.#options.channel.send(nextBody(context), signal)
+    this.#lastReply = this.#lastReply
+      .then(() => reply)
+      .then((failure) => {
+        if (!signal.aborted) this.send(failure ? { type: 'failed', failure } : { type: 'taken' })
+      })
+  }
+
+  /** A light queue is not counted, so receivers that are down never stall their lane. Their number is limited. */
+  #hold(queuedBytes: number): void {
+    const { lane, lanes } = this.#options
+    const change = (queuedBytes < READ_AHEAD_BYTES ? 0 : queuedBytes) - this.#heldBytes
+    this.#heldBytes += change
+    if (lane) lanes.hold(lane, change)
+  }
+
+  #end(): void {
+    const { lane, onEnd } = this.#options
+    this.#sends.abort()
+    this.#hold(0)
+    if (lane) lane.size--
+    onEnd(this.#actor.getSnapshot().status === 'done')
+  }
+
+  /** The address stays out of the log: many hold a secret in their path or query. */
+  #warn(what: string, event: DeliveryEvent): void {
+    const { channel, source, log } = this.#options
+    const problem = event.type === 'failed' ? event.failure.problem : undefined
+    log.warn(`a ${channel.noun} ${what}`, { taskId: source.taskId, problem })
+  }
+}
