@@ -355,6 +355,9 @@ export const deliveryMachine = setup({
         },
       },
     },
-    finished: { description: 'The receiver has heard the end, or the delivery was withdrawn.', type: 'final' },
+    finished: {
+      description: 'The receiver has heard the end, or the delivery was withdrawn.',
+      type: 'final',
+    },
   },
 })

@@ -3,7 +3,8 @@ import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xst
 
 export interface View {
   readonly machine: AnyStateMachine
-  readonly region: string
+  /** Left out, the picture is of the machine's outermost states. */
+  readonly region?: string
   /** Paths within the region, from the top of the picture down. A state with children is one box. */
   readonly states: readonly string[]
   /** Where to draw the transitions that the region takes in any state. Left out, they are not drawn. */
@@ -21,7 +22,7 @@ export interface Diagram {
 
 /** Holds each transition that leads from one of the view's states to another. */
 export function diagramOf({ machine, region, states, anyStateAs, without = [], only }: View): Diagram {
-  const root: AnyStateNode = machine.getStateNodeById(`${machine.id}.${region}`)
+  const root: AnyStateNode = machine.getStateNodeById(regionId({ machine, region }))
   const names = new Map<AnyStateNode, string>(
     states.map((name) => [machine.getStateNodeById(`${root.id}.${name}`), name]),
   )
@@ -45,6 +46,10 @@ export function diagramOf({ machine, region, states, anyStateAs, without = [], o
     isInitial: name === initial,
   }))
   return { boxes, arrows }
+}
+
+export function regionId({ machine, region }: Pick<View, 'machine' | 'region'>): string {
+  return region ? `${machine.id}.${region}` : machine.id
 }
 
 export function statesWithin(node: AnyStateNode): AnyStateNode[] {

@@ -1,5 +1,6 @@
 /** The pictures in docs/machines.md. Each tells one story; together they show every state. */
 import { conversationMachine } from '../../machines/conversation/machine.ts'
+import { deliveryMachine } from '../../machines/delivery.ts'
 import { membershipMachine } from '../../machines/membership.ts'
 import { supervisorMachine } from '../../machines/supervisor.ts'
 import type { View } from './diagram.ts'
@@ -89,6 +90,10 @@ export const VIEWS: Record<string, View> = {
     ],
     without: ['reconnect'],
   },
+  delivery: { machine: deliveryMachine, states: ['loading', 'unloaded', 'active', 'finished'] },
+  reader: { machine: deliveryMachine, region: 'active.reader', states: ['waiting', 'reading', 'failing'] },
+  sender: { machine: deliveryMachine, region: 'active.sender', states: ['sending', 'backingOff'] },
+  cursor: { machine: deliveryMachine, region: 'active.cursor', states: ['saved', 'saving', 'unsaved'] },
   lease: {
     machine: membershipMachine,
     region: 'lease',

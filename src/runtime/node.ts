@@ -16,7 +16,10 @@ export type { Delivery, DeliveryKey, TaskCursor, TaskPage, TaskQuery } from '../
 export interface Node {
   readonly tasks: TaskQueries
   readonly feed: Pick<Feed, 'onFact'>
-  readonly deliveries: Pick<Deliveries, 'serve' | 'order' | 'withdraw' | 'ofTask' | 'countIn' | 'announce' | 'repeat'>
+  readonly deliveries: Pick<
+    Deliveries,
+    'serve' | 'order' | 'withdraw' | 'ofTask' | 'countIn' | 'announce' | 'repeat'
+  >
   readonly hub: HubGateway
 
   status(): NodeStatus

@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { conversationMachine } from '../../machines/conversation/machine.ts'
+import { deliveryMachine } from '../../machines/delivery.ts'
 import { membershipMachine } from '../../machines/membership.ts'
 import { supervisorMachine } from '../../machines/supervisor.ts'
-import { statesWithin } from '../../scripts/machines/diagram.ts'
+import { regionId, statesWithin } from '../../scripts/machines/diagram.ts'
 import { VIEWS } from '../../scripts/machines/views.ts'
 import { diagramFiles } from '../../scripts/machines/write.ts'
 
@@ -16,6 +17,7 @@ test('the diagrams in the docs are those of the machines as they are', async () 
 describe.each([
   ['conversation/machine.ts', conversationMachine],
   ['supervisor.ts', supervisorMachine],
+  ['delivery.ts', deliveryMachine],
   ['membership.ts', membershipMachine],
 ])('machines/%s', (file, machine) => {
   const states = statesWithin(machine.root)
@@ -26,7 +28,7 @@ describe.each([
 
   test('each innermost state is in a diagram', () => {
     const drawn = Object.values(VIEWS).flatMap((view) =>
-      view.states.map((name) => `${view.machine.id}.${view.region}.${name}`),
+      view.states.map((name) => `${regionId(view)}.${name}`),
     )
     const leaves = states.filter((state) => statesWithin(state).length === 0)
     expect(leaves.map(({ id }) => id).filter((id) => !drawn.includes(id))).toEqual([])

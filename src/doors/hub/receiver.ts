@@ -36,7 +36,9 @@ export class Receiver {
     const deadline = this.#options.clock.elapsed() + PATIENCE_MS
     const bytes = PLACE_BYTES + weigh(push)
     this.#waitingBytes += bytes
-    this.#line = this.#line.then(() => this.#take(push, deadline)).finally(() => (this.#waitingBytes -= bytes))
+    this.#line = this.#line
+      .then(() => this.#take(push, deadline))
+      .finally(() => (this.#waitingBytes -= bytes))
     return this.#line
   }
 
@@ -67,9 +69,11 @@ export class Receiver {
     const { node, settings } = this.#options
     const routed = await route(node, settings, push)
     if ('answer' in routed) await node.answer(routed.answer)
-    else if ('submission' in routed) await node.submit({ ...routed.submission, deliveries: [deliveryOrder(settings)] })
+    else if ('submission' in routed)
+      await node.submit({ ...routed.submission, deliveries: [deliveryOrder(settings)] })
     // A node that repeats its message may have missed the question, and the hub has no way to ask for it.
-    else if (push.source === 'a2a' || isTerminal(routed.repeats.state)) await node.deliveries.repeat('hub', routed.repeats)
+    else if (push.source === 'a2a' || isTerminal(routed.repeats.state))
+      await node.deliveries.repeat('hub', routed.repeats)
   }
 
   async #refuse(push: Push, refusal: Refusal): Promise<void> {

@@ -83,7 +83,12 @@ export class ChannelSender {
       actor.send({ type: 'news' })
     })
     const actor: DeliveryActor = this.#actorOf({
-      source: new TaskSource(delivery, { channel, reader, journal: services.journal, progress: this.#progress }),
+      source: new TaskSource(delivery, {
+        channel,
+        reader,
+        journal: services.journal,
+        progress: this.#progress,
+      }),
       lane: lanes.of(channel.laneOf?.(delivery) ?? this.#name),
       onEnd: (hasFinished) => {
         ofTask.delete(id)
@@ -143,7 +148,16 @@ export class ChannelSender {
     const { services, lanes, random, onJournalFault } = this.#shared
     const { clock, log } = services
     const onGivenUp = () => void this.#dropped++
-    return new DeliveryActor({ ...options, channel: this.#channel, lanes, clock, log, random, onGivenUp, onJournalFault })
+    return new DeliveryActor({
+      ...options,
+      channel: this.#channel,
+      lanes,
+      clock,
+      log,
+      random,
+      onGivenUp,
+      onJournalFault,
+    })
   }
 
   #bufferProgress({ door, settings }: ProgressChannel<unknown>): ProgressBuffer {

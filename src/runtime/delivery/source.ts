@@ -85,7 +85,11 @@ export class TaskSource implements Source {
     const { journal, progress } = this.#parts
     const { taskId, target } = this.#delivery
     const progressSeq = progress && { progressSeq: progress.lastSeq(taskId) }
-    return journal().deliveries.update({ ...this.#delivery, ...cursor, target: { ...target, ...progressSeq } })
+    return journal().deliveries.update({
+      ...this.#delivery,
+      ...cursor,
+      target: { ...target, ...progressSeq },
+    })
   }
 
   #progress(task: Task | undefined, which: 'all' | 'due'): Outgoing[] {

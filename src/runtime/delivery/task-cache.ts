@@ -163,7 +163,11 @@ class CachedTask implements TaskListener {
 
   #page(updates: TaskUpdate[], seq: number): Page {
     const at = (limit: number) => updates.findLastIndex(({ fact }) => fact.seq <= limit)
-    const page = { before: updates[at(seq)]?.task, updates: updates.slice(at(seq) + 1), hasMore: this.#isBehind }
+    const page = {
+      before: updates[at(seq)]?.task,
+      updates: updates.slice(at(seq) + 1),
+      hasMore: this.#isBehind,
+    }
     // What every reader has passed is not needed again.
     updates.splice(0, at(Math.min(...this.readers.values())))
     return page

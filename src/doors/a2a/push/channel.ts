@@ -33,7 +33,9 @@ export function webhookChannel(poster: Pick<Poster, 'post'>): Channel<Post> {
     encode(update, before, delivery) {
       const target = targetOf(delivery)
       const notification = before && toNotification(update, before, target)
-      return notification ? [{ body: { target, notification }, expiresAt: update.fact.at + RETRY_FOR_MS }] : []
+      return notification
+        ? [{ body: { target, notification }, expiresAt: update.fact.at + RETRY_FOR_MS }]
+        : []
     },
     async send({ target, notification }, signal) {
       const { isDelivered, status = 0, problem } = await poster.post(target, notification, signal)

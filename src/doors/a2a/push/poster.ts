@@ -46,7 +46,9 @@ export class Poster {
   /** Never rejects. */
   async post(target: Target, notification: Notification, signal: AbortSignal): Promise<Outcome> {
     try {
-      const status = await this.#limit.inTurn(target.callerId, signal, () => this.#send(target, notification, signal))
+      const status = await this.#limit.inTurn(target.callerId, signal, () =>
+        this.#send(target, notification, signal),
+      )
       return { isDelivered: status >= 200 && status < 300, status, problem: `HTTP ${status}` }
     } catch (error) {
       const problem = error instanceof Fault ? error.message : (error as NodeJS.ErrnoException).code

@@ -52,14 +52,18 @@ export class Webhooks {
     return this.#admit(config, call, task, async (order, replaced) => {
       const result = await store(order)
       // The delivery that is under way would otherwise go on with the old address and credentials.
-      if (replaced?.done === false && !hasSameAddress(replaced, order)) await this.#order(replaced.taskId, order)
+      if (replaced?.done === false && !hasSameAddress(replaced, order))
+        await this.#order(replaced.taskId, order)
       return result
     })
   }
 
   async create(config: Config, call: Call): Promise<Config> {
     const task = await findTask(this.#node, call.callerIn(config.tenant), config.taskId)
-    return toWireConfig(await this.#admit(config, call, task, (order) => this.#order(task.id, order)), config.tenant)
+    return toWireConfig(
+      await this.#admit(config, call, task, (order) => this.#order(task.id, order)),
+      config.tenant,
+    )
   }
 
   async get({ tenant, taskId, id }: Wire.GetTaskPushNotificationConfigRequest, call: Call): Promise<Config> {
@@ -104,7 +108,12 @@ export class Webhooks {
       const stored = task ? await this.#stored(task) : []
       const replaced = stored.find((delivery) => delivery.id === id)
       this.#assertRoom(callerId, stored, replaced)
-      const target: Target = { ...address, callerId, version: call.version, afterSeq: startOf(task, replaced) }
+      const target: Target = {
+        ...address,
+        callerId,
+        version: call.version,
+        afterSeq: startOf(task, replaced),
+      }
       return this.#counting(callerId, () => store({ channel: 'push', id, target }, replaced))
     }
     return task ? this.#inTurn(task, attempt) : attempt()
@@ -119,13 +128,15 @@ export class Webhooks {
   #assertRoom(callerId: string, stored: readonly Delivery[], replaced: Delivery | undefined): void {
     const { maxWebhooksPerTask: perTask, maxWebhooksPerCaller: perCaller } = this.#limits
     if (!replaced && stored.length >= perTask) throw invalid(`a task may have ${perTask} webhooks`)
-    const unfinished = this.#node.deliveries.countIn(laneOf(callerId)) + (this.#registering.get(callerId) ?? 0)
+    const unfinished =
+      this.#node.deliveries.countIn(laneOf(callerId)) + (this.#registering.get(callerId) ?? 0)
     if (replaced?.done !== false && unfinished >= perCaller)
       throw new Fault('LIMIT_REACHED', `a caller may have ${perCaller} webhooks with events still to be sent`)
   }
 
   async #counting<Result>(callerId: string, register: () => Promise<Result>): Promise<Result> {
-    const count = (change: number) => this.#registering.set(callerId, (this.#registering.get(callerId) ?? 0) + change)
+    const count = (change: number) =>
+      this.#registering.set(callerId, (this.#registering.get(callerId) ?? 0) + change)
     count(+1)
     try {
       return await register()
