@@ -1,6 +1,6 @@
 /** The node as a door sees it: commands and queries, and never the journal. An expected failure is a `Refusal`. */
 import type { Conversation } from '../../machines/conversation.ts'
-import type { ConversationKey, TaskId } from '../../machines/ids.ts'
+import type { ConversationKey } from '../../machines/ids.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { Caller, Message } from '../../machines/vocabulary.ts'
 import type { TaskStore } from '../journal/journal.ts'

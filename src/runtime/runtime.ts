@@ -1,7 +1,7 @@
 /** Builds the core from its parts. Doors see it as a `Node`; the operator also reads its journal and repairs it. */
 import type { Conversation } from '../../machines/conversation.ts'
 import type { Rules } from '../../machines/conversation/events.ts'
-import type { ConversationKey, TaskId } from '../../machines/ids.ts'
+import type { ConversationKey } from '../../machines/ids.ts'
 import { taskNotFound, wrongState } from '../../machines/refusal.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { Binding, Caller, Message } from '../../machines/vocabulary.ts'

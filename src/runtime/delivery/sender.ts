@@ -133,7 +133,7 @@ export class ChannelSender {
 
   #announce(messageBytes: number, options: Pick<ActorOptions, 'source' | 'lane'>): void {
     const bytes = ACTOR_BYTES + messageBytes
-    if (this.#isClosed || this.#announcedBytes + bytes > MAX_ANNOUNCED_BYTES) return void this.#dropped++
+    if (this.#isClosed || this.#announcedBytes + bytes > MAX_ANNOUNCED_BYTES) return this.#countDropped()
     const onEnd = () => {
       this.#announcedBytes -= bytes
       this.#announcers.delete(actor)
@@ -147,7 +147,6 @@ export class ChannelSender {
   #actorOf(options: Pick<ActorOptions, 'source' | 'lane' | 'onEnd'>): DeliveryActor {
     const { services, lanes, random, onJournalFault } = this.#shared
     const { clock, log } = services
-    const onGivenUp = () => void this.#dropped++
     return new DeliveryActor({
       ...options,
       channel: this.#channel,
@@ -155,9 +154,13 @@ export class ChannelSender {
       clock,
       log,
       random,
-      onGivenUp,
+      onGivenUp: () => this.#countDropped(),
       onJournalFault,
     })
+  }
+
+  #countDropped(): void {
+    this.#dropped++
   }
 
   #bufferProgress({ door, settings }: ProgressChannel<unknown>): ProgressBuffer {
