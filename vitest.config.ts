@@ -1,4 +1,4 @@
-import { defineConfig } from 'vitest/config'
+import { defaultExclude, defineConfig } from 'vitest/config'
 
 const FULL = 'test/**/*.full.test.ts'
 
@@ -10,7 +10,10 @@ export default defineConfig({
     hookTimeout: 90_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
     projects: [
-      { extends: true, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: [FULL] } },
+      {
+        extends: true,
+        test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: [...defaultExclude, FULL] },
+      },
       { extends: true, test: { name: 'full', include: [FULL], testTimeout: 600_000 } },
     ],
   },

@@ -4,7 +4,7 @@ import { isMapping } from './json.ts'
 
 export const MASK = '[redacted]'
 /** Anything shorter turns up in ordinary text, which masking would then corrupt. */
-const MIN_SECRET_LENGTH = 8
+export const MIN_SECRET_LENGTH = 8
 
 export class Secrets {
   #values: readonly string[] = []

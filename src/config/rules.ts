@@ -1,5 +1,6 @@
 /** What must hold between settings, and between them and the environment. */
 import { isInClear, isLoopback } from '../common/address.ts'
+import { MIN_SECRET_LENGTH } from '../common/secrets.ts'
 import { variable, type Environment } from './overrides.ts'
 import type { Row } from './schema.ts'
 import { token } from './values.ts'
@@ -33,6 +34,9 @@ function* openDoorRules({ auth, server }: Row) {
   if (!isLoopback(server.host) || server.publicUrl !== null) {
     yield 'auth.mode: takes none only with a loopback server.host and no server.publicUrl'
   }
+  if (server.corsOrigins.includes('*')) {
+    yield 'server.corsOrigins: takes * only with authentication, or any web page could run commands here'
+  }
   if (hasCallers(auth)) {
     yield 'auth.mode: takes none only without auth.tokens and auth.clients, which it would never check'
   }
@@ -57,16 +61,24 @@ function* demoRules({ hub }: Row, env: Environment) {
 function* clientRules({ auth }: Row, env: Environment) {
   const ids = new Set<string>()
   const tokens = new Set<string | null>(auth.tokens)
+  for (const [index, secret] of auth.tokens.entries()) yield* tokenRules(`auth.tokens[${index}]`, secret)
   for (const [index, client] of auth.clients.entries()) {
     const key = `auth.clients[${index}]`
     const secret = tokenOf(client, env)
     if ((client.token === null) === (client.tokenEnv === null)) yield `${key}: takes either token or tokenEnv`
     yield* variableRules(key, client.tokenEnv, env)
+    if (secret !== null) yield* tokenRules(key, secret)
     if (ids.has(client.id)) yield `${key}.id: takes an id that no other client has`
     if (secret !== null && tokens.has(secret)) yield `${key}: takes a token that no other caller has`
     ids.add(client.id)
     tokens.add(secret)
   }
+}
+
+/** A shorter token is easy to guess, and too much like ordinary text to be masked. */
+export function* tokenRules(key: string, secret: string) {
+  if (secret.length < MIN_SECRET_LENGTH)
+    yield `${key}: takes a token of at least ${MIN_SECRET_LENGTH} characters`
 }
 
 function* peerRules({ peers }: Row, env: Environment) {

@@ -15,6 +15,7 @@ import {
   nodeId,
   oneOf,
   optional,
+  origin,
   port,
   secretVariable,
   section,
@@ -28,6 +29,11 @@ const server = section({
   host: text.default('127.0.0.1').describe('The address to listen on.'),
   port: port.default(3081).describe('The HTTP port. `0` takes any free one.'),
   publicUrl: optional(httpUrl).describe('The address that the agent card gives, behind a proxy.'),
+  corsOrigins: live(
+    list(origin).describe(
+      'The origins of the web pages that may call the door, such as `https://app.example.com`, or `*` for any.',
+    ),
+  ),
   grpcPort: optional(port).describe('Serves gRPC on this port too.'),
   tls: optional(
     mapping({

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { Config } from './config.ts'
+import { tokenRules } from './rules.ts'
 import { client } from './schema.ts'
 
 /** The id of the client that holds the generated token. */
@@ -12,6 +13,8 @@ export function withOperator(config: Config): Config {
   const path = config.generatedTokenFile
   if (path === undefined) return config
   const operator = { ...client.parse({ id: OPERATOR_ID, access: 'full' }), token: readOrCreate(path) }
+  const [problem] = tokenRules(path, operator.token)
+  if (problem) throw new Error(`${problem}. Delete the file to have one generated`)
   return { ...config, auth: { ...config.auth, clients: [operator] } }
 }
 

@@ -33,6 +33,18 @@ export const absolutePath = z
   .meta({ format: 'path' })
 export const httpUrl = z.url({ protocol: /^https?$/, error: 'takes an http:// or https:// URL' })
 
+/** In the form in which a browser sends it, whatever case, default port or final slash it was written with. */
+export const origin = z
+  .string('takes an origin such as https://app.example.com, with no path, or *')
+  .trim()
+  .refine(
+    (value) => value === '*' || (/^[a-z][\w+.-]*:\/\/[^/?#@*]+\/?$/i.test(value) && URL.canParse(value)),
+    {
+      abort: true,
+    },
+  )
+  .overwrite((value) => (value === '*' ? value : `${new URL(value).protocol}//${new URL(value).host}`))
+
 /** It has to fit in an `Authorization` header. */
 export const token = z
   .string('takes a token: text of visible ASCII characters, without spaces')

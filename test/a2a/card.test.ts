@@ -16,7 +16,7 @@ import { freePort } from '../support/free-port.ts'
 import { AUTH, message, wire } from './support.ts'
 
 const CARD = '/.well-known/agent-card.json'
-const PUBLIC_URL = 'https://agents.invalid/dsh'
+const PUBLIC_URL = 'https://agents.invalid/dsh/'
 
 function keyFile({ privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' })) {
   const path = join(temporaryDirectory(), 'key.pem')
@@ -47,7 +47,7 @@ describe('a signed card behind a proxy', () => {
   beforeAll(async () => {
     const skills = [{ id: 'review', name: 'Review', description: 'Reviews code.' }]
     const card = { skills, signingKeyFile: keyFile(), inputModes: ['text/plain', 'image/*'] }
-    dsh = await startDsh({ ui: false, config: { auth: AUTH, card, server: { publicUrl: `${PUBLIC_URL}/` } } })
+    dsh = await startDsh({ ui: false, config: { auth: AUTH, card, server: { publicUrl: PUBLIC_URL } } })
     door = wire(dsh)
   })
 
@@ -85,7 +85,7 @@ describe('a signed card behind a proxy', () => {
         alg: 'ES256',
         typ: 'JOSE',
         kid: expect.any(String),
-        jku: `${PUBLIC_URL}/.well-known/jwks.json`,
+        jku: `${PUBLIC_URL}.well-known/jwks.json`,
       })
       await verifyAgentCardSignature(async () => (await keys()).keys[0])({
         ...card,

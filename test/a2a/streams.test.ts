@@ -71,9 +71,8 @@ describe('a stream', () => {
     const { events } = await finish('SendStreamingMessage', {
       message: message(call('glob', { pattern: '*' })),
     })
-    expect(events.flatMap(({ result }) => result.statusUpdate?.status.message?.parts ?? [])).toEqual([
-      { text: 'Using glob' },
-      { data: { kind: 'tool', toolName: 'glob' } },
+    expect(events.flatMap(({ result }) => result.statusUpdate?.status.message ?? [])).toMatchObject([
+      { parts: [{ text: 'Using glob' }], metadata: { toolName: 'glob' } },
     ])
   })
 

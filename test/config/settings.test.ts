@@ -153,6 +153,10 @@ describe('wrong settings', () => {
     [{ auth: { mode: 'none' }, server: { host: '0.0.0.0' } }, 'auth.mode: takes none only with a loopback'],
     [{ auth: { mode: 'none' }, server: { publicUrl: 'https://a.example' } }, 'no server.publicUrl'],
     [{ auth: { mode: 'none', tokens: [SECRET] } }, 'only without auth.tokens'],
+    [{ auth: { tokens: ['7-chars'] } }, 'auth.tokens[0]: takes a token of at least 8 characters'],
+    [{ auth: { clients: [{ id: 'a', token: 'short' }] } }, 'auth.clients[0]: takes a token of at least 8'],
+    [{ server: { corsOrigins: ['https://a.example/app'] } }, 'server.corsOrigins[0]: takes an origin'],
+    [{ auth: { mode: 'none' }, server: { corsOrigins: ['*'] } }, 'takes * only with authentication'],
     [{ peers: [{ name: 'p' }] }, 'peers[0]: takes either url or nodeId'],
     [{ peers: [{ name: 'p', url: 'https://a:b@peer.example' }] }, 'peers[0].url: takes no credentials'],
     [

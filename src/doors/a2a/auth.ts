@@ -4,7 +4,7 @@ import type { Caller } from '../../../machines/vocabulary.ts'
 import { isLoopback, withoutBrackets } from '../../common/address.ts'
 import { derived } from '../../common/derived.ts'
 import { Fault } from './fault.ts'
-import type { AuthSettings } from './settings.ts'
+import type { AuthSettings, ServerSettings } from './settings.ts'
 
 /** A caller before its request has named a tenant. */
 export type Identity = Omit<Caller, 'tenant'>
@@ -16,8 +16,10 @@ export type Authenticate = (credentials: Credentials) => Identity
 
 const ANONYMOUS: Identity = { door: 'a2a', authenticated: false, id: '', access: 'full' }
 
-export function authenticator(settings: AuthSettings): Authenticate {
-  return settings.mode === 'none' ? admitLocal : bearerAuthenticator(settings)
+export function authenticator(settings: AuthSettings, server: ServerSettings): Authenticate {
+  return settings.mode === 'none'
+    ? (credentials) => admitLocal(credentials, server.corsOrigins)
+    : bearerAuthenticator(settings)
 }
 
 function bearerAuthenticator(settings: AuthSettings): Authenticate {
@@ -46,7 +48,7 @@ function digestOf(token: string): Buffer {
 }
 
 /** A web page can reach loopback too: by a cross-origin request, or under a name that it rebinds. */
-function admitLocal({ host = '', origin }: Credentials): Identity {
+function admitLocal({ host = '', origin }: Credentials, corsOrigins: readonly string[]): Identity {
   const url = URL.parse(`http://${host}`)
   if (!url || !isLoopback(withoutBrackets(url.hostname))) {
     throw new Fault(
@@ -54,8 +56,11 @@ function admitLocal({ host = '', origin }: Credentials): Identity {
       'without authentication, the Host header must name a loopback address',
     )
   }
-  if (origin !== undefined && URL.parse(origin)?.host !== url.host) {
-    throw new Fault('PERMISSION_DENIED', 'without authentication, requests from other origins are refused')
+  if (origin !== undefined && URL.parse(origin)?.host !== url.host && !corsOrigins.includes(origin)) {
+    throw new Fault(
+      'PERMISSION_DENIED',
+      "without authentication, a page's origin must be in server.corsOrigins",
+    )
   }
   return ANONYMOUS
 }

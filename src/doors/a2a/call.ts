@@ -28,6 +28,8 @@ export class Call extends ServerCallContext {
   readonly host: string | undefined
   /** The id of the stream event that the handler yielded last. */
   eventId = 0
+  /** That event asks for input, and the stream closes with it. */
+  closesOnInput = false
   /** Why the handler refused the request. */
   fault: Fault | undefined
 

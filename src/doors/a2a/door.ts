@@ -95,7 +95,7 @@ export class A2aDoor implements Door<DoorStatus> {
     const { node, settings, log, metrics } = this.#options
     const webhooks = this.#webhooks
     const limits = this.#limits
-    const authenticate = authenticator(settings.auth)
+    const authenticate = authenticator(settings.auth, settings.server)
     const tasks = new Tasks(node, webhooks, limits, settings.card)
     return {
       node,

@@ -14,6 +14,7 @@ export interface ServerSettings {
   readonly host: string
   readonly port: number
   readonly publicUrl: string | null
+  readonly corsOrigins: readonly string[]
   readonly grpcPort: number | null
   readonly tls: { readonly certFile: string; readonly keyFile: string } | null
   readonly heartbeatIntervalMs: number

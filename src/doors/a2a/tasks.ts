@@ -11,7 +11,7 @@ import type { Limits } from './limits.ts'
 import { Messages } from './messages.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import type { DoorSettings } from './settings.ts'
-import { snapshotEvent, toEvent } from './wire/event.ts'
+import { separatorBefore, snapshotEvent, toEvent } from './wire/event.ts'
 import { toTaskQuery, toWirePage } from './wire/list.ts'
 import { checkHistoryLength } from './wire/message.ts'
 import { toWireTask } from './wire/task.ts'
@@ -90,12 +90,16 @@ export class Tasks {
     let before = start
     for await (const update of this.#node.follow(start, call.signal)) {
       const { fact } = update
+      const separator = separatorBefore(update, before)
+      if (separator) yield separator
       const event = toEvent(update, before)
       before = update.task
       call.eventId = fact.seq
+      call.closesOnInput =
+        fact.type === 'inputRequested' &&
+        (fact.seq > current.seq || fact.request.id === current.inputRequest?.id)
       if (event) yield event
-      if (fact.type !== 'inputRequested') continue
-      if (fact.seq > current.seq || fact.request.id === current.inputRequest?.id) return
+      if (call.closesOnInput) return
     }
     if (!isTerminal(before.state)) throw interrupted()
   }

@@ -116,6 +116,7 @@ export class Callers {
     node.note({ type: 'subscribed', subscriber, task, lastEventId })
     try {
       for await (const event of node.a2a.subscribe({ id: this.#idOf(task), tenant: '' }, call)) {
+        if (isSeparator(event)) continue
         fold(seen, event)
         this.#lastEventIds.set(task, call.eventId)
         node.note({ type: 'heard', subscriber, seq: call.eventId, ...seen })
@@ -136,6 +137,10 @@ export class Callers {
 }
 
 const reasonOf = (error: any): string => error.reason ?? `${error}`
+
+/** It stands for no fact, and the event after it replaces it. */
+const isSeparator = ({ payload }: StreamResponse) =>
+  payload?.$case === 'artifactUpdate' && payload.value.artifact?.parts[0]?.content?.value === '\n\n'
 
 /** What a client makes of a stream's events. */
 function fold(seen: { state: string; answer: string }, { payload }: StreamResponse) {

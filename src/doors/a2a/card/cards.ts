@@ -89,6 +89,6 @@ export class Cards {
     const { host } = this.#settings.server
     const url = given ?? `${this.#scheme}://${authorityOf(isWildcard(host) ? hostname() : host, http)}`
     const grpcAddress = grpc ? authorityOf(withoutBrackets(new URL(url).hostname), grpc) : null
-    return { url: url.replace(/\/$/, ''), grpcAddress }
+    return { url, grpcAddress }
   }
 }

@@ -28,7 +28,7 @@ export async function loadSigner(keyFile: string): Promise<Signer> {
     if (!alg) throw new Error('the key is of another kind')
     const kid = await calculateJwkThumbprint(jwk)
     const sign: Signer['sign'] = async (card, url) => {
-      const header = { alg, typ: 'JOSE', kid, jku: `${url}${JWKS_PATH}` }
+      const header = { alg, typ: 'JOSE', kid, jku: url.replace(/\/?$/, JWKS_PATH) }
       // The SDK's canonical form leaves fields out.
       const jws = await new FlattenedSign(Buffer.from(canonicalJson(card)))
         .setProtectedHeader(header)

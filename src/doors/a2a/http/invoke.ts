@@ -18,8 +18,16 @@ export function invoker(handler: A2ARequestHandler): Invoke {
   return async ({ method, params, version }, call) => {
     const request = { jsonrpc: '2.0', id: 0, method, params: parseParams(version, method, params) }
     const reply = await transports[version].handle(request, call)
+    if (Symbol.asyncIterator in reply) return version === '0.3' ? markFinal(reply, call) : reply
     if (!('error' in reply)) return reply
     // If the handler did not refuse the request, a translator did.
     throw call.fault ?? invalid((reply.error as { message: string }).message)
+  }
+}
+
+/** In v0.3, the event that closes a stream says so. The SDK's translator says it of terminal states alone. */
+async function* markFinal(replies: AsyncIterable<Reply>, call: Call): AsyncIterable<Reply> {
+  for await (const reply of replies) {
+    yield call.closesOnInput ? { result: { ...(reply.result as object), final: true } } : reply
   }
 }

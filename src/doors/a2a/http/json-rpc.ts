@@ -1,13 +1,25 @@
 /** The JSON-RPC binding's envelope, for both versions. */
-import { parseVersion, type Version } from '../call.ts'
+import type { IncomingHttpHeaders } from 'node:http'
+import { mayBeLegacy, parseVersion, type Version } from '../call.ts'
 import { Fault } from '../fault.ts'
 import { versionOfMethod } from '../wire/params.ts'
 import type { ProtocolBinding, Invocation } from './protocol-binding.ts'
 import { JSON_TYPE } from './body.ts'
+import { adviceOn } from './method-advice.ts'
+import { EVENT_STREAM } from './respond.ts'
+
+/** Clients of these methods read nothing but events, whatever the response's type. */
+const LEGACY_STREAMS = new Set(['message/stream', 'tasks/resubscribe', 'tasks/sendSubscribe'])
 
 export class JsonRpcBinding implements ProtocolBinding {
   readonly contentType = JSON_TYPE
+  faultsAreEvents: boolean
   #id: unknown = null
+
+  /** Until the body is read, only the headers can show that a v0.3 stream is wanted. */
+  constructor({ accept }: IncomingHttpHeaders, requested: string | undefined) {
+    this.faultsAreEvents = accept === EVENT_STREAM && mayBeLegacy(requested)
+  }
 
   open(body: unknown, requested: string | undefined): Invocation {
     if (body === undefined) throw new Fault('PARSE_ERROR', 'the body is empty')
@@ -20,6 +32,7 @@ export class JsonRpcBinding implements ProtocolBinding {
         'the body must be one object with "jsonrpc": "2.0", an id and a method',
       )
     }
+    this.faultsAreEvents = LEGACY_STREAMS.has(method)
     return { method, params, version: versionOf(method, parseVersion(requested)) }
   }
 
@@ -37,5 +50,5 @@ export class JsonRpcBinding implements ProtocolBinding {
 function versionOf(method: string, requested: Version | undefined): Version {
   const version = versionOfMethod(method)
   if (version && version === (requested ?? version)) return version
-  throw new Fault('METHOD_NOT_FOUND', `A2A ${requested ?? '1.0'} has no such method`)
+  throw new Fault('METHOD_NOT_FOUND', adviceOn(method, requested))
 }

@@ -40,11 +40,24 @@ export class LegacyRestBinding implements ProtocolBinding {
     return { method, params: fromLegacyProto(params), version: '0.3' }
   }
 
-  result(result: unknown) {
+  result(result: unknown): unknown {
     return toLegacyProto(result, this.#isEnveloped)
   }
 
   fault({ kind, message }: Fault) {
     return { status: kind.http, body: { code: kind.code, message } }
+  }
+}
+
+/** Where v0.2 has the extended card, in JSON-RPC's spelling. Python's v0.3 client still looks there. */
+export const OLD_EXTENDED_CARD_PATH = '/agent/authenticatedExtendedCard'
+
+export class OldExtendedCardBinding extends LegacyRestBinding {
+  constructor(address: Address) {
+    super({ ...address, path: '/v1/card' })
+  }
+
+  override result(card: unknown) {
+    return card
   }
 }

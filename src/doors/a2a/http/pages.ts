@@ -1,6 +1,5 @@
 /** What the door serves beside A2A's operations. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import { AGENT_CARD_PATH } from '@a2a-js/sdk'
 import type { Node } from '../../../runtime/node.ts'
 import { mayBeLegacy } from '../call.ts'
 import type { Cards } from '../card/cards.ts'
@@ -25,12 +24,27 @@ export interface Exchange {
 
 const CACHING = 'public, max-age=300'
 
-export const PAGES = new Map<string, (site: HttpSite, exchange: Exchange) => void | Promise<void>>([
-  [`/${AGENT_CARD_PATH}`, serveCard],
-  [JWKS_PATH, serveKeys],
-  ['/healthz', serveHealth],
-  ['/metrics', serveMetrics],
+/** Clients try the name of v0.2 too, and add the well-known path to a tenant's address or to the card's own. */
+const CARD_PATH = /^\/$|^(?:\/.*\.well-known)?\/agent(?:-card)?\.json$/
+
+export interface Page {
+  /** Any web page may read it. */
+  readonly isPublic: boolean
+  serve(site: HttpSite, exchange: Exchange): void | Promise<void>
+}
+
+const CARD: Page = { isPublic: true, serve: serveCard }
+
+const PAGES = new Map<string, Page>([
+  [JWKS_PATH, { isPublic: true, serve: serveKeys }],
+  ['/healthz', { isPublic: false, serve: serveHealth }],
+  ['/metrics', { isPublic: false, serve: serveMetrics }],
 ])
+
+export function findPage(verb: string | undefined, path: string): Page | undefined {
+  if (verb !== 'GET' && verb !== 'HEAD') return undefined
+  return CARD_PATH.test(path) ? CARD : PAGES.get(path)
+}
 
 async function serveCard(
   { cards, settings }: HttpSite,

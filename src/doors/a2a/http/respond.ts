@@ -6,12 +6,19 @@ import type { Fault } from '../fault.ts'
 
 export interface Envelope {
   readonly contentType: string
+  /** A refusal is sent as a stream of one event, even before any other. */
+  readonly faultsAreEvents?: boolean
   result(result: unknown): unknown
   fault(fault: Fault): { status: number; body: unknown }
 }
 
+export const EVENT_STREAM = 'text/event-stream'
+
+/** A blank line after it would end an event, and some clients then try to parse an empty one. */
+const HEARTBEAT = ': heartbeat\n'
+
 const STREAM_HEADERS = {
-  'content-type': 'text/event-stream',
+  'content-type': EVENT_STREAM,
   'cache-control': 'no-cache, no-transform',
   'x-accel-buffering': 'no',
 }
@@ -27,11 +34,14 @@ export function sendResult(response: ServerResponse, envelope: Envelope, result:
 
 export function sendFault(response: ServerResponse, envelope: Envelope, fault: Fault): void {
   const { status, body } = envelope.fault(fault)
-  if (response.headersSent) return void response.end(`event: error\ndata: ${JSON.stringify(body)}\n\n`)
+  const json = JSON.stringify(body)
+  const event = `event: error\ndata: ${json}\n\n`
+  if (response.headersSent) return void response.end(event)
   if (status === 401) response.setHeader('www-authenticate', 'Bearer')
   if (status === 429 || status === 503)
     response.setHeader('retry-after', Math.ceil(fault.retryAfterMs / 1000))
-  sendText(response, status, envelope.contentType, JSON.stringify(body))
+  if (envelope.faultsAreEvents) sendText(response, status, EVENT_STREAM, event)
+  else sendText(response, status, envelope.contentType, json)
 }
 
 interface Stream {
@@ -50,7 +60,7 @@ export async function sendStream(
   { events, call, heartbeatIntervalMs }: Stream,
 ): Promise<void> {
   const heartbeat = setInterval(() => {
-    if (response.headersSent && !response.writableNeedDrain) response.write(': heartbeat\n\n')
+    if (response.headersSent && !response.writableNeedDrain) response.write(HEARTBEAT)
   }, heartbeatIntervalMs)
   try {
     for await (const { result } of events) {

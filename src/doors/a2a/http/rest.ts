@@ -38,7 +38,10 @@ export class RestBinding implements ProtocolBinding {
 
   open(body: unknown, requested: string | undefined): Invocation {
     if (parseVersion(requested) === '0.3')
-      throw new Fault('VERSION_NOT_SUPPORTED', 'in A2A 0.3, the paths of HTTP+JSON begin with /v1')
+      throw new Fault(
+        'VERSION_NOT_SUPPORTED',
+        'in A2A 0.3, the paths of HTTP+JSON begin with /v1. For these paths, send the header "A2A-Version: 1.0"',
+      )
     return { ...route(this.#address, body), version: '1.0' }
   }
 

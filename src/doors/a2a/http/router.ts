@@ -5,11 +5,12 @@ import { toFault } from '../fault.ts'
 import { checkNesting } from '../limits.ts'
 import type { ProtocolBinding } from './protocol-binding.ts'
 import { readJson } from './body.ts'
+import { allowAnyOrigin, allowListedOrigin, answerPreflight, isPreflight } from './cors.ts'
 import { invoker } from './invoke.ts'
 import { JsonRpcBinding } from './json-rpc.ts'
-import { LegacyRestBinding } from './legacy-rest.ts'
+import { LegacyRestBinding, OLD_EXTENDED_CARD_PATH, OldExtendedCardBinding } from './legacy-rest.ts'
 import type { Serve } from './listener.ts'
-import { PAGES, type Exchange, type HttpSite } from './pages.ts'
+import { findPage, type Exchange, type HttpSite } from './pages.ts'
 import { sendFault, sendResult, sendStream } from './respond.ts'
 import { RestBinding } from './rest.ts'
 import type { Address } from './routes.ts'
@@ -41,14 +42,19 @@ export function router(site: HttpSite): Serve {
 
   return async (request, response, signal) => {
     const { method, url = '', headers } = request
-    const [path = '', search] = url.split(/\?(.*)/)
+    // A client that adds a path to an address with a final slash doubles that slash.
+    const [path = '', search] = url.replace(/^\/+/, '/').split(/\?(.*)/)
     const query = search ? Object.fromEntries(new URLSearchParams(search)) : {}
     const version = headers['a2a-version']?.toString() || query[A2A_VERSION_HEADER]
     const exchange = { request, response, version }
     const binding = bindingOf({ verb: method, path, query }, exchange)
-    const page = method === 'GET' || method === 'HEAD' ? PAGES.get(path) : undefined
+    const asksFirst = isPreflight(request)
+    const page = findPage(asksFirst ? headers['access-control-request-method'] : method, path)
     try {
-      await (page ? page(site, exchange) : operate(exchange, binding, signal))
+      if (page?.isPublic) allowAnyOrigin(response)
+      else allowListedOrigin(request, response, server.corsOrigins)
+      if (asksFirst) answerPreflight(request, response)
+      else await (page ? page.serve(site, exchange) : operate(exchange, binding, signal))
     } catch (error) {
       sendFault(response, binding, toFault(error, site.log))
     }
@@ -56,7 +62,8 @@ export function router(site: HttpSite): Serve {
 }
 
 function bindingOf(address: Address, { request, version }: Exchange): ProtocolBinding {
-  if (address.path === '/' && address.verb === 'POST') return new JsonRpcBinding()
+  if (address.path === '/' && address.verb === 'POST') return new JsonRpcBinding(request.headers, version)
+  if (address.path === OLD_EXTENDED_CARD_PATH) return new OldExtendedCardBinding(address)
   // To a v1.0 client, `/v1` is a tenant like any other.
   if (address.path.startsWith('/v1/') && mayBeLegacy(version)) return new LegacyRestBinding(address)
   return new RestBinding(address, request.headers)

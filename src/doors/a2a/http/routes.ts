@@ -25,7 +25,7 @@ export function routeTable(prefix: string, operations: readonly Operation[]) {
     }
     throw new Fault(
       'METHOD_NOT_FOUND',
-      'no operation has this method and path. See /.well-known/agent-card.json',
+      'no operation has this method and path. Post JSON-RPC to /, or see /.well-known/agent-card.json',
     )
   }
 }

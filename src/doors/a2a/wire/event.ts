@@ -31,6 +31,15 @@ export function toEvent({ fact, task }: TaskUpdate, before: Task): StreamRespons
   }
 }
 
+/**
+ * Some clients join the text of every chunk, whether it appends or replaces. This event goes before one that
+ * replaces, and starts a new paragraph for them. For all others, it is replaced at once with the rest.
+ */
+export function separatorBefore({ fact }: TaskUpdate, before: Task): StreamResponse | undefined {
+  if (fact.type !== 'answerWritten' || !fact.replace || before.answer === '') return undefined
+  return artifactEvent(before, answerArtifact('\n\n'), { append: true, lastChunk: false })
+}
+
 function answerEvent({ text, replace, last }: AnswerWritten, before: Task): StreamResponse | undefined {
   const exists = before.answer !== ''
   if (!exists && text === '') return undefined

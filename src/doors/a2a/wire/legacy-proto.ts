@@ -2,6 +2,7 @@
  * v0.3 spells its values in one way for JSON-RPC, and in another (ProtoJSON) for HTTP+JSON. Pure.
  * Nothing here checks: what is malformed is passed on, for the checks of JSON-RPC to refuse.
  */
+import { isObject } from './types.ts'
 
 type Fields = Record<string, unknown>
 
@@ -18,22 +19,22 @@ export function fromLegacyProto(request: object): object {
   }
 }
 
-function fromMessage({ content, role, ...rest }: Fields): Fields {
-  const parts = Array.isArray(content) ? content.map((part) => fromPart(fieldsOf(part))) : content
-  return { ...rest, parts, role: role === 'ROLE_USER' || role === 1 ? 'user' : 'agent' }
+/** Some clients send JSON-RPC's spelling here, which is passed on as it is. */
+function fromMessage({ content, parts, ...rest }: Fields): Fields {
+  return { ...rest, parts: Array.isArray(content) ? content.map(fromPart) : (content ?? parts) }
 }
 
-function fromPart({ text, file, data, metadata }: Fields): Fields {
-  if (data) return { kind: 'data', data: fieldsOf(data).data, metadata }
-  if (!file) return { kind: 'text', text, metadata }
-  const { fileWithBytes: bytes, fileWithUri: uri, ...rest } = fieldsOf(file)
-  return { kind: 'file', file: { ...rest, ...(uri ? { uri } : { bytes }) }, metadata }
+/** Only data differs by more than its names: the proto wraps it in another `data`. */
+function fromPart(part: unknown): unknown {
+  return isObject(part) && isObject(part.data) && !part.kind
+    ? { ...part, data: part.data.data ?? part.data }
+    : part
 }
 
 /** ProtoJSON leaves out a `false`, and cannot tell a length of 0 from none. */
-function fromConfiguration({ pushNotification, blocking, historyLength }: Fields): Fields {
+function fromConfiguration({ pushNotification, blocking, historyLength, ...rest }: Fields): Fields {
   return {
-    pushNotificationConfig: pushNotification,
+    pushNotificationConfig: pushNotification ?? rest.pushNotificationConfig,
     blocking: blocking ?? false,
     historyLength: historyLength || undefined,
   }

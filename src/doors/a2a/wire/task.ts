@@ -62,7 +62,8 @@ function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, tool }: T
     const text = `Waiting for task ${heldByTaskId}, which asked for input. Answer or cancel that task.`
     return note({ text }, { data: { kind: 'held', byTaskId: heldByTaskId } })
   }
-  return tool ? note({ text: `Using ${tool}` }, { data: { kind: 'tool', toolName: tool } }) : undefined
+  // Clients put a status message's data parts into their result, so the tool's name goes in metadata.
+  return tool ? { ...note({ text: `Using ${tool}` }), metadata: { toolName: tool } } : undefined
 }
 
 function requestMessage(taskId: string, request: InputRequest): Message {
