@@ -53,7 +53,7 @@ export class Node {
       random: () => 0.5,
     })
     // No message here brings a webhook.
-    this.a2a = new Tasks(this.runtime, undefined as never, new Limits(LIMITS), [])
+    this.a2a = new Tasks(this.runtime, undefined as never, new Limits(LIMITS), { inputModes: [] } as never)
     const parts = { node: this.runtime, settings: HUB_SETTINGS, clock, log, secrets }
     if (world.hasHub) new HubDoor(parts, world.hub.linkOf(this))
     this.#enter('started')
