@@ -54,3 +54,12 @@ export const AGENT_NEVER_OPENED = agentUnavailable(
 export const AGENT_NEVER_CLOSED = agentUnavailable(
   `dsh has not finished closing the previous one in time. ${UNRESPONSIVE_REMEDY}`,
 )
+
+export function workspaceUnavailable(cause: string, remedy: string): Failure {
+  return { code: 'WORKSPACE_UNAVAILABLE', message: `WORKSPACE_UNAVAILABLE: ${cause}. ${remedy}.` }
+}
+
+export const WORKSPACE_MISSING = workspaceUnavailable(
+  "this conversation's files are not on this node",
+  'It works again once an operator restores them or gives every replica the same storage, or resets it',
+)

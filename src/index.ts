@@ -26,6 +26,7 @@ import { servePanel } from './panel/serve.ts'
 import { openPeers } from './peers/open.ts'
 import type { Door } from './runtime/ports/door.ts'
 import { Runtime } from './runtime/runtime.ts'
+import { sharingCheck } from './workspaces/sharing.ts'
 
 export { inject } from './harness/services.ts'
 
@@ -74,12 +75,13 @@ export async function apply(ctx: Context): Promise<void> {
 /** The core, on dsh's agents and the journal. */
 function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin) {
   const { config } = settings
+  const workspaceFiles = () => runtime.journal.workspaceFiles
   const agents = createAgentHost(
     ctx,
-    settings.view((now) => ({ ...now, workspaceRoots: now.hub.workspaceRoots, log })),
+    settings.view((now) => ({ ...now, workspaceRoots: now.hub.workspaceRoots, log, workspaceFiles })),
   )
   maskSecrets(ctx, secrets)
-  const runtime = new Runtime({
+  const runtime: Runtime = new Runtime({
     settings: settings.view(runtimeSettingsOf),
     async openJournal() {
       watch.assertIntended()
@@ -114,7 +116,7 @@ async function start(plugin: Plugin): Promise<void> {
   const versions = { version: manifest.version, dshVersion }
   const operations: Operations = watchNode({
     runtime,
-    sessions: agents,
+    sessions: { ...agents, checkSharing: sharingCheck(agents.sharedDirectories, runtime) },
     doors,
     versions,
     settings,

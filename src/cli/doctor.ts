@@ -20,7 +20,7 @@ import { readManifest } from '../common/package.ts'
 import { describeHub } from './views.ts'
 
 interface Finding {
-  readonly check: 'settings' | 'host' | 'a2a' | 'hub' | 'store' | 'bindings'
+  readonly check: 'settings' | 'host' | 'a2a' | 'hub' | 'store' | 'files' | 'bindings'
   readonly verdict: 'ok' | 'skipped' | 'problem'
   readonly detail: string
   readonly remedy?: string
@@ -50,6 +50,7 @@ export async function doctor(options: CommonOptions): Promise<number> {
     ...named('a2a', running ? checkA2a(running) : skipped('the node is not running')),
     ...named('hub', running ? checkHub(running) : skipped('the node is not running')),
     ...named('store', store),
+    ...named('files', connection && store.verdict === 'ok' ? await checkSharing(connection) : []),
     ...named(
       'bindings',
       connection && store.verdict === 'ok'
@@ -144,6 +145,19 @@ async function checkStore(home: string, failure: string | undefined): Promise<Re
       ? problem(describeError(error), 'correct where the settings say the journal is')
       : ok('the node has it open')
   }
+}
+
+/** Says nothing on a node that has no other replica to ask. */
+async function checkSharing({ node }: Connection): Promise<Result[]> {
+  const { replicas, unshared } = await node.checkSharing()
+  if (replicas === 0) return []
+  if (unshared.length === 0) return [ok(`shared with ${counted(replicas, 'other replica')}`)]
+  return unshared.map(({ role, path, otherHost, otherPath }) =>
+    problem(
+      `replicas do not share ${role}: a file in ${path} is not in ${otherPath} on ${otherHost}`,
+      'put both on the same shared storage, by a mount or a link',
+    ),
+  )
 }
 
 async function checkBindings({ node, isRunning }: Connection, options: CommonOptions): Promise<Result[]> {

@@ -100,7 +100,7 @@ export class LiveAgent implements Agent {
     // A session that has a title asks no model for one.
     if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, `A2A ${title}`)
     await this.#history.flush()
-    await workspaces.attach(this.#cwd, agent.id)
+    await workspaces.attach(this.#cwd, agent.id, caller)
   }
 
   async #perform(run: Run): Promise<void> {

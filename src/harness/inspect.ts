@@ -5,6 +5,7 @@ import { SessionId } from '@deepseek-ai/dsh-session'
 import type { Binding } from '../../machines/vocabulary.ts'
 import { HistoryError } from './errors.ts'
 import { readHistory } from './sessions/history.ts'
+import type { Workspaces } from './workspaces.ts'
 
 /** All of dsh's packages share one version, and this one is the host's own copy. */
 export const { version: dshVersion } = createRequire(import.meta.url)(
@@ -14,11 +15,16 @@ export const { version: dshVersion } = createRequire(import.meta.url)(
 /** Why a task could not continue this session, if it could not. */
 export async function checkSession(
   ctx: Context,
+  workspaces: Workspaces,
   binding: Binding,
   historyLength: number,
 ): Promise<string | undefined> {
+  const forbidden = workspaces.whyForbidden(binding)
+  if (forbidden) return forbidden
   try {
-    await readHistory(ctx, SessionId(binding.sessionId), historyLength)
+    const stored = await readHistory(ctx, SessionId(binding.sessionId), historyLength)
+    const { directory, memory } = await workspaces.open(binding, stored)
+    if (!(await memory.isWhole())) return `its files are not in ${directory}`
   } catch (error) {
     if (error instanceof HistoryError) return error.reason
     throw error

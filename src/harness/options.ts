@@ -1,12 +1,18 @@
+import type { Access } from '../../machines/vocabulary.ts'
 import type { Log } from '../common/log.ts'
+import type { WorkspaceFileStore } from '../journal/workspace-files.ts'
 
 export interface HostOptions {
   readonly agent: AgentSettings
   /** Where a hub caller's workspace may lie. Empty: in the default workspace and in those already registered. */
   readonly workspaceRoots: readonly string[]
+  readonly auth: { readonly clients: readonly { readonly access: Access }[] }
+  readonly hub: { readonly nodeId: string | null }
   readonly dshHome: string
   readonly dataDirectory: string
   readonly log: Log
+  /** Throws a `Refusal` while the journal is not open. */
+  readonly workspaceFiles: () => WorkspaceFileStore
 }
 
 export interface AgentSettings {

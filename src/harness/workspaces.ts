@@ -1,32 +1,46 @@
 /** Which directory a conversation runs in, and who may run there. */
-import { hash } from 'node:crypto'
-import { statSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
 import { isAbsolute, join, resolve } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import type { SessionId } from '@deepseek-ai/dsh-session'
+import { WORKSPACE_MISSING } from '../../machines/failures.ts'
 import { invalid } from '../../machines/refusal.ts'
-import { ownerOf, type Caller } from '../../machines/vocabulary.ts'
+import type { Binding, Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
+import { AgentError } from '../runtime/ports/agents.ts'
+import { Layout } from '../workspaces/layout.ts'
+import { exists } from '../workspaces/missing.ts'
+import { contains, overlap, realLocation } from '../workspaces/paths.ts'
+import type { SharedDirectory } from '../workspaces/sharing.ts'
 import { accessError } from './errors.ts'
+import { FileMemory } from './files/memory.ts'
 import type { HostOptions } from './options.ts'
-import { contains, overlap, realLocation, safeName } from '../workspaces/paths.ts'
+import type { StoredSession } from './sessions/history.ts'
+
+/** One conversation's directory on this node. */
+export interface Workspace {
+  readonly directory: string
+  readonly memory: FileMemory
+  /** Makes the directory if it is not there. Rejects instead if it should hold files of the conversation. */
+  enter(): Promise<void>
+}
 
 export class Workspaces {
   readonly #ctx: Context
   readonly #options: HostOptions
+  readonly #layout: Layout
   /** An agent that could write here could rewrite the journal, or dsh's live-reloaded settings. */
   readonly #reserved: readonly string[]
-  readonly #callersRoot: string
   readonly #default: string
 
   constructor(ctx: Context, options: HostOptions) {
     this.#ctx = ctx
     this.#options = options
+    this.#layout = new Layout(options.dshHome)
     this.#reserved = [options.dshHome, options.dataDirectory].map((path) => realLocation(resolve(path)))
-    this.#callersRoot = realLocation(`${resolve(options.dshHome)}-workspaces`)
     const wanted = realLocation(resolve(options.agent.cwd ?? '.'))
-    this.#default = this.#isReserved(wanted) ? join(this.#callersRoot, 'default') : wanted
+    this.#default = this.#isReserved(wanted) ? join(this.#layout.root, 'default') : wanted
     if (this.#default !== wanted) {
       options.log.warn("the workspace overlaps dsh's home or the data directory, so agents work in another", {
         wanted,
@@ -35,20 +49,31 @@ export class Workspaces {
     }
   }
 
+  /** What replicas must share. */
+  get shared(): SharedDirectory[] {
+    const { agent, auth, hub, dshHome } = this.#options
+    const isDefaultUsed =
+      agent.cwd !== null || hub.nodeId !== null || auth.clients.some(({ access }) => access === 'full')
+    const attachments = join(dshHome, 'attachments')
+    return [
+      { role: "callers' directories", path: this.#layout.root, isUsed: true },
+      { role: 'the default workspace', path: this.#default, isUsed: isDefaultUsed },
+      { role: 'images', path: attachments, isUsed: existsSync(attachments) },
+    ]
+  }
+
   directoryOf(caller: Caller): string {
-    if (caller.access === 'full') return this.#default
-    const name = `${safeName(caller.id).slice(0, 24)}-${hash('sha256', ownerOf(caller)).slice(0, 32)}`
-    return caller.door === 'hub' ? join(this.#callersRoot, HUB, name) : join(this.#callersRoot, name)
+    return caller.access === 'full' ? this.#default : this.#layout.callerDirectory(caller)
   }
 
   /** Whether it is a confined caller's, and so may hold anything that such a caller's shell can make. */
   isConfined(cwd: string): boolean {
-    return contains(this.#callersRoot, cwd) && !contains(this.#default, cwd)
+    return contains(this.#layout.root, cwd) && !contains(this.#default, cwd)
   }
 
   /** What no sandbox may see, wherever it lies. */
   get privateDirectories(): readonly string[] {
-    return [...this.#reserved, this.#callersRoot, this.#default]
+    return [...this.#reserved, this.#layout.root, this.#default]
   }
 
   /** The directory that a hint names by id, title or absolute path. */
@@ -78,24 +103,50 @@ export class Workspaces {
   assertAllowed(cwd: string, caller: Caller): void {
     const directory = realLocation(cwd)
     if (this.#isReserved(directory)) throw accessError(RESERVED)
-    if (caller.access !== 'full' && !this.#isOwn(directory, caller)) {
+    if (caller.access !== 'full' && !this.#layout.belongsTo(caller, directory)) {
       throw accessError(
         "this conversation is bound to a directory that is not the caller's own; start a new one",
       )
     }
   }
 
-  /** Why nobody at all may run there, if that is so. */
-  whyForbidden(cwd: string): string | undefined {
+  /** Where this node keeps a directory of the conversation's, whichever node or home named it. */
+  relocate({ cwd: bound, workspaceHint }: Binding, cwd = bound): string {
+    const isGivenOut = workspaceHint === undefined && cwd !== this.#default
+    return (isGivenOut && this.#layout.relocate(cwd)) || cwd
+  }
+
+  /** Finds a conversation's directory on this node. It creates nothing. */
+  async open(binding: Binding, session: StoredSession | undefined): Promise<Workspace> {
+    const directory = await this.#directoryFor(binding, session)
+    const memory = await FileMemory.load(this.#options.workspaceFiles, binding, directory, session)
+    const mode = contains(this.#layout.root, directory) ? 0o700 : undefined
+    return {
+      directory,
+      memory,
+      async enter() {
+        if (!(await memory.isWhole())) throw new AgentError(WORKSPACE_MISSING)
+        await mkdir(directory, { recursive: true, mode })
+      },
+    }
+  }
+
+  /** Why nobody at all may run in the conversation's directory, if that is so. */
+  whyForbidden(binding: Binding): string | undefined {
+    const cwd = this.relocate(binding)
     return this.#isReserved(realLocation(cwd)) ? `it runs in ${cwd}, but ${RESERVED}` : undefined
   }
 
-  async create(cwd: string): Promise<void> {
-    await mkdir(cwd, { recursive: true, mode: contains(this.#callersRoot, cwd) ? 0o700 : undefined })
-  }
-
-  /** Groups the session in the UI's sidebar. No task depends on that, so a failure is only logged. */
-  async attach(cwd: string, sessionId: SessionId): Promise<void> {
+  /**
+   * Groups the session in the UI's sidebar. No task depends on that, so a failure is only logged. dsh rewrites
+   * its list of workspaces each time, so those of which a caller can have any number stay out of it.
+   */
+  async attach(cwd: string, sessionId: SessionId, caller: Caller): Promise<void> {
+    if (
+      this.#layout.belongsTo(caller, cwd) &&
+      cwd !== this.#layout.callerDirectory({ ...caller, tenant: '' })
+    )
+      return
     const registry = this.#ctx.get('workspaceRegistry')
     const title = cwd === this.#default ? this.#options.agent.workspaceTitle : null
     try {
@@ -107,6 +158,18 @@ export class Workspaces {
         error: describeError(error),
       })
     }
+  }
+
+  /**
+   * A session stays in a directory that the node did not give out, for as long as that exists. Where it does not,
+   * a conversation that began in one node's default workspace goes on in this node's.
+   */
+  async #directoryFor(binding: Binding, session: StoredSession | undefined): Promise<string> {
+    const last = session?.meta.cwd ?? binding.cwd
+    if (binding.workspaceHint !== undefined || this.#layout.relocate(last))
+      return this.relocate(binding, last)
+    for (const directory of [last, binding.cwd]) if (await exists(directory)) return directory
+    return this.#default
   }
 
   #named(
@@ -121,18 +184,11 @@ export class Workspaces {
     return [...paths][0]
   }
 
-  /** The hub's door decides who may address a conversation, and lets the coordinator address any node's. */
-  #isOwn(directory: string, caller: Caller): boolean {
-    if (caller.door === 'hub') return contains(join(this.#callersRoot, HUB), directory)
-    return directory === this.directoryOf(caller)
-  }
-
   #isReserved(directory: string): boolean {
     return this.#reserved.some((reserved) => overlap(reserved, directory))
   }
 }
 
-const HUB = 'hub'
 const RESERVED = "a workspace may not contain, or lie inside, dsh's home or the node's data directory"
 
 /** The real location of a directory that exists or could be created. */

@@ -11,6 +11,7 @@ import type { Overview } from './overview.ts'
 import type { PeerConversationStore } from './peer-conversations.ts'
 import type { Prune } from './pruning.ts'
 import type { TaskPage, TaskQuery } from './task-query.ts'
+import type { WorkspaceFileStore } from './workspace-files.ts'
 
 export type { TaskCursor, TaskPage, TaskQuery } from './task-query.ts'
 
@@ -21,6 +22,7 @@ export interface Journal {
   readonly blobs: BlobStore
   readonly deliveries: DeliveryStore
   readonly peerConversations: PeerConversationStore
+  readonly workspaceFiles: WorkspaceFileStore
   readonly overview: Overview
   readonly prune: Prune
   /** Only a journal that replicas share has it. */

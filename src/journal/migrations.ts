@@ -128,6 +128,10 @@ export const MIGRATIONS: readonly Migration[] = [
     // Format 2.
     ...createProbeTable(db),
     ...createBlobTables(db),
+    db.schema
+      .createTable('workspace_files')
+      .addColumn('session_id', 'text', key)
+      .addColumn('body', 'text', required),
     db.schema.createTable('original').addColumn('id', 'integer', key),
   ],
 ]

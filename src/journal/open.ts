@@ -18,6 +18,7 @@ import { adoptCopy, markAsCopy, markAsOriginal } from './restored.ts'
 import type { Schema } from './schema.ts'
 import { hasJournalFile, openSqlite } from './sqlite/database.ts'
 import { taskStore } from './tasks.ts'
+import { workspaceFileStore } from './workspace-files.ts'
 
 export interface JournalLocation {
   readonly dataDirectory: string
@@ -82,6 +83,7 @@ export function journalOn(database: Database | SharedDatabase): Journal {
     blobs,
     deliveries: deliveryStore(database, writer),
     peerConversations: peerConversationStore(database, writer),
+    workspaceFiles: workspaceFileStore(database, writer),
     overview: overview(database),
     prune: pruner(database, writer, blobs),
     cluster: 'notices' in database ? clusterStore(database) : undefined,

@@ -49,6 +49,8 @@ export interface Schema {
   blobs: { task_id: TaskId; name: string; state: 'writing' | 'whole' | 'discarded' }
   /** `start` is the chunk's place in its blob, in bytes. */
   blob_chunks: { task_id: TaskId; name: string; start: number; data: Uint8Array }
+  /** `body` is JSON: a sample of the files in the session's directory. */
+  workspace_files: { session_id: string; body: string }
   /** It has one row, which a backup lacks. */
   original: { id: 1 }
   /** Written only to prove that writes work. */

@@ -8,6 +8,7 @@ import { UnreadableRecord } from '../journal/errors.ts'
 import type { ConversationSummary } from '../journal/overview.ts'
 import { conversationKey } from '../runtime/identity.ts'
 import type { Placement } from '../runtime/ports/agents.ts'
+import type { Sharing } from '../workspaces/sharing.ts'
 import { OPERATOR, type Core } from './core.ts'
 import { importBindings, type ImportSummary } from './import-bindings.ts'
 import * as requests from './requests.ts'
@@ -20,6 +21,8 @@ export interface Sessions {
   place(caller: Caller): Promise<Placement | undefined>
   /** Why a task could not continue this session, if it could not. It only reads. */
   check(binding: Binding, historyLength: number): Promise<string | undefined>
+  /** Only a running node has it. */
+  checkSharing?(): Promise<Sharing>
 }
 
 export interface ConversationRow {
@@ -44,6 +47,8 @@ export interface Repairs {
   /** The conversations that a context id or a conversation key names. */
   conversations(request: { name: string }): Promise<ConversationRow[]>
   checkBindings(request: { after?: string }): Promise<BindingsPage>
+  /** Whether the other replicas see this one's files. A node that is stopped or alone hears from none. */
+  checkSharing(): Promise<Sharing>
   reset(request: { conversationKey: string }): Promise<Binding>
   importBindings(request: { directory: string }): Promise<ImportSummary>
 }
@@ -67,6 +72,7 @@ export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs
       return Promise.all((named.length > 0 ? named : found).map((summary) => rowOf(core, summary)))
     },
     checkBindings: (request) => checkBindings(core, sessions, requests.pageRequest(request).after),
+    checkSharing: async () => (await sessions.checkSharing?.()) ?? { replicas: 0, unshared: [] },
     async reset(request) {
       const key = requests.timelineRequest(request).conversationKey
       const binding = await reset(core, sessions, key)

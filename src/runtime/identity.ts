@@ -44,6 +44,11 @@ export function timeOf(id: string): number {
   return Number.parseInt(id.slice(0, 9), 36)
 }
 
+/** When `newSessionId` made the id. For a session that was imported, it is 0. */
+export function sessionTimeOf(id: SessionId): number {
+  return id.startsWith('a2a-') ? timeOf(id.slice('a2a-'.length)) : 0
+}
+
 /** These ids go into indexed columns, which take neither any length nor every character. */
 export function isStorableId(id: string): boolean {
   return id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id)

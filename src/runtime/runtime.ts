@@ -121,6 +121,11 @@ export class Runtime implements Node {
     }
   }
 
+  /** For asking the other replicas something. A single node gets no answers. */
+  survey<Question, Reply>(name: string, reply: (question: Question) => Promise<Reply>) {
+    return this.#services.ownership.survey(name, reply)
+  }
+
   /** A loaded conversation's machine, for looking at. */
   snapshot(conversationKey: ConversationKey) {
     return this.#supervisor.conversations.find(conversationKey)?.snapshot

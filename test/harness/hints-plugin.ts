@@ -11,8 +11,13 @@ const caller = { door: 'hub', tenant: '', authenticated: true, id: 'coordinator'
 
 export function apply(ctx: any) {
   async function locate({ hint, workspaceRoots, open }: any) {
-    const host = createAgentHost(ctx, { ...loadConfig({}), workspaceRoots, log: console })
-    const binding = { ...(await host.locate(hint)), sessionId: randomUUID() }
+    const host = createAgentHost(ctx, {
+      ...loadConfig({}),
+      workspaceRoots,
+      log: console,
+      workspaceFiles: undefined as never,
+    })
+    const binding = { ...(await host.locate(hint)), sessionId: randomUUID(), workspaceHint: hint }
     if (open) await host.open({ binding, caller, title: 'hinted', historyLength: null, onLost() {} })
     return binding
   }

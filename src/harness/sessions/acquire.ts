@@ -5,25 +5,35 @@ import { SessionId, type SessionEvent } from '@deepseek-ai/dsh-session'
 import { agentUnavailable } from '../../../machines/failures.ts'
 import { AgentError, type OpenRequest } from '../../runtime/ports/agents.ts'
 import { HistoryError } from '../errors.ts'
-import { readHistory } from './history.ts'
+import { isMissing, readHistory, type StoredSession } from './history.ts'
+import { finishMove, moveSession } from './move.ts'
 import type { UnsavedAgents } from './unsaved.ts'
 
 export interface HeldAgent extends AgentHandle {
   readonly isBorrowed?: true
 }
 
+/** `directoryFor` says where the session is to run, which need not be where it ran last. */
 export async function acquire(
   ctx: Context,
   unsaved: UnsavedAgents,
   request: OpenRequest,
+  directoryFor: (stored: StoredSession | undefined) => Promise<string>,
 ): Promise<HeldAgent> {
   const id = SessionId(request.binding.sessionId)
-  const events = await readHistory(ctx, id, request.historyLength)
-  if (await unsaved.save(id, events?.length ?? 0)) return acquire(ctx, unsaved, request)
+  const read = () => readHistory(ctx, id, request.historyLength)
+  const stored = await read().catch(async (error: unknown) => {
+    if (isMissing(error) && (await finishMove(ctx, id))) return read()
+    throw error
+  })
+  const events = stored?.events
+  if (await unsaved.save(id, events?.length ?? 0)) return acquire(ctx, unsaved, request, directoryFor)
+  const cwd = await directoryFor(stored)
+  if (stored?.meta.cwd !== undefined && stored.meta.cwd !== cwd) await moveSession(ctx, stored, cwd)
   // A replica keeps nothing back: another may carry the session on from what is stored.
   const own = (handle: AgentHandle): HeldAgent =>
     request.lease ? handle : { agent: handle.agent, dispose: () => unsaved.disposeOrKeep(handle) }
-  if (!events) return own(await create(ctx, request))
+  if (!events) return own(await create(ctx, request, cwd))
   try {
     return borrow(ctx, id) ?? own(await resume(ctx, request, events))
   } catch (error) {
@@ -46,8 +56,8 @@ export function withdrawStalePrompts({ inbox }: Agent): void {
   for (const message of stale) inbox.remove(message.id)
 }
 
-function create(ctx: Context, request: OpenRequest): Promise<AgentHandle> {
-  const { sessionId, cwd, presetId } = request.binding
+function create(ctx: Context, request: OpenRequest, cwd: string): Promise<AgentHandle> {
+  const { sessionId, presetId } = request.binding
   const { provider, model } = ctx.agentDefaultModel.currentSelection()
   return ctx.agents.create({
     sessionId: SessionId(sessionId),

@@ -5,29 +5,39 @@
 import type { Stats } from 'node:fs'
 import { rename, stat } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
-import type { Session, SessionEvent, SessionId } from '@deepseek-ai/dsh-session'
+import type { Session, SessionEvent, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
 import { HistoryError } from '../errors.ts'
 import { hasHeader } from './stored-files.ts'
 
 const NO_STORAGE = 'this host has no durable session storage'
+const MISSING = 'its session is missing'
 const SHORTER = 'its session is shorter than recorded'
 
-/** The stored events of a session that is at least `length` long. With `null`, it may be absent. */
+export interface StoredSession {
+  readonly meta: SessionHeader
+  readonly events: readonly SessionEvent[]
+}
+
+/** A stored session that is at least `length` long. With `null`, it may be absent. */
 export async function readHistory(
   ctx: Context,
   id: SessionId,
   length: number | null,
-): Promise<readonly SessionEvent[] | undefined> {
+): Promise<StoredSession | undefined> {
   const storage = ctx.get('sessionPersistence')
   if (!storage) throw new HistoryError(NO_STORAGE)
   const stored = await storage.readFrom(id, 0).catch((error: unknown) => {
     // dsh gives this error no code.
     const missing = error instanceof Error && error.message === `session "${id}" not found`
     if (missing && length === null) return undefined
-    throw new HistoryError(`its session is ${missing ? 'missing' : 'damaged'}`, error)
+    throw new HistoryError(missing ? MISSING : 'its session is damaged', error)
   })
   if (stored && stored.events.length < (length ?? 0)) throw new HistoryError(SHORTER)
-  return stored?.events
+  return stored
+}
+
+export function isMissing(error: unknown): boolean {
+  return error instanceof HistoryError && error.reason === MISSING
 }
 
 /** The stored log of a live session. It is read again only when its file changed unexpectedly. */

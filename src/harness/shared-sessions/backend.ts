@@ -64,6 +64,12 @@ export class PostgresBackend implements PersistenceBackend {
     )
   }
 
+  async move(header: SessionHeader, cwd: string): Promise<void> {
+    const lease = this.#holds.get(header.id)?.lease
+    if (!lease) throw new Error(`session "${header.id}" is not held here`)
+    await this.store.move(header.id, cwd, lease)
+  }
+
   async loadStored(id: SessionId) {
     const head = await this.store.head(id)
     if (!head) return undefined
@@ -117,5 +123,6 @@ export class PostgresBackend implements PersistenceBackend {
 
 function snapshotOf({ header: json, length }: SessionHead): SessionPersistenceSnapshot {
   const header = JSON.parse(json) as SessionHeader
-  return { header, revision: SessionPersistenceRevision(`postgres:${header.createdAt}:${length}`) }
+  const revision = SessionPersistenceRevision(`postgres:${header.createdAt}:${length}:${header.cwd}`)
+  return { header, revision }
 }

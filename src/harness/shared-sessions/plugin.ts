@@ -49,6 +49,11 @@ export default class SharedSessions extends SessionPersistence {
     return () => this.retired(id).then(release)
   }
 
+  /** Gives a session that is held here, and its subagents' sessions, another directory. */
+  move(header: SessionHeader, cwd: string): Promise<void> {
+    return this.backend.move(header, cwd)
+  }
+
   override async prepare(id: SessionId, signal?: AbortSignal) {
     await this.backend.assertResumable(id)
     return this.coordinator.prepare(id, signal)

@@ -32,13 +32,26 @@ const CREATE_TABLES = [
      id text primary key, header text not null, length bigint not null, conversation text)`,
   `create table if not exists session_batches (
      session text not null, first_seq bigint not null, events text not null, primary key (session, first_seq))`,
+  'create index if not exists sessions_by_conversation on sessions (conversation)',
 ].map((sql) => statement(sql))
 
 const HEADS = 'select header, length, conversation from sessions'
 
+const MOVE = `
+  with recursive family (id) as (
+    select $1::text
+    union select child.id from sessions child join family on child.header::jsonb ->> 'parentSession' = family.id
+    where child.conversation = $3)
+  update sessions set header = jsonb_set(header::jsonb, '{cwd}', to_jsonb($2::text))::text
+  where id in (select id from family)`
+
 export function sessionStore({ read, commit }: Pick<Database, 'read' | 'commit'>) {
   const fence = fencer({ build })
   const head = async (id: string) => (await read(statement<SessionHead>(`${HEADS} where id = $1`, id)))[0]
+  async function write(id: string, writes: Statement[], lease: Lease | undefined): Promise<void> {
+    const refused = await commit([...fence(lease), ...writes])
+    if (refused !== undefined) throw new Error(`session "${id}" is in the hands of another replica`)
+  }
   return {
     createTables: () => commit(CREATE_TABLES),
     head,
@@ -55,10 +68,12 @@ export function sessionStore({ read, commit }: Pick<Database, 'read' | 'commit'>
       return events
     },
 
-    async append(batch: SessionBatch, lease?: Lease): Promise<void> {
-      const refused = await commit([...fence(lease), ...batchWrites(batch, lease?.subject)])
-      if (refused !== undefined) throw new Error(`session "${batch.id}" is in the hands of another replica`)
-    },
+    append: (batch: SessionBatch, lease?: Lease) =>
+      write(batch.id, batchWrites(batch, lease?.subject), lease),
+
+    /** Changes the directory in the headers of a session and of all that descend from it. */
+    move: (id: string, cwd: string, lease: Lease) =>
+      write(id, [statement(MOVE, id, cwd, lease.subject)], lease),
   }
 }
 

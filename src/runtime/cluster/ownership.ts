@@ -33,6 +33,11 @@ export interface Ownership {
     name: string,
     serve: Serve<Subject, Request, Result>,
   ): Serve<Subject, Request, Result>
+  /** Returns the function that puts a question to every other replica, and resolves to the answers that come. */
+  survey<Question, Answer>(
+    name: string,
+    answer: (question: Question) => Promise<Answer>,
+  ): (question: Question) => Promise<Answer[]>
   /** Calls `start` for each of the subjects that no other node owns, and waits for the results. */
   adopt<Subject extends string>(
     subjects: readonly Subject[],
@@ -60,6 +65,7 @@ const nothing = () => undefined
 export const SINGLE_NODE: Ownership = {
   join: (journal) => Promise.resolve(journal),
   route: (_name, serve) => serve,
+  survey: () => () => Promise.resolve([]),
   adopt: (subjects, start) => Promise.all(subjects.map((subject) => start(subject))),
   keep: () => nothing,
   leaseOf: nothing,

@@ -51,6 +51,10 @@ export class Replica implements Ownership {
     return this.#router.route(name, serve)
   }
 
+  survey<Question, Answer>(name: string, answer: (question: Question) => Promise<Answer>) {
+    return this.#router.survey(name, answer)
+  }
+
   async adopt<Subject extends string>(
     subjects: readonly Subject[],
     start: (subject: Subject) => unknown,

@@ -7,6 +7,8 @@ import type { Serve } from './ownership.ts'
 
 /** How long a request waits beyond the lease, which is how long a takeover can take. */
 const PATIENCE_MS = 5000
+/** A survey's question is for the replica itself, and needs no lease. */
+const NO_SUBJECT = ''
 
 export interface RouterParts extends Pick<ReplicaOptions, 'clock' | 'leaseMs'> {
   readonly membership: Membership
@@ -46,11 +48,29 @@ export class Router {
     return (subject, request) => this.#send({ route, subject, request }) as Promise<Result>
   }
 
+  survey<Question, Answer>(route: string, answer: (question: Question) => Promise<Answer>) {
+    this.#routes.set(route, (_subject, question) => answer(question))
+    return async (question: Question): Promise<Answer[]> => {
+      const { clock, inbox, membership } = this.#parts
+      const { incarnation } = membership
+      const request = { route, subject: NO_SUBJECT, request: question }
+      const deadline = clock.elapsed() + PATIENCE_MS
+      const others = (await incarnation.cluster.replicas()).filter((id) => id !== incarnation.id)
+      const replies = await Promise.allSettled(
+        others.map((id) => inbox.ask(incarnation, id, request, deadline)),
+      )
+      return replies.flatMap((reply) =>
+        reply.status === 'fulfilled' && typeof reply.value !== 'string' ? [reply.value.result as Answer] : [],
+      )
+    }
+  }
+
   /** A replica that is stopping does not reply: the sender tries again when it has left. */
   async serveForAnother(request: RoutedRequest): Promise<Reply | undefined> {
     const { membership, claims } = this.#parts
     const here = () => this.#serve(request)
     try {
+      if (request.subject === NO_SUBJECT) return await here()
       const { incarnation } = membership
       if (this.#mayOwn(request)) return await claims.under(request.subject, incarnation, here, () => 'moved')
       await this.#otherHolder(request, incarnation)

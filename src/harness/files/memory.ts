@@ -1,0 +1,75 @@
+/** A conversation remembers its files, so it must never go on without them. The journal keeps a sample to tell by. */
+import { isDeepStrictEqual } from 'node:util'
+import type { SessionEvent } from '@deepseek-ai/dsh-session'
+import type { Binding } from '../../../machines/vocabulary.ts'
+import type { WorkspaceFileStore } from '../../journal/workspace-files.ts'
+import { exists } from '../../workspaces/missing.ts'
+import { matchesSample, someEntries, takeSample, type FileSample } from '../../workspaces/sample.ts'
+import type { StoredSession } from '../sessions/history.ts'
+import { FileUse } from './file-use.ts'
+
+export class FileMemory {
+  readonly #store: () => WorkspaceFileStore
+  readonly #binding: Binding
+  readonly #directory: string
+  readonly #use: FileUse
+  #sample: FileSample | undefined
+  #saving: Promise<unknown> = Promise.resolve()
+
+  /** `directory` is where the conversation would run on this node. It only reads. */
+  static async load(
+    store: () => WorkspaceFileStore,
+    binding: Binding,
+    directory: string,
+    session?: StoredSession,
+  ) {
+    const memory = new FileMemory(store, binding, directory, new FileUse(directory, session?.events ?? []))
+    if (memory.#use.hasLooked) memory.#sample = await store().get(binding.sessionId)
+    return memory
+  }
+
+  private constructor(store: () => WorkspaceFileStore, binding: Binding, directory: string, use: FileUse) {
+    this.#store = store
+    this.#binding = binding
+    this.#directory = directory
+    this.#use = use
+  }
+
+  /** Whether the directory has the conversation's files, if it has any. */
+  async isWhole(): Promise<boolean> {
+    if (this.#sample) return matchesSample(this.#directory, this.#sample)
+    return !this.#use.hasLooked || this.#seemsWhole()
+  }
+
+  /** Whether the event calls for a `save`. */
+  record(event: SessionEvent): boolean {
+    return this.#use.record(event)
+  }
+
+  /** Looks at the directory once the saves before it have ended, and stores what has changed. */
+  save(): Promise<void> {
+    const saved = this.#saving.then(() => this.#save())
+    // Its caller hears of a failure.
+    this.#saving = saved.catch(() => {})
+    return saved
+  }
+
+  async #save(): Promise<void> {
+    if (!this.#use.hasLooked) return
+    // Files that vanish with their directory are lost, not deleted.
+    if (this.#sample && !(await exists(this.#directory))) return
+    const sample = await takeSample(this.#directory, this.#use.written, this.#sample?.paths ?? [])
+    if (isDeepStrictEqual(sample, this.#sample)) return
+    await this.#store().put(this.#binding.sessionId, sample)
+    this.#sample = sample
+  }
+
+  /** A session from journal format 1 has no sample, so its own events must do. In doubt, its files are missing. */
+  async #seemsWhole(): Promise<boolean> {
+    const { written, hasActedUnseen } = this.#use
+    const directory = this.#directory
+    const hasFiles = (await someEntries(directory)).length > 0
+    if (directory !== this.#binding.cwd) return hasFiles && matchesSample(directory, { paths: written })
+    return hasFiles || ((hasActedUnseen || written.length === 0) && exists(directory))
+  }
+}

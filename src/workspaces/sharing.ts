@@ -1,0 +1,69 @@
+/** Finds out whether replicas see the same files: one puts a file in each directory, and the others look for it. */
+import { mkdir, rm, writeFile } from 'node:fs/promises'
+import { hostname } from 'node:os'
+import { join } from 'node:path'
+import { nanoid } from 'nanoid'
+import { exists } from './missing.ts'
+
+export interface SharedDirectory {
+  /** What it is for, which is the same on every replica. */
+  readonly role: string
+  readonly path: string
+  /** One that this replica has no use for is not put to the test. */
+  readonly isUsed: boolean
+}
+
+export interface Sharing {
+  /** How many other replicas have answered. */
+  readonly replicas: number
+  readonly unshared: readonly { role: string; path: string; otherHost: string; otherPath: string }[]
+}
+
+interface Sighting {
+  readonly host: string
+  readonly missingIn: readonly SharedDirectory[]
+}
+
+interface Replicas {
+  survey(name: string, look: (probe: string) => Promise<Sighting>): (probe: string) => Promise<Sighting[]>
+}
+
+/** Has this replica answer the others from now on, and returns the function with which it asks them. */
+export function sharingCheck(directories: () => readonly SharedDirectory[], replicas: Replicas) {
+  const askOthers = replicas.survey('files', async (probe) => {
+    const missingIn = []
+    for (const each of directories()) if (!(await exists(join(each.path, probe)))) missingIn.push(each)
+    return { host: hostname(), missingIn }
+  })
+
+  return async (): Promise<Sharing> => {
+    const probe = `.a2a-probe-${nanoid()}`
+    await using placed = new AsyncDisposableStack()
+    const probed = new Map<string, string>()
+    for (const { role, path } of directories().filter(({ isUsed }) => isUsed)) {
+      if (!(await place(path, probe))) continue
+      placed.defer(() => rm(join(path, probe), { force: true }))
+      probed.set(role, path)
+    }
+    const sightings = await askOthers(probe)
+    const unshared = sightings.flatMap(({ host: otherHost, missingIn }) =>
+      missingIn.flatMap(({ role, path: otherPath }) => {
+        const path = probed.get(role)
+        return path === undefined ? [] : { role, path, otherHost, otherPath }
+      }),
+    )
+    return { replicas: sightings.length, unshared }
+  }
+}
+
+/** `false`: the directory is read-only, so no conversation can leave a file there either. */
+async function place(directory: string, probe: string): Promise<boolean> {
+  try {
+    await mkdir(directory, { recursive: true, mode: 0o700 })
+    await writeFile(join(directory, probe), '')
+    return true
+  } catch (error) {
+    if (['EROFS', 'EACCES'].includes((error as NodeJS.ErrnoException).code ?? '')) return false
+    throw error
+  }
+}
