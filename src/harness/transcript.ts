@@ -68,6 +68,7 @@ export class Transcript {
         turn: data.turn,
         step: data.step,
         error: data.message.content[0].isError === true,
+        errorCode: data.error?.code ?? null,
       })
     }
   }

@@ -8,7 +8,6 @@ import type { Acceptance, Answer, Submission } from './admission/submission.ts'
 import type { Deliveries } from './delivery/deliveries.ts'
 import type { Feed } from './feed.ts'
 import type { HubGateway } from './supervisor/hub-gateway.ts'
-import type { Placement } from './ports/agents.ts'
 import type { NodeState } from './supervisor/supervisor.ts'
 
 export type { Delivery, DeliveryKey, TaskCursor, TaskPage, TaskQuery } from '../journal/journal.ts'
@@ -33,8 +32,6 @@ export interface Node {
   conversation(key: ConversationKey): Promise<Conversation | undefined>
   /** The task that took this message before. A door asks before it refuses a message, since a repeat must get its task. */
   original(caller: Caller, message: Message): Promise<Task | undefined>
-  /** The workspace that a hub caller named, or else its default one. It creates nothing. */
-  locate(caller: Caller, workspaceHint?: string): Promise<Placement>
 
   /** The task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts. */
   follow(task: Task, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void>

@@ -18,7 +18,7 @@ import { LiveAgents } from './conversation/live-agents.ts'
 import { OpenTasks } from './admission/open-tasks.ts'
 import type { Node, NodeStatus, TaskQueries } from './node.ts'
 import { SINGLE_NODE } from './cluster/ownership.ts'
-import type { AgentHost, Placement } from './ports/agents.ts'
+import type { AgentHost } from './ports/agents.ts'
 import { Replica } from './cluster/replica.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Services } from './services.ts'
@@ -147,11 +147,6 @@ export class Runtime implements Node {
 
   original(caller: Caller, message: Message): Promise<Task | undefined> {
     return this.#whileRunning(() => this.#intake.original(caller, message))
-  }
-
-  locate(caller: Caller, workspaceHint?: string): Promise<Placement> {
-    const { agents } = this.#services
-    return this.#whileRunning(() => (workspaceHint ? agents.locate(workspaceHint) : agents.place(caller)))
   }
 
   cancel({ id: taskId, conversationKey }: Pick<Task, 'id' | 'conversationKey'>): Promise<Task> {

@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from 'vitest'
+import { hubCaller } from '../../src/doors/hub/wire.ts'
 import { removeEndedBefore } from '../../src/operator/retention.ts'
 import { until } from '../support/wait.ts'
 import { isEnding, label } from './support/cluster.ts'
@@ -27,6 +28,26 @@ describe('past the concurrency limit', () => {
     expect((await node.ended(behind)).kind).toBe('completed')
   })
 
+  test('a queue timeout of 0 keeps the free slot for the task that it accepts, whoever asks meanwhile', async () => {
+    const { act, release } = holding()
+    const node = await joinedDoor({ act, settings: { maxConcurrency: 1, queueTimeoutMs: 0 } })
+    const { conversations } = node.runtime.journal
+    const { append } = conversations
+    const caller = { door: 'a2a', tenant: '', authenticated: true, id: 'rival', access: 'full' } as const
+    vi.spyOn(conversations, 'append').mockImplementationOnce(async (first) => {
+      await node.runtime.submit({ caller, message: { messageId: 'm', parts: [{ text: 'hold' }] } })
+      return append(first)
+    })
+    expect((await node.run('hello')).data.finalResponse).toBe('hello')
+    release()
+  })
+
+  test('a slot that was kept for a task is freed if that cannot be stored', async () => {
+    const node = await joinedDoor({ settings: { maxConcurrency: 1, queueTimeoutMs: 0 } })
+    vi.spyOn(node.runtime.journal.conversations, 'append').mockRejectedValueOnce(new Error('disk I/O error'))
+    expect((await node.run('hello')).kind).toBe('completed')
+  })
+
   test('a task that times out in the queue fails, and may be dispatched again', async () => {
     const { act, release } = holding()
     const node = await joinedDoor({ act, settings: { maxConcurrency: 1, queueTimeoutMs: 77_000 } })
@@ -42,6 +63,27 @@ describe('past the concurrency limit', () => {
     )
     expect(again.data.finalResponse).toBe('later')
     expect(await node.next(() => node.dispatch('later', { taskId }))).toEqual(again)
+  })
+})
+
+describe('a conversation that is opened by someone else while a push is being read', () => {
+  test.each([
+    ['unknown contextId', 'send', {}],
+    ['DshSessionMismatch', 'dispatch', { metadata: { sessionId: 'mine' } }],
+  ] as const)('refuses it with "%s"', async (message, push, fields) => {
+    const node = await joinedDoor({ settings: { contextPolicy: 'client' } })
+    const { runtime } = node
+    const submit = runtime.submit.bind(runtime)
+    vi.spyOn(runtime, 'submit').mockImplementationOnce(async (late) => {
+      await submit({
+        caller: hubCaller('node:9'),
+        contextId: 'c',
+        message: { messageId: 'm', parts: [{ text: 'first' }] },
+      })
+      return submit(late)
+    })
+    const refusal = await node.next(() => node[push]('second', { contextId: 'c', ...fields }))
+    expect(refusal).toMatchObject({ message: expect.stringContaining(message), data: { refusal: 'invalid' } })
   })
 })
 

@@ -111,7 +111,8 @@ function readPayload(head: z.output<typeof payload.head>, pushed: unknown): Push
   if (error) return { ...push, parts: [], fault: faultOf(error) }
   const content = readMessage(data.payload.a2a)
   const workspace = data.payload.workspace ?? content.workspace
-  return { ...push, ...content, messageId: `payload:${head.id}`, workspace }
+  // This generation reserves the session id, and gives it no meaning.
+  return { ...push, ...content, messageId: `payload:${head.id}`, workspace, sessionId: undefined }
 }
 
 function readMessage(json: z.output<typeof message>) {
@@ -122,6 +123,7 @@ function readMessage(json: z.output<typeof message>) {
     contextId: contextId || undefined,
     parts: promptOf(fromWireParts(parts)),
     workspace: json.metadata?.workspace,
+    sessionId: json.metadata?.sessionId,
     questionId: json.metadata?.questionId,
     delegationHops: json.metadata?.delegationHops,
   }

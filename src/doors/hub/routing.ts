@@ -1,12 +1,10 @@
-/** Decides what a push is: a repeat, an answer or a new task. It only reads, so a refusal leaves no trace. */
+/** Decides what a push is: a repeat, an answer or a new task. Whether its conversation takes it is for intake to judge. */
 import { hash, randomUUID } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
-import type { Conversation } from '../../../machines/conversation.ts'
-import { invalid, Refusal, taskNotFound, wrongState } from '../../../machines/refusal.ts'
+import { invalid, taskNotFound, wrongState } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
-import { isTerminal, ownerOf, type Binding, type Message } from '../../../machines/vocabulary.ts'
+import { isTerminal, ownerOf, type Message } from '../../../machines/vocabulary.ts'
 import type { Answer, Submission } from '../../runtime/admission/submission.ts'
-import { conversationKey } from '../../runtime/identity.ts'
 import type { Node } from '../../runtime/node.ts'
 import type { Push } from './pushes.ts'
 import { COORDINATOR, UNRESOLVED } from './wire.ts'
@@ -31,10 +29,7 @@ export async function route(node: Node, rules: RoutingRules, push: Push): Promis
   const isRetry = push.source === 'taskDispatched' && named?.state === 'rejected'
   const known = isRetry ? undefined : named
 
-  const contextId = known?.contextId ?? push.contextId ?? named?.contextId
-  const conversation = contextId && (await node.conversation(conversationKey(push.caller, contextId)))
-  const own = conversation && mayAddress(push, conversation) ? conversation : undefined
-  if (known && !own) throw taskNotFound()
+  if (known && !(await mayAddress(node, push, known))) throw taskNotFound()
   if (known && push.contextId !== undefined && push.contextId !== known.contextId) {
     throw invalid('contextId does not match the referenced task')
   }
@@ -44,34 +39,42 @@ export async function route(node: Node, rules: RoutingRules, push: Push): Promis
   if (push.taskId !== undefined && !named && push.source !== 'taskDispatched') {
     throw taskNotFound()
   }
-  const mayAdopt = !conversation && (rules.contextPolicy === 'client' || push.source === 'payload')
-  if (contextId && !own && !mayAdopt) throw invalid('unknown contextId')
-  if (own?.binding) await checkBinding(node, push, own.binding)
 
+  const { caller } = push
+  const contextId = known?.contextId ?? push.contextId ?? named?.contextId
+  const conditions = {
+    mustExist: contextId !== undefined && rules.contextPolicy === 'server' && push.source !== 'payload',
+    owner: requiredOwner(push),
+    sessionId: push.sessionId,
+    workspaceHint: push.workspace,
+  }
   // A late answer must not run as a task of its own.
   if (known && (!isTerminal(known.state) || push.questionId !== undefined)) {
     if (known.state !== 'input-required') throw wrongState(known.state)
-    return { answer: { caller: push.caller, message, task: known, requestId: push.questionId } }
-  }
-  const { slotsInUse, slotLimit } = node.status()
-  if (rules.queueTimeoutMs === 0 && slotsInUse >= slotLimit && !own?.tasks.length) {
-    throw new Refusal('queueFull', 'no slot is free')
+    return { answer: { caller, message, conditions, task: known, requestId: push.questionId } }
   }
   const submission = {
-    caller: push.caller,
+    caller,
     message,
+    conditions,
     contextId,
     queueTimeoutMs: rules.queueTimeoutMs,
+    needsFreeSlot: rules.queueTimeoutMs === 0,
     alias: known ? randomUUID() : await aliasOf(node, push),
     origin: { source: push.source, correlationId: push.correlationId, previousTaskId: known?.alias },
-    placement: own?.binding ? undefined : await placementOf(node, push),
   }
   return { submission }
 }
 
-/** Ids are broadcast to every node, so knowing one proves nothing. */
-function mayAddress({ caller }: Push, { owner }: Conversation): boolean {
-  return caller === COORDINATOR || owner === ownerOf(caller)
+/** Ids are broadcast to every node, so knowing one proves nothing. Only the coordinator may address any. */
+function requiredOwner({ caller }: Push): string | undefined {
+  return caller === COORDINATOR ? undefined : ownerOf(caller)
+}
+
+/** A conversation that has a task keeps its owner, so this cannot go stale. */
+async function mayAddress(node: Node, push: Push, { conversationKey }: Task): Promise<boolean> {
+  const owner = requiredOwner(push)
+  return owner === undefined || owner === (await node.conversation(conversationKey))?.owner
 }
 
 /** A dispatch has no id of its own. It is known by its content, and by the question or rejection it follows. */
@@ -92,28 +95,8 @@ function repeatsDispatch({ source, parts, questionId }: Push, { state, history }
   return earlier.some((entry) => entry.from === 'caller' && isDeepStrictEqual(entry.message.parts, parts))
 }
 
-async function checkBinding(
-  node: Node,
-  { caller, workspace, sessionId }: Push,
-  binding: Binding,
-): Promise<void> {
-  if (sessionId !== undefined && sessionId !== binding.sessionId && sessionId !== binding.sessionAlias) {
-    throw invalid('DshSessionMismatch: private sessionId does not match the context session')
-  }
-  if (workspace === undefined || workspace === binding.workspaceHint) return
-  if ((await node.locate(caller, workspace)).cwd !== binding.cwd) {
-    throw invalid(
-      `workspace conflict: context is bound to "${binding.workspaceHint ?? 'the default workspace'}"`,
-    )
-  }
-}
-
 async function aliasOf(node: Node, { taskId, proposedTaskId }: Push): Promise<string> {
   if (taskId !== undefined) return taskId
   if (proposedTaskId === undefined || proposedTaskId === UNRESOLVED) return randomUUID()
   return (await node.tasks.byAlias(proposedTaskId)) ? randomUUID() : proposedTaskId
-}
-
-async function placementOf(node: Node, { caller, workspace, sessionId }: Push) {
-  return { ...(await node.locate(caller, workspace)), workspaceHint: workspace, sessionAlias: sessionId }
 }

@@ -69,7 +69,14 @@ export class Intake {
 
   async #open(submission: Submission): Promise<Task> {
     const { clock } = this.#services
-    const { caller, alias, origin, placement, queueTimeoutMs = this.#queueTimeoutMs() } = submission
+    const {
+      caller,
+      alias,
+      origin,
+      mayAnswer,
+      needsFreeSlot,
+      queueTimeoutMs = this.#queueTimeoutMs(),
+    } = submission
     const contextId = submission.contextId ?? newId(clock.now())
     checkId('contextId', contextId)
     checkId('tenant', caller.tenant)
@@ -90,7 +97,7 @@ export class Intake {
     const isNew = submission.contextId === undefined
     const facts = await this.#supervisor.conversations.ask(
       key,
-      { type: 'submit', task, placement, mayAnswer: submission.mayAnswer, ...enclosed },
+      { type: 'submit', task, mayAnswer, needsFreeSlot, ...enclosed },
       { isNew },
     )
     for (const delivery of enclosed.deliveries) this.#supervisor.deliveries.dispatch(delivery)
@@ -117,10 +124,11 @@ export class Intake {
     return answered.task
   }
 
-  /** What is stored in the same commit as a message's facts. */
-  #enclose({ caller, message, deliveries = [] }: Submission | Answer, taskId: TaskId) {
+  /** What a message's command carries: its conditions, and what is stored in the same commit as its facts. */
+  #enclose({ caller, message, conditions, deliveries = [] }: Submission | Answer, taskId: TaskId) {
     return {
       message: this.#services.secrets.for(caller).maskAll(message),
+      conditions,
       receipt: { key: receiptKey(caller, message.messageId), digest: contentDigest(message), taskId },
       deliveries: deliveries.map((delivery) => ({ ...delivery, taskId, sentSeq: 0, done: false })),
     }

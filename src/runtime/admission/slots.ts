@@ -1,6 +1,8 @@
 /** Shares the concurrency limit between callers. */
+import type { TaskId } from '../../../machines/ids.ts'
 
 export interface SlotRequest {
+  readonly taskId: TaskId
   readonly principal: string
   /** A task that has run before takes the next slot, whoever else is waiting. */
   readonly hasRun: boolean
@@ -10,6 +12,8 @@ export interface SlotRequest {
 export class Slots {
   #limit: number
   readonly #holding = new Set<SlotRequest>()
+  /** Slots that are kept for tasks which are still being stored. */
+  readonly #reserved = new Set<TaskId>()
   readonly #returning = new Set<SlotRequest>()
   /** A line for each principal. The map's order is the order in which the lines are served. */
   readonly #lines = new Map<string, Set<SlotRequest>>()
@@ -32,7 +36,19 @@ export class Slots {
     return this.#holding.size
   }
 
+  /** Keeps a slot for the task's request, if one is free. */
+  reserve(taskId: TaskId): boolean {
+    if (this.#hasFree) this.#reserved.add(taskId)
+    return this.#reserved.has(taskId)
+  }
+
+  /** Does nothing if the task has taken its slot, or had none reserved. */
+  unreserve(taskId: TaskId): void {
+    if (this.#reserved.delete(taskId)) this.#grantFree()
+  }
+
   request(request: SlotRequest): void {
+    if (this.#reserved.delete(request.taskId)) return this.#grant(request)
     if (request.hasRun) this.#returning.add(request)
     else
       this.#lines.set(
@@ -48,13 +64,21 @@ export class Slots {
     else this.#leaveLine(request)
   }
 
+  get #hasFree(): boolean {
+    return this.#holding.size + this.#reserved.size < this.limit
+  }
+
+  #grant(request: SlotRequest): void {
+    this.#holding.add(request)
+    request.grant()
+  }
+
   #grantFree(): void {
-    while (this.#holding.size < this.limit) {
+    while (this.#hasFree) {
       const request = first(this.#returning) ?? this.#serveNextLine()
       if (!request) return
       this.#leaveLine(request)
-      this.#holding.add(request)
-      request.grant()
+      this.#grant(request)
     }
   }
 

@@ -1,8 +1,9 @@
 /** What doors hand to the runtime, and what they get back. */
 import type { MayAnswer } from '../../../machines/implicit-answer.ts'
 import type { Task } from '../../../machines/task.ts'
-import type { Binding, Caller, JsonObject, Message } from '../../../machines/vocabulary.ts'
+import type { Caller, JsonObject, Message } from '../../../machines/vocabulary.ts'
 import type { Delivery } from '../../journal/journal.ts'
+import type { Conditions } from './conditions.ts'
 
 /** A delivery whose task is yet to be named. */
 export type DeliveryOrder = Pick<Delivery, 'channel' | 'id' | 'target'>
@@ -12,6 +13,7 @@ interface Sent {
   readonly message: Message
   /** Stored in the same commit as the message, so that no fact after it goes unreported. */
   readonly deliveries?: readonly DeliveryOrder[]
+  readonly conditions?: Conditions
 }
 
 /** A message that opens a task. */
@@ -24,8 +26,8 @@ export interface Submission extends Sent {
   readonly mayAnswer?: MayAnswer
   readonly alias?: string
   readonly origin?: JsonObject
-  /** Where a new conversation runs, instead of the caller's default place. A bound one ignores it. */
-  readonly placement?: Omit<Binding, 'sessionId'>
+  /** Refuses the task unless it can have a slot at once, or waits behind its own conversation. */
+  readonly needsFreeSlot?: boolean
 }
 
 /** A message that answers a parked task. The door has already checked that the caller may see the task. */

@@ -3,34 +3,54 @@ import type { Conversation } from '../../../machines/conversation.ts'
 import type { Request } from '../../../machines/conversation/events.ts'
 import { answeredBy, type MayAnswer } from '../../../machines/implicit-answer.ts'
 import { Refusal } from '../../../machines/refusal.ts'
-import type { Binding } from '../../../machines/vocabulary.ts'
+import type { Binding, Caller } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Append } from '../../journal/journal.ts'
+import { checkConditions, type Conditions } from '../admission/conditions.ts'
 import { newSessionId } from '../identity.ts'
 import type { Services } from '../services.ts'
 
 type Submit = Omit<Extract<Request, { type: 'submit' }>, 'binding'> & {
-  readonly placement?: Omit<Binding, 'sessionId'>
   readonly mayAnswer?: MayAnswer
+  readonly needsFreeSlot?: boolean
 }
 
-export type Command = (Submit | Exclude<Request, { type: 'submit' }>) & Pick<Append, 'receipt' | 'deliveries'>
+export type Command = (Submit | Exclude<Request, { type: 'submit' }>) &
+  Pick<Append, 'receipt' | 'deliveries'> & { readonly conditions?: Conditions }
 
-/** Gives a conversation's first task the binding that it brings with it. */
+/** Admits a command, in its conversation's turn, and gives the first task the binding that it brings with it. */
 export async function completeRequest(
   command: Command,
   conversation: Conversation,
-  { agents, clock, log }: Services,
+  services: Services,
 ): Promise<Request> {
+  const { agents, slots } = services
+  const { conditions } = command
+  if (conditions) await orUnplaced(checkConditions(conditions, conversation, agents), services)
   if (command.type !== 'submit') return command
   if (answeredBy(conversation, command)) throw new Refusal('answerExpected', 'a task waits for this answer')
   const { task, message } = command
+  const binding =
+    conversation.binding ?? (await orUnplaced(bind(task.caller, conditions, services), services))
+  if (command.needsFreeSlot && conversation.tasks.length === 0 && !slots.reserve(task.taskId)) {
+    throw new Refusal('queueFull', 'no slot is free')
+  }
+  return { type: 'submit', task, message, binding }
+}
+
+async function bind(
+  caller: Caller,
+  { workspaceHint, sessionId: sessionAlias }: Conditions = {},
+  { agents, clock }: Services,
+): Promise<Binding> {
+  const placement = await (workspaceHint ? agents.locate(workspaceHint) : agents.place(caller))
+  return { ...placement, workspaceHint, sessionAlias, sessionId: newSessionId(clock.now()) }
+}
+
+/** The host's own faults may name paths, so the caller is told only that there was one. */
+async function orUnplaced<Result>(placing: Promise<Result>, { log }: Services): Promise<Result> {
   try {
-    const binding = conversation.binding ?? {
-      ...(command.placement ?? (await agents.place(task.caller))),
-      sessionId: newSessionId(clock.now()),
-    }
-    return { type: 'submit', task, message, binding }
+    return await placing
   } catch (error) {
     if (error instanceof Refusal) throw error
     log.error('could not place a conversation', { error: describeError(error) })

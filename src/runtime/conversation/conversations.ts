@@ -58,7 +58,7 @@ export class Conversations {
   }
 
   async #serve(key: ConversationKey, { command, isNew }: Asked): Promise<readonly Recorded[]> {
-    const { openTasks } = this.#services
+    const { openTasks, slots } = this.#services
     // A task is counted already if the replica that sent it has lost the first reply.
     const task = command.type === 'submit' && !openTasks.has(command.task.taskId) ? command.task : undefined
     if (task) openTasks.reserve(task.taskId, task.caller)
@@ -67,6 +67,8 @@ export class Conversations {
     } catch (error) {
       if (task) openTasks.remove(task.taskId)
       throw error
+    } finally {
+      if (command.type === 'submit') slots.unreserve(command.task.taskId)
     }
   }
 

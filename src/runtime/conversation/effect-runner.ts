@@ -63,6 +63,7 @@ export class EffectRunner {
 
   #requestSlot({ id, task, hasRun }: Issued<EffectOf<'requestSlot'>>): void {
     this.#slot = {
+      taskId: task.id,
       principal: principalOf(task.caller),
       hasRun,
       grant: () => this.#actor.report({ type: 'slotGranted' }, id),

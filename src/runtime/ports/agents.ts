@@ -96,7 +96,14 @@ export type Progress =
       readonly callId: string
       readonly name: string
     }
-  | { readonly type: 'tool/result'; readonly turn: number; readonly step: number; readonly error: boolean }
+  | {
+      readonly type: 'tool/result'
+      readonly turn: number
+      readonly step: number
+      readonly error: boolean
+      /** dsh's code for the failure, where it has one. */
+      readonly errorCode: string | null
+    }
   | { readonly type: 'agent/status'; readonly status: string }
 
 /** An agent could not be opened. `failure` goes to the caller; `cause` goes to the log alone. */

@@ -32,6 +32,13 @@ export function envelopes(c: Cluster) {
       for (const { data } of c.events(second.taskId)) expect(data.correlationId).toBe(correlationId)
     })
 
+    test('that names a session must name that of its conversation', async () => {
+      const { contextId } = await exchange('first', { metadata: { sessionId: 'mine' } })
+      const naming = (sessionId: string) => exchange('next', { contextId, metadata: { sessionId } })
+      expect((await naming('mine')).kind).toBe('completed')
+      expect((await naming('theirs')).message).toMatch(/^DshSessionMismatch: /)
+    })
+
     test('runs once for each sender and messageId, and is refused with other content', async () => {
       const [messageId, word] = [marker(), marker()]
       const end = await exchange(word, { messageId })

@@ -68,6 +68,16 @@ export function reports(c: Cluster) {
       expect(JSON.stringify(c.events(taskId))).not.toContain('marker-')
     })
 
+    test("says whether a tool failed, and with which of dsh's codes", async () => {
+      writeFileSync(join(c.dsh.workspace, 'present'), 'text')
+      const resultOf = async (file_path: string) => {
+        const { taskId } = await c.run(call('read', { file_path }))
+        return c.steps(taskId).find(({ type }) => type === 'tool/result').payload
+      }
+      expect(await resultOf('present')).toMatchObject({ error: false, errorCode: null })
+      expect(await resultOf('absent')).toMatchObject({ error: true, errorCode: 'FS_NOT_FOUND' })
+    })
+
     test.each([0, 40])(
       'loses no progress under load at a round trip of %i ms, and sends none late',
       async (ms) => {

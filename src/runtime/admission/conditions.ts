@@ -1,0 +1,40 @@
+/** What a message demands of its conversation. It is judged in that conversation's turn, so nothing changes in between. */
+import type { Conversation } from '../../../machines/conversation.ts'
+import { invalid } from '../../../machines/refusal.ts'
+import type { Binding } from '../../../machines/vocabulary.ts'
+import type { AgentHost } from '../ports/agents.ts'
+
+export interface Conditions {
+  /** The conversation must have been opened before. */
+  readonly mustExist?: boolean
+  /** If the conversation exists, this must be its owner. */
+  readonly owner?: string
+  /** The caller's name for the session. It names a new conversation's, and must match a bound one's. */
+  readonly sessionId?: string
+  /** It chooses a new conversation's workspace, and must name a bound one's. */
+  readonly workspaceHint?: string
+}
+
+/** Throws a `Refusal` unless the conversation meets the conditions. */
+export async function checkConditions(
+  { mustExist, owner, sessionId, workspaceHint }: Conditions,
+  conversation: Conversation,
+  agents: AgentHost,
+): Promise<void> {
+  const { version, binding } = conversation
+  const isForeign = owner !== undefined && owner !== conversation.owner
+  if (version > 0 ? isForeign : mustExist) throw invalid('unknown contextId')
+  if (!binding) return
+  if (sessionId !== undefined && sessionId !== binding.sessionId && sessionId !== binding.sessionAlias) {
+    throw invalid('DshSessionMismatch: private sessionId does not match the context session')
+  }
+  if (workspaceHint !== undefined && !(await isBoundTo(workspaceHint, binding, agents))) {
+    throw invalid(
+      `workspace conflict: context is bound to "${binding.workspaceHint ?? 'the default workspace'}"`,
+    )
+  }
+}
+
+async function isBoundTo(workspaceHint: string, binding: Binding, agents: AgentHost): Promise<boolean> {
+  return workspaceHint === binding.workspaceHint || (await agents.locate(workspaceHint)).cwd === binding.cwd
+}
