@@ -4,7 +4,9 @@ import { SessionId, type TaskId } from './ids.ts'
 export type Json = null | boolean | number | string | readonly Json[] | JsonObject
 export type JsonObject = { readonly [key: string]: Json | undefined }
 
-export type Access = 'full' | 'workspace'
+/** From least to most. */
+export const ACCESS_LEVELS = ['workspace', 'full'] as const
+export type Access = (typeof ACCESS_LEVELS)[number]
 
 /** Who sent a message, as the transport proved it. Never taken from message metadata. */
 export interface Caller {

@@ -1,9 +1,16 @@
-/** What `build` makes of a setting, built again only once a save has replaced that setting. */
+/** What `build` makes of a setting, or of a list of settings, built again only once a save has replaced one. */
 export function derived<Source, Result>(read: () => Source, build: (source: Source) => Result): () => Result {
   let last: { readonly source: Source; readonly result: Result } | undefined
   return () => {
     const source = read()
-    if (!last || last.source !== source) last = { source, result: build(source) }
+    if (!last || !isSame(last.source, source)) last = { source, result: build(source) }
     return last.result
   }
+}
+
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true
+  return (
+    Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, at) => item === b[at])
+  )
 }

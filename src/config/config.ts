@@ -73,7 +73,9 @@ export function runtimeSettingsOf({ agent, limits, store }: Config) {
 /** Every credential that the settings hold. */
 export function credentialsOf({ auth, hub, peers, store }: Config): string[] {
   return [
-    ...[...auth.clients, ...peers].map(({ token }) => token),
+    ...auth.clients.flatMap(({ tokens }) => tokens),
+    ...auth.metricsTokens,
+    ...peers.map(({ token }) => token),
     hub.nodeToken,
     ...(store.url === null ? [] : [store.url, ...passwordsIn(new URL(store.url))]),
   ].filter((credential) => credential !== null)

@@ -5,7 +5,7 @@ import { delimiter, resolve } from 'node:path'
 import { printParseErrorCode, visit } from 'jsonc-parser'
 import { isMapping } from '../common/json.ts'
 import { ConfigError } from './errors.ts'
-import { readText } from './text.ts'
+import { pastingMistake, readText } from './text.ts'
 
 export type Environment = Readonly<Record<string, string | undefined>>
 
@@ -91,13 +91,17 @@ function fromFile(env: Environment): Override[] {
 function parseObject(json: string, path: string): Record<string, unknown> {
   if (json.trim() === '') return {}
   const refuse = (line: number, mistake: string): never => {
-    throw new ConfigError([`${path}:${line + 1}: takes a JSON object, and ${mistake}`])
+    throw new ConfigError([
+      pastingMistake(json, path) ?? `${path}:${line + 1}: takes a JSON object, and ${mistake}`,
+    ])
   }
   const keys = new Set<string>()
   visit(json, {
     onComment: (_offset, _length, line) => refuse(line, 'JSON has no comments'),
-    onError: (code, _offset, _length, line) =>
-      refuse(line, `is not valid JSON (${printParseErrorCode(code)})`),
+    onError(code, offset, _length, line) {
+      const isAfterComma = json[offset] === '}' && json.slice(0, offset).trimEnd().endsWith(',')
+      refuse(line, `is not valid JSON (${isAfterComma ? 'a comma before the }' : printParseErrorCode(code)})`)
+    },
     onObjectProperty(key, _offset, _length, line) {
       if (keys.has(key)) refuse(line, `has ${key} twice`)
       keys.add(key)

@@ -4,7 +4,7 @@ import { JSON_SCHEMA, load, Type, YAMLException } from 'js-yaml'
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Node } from 'yaml'
 import { isMapping } from '../common/json.ts'
 import { ConfigError } from './errors.ts'
-import { readText } from './text.ts'
+import { pastingMistake, readText } from './text.ts'
 
 /** dsh's own parser and dialect. Another parser would give some numbers another meaning. */
 const DIALECT = JSON_SCHEMA.extend(
@@ -62,7 +62,9 @@ function parse(file: string, text: string): unknown {
     }
     // An unknown alias or tag is named at the end of the reason, and may be an unquoted token.
     const reason = error.reason.replace(/(?::| ["!]).*/, '')
-    throw new ConfigError([`${file}:${(error.mark?.line ?? 0) + 1}: is not valid YAML (${reason})`])
+    throw new ConfigError([
+      pastingMistake(text, file) ?? `${file}:${(error.mark?.line ?? 0) + 1}: is not valid YAML (${reason})`,
+    ])
   }
 }
 

@@ -1,8 +1,9 @@
 /** What must hold between settings, and between them and the environment. */
 import { isInClear, isLoopback } from '../common/address.ts'
+import { JWT_PREFIX } from '../common/roster.ts'
 import { MIN_SECRET_LENGTH } from '../common/secrets.ts'
 import { variable, type Environment } from './overrides.ts'
-import type { Row } from './schema.ts'
+import type { Row, TokenSource } from './schema.ts'
 import { token } from './values.ts'
 
 export function brokenRules(row: Row, env: Environment): string[] {
@@ -10,6 +11,7 @@ export function brokenRules(row: Row, env: Environment): string[] {
     ...openDoorRules(row),
     ...replicaRules(row),
     ...clientRules(row, env),
+    ...jwtRules(row),
     ...peerRules(row, env),
     ...demoRules(row, env),
   ]
@@ -25,8 +27,8 @@ export function generatesToken({ auth, server }: Row): boolean {
   return server.enabled && auth.mode === 'bearer' && !hasCallers(auth)
 }
 
-function hasCallers({ tokens, clients }: Row['auth']): boolean {
-  return tokens.length + clients.length > 0
+function hasCallers({ tokens, clients, jwt }: Row['auth']): boolean {
+  return tokens.length + clients.length > 0 || jwt !== null
 }
 
 function* openDoorRules({ auth, server }: Row) {
@@ -37,15 +39,15 @@ function* openDoorRules({ auth, server }: Row) {
   if (server.corsOrigins.includes('*')) {
     yield 'server.corsOrigins: takes * only with authentication, or any web page could run commands here'
   }
-  if (hasCallers(auth)) {
-    yield 'auth.mode: takes none only without auth.tokens and auth.clients, which it would never check'
+  if (hasCallers(auth) || auth.metrics) {
+    yield 'auth.mode: takes none only without auth.tokens, auth.clients, auth.jwt and auth.metrics, which it would never check'
   }
 }
 
 function* replicaRules(row: Row) {
   if (row.store.url !== null && generatesToken(row)) {
     yield (
-      'store.url: goes only with auth.clients or auth.tokens, because each replica would generate another token. ' +
+      'store.url: goes only with auth.clients, auth.tokens or auth.jwt, because each replica would generate another token. ' +
       "To keep a generated token's conversations, give it to a client with the id operator"
     )
   }
@@ -60,25 +62,40 @@ function* demoRules({ hub }: Row, env: Environment) {
 
 function* clientRules({ auth }: Row, env: Environment) {
   const ids = new Set<string>()
-  const tokens = new Set<string | null>(auth.tokens)
-  for (const [index, secret] of auth.tokens.entries()) yield* tokenRules(`auth.tokens[${index}]`, secret)
   for (const [index, client] of auth.clients.entries()) {
     const key = `auth.clients[${index}]`
-    const secret = tokenOf(client, env)
-    if ((client.token === null) === (client.tokenEnv === null)) yield `${key}: takes either token or tokenEnv`
-    yield* variableRules(key, client.tokenEnv, env)
-    if (secret !== null) yield* tokenRules(key, secret)
+    yield* tokenSourceRules(key, client, env)
     if (ids.has(client.id)) yield `${key}.id: takes an id that no other client has`
-    if (secret !== null && tokens.has(secret)) yield `${key}: takes a token that no other caller has`
+    if (client.id.startsWith(JWT_PREFIX))
+      yield `${key}.id: takes an id that does not begin with ${JWT_PREFIX}`
     ids.add(client.id)
-    tokens.add(secret)
   }
+  if (auth.metrics) yield* tokenSourceRules('auth.metrics', auth.metrics, env)
+}
+
+function* tokenSourceRules(key: string, source: TokenSource, env: Environment) {
+  const given = [source.token, source.tokenEnv, source.tokenFile].filter((value) => value !== null)
+  if (given.length !== 1) yield `${key}: takes either token or tokenEnv or tokenFile`
+  yield* variableRules(key, source.tokenEnv, env)
 }
 
 /** A shorter token is easy to guess, and too much like ordinary text to be masked. */
 export function* tokenRules(key: string, secret: string) {
-  if (secret.length < MIN_SECRET_LENGTH)
+  if (!token.safeParse(secret).success)
+    yield `${key}: takes a token of visible ASCII characters, without spaces`
+  else if (secret.length < MIN_SECRET_LENGTH)
     yield `${key}: takes a token of at least ${MIN_SECRET_LENGTH} characters`
+}
+
+/** Whoever could change the keys on their way here could be any caller. */
+function* jwtRules({ auth: { jwt } }: Row) {
+  if (!jwt) return
+  if (jwt.issuer.includes('#')) yield 'auth.jwt.issuer: takes no #'
+  const url = URL.parse(jwt.jwksUrl ?? jwt.issuer)
+  if (url && /^https?:$/.test(url.protocol) && !isInClear(url) && !url.username && !url.password) return
+  yield jwt.jwksUrl === null
+    ? 'auth.jwt.issuer: takes an https:// URL, unless auth.jwt.jwksUrl is set'
+    : 'auth.jwt.jwksUrl: takes an https:// URL without credentials, or http:// on loopback'
 }
 
 function* peerRules({ peers }: Row, env: Environment) {

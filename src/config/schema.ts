@@ -3,6 +3,7 @@
  * After a change, `npm run docs` rewrites docs/configuration.md.
  */
 import { z } from 'zod'
+import { ACCESS_LEVELS } from '../../machines/vocabulary.ts'
 import {
   absolutePath,
   count,
@@ -44,14 +45,40 @@ const server = section({
   heartbeatIntervalMs: milliseconds().default(15_000).describe('The time between heartbeats on a stream.'),
 })
 
-export const client = mapping({
-  id: live(text.describe("The caller's name. It keeps its conversations when its token changes.")),
+const tokenSource = {
   token: live(optional(token).describe('Its token.')),
   tokenEnv: live(optional(secretVariable).describe('The variable that holds its token, instead of `token`.')),
+  tokenFile: live(
+    optional(absolutePath).describe(
+      'A file of its tokens, one a line, instead of `token`. It is reread when it changes.',
+    ),
+  ),
+}
+
+export const client = mapping({
+  id: live(text.describe("The caller's name. It keeps its conversations when its token changes.")),
+  ...tokenSource,
   access: live(
     oneOf('workspace', 'full')
       .default('workspace')
       .describe("`workspace`: file tools in a directory of its own. `full`: all of the preset's tools."),
+  ),
+})
+
+const jwt = mapping({
+  issuer: live(text.describe('The `iss` of its tokens, exactly.')),
+  audience: live(text.describe('What their `aud` must include.')),
+  jwksUrl: live(
+    optional(httpUrl).describe("Its keys. Unset, they are found by the issuer's OIDC discovery."),
+  ),
+  grants: live(
+    list(
+      mapping({
+        claim: text.describe('A claim, such as `groups`, `scope` or `realm_access.roles`.'),
+        value: text.describe('What it must be or, if it is a list, include.'),
+        access: oneOf(...ACCESS_LEVELS).describe('The access that this gives.'),
+      }),
+    ).describe('Gives more than `workspace` access by claim. The highest match counts.'),
   ),
 })
 
@@ -61,8 +88,10 @@ const auth = section({
     .describe('`none` is allowed only on loopback, with no `server.publicUrl`.'),
   tokens: live(list(token).describe('Tokens of unnamed callers, who get `workspace` access.')),
   clients: list(client).describe(
-    'Named callers. With neither these nor `tokens`, a `full` token is generated at `<data>/token`.',
+    'Named callers. Without these, `tokens` and `jwt`, a `full` token is generated at `<data>/token`.',
   ),
+  jwt: optional(jwt).describe("Takes an identity provider's tokens."),
+  metrics: optional(mapping(tokenSource)).describe('A scraper, which may read `/metrics` and nothing else.'),
 })
 
 const card = section({
@@ -215,3 +244,4 @@ const limits = section({
 export const rowSchema = section({ server, auth, card, agent, store, hub, push, peers, limits })
 
 export type Row = z.output<typeof rowSchema>
+export type TokenSource = z.output<z.ZodObject<typeof tokenSource>>

@@ -16,3 +16,12 @@ export function readText(path: string, key?: string): string {
   const line = lines.findIndex((text) => !isUtf8(Buffer.from(text, 'latin1'))) + 1
   throw new ConfigError([`${path}:${line}: is not UTF-8. Save the file in that encoding`])
 }
+
+/** What copying from a web page or a chat has left in a file that does not parse. The eye misses it. */
+export function pastingMistake(text: string, path: string): string | undefined {
+  const lines = text.split('\n')
+  const fence = lines.findIndex((line) => line.startsWith('```'))
+  if (fence >= 0) return `${path}:${fence + 1}: is a Markdown code fence. Delete it`
+  const space = lines.findIndex((line) => /(?:^[ -]*|:)[\u00a0\u3000]/.test(line))
+  return space >= 0 ? `${path}:${space + 1}: has a no-break or full-width space. Type a plain one` : undefined
+}

@@ -12,9 +12,10 @@ const OPERATOR_ID = 'operator'
 export function withOperator(config: Config): Config {
   const path = config.generatedTokenFile
   if (path === undefined) return config
-  const operator = { ...client.parse({ id: OPERATOR_ID, access: 'full' }), token: readOrCreate(path) }
-  const [problem] = tokenRules(path, operator.token)
+  const token = readOrCreate(path)
+  const [problem] = tokenRules(path, token)
   if (problem) throw new Error(`${problem}. Delete the file to have one generated`)
+  const operator = { ...client.parse({ id: OPERATOR_ID, access: 'full' }), tokens: [token] }
   return { ...config, auth: { ...config.auth, clients: [operator] } }
 }
 

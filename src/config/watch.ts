@@ -6,8 +6,9 @@ import { Refusal } from '../../machines/refusal.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import { changedSettings, isLive } from './changes.ts'
-import type { Config } from './config.ts'
+import { configOf, type Config } from './config.ts'
 import { ConfigError } from './errors.ts'
+import { leavesOf } from './leaves.ts'
 import { hubFileOf } from './overrides.ts'
 import { patchFilesOf } from './profiles.ts'
 import { readSaved, type Accepted, type Opening, type SettingsSource } from './source.ts'
@@ -54,8 +55,12 @@ export class SettingsWatch {
         const saved = await readSaved(this.#source).catch((error: unknown) => asConfigError(error))
         if (!(await this.#holds(seen, 0))) continue
         handled = seen
-        if (saved instanceof ConfigError) this.#report(saved.problems)
-        else await this.#take(saved, target).catch((error) => this.#report(asConfigError(error).problems))
+        try {
+          if (saved instanceof ConfigError) this.#refuse(saved, target)
+          else await this.#take(saved, target)
+        } catch (error) {
+          this.#report(asConfigError(error).problems)
+        }
       }
     }
   }
@@ -85,10 +90,24 @@ export class SettingsWatch {
       return this.close()
     }
     if (isDeepStrictEqual(saved.config, this.#inForce.config) && this.problems.length === 0) return
-    target.apply(saved.config)
-    this.#source.accepted = this.#inForce = saved
+    this.#apply(saved, target)
     this.problems = []
     this.#log.info('applied the saved settings', { changed })
+  }
+
+  /** The token files of the settings in force are still followed, so that a mistake cannot keep a token alive. */
+  #refuse({ problems }: ConfigError, target: Target): void {
+    this.#report(problems)
+    const { row, config } = this.#inForce
+    const reread = attempt(() => configOf(row))
+    if (reread instanceof ConfigError || isDeepStrictEqual(reread, config) || this.#areUnintended) return
+    this.#apply({ row, config: reread }, target)
+    this.#log.info('applied the token files alone')
+  }
+
+  #apply(accepted: Accepted, target: Target): void {
+    target.apply(accepted.config)
+    this.#source.accepted = this.#inForce = accepted
   }
 
   #report(problems: readonly string[]): void {
@@ -100,9 +119,15 @@ export class SettingsWatch {
 
   /** Everything that the settings are made from. */
   async #look(): Promise<string> {
-    const files = [...patchFilesOf(this.#source.profile), hubFileOf(process.env)]
+    const files = [...patchFilesOf(this.#source.profile), hubFileOf(process.env), ...this.#tokenFiles()]
     const contents = await Promise.all(files.map((file) => readFile(file, 'latin1').catch(describeError)))
     return JSON.stringify([contents, this.#source.given()])
+  }
+
+  /** Also those of a refused save, which may only be waiting for its file. */
+  #tokenFiles(): Set<string> {
+    const leaves = leavesOf([this.#inForce.row, this.#source.given()])
+    return new Set(leaves.filter(([key]) => key.endsWith('.tokenFile')).map(([, path]) => String(path)))
   }
 
   async #holds(seen: string, afterMs: number): Promise<boolean> {
@@ -115,6 +140,14 @@ export class SettingsWatch {
     this.#wake = resolve
     using _ = setTimeout(resolve, LOOK_EVERY_MS).unref()
     await promise
+  }
+}
+
+function attempt<Result>(read: () => Result): Result | ConfigError {
+  try {
+    return read()
+  } catch (error) {
+    return asConfigError(error)
   }
 }
 

@@ -12,6 +12,9 @@ import {
 } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import type { Access } from '../../machines/vocabulary.ts'
+import type { Roster } from '../common/roster.ts'
 
 /** macOS's limit, which is the lowest. */
 const MAX_SOCKET_PATH_BYTES = 103
@@ -24,7 +27,6 @@ export interface StoreNote {
 }
 
 const directoryIn = (dshHome: string) => join(dshHome, 'a2a-node-control')
-const noteIn = (dshHome: string) => join(directoryIn(dshHome), 'store.json')
 
 export function prepareControlDirectory(dshHome: string): void {
   mkdirSync(directoryIn(dshHome), { recursive: true, mode: 0o700 })
@@ -32,15 +34,32 @@ export function prepareControlDirectory(dshHome: string): void {
 }
 
 export function noteStore(dshHome: string, note: StoreNote): void {
-  prepareControlDirectory(dshHome)
-  const draft = `${noteIn(dshHome)}.${process.pid}`
-  writeFileSync(draft, JSON.stringify(note), { flush: true })
-  renameSync(draft, noteIn(dshHome))
+  writeNote(dshHome, 'store.json', note)
 }
 
 export function readStoreNote(dshHome: string): StoreNote | undefined {
-  const path = noteIn(dshHome)
-  return existsSync(path) ? (JSON.parse(readFileSync(path, 'utf8')) as StoreNote) : undefined
+  return readNote(dshHome, 'store.json') as StoreNote | undefined
+}
+
+/** The callers that this node's settings have named, and whose work it has not ended since. */
+export function noteRoster(dshHome: string, roster: Roster): void {
+  if (!isDeepStrictEqual(roster, readRoster(dshHome))) writeNote(dshHome, 'callers.json', [...roster])
+}
+
+export function readRoster(dshHome: string): Roster {
+  return new Map(readNote(dshHome, 'callers.json') as [string, Access][] | undefined)
+}
+
+function writeNote(dshHome: string, name: string, note: unknown): void {
+  prepareControlDirectory(dshHome)
+  const path = join(directoryIn(dshHome), name)
+  writeFileSync(`${path}.${process.pid}`, JSON.stringify(note), { flush: true })
+  renameSync(`${path}.${process.pid}`, path)
+}
+
+function readNote(dshHome: string, name: string): unknown {
+  const path = join(directoryIn(dshHome), name)
+  return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : undefined
 }
 
 /** A path that is too long for a socket's address goes through a short link, until it is disposed. */

@@ -10,6 +10,7 @@ import { Metrics } from './metrics.ts'
 import { createOperator, type OperatorOptions } from './operator.ts'
 import type { Sessions } from './repairs.ts'
 import { keepRetention } from './retention.ts'
+import { keepRevoking } from './revocation.ts'
 import { serveControl } from './socket.ts'
 
 interface OperationsOptions extends Pick<
@@ -26,7 +27,7 @@ interface OperationsOptions extends Pick<
 export interface Operations {
   readonly operator: Operator
   readonly metrics: () => Promise<string>
-  /** Opens the command line's socket and starts on retention. For when the runtime has started. */
+  /** Opens the command line's socket and starts on retention and revocation. For when the runtime has started. */
   open(): Promise<void>
 }
 
@@ -50,6 +51,7 @@ export function watchNode(options: OperationsOptions): Operations {
     metrics: async () => metrics.render(await operator.status()),
     async open() {
       lifetime.own('retention', keepRetention(runtime, settings, clock, log))
+      lifetime.own('revocation', keepRevoking(runtime, settings, log))
       const control = createControl(operator, runtime, sessions, log)
       const socket = { dshHome: config.dshHome, limits: config.limits, clock, log }
       const name = 'control socket'

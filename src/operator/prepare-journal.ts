@@ -5,6 +5,7 @@ import { defaultDataDirectory, type Config } from '../config/config.ts'
 import type { Journal } from '../journal/journal.ts'
 import { noteStore } from './control-directory.ts'
 import { DEFAULT_BINDINGS_DIRECTORY, importWherePresent } from './import-bindings.ts'
+import { revokeAtStart } from './revocation.ts'
 import { stoppedCore } from './stopped-core.ts'
 
 /** What must be done to a journal that was just opened before it takes work. If that fails, it is closed. */
@@ -24,6 +25,7 @@ export async function prepareJournal(
       isPostgres: store.url !== null,
     })
     await importWherePresent(stoppedCore(journal, clock), [dataDirectory, ...defaults], log)
+    if (store.url === null) await revokeAtStart(journal, config, clock, log)
     return journal
   } catch (error) {
     await journal.close()

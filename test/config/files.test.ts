@@ -45,6 +45,8 @@ describe('patch files', () => {
     ],
     [`# Settings\n[]\n${ROW}`, ':2: the [] here says that there are no rows'],
     [`${ROW}[]\n`, ':4: the [] here'],
+    [`\`\`\`yaml\n${ROW}\`\`\`\n`, ':1: is a Markdown code fence'],
+    [ROW.replace('id: ', 'id:\u00a0'), ':1: has a no-break'],
     [AGENT, ':1: takes a list of rows'],
     ['# Nothing\n', ':1: takes a list of rows'],
     ['- a2a-node', ':1: takes a row'],

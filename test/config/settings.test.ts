@@ -150,6 +150,18 @@ describe('wrong settings', () => {
     [{ auth: { clients: [{ id: 'a', tokenEnv: 'UNSET_TOKEN' }] } }, 'a variable that is set'],
     [{ auth: { clients: [client, { ...client, id: 'b' }] } }, 'auth.clients[1]: takes a token that no other'],
     [{ auth: { clients: [client, { id: 'a', token: 'other' }] } }, 'auth.clients[1].id: takes an id'],
+    [{ auth: { clients: [{ ...client, id: 'jwt:a#b' }] } }, 'auth.clients[0].id: takes an id that does not'],
+    [{ auth: { clients: [{ id: 'a', tokenFile: '/no/such' }] } }, 'tokenFile: cannot read /no/such'],
+    [
+      { auth: { clients: [client], metrics: { token: SECRET } } },
+      'auth.metrics: takes a token that no other',
+    ],
+    [{ auth: { jwt: { issuer: 'https://id.example' } } }, 'auth.jwt.audience: takes text'],
+    [{ auth: { jwt: { issuer: 'http://id.example', audience: 'a' } } }, 'auth.jwt.issuer: takes an https://'],
+    [
+      { auth: { jwt: { issuer: 'i', audience: 'a', jwksUrl: 'http://id.example' } } },
+      'jwksUrl: takes an https',
+    ],
     [{ auth: { mode: 'none' }, server: { host: '0.0.0.0' } }, 'auth.mode: takes none only with a loopback'],
     [{ auth: { mode: 'none' }, server: { publicUrl: 'https://a.example' } }, 'no server.publicUrl'],
     [{ auth: { mode: 'none', tokens: [SECRET] } }, 'only without auth.tokens'],
@@ -178,7 +190,7 @@ describe('wrong settings', () => {
 
   test.each([
     ['{\n  // The id\n  "nodeId": 1\n}', ':2: takes a JSON object, and JSON has no comments'],
-    ['{\n  "nodeId": 1,\n}', ':3: takes a JSON object, and is not valid JSON'],
+    ['{\n  "nodeId": 1,\n}', ':3: takes a JSON object, and is not valid JSON (a comma'],
     ['{\n  "nodeId": 1,\n  "nodeId": 2\n}', ':3: takes a JSON object, and has nodeId twice'],
     [Buffer.from('{\n  "workspace": "/\xd6\xfa"\n}', 'latin1'), ':2: is not UTF-8'],
   ])('the file %s is refused with its line', (contents, problem) => {

@@ -45,7 +45,7 @@ const OFFLINE = [{ id: 'web-search-deepseek', disabled: true }]
 
 /** The plugin logs one of these when it has finished starting, for better or worse. */
 const START_ENDED = /"message":"(started|could not start)"/
-const SAVE_ENDED = /^(started|could not start|(applied|refused) the saved settings)/
+const SAVE_ENDED = /^(started|could not start|applied the|refused the saved settings)/
 
 /** Those that the current test could have used. */
 let relevant: Dsh[] = []

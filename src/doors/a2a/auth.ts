@@ -1,50 +1,91 @@
 /** Finds out who sent a request. */
-import { hash, timingSafeEqual } from 'node:crypto'
+import { hash } from 'node:crypto'
 import type { Caller } from '../../../machines/vocabulary.ts'
 import { isLoopback, withoutBrackets } from '../../common/address.ts'
 import { derived } from '../../common/derived.ts'
+import type { Log } from '../../common/log.ts'
+import { allows, rosterOf, type Roster } from '../../common/roster.ts'
 import { Fault } from './fault.ts'
-import type { AuthSettings, ServerSettings } from './settings.ts'
+import { ProviderKeys } from './jwt/provider-keys.ts'
+import { verifyJwt } from './jwt/verify.ts'
+import type { DoorSettings } from './settings.ts'
 
 /** A caller before its request has named a tenant. */
 export type Identity = Omit<Caller, 'tenant'>
 
 type Credentials = Partial<Record<'authorization' | 'host' | 'origin', string>>
 
-/** Throws a `Fault` for a request that proves no identity. */
-export type Authenticate = (credentials: Credentials) => Identity
+/** Rejects with a `Fault` for a request that proves no identity. */
+export type Authenticate = (credentials: Credentials) => Promise<Identity>
 
 const ANONYMOUS: Identity = { door: 'a2a', authenticated: false, id: '', access: 'full' }
 
-export function authenticator(settings: AuthSettings, server: ServerSettings): Authenticate {
-  return settings.mode === 'none'
-    ? (credentials) => admitLocal(credentials, server.corsOrigins)
-    : bearerAuthenticator(settings)
-}
+export class Authenticator {
+  readonly #settings: Pick<DoorSettings, 'auth' | 'server'>
+  /** By digest, so that the time which a lookup takes says nothing about any token. */
+  readonly #clients: () => ReadonlyMap<string, Identity>
+  readonly #keys: () => ProviderKeys | undefined
+  readonly #roster: () => Roster
 
-function bearerAuthenticator(settings: AuthSettings): Authenticate {
-  const known = derived(
-    () => settings.clients,
-    (clients) =>
-      clients.map(({ token, id, access }) => ({
-        digest: digestOf(token),
-        identity: { door: 'a2a', authenticated: true, id, access } satisfies Identity,
-      })),
-  )
-  return ({ authorization = '' }) => {
-    const token = /^Bearer +(\S+)$/i.exec(authorization)?.[1]
+  constructor(settings: Pick<DoorSettings, 'auth' | 'server'>, log: Log) {
+    const { auth } = settings
+    this.#settings = settings
+    this.#clients = derived(
+      () => auth.clients,
+      (clients) =>
+        new Map(
+          clients.flatMap(({ tokens, id, access }) =>
+            tokens.map((token) => [digestOf(token), identityOf({ id, access })]),
+          ),
+        ),
+    )
+    // The keys outlast a save that leaves their provider as it is, which may be down.
+    this.#keys = derived(
+      () => [auth.jwt?.issuer, auth.jwt?.jwksUrl],
+      () => (auth.jwt ? new ProviderKeys(auth.jwt, log) : undefined),
+    )
+    this.#roster = derived(
+      () => [auth.clients, auth.jwt],
+      () => rosterOf(auth),
+    )
+  }
+
+  async identify(credentials: Credentials): Promise<Identity> {
+    const { auth, server } = this.#settings
+    if (auth.mode === 'none') return admitLocal(credentials, server.corsOrigins)
+    const token = tokenIn(credentials)
     if (!token)
       throw new Fault('UNAUTHENTICATED', 'send a token in the header "Authorization: Bearer <token>"')
-    const digest = digestOf(token)
-    // Digests have one length and every one is compared, so the time taken says nothing about any token.
-    const [match] = known().filter((caller) => timingSafeEqual(caller.digest, digest))
-    if (!match) throw new Fault('UNAUTHENTICATED', 'the bearer token is not one that this node knows')
-    return match.identity
+    const client = this.#clients().get(digestOf(token))
+    if (client) return client
+    if (this.isScraper(credentials)) throw new Fault('PERMISSION_DENIED', 'this token is for /metrics alone')
+    if (auth.jwt && token.split('.').length === 3)
+      return identityOf(await verifyJwt(token, auth.jwt, this.#keys()!))
+    throw new Fault('UNAUTHENTICATED', 'the bearer token is not one that this node knows')
+  }
+
+  isScraper(credentials: Credentials): boolean {
+    const digest = digestOf(tokenIn(credentials) ?? '')
+    return this.#settings.auth.metricsTokens.some((token) => digestOf(token) === digest)
+  }
+
+  /** A body can take minutes to arrive, and its sender may have been revoked since its headers did. */
+  confirm({ authenticated, id, access }: Identity): void {
+    if (authenticated && !allows(this.#roster(), id, access))
+      throw new Fault('UNAUTHENTICATED', "the caller's access has been revoked")
   }
 }
 
-function digestOf(token: string): Buffer {
-  return hash('sha256', token, 'buffer')
+function identityOf({ id, access }: Pick<Identity, 'id' | 'access'>): Identity {
+  return { door: 'a2a', authenticated: true, id, access }
+}
+
+function tokenIn({ authorization = '' }: Credentials): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(authorization)?.[1]
+}
+
+function digestOf(token: string): string {
+  return hash('sha256', token)
 }
 
 /** A web page can reach loopback too: by a cross-origin request, or under a name that it rebinds. */

@@ -5,7 +5,7 @@ import type { Log } from '../../common/log.ts'
 import type { Node } from '../../runtime/node.ts'
 import type { Door } from '../../runtime/ports/door.ts'
 import { authorityOf } from '../../common/address.ts'
-import { authenticator } from './auth.ts'
+import { Authenticator } from './auth.ts'
 import { Cards, type Ports } from './card/cards.ts'
 import { loadSigner } from './card/signer.ts'
 import { createHandler } from './handler.ts'
@@ -22,7 +22,7 @@ export interface DoorOptions {
   readonly node: Node
   readonly settings: DoorSettings
   readonly log: Log
-  /** Served at `/metrics`, to callers with full access. */
+  /** Served at `/metrics`, to the scraper and to callers with full access. */
   readonly metrics?: HttpSite['metrics']
 }
 
@@ -95,7 +95,7 @@ export class A2aDoor implements Door<DoorStatus> {
     const { node, settings, log, metrics } = this.#options
     const webhooks = this.#webhooks
     const limits = this.#limits
-    const authenticate = authenticator(settings.auth, settings.server)
+    const authenticator = new Authenticator(settings, log)
     const tasks = new Tasks(node, webhooks, limits, settings.card)
     return {
       node,
@@ -103,9 +103,10 @@ export class A2aDoor implements Door<DoorStatus> {
       log,
       cards,
       metrics,
-      handler: createHandler({ tasks, webhooks, cards, limits, log }),
-      admit(credentials) {
-        const identity = authenticate(credentials)
+      handler: createHandler({ tasks, webhooks, cards, limits, authenticator, log }),
+      isScraper: (credentials) => authenticator.isScraper(credentials),
+      async admit(credentials) {
+        const identity = await authenticator.identify(credentials)
         limits.countRequest(identity)
         return identity
       },

@@ -69,7 +69,7 @@ async function serve(
   name: string,
   { stream, reply, signal }: { stream: Stream; reply?: Reply; signal: AbortSignal },
 ): Promise<void> {
-  const call = admit(site, stream, version, signal)
+  const call = await admit(site, stream, version, signal)
   const methods = implement({
     requestHandler: paced(site.handler, stream, call),
     userBuilder: UserBuilder.noAuthentication,
@@ -82,9 +82,9 @@ async function serve(
   })
 }
 
-function admit(site: Site, stream: Stream, version: Version, signal: AbortSignal): Call {
+async function admit(site: Site, stream: Stream, version: Version, signal: AbortSignal): Promise<Call> {
   const header = (name: string) => stream.metadata.get(name)[0]?.toString()
-  const identity = site.admit({ authorization: header('authorization'), host: stream.getHost() })
+  const identity = await site.admit({ authorization: header('authorization'), host: stream.getHost() })
   // The service says which version is spoken, so the header only has to name one that we know.
   parseVersion(header('a2a-version'))
   checkNesting(stream.request)

@@ -1,6 +1,7 @@
 /** The operations of A2A on the runtime, once for every binding and version. */
 import type { A2ARequestHandler } from '@a2a-js/sdk/server'
 import type { Log } from '../../common/log.ts'
+import type { Authenticator } from './auth.ts'
 import type { Call } from './call.ts'
 import type { Cards } from './card/cards.ts'
 import { toFault } from './fault.ts'
@@ -13,25 +14,35 @@ interface HandlerOptions {
   readonly webhooks: Webhooks
   readonly cards: Cards
   readonly limits: Limits
+  readonly authenticator: Authenticator
   readonly log: Log
 }
 
 /** Whatever an operation throws leaves it as a `Fault`, which is also noted on the call. */
-export function createHandler({ tasks, webhooks, cards, limits, log }: HandlerOptions): A2ARequestHandler {
+export function createHandler(options: HandlerOptions): A2ARequestHandler {
+  const { tasks, webhooks, cards, limits, authenticator, log } = options
+
   function refuse(call: Call, error: unknown): never {
     call.fault = toFault(error, log)
     throw call.fault
   }
 
   function unary<Request, Result>(operation: (request: Request, call: Call) => Promise<Result>) {
-    return (request: Request, call: Call) =>
-      operation(request, call).catch((error: unknown) => refuse(call, error))
+    return async (request: Request, call: Call) => {
+      try {
+        authenticator.confirm(call.identity)
+        return await operation(request, call)
+      } catch (error) {
+        return refuse(call, error)
+      }
+    }
   }
 
   function streaming<Request>(operation: (request: Request, call: Call) => Events) {
     return async function* (request: Request, call: Call): Events {
       let release: (() => void) | undefined
       try {
+        authenticator.confirm(call.identity)
         release = limits.countStream(call.identity)
         yield* operation(request, call)
       } catch (error) {

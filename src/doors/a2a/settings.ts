@@ -22,7 +22,20 @@ export interface ServerSettings {
 
 export interface AuthSettings {
   readonly mode: 'bearer' | 'none'
-  readonly clients: readonly { readonly id: string; readonly token: string; readonly access: Access }[]
+  readonly clients: readonly {
+    readonly id: string
+    readonly tokens: readonly string[]
+    readonly access: Access
+  }[]
+  readonly jwt: JwtSettings | null
+  readonly metricsTokens: readonly string[]
+}
+
+export interface JwtSettings {
+  readonly issuer: string
+  readonly audience: string
+  readonly jwksUrl: string | null
+  readonly grants: readonly { readonly claim: string; readonly value: string; readonly access: Access }[]
 }
 
 interface CardSettings {

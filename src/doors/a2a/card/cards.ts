@@ -77,7 +77,8 @@ export class Cards {
     const base = publicCard(this.#settings, addresses)
     const card = edition === 'full' || edition === 'workspace' ? extendedCard(base, edition) : base
     // A v1.0 verifier drops the fields that it does not know, so the card without them is signed too.
-    const forms = edition === 'compatible' ? [withLegacyFields(card, addresses), card] : [card]
+    const forms =
+      edition === 'compatible' ? [withLegacyFields(card, this.#settings, addresses), card] : [card]
     const signer = this.#signer
     const signatures = signer && (await Promise.all(forms.map((form) => signer.sign(form, addresses.url))))
     const served = { ...forms[0], signatures }

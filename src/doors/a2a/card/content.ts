@@ -6,8 +6,7 @@ import type { Access } from '../../../../machines/vocabulary.ts'
 import { manifest } from '../../../common/package.ts'
 import { VERSIONS } from '../call.ts'
 import type { DoorSettings } from '../settings.ts'
-
-const SCOPES = ['a2a']
+import { legacySecurityOf, securityOf } from './security.ts'
 
 const ACCESS: Record<Access, string> = {
   full: "Your tasks run with all of the agent's tools, and you may answer its requests for approval.",
@@ -35,10 +34,7 @@ export function publicCard({ card, auth }: DoorSettings, { url, grpcAddress }: A
     version: manifest.version,
     supportedInterfaces: interfaces,
     capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: auth.mode === 'bearer' },
-    ...(auth.mode === 'bearer' && {
-      securitySchemes: { bearer: { httpAuthSecurityScheme: { scheme: 'Bearer' } } },
-      securityRequirements: [{ schemes: { bearer: { list: SCOPES } } }],
-    }),
+    ...securityOf(auth),
     defaultInputModes:
       card.inputModes.length > 0 ? card.inputModes : ['text/plain', 'application/json', '*/*'],
     defaultOutputModes: ['text/plain', 'application/json', '*/*'],
@@ -56,7 +52,7 @@ export function extendedCard(card: CardContent, access: Access): CardContent {
 }
 
 /** A client that names no version may be a v0.3 one, so its card has that version's fields too. */
-export function withLegacyFields(card: CardContent, { url }: Addresses) {
+export function withLegacyFields(card: CardContent, { auth }: DoorSettings, { url }: Addresses) {
   const interfaces = card.supportedInterfaces.filter(({ protocolVersion }) => protocolVersion === '0.3')
   return {
     ...card,
@@ -64,10 +60,6 @@ export function withLegacyFields(card: CardContent, { url }: Addresses) {
     protocolVersion: '0.3.0',
     preferredTransport: 'JSONRPC',
     additionalInterfaces: interfaces.map((each) => ({ url: each.url, transport: each.protocolBinding })),
-    ...(card.securitySchemes && {
-      securitySchemes: { bearer: { ...card.securitySchemes.bearer, type: 'http', scheme: 'Bearer' } },
-      security: [{ bearer: SCOPES }],
-      supportsAuthenticatedExtendedCard: true,
-    }),
+    ...legacySecurityOf(auth),
   }
 }

@@ -12,6 +12,8 @@ import { sendText } from './respond.ts'
 export interface HttpSite extends Site {
   readonly node: Node
   readonly cards: Cards
+  /** Whether the request has the token of `auth.metrics`. */
+  readonly isScraper: (headers: IncomingMessage['headers']) => boolean
   readonly metrics?: () => Promise<string>
 }
 
@@ -68,9 +70,12 @@ function serveHealth({ node }: HttpSite, { response }: Exchange): void {
   sendText(response, problem === undefined ? 200 : 503, JSON_TYPE, JSON.stringify({ state, problem }))
 }
 
-async function serveMetrics({ admit, metrics }: HttpSite, { request, response }: Exchange): Promise<void> {
-  const { access } = admit(request.headers)
-  if (access !== 'full') throw new Fault('PERMISSION_DENIED', 'metrics are for callers with full access')
+async function serveMetrics(
+  { admit, isScraper, metrics }: HttpSite,
+  { request, response }: Exchange,
+): Promise<void> {
+  if (!isScraper(request.headers) && (await admit(request.headers)).access !== 'full')
+    throw new Fault('PERMISSION_DENIED', 'metrics are for auth.metrics and for callers with full access')
   if (!metrics) throw new Fault('METHOD_NOT_FOUND', 'this node serves no metrics')
   sendText(response, 200, 'text/plain; version=0.0.4; charset=utf-8', await metrics())
 }

@@ -25,7 +25,7 @@ export function router(site: HttpSite): Serve {
     signal: AbortSignal,
   ) {
     const { headers } = request
-    const identity = site.admit(headers)
+    const identity = await site.admit(headers)
     const body = await readJson(request, limits.maxRequestBytes)
     const invocation = binding.open(body, version)
     checkNesting(body)

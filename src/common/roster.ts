@@ -1,0 +1,39 @@
+/** Who may call the A2A door, and with how much access. */
+import { ACCESS_LEVELS, type Access } from '../../machines/vocabulary.ts'
+
+/** No named client's id begins with this. */
+export const JWT_PREFIX = 'jwt:'
+
+/** The most access of each caller. All the subjects of an issuer share one entry. */
+export type Roster = ReadonlyMap<string, Access>
+
+interface Callers {
+  readonly clients: readonly { readonly id: string; readonly access: Access }[]
+  readonly jwt: { readonly issuer: string; readonly grants: readonly { readonly access: Access }[] } | null
+}
+
+export function rosterOf({ clients, jwt }: Callers): Roster {
+  const roster = new Map(clients.map(({ id, access }) => [id, access]))
+  if (jwt) roster.set(jwtCallerId(jwt.issuer, ''), highest(jwt.grants.map(({ access }) => access)))
+  return roster
+}
+
+/** An issuer has no `#`, so the id can be read in one way only. */
+export function jwtCallerId(issuer: string, subject: string): string {
+  return `${JWT_PREFIX}${issuer}#${subject}`
+}
+
+/** The key of a caller's entry in a roster. */
+export function entryOf(callerId: string): string {
+  return callerId.startsWith(JWT_PREFIX) ? callerId.slice(0, callerId.indexOf('#') + 1) : callerId
+}
+
+export function allows(roster: Roster, callerId: string, access: Access): boolean {
+  const most = roster.get(entryOf(callerId))
+  return most !== undefined && highest([most, access]) === most
+}
+
+/** Of none, it is the least. */
+export function highest(levels: readonly Access[]): Access {
+  return ACCESS_LEVELS.findLast((level) => levels.includes(level)) ?? ACCESS_LEVELS[0]
+}

@@ -1,0 +1,51 @@
+/** Takes an identity provider's tokens. */
+import { decodeJwt, errors, jwtVerify, type JWSHeaderParameters, type JWTPayload } from 'jose'
+import type { Access } from '../../../../machines/vocabulary.ts'
+import { isMapping } from '../../../common/json.ts'
+import { highest, jwtCallerId } from '../../../common/roster.ts'
+import { Fault } from '../fault.ts'
+import type { JwtSettings } from '../settings.ts'
+import type { ProviderKeys } from './provider-keys.ts'
+
+/** A token that was issued a moment ago, by a clock that is ahead of ours, is good. An expired one never is. */
+const CLOCK_SKEW_SECONDS = 60
+/** OpenID Connect's limit. The subject is part of the caller's id, which is stored, indexed and printed. */
+const SUBJECT = /^[^\p{Cc}\p{Cs}]{1,255}$/u
+
+/** Throws a `Fault` unless the provider made the token for this node, and it still holds. */
+export async function verifyJwt(token: string, settings: JwtSettings, keys: ProviderKeys) {
+  const claims = await claimsOf(token, settings, keys).catch((error: unknown) => {
+    throw error instanceof errors.JOSEError ? refused(error.message) : error
+  })
+  if (claims.exp! * 1000 <= Date.now()) throw refused('it has expired')
+  if (typeof claims.sub !== 'string' || !SUBJECT.test(claims.sub))
+    throw refused('its "sub" must be 1 to 255 characters, none of them a control character')
+  return { id: jwtCallerId(settings.issuer, claims.sub), access: accessOf(claims, settings) }
+}
+
+async function claimsOf(token: string, { issuer, audience }: JwtSettings, keys: ProviderKeys) {
+  // Unverified, and only to spare the provider a request for another issuer's key.
+  if (decodeJwt(token).iss !== issuer) throw refused('it is from another issuer')
+  const options = { issuer, audience, requiredClaims: ['exp'], clockTolerance: CLOCK_SKEW_SECONDS }
+  // A key set holds public keys only, so neither an unsigned token nor one with a shared secret finds a key.
+  return (await jwtVerify(token, (header: JWSHeaderParameters) => keys.keyFor(header), options)).payload
+}
+
+function accessOf(claims: JWTPayload, { grants }: JwtSettings): Access {
+  return highest(
+    grants.filter(({ claim, value }) => valuesOf(claims, claim).includes(value)).map(({ access }) => access),
+  )
+}
+
+/** A name with dots is a claim of its own, such as a URL, or else a path, such as `realm_access.roles`. */
+function valuesOf(claims: JWTPayload, name: string): string[] {
+  const path = Object.hasOwn(claims, name) ? [name] : name.split('.')
+  const found = path.reduce<unknown>((value, key) => (isMapping(value) ? value[key] : undefined), claims)
+  // Only scopes are a list in one string. A space in any other claim, such as a name, separates nothing.
+  if (typeof found === 'string' && (name === 'scope' || name === 'scp')) return found.split(' ')
+  return [found].flat().flatMap((each) => (/^(string|number|boolean)$/.test(typeof each) ? String(each) : []))
+}
+
+function refused(reason: string): Fault {
+  return new Fault('UNAUTHENTICATED', `the bearer token is not a JWT that this node takes: ${reason}`)
+}

@@ -1,0 +1,139 @@
+/**
+ * Ends the work of callers whom the settings no longer allow. A node judges only callers that its own settings once
+ * named, which it notes in its home. So a replica that has yet to hear of a new client leaves that client alone.
+ */
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Refusal } from '../../machines/refusal.ts'
+import type { Task } from '../../machines/task.ts'
+import { OPEN_STATES, type Access } from '../../machines/vocabulary.ts'
+import type { Clock } from '../common/clock.ts'
+import { describeError } from '../common/errors.ts'
+import type { Log } from '../common/log.ts'
+import { allows, entryOf, highest, rosterOf, type Roster } from '../common/roster.ts'
+import type { Config } from '../config/config.ts'
+import type { Settings } from '../config/settings.ts'
+import type { DeliveryKey, Journal, TaskCursor } from '../journal/journal.ts'
+import type { Runtime } from '../runtime/runtime.ts'
+import { noteRoster, readRoster } from './control-directory.ts'
+import type { Core } from './core.ts'
+import { stoppedCore } from './stopped-core.ts'
+
+const PAGE_SIZE = 100
+/** Before the second sweep, which finds a task that was being stored during the first; and before a retry. */
+const PAUSE_MS = 1000
+const UNFINISHED = 'could not yet end the work of revoked callers'
+
+/** What a sweep acts on: a running node, or a journal that has yet to be recovered. */
+interface Work extends Pick<Core, 'journal' | 'cancel'> {
+  withdraw(key: DeliveryKey): Promise<void>
+}
+
+/** For a lone node, before it recovers: nothing of a caller who was removed meanwhile then runs or is sent. */
+export async function revokeAtStart(journal: Journal, config: Config, clock: Clock, log: Log): Promise<void> {
+  const work = {
+    ...stoppedCore(journal, clock),
+    withdraw: (key: DeliveryKey) => journal.deliveries.remove(key),
+  }
+  // What fails here is tried again once the node runs, and must not keep it from starting.
+  await sweep(work, config, log).catch((error: unknown) =>
+    log.warn(UNFINISHED, { error: describeError(error) }),
+  )
+}
+
+/** Follows the settings of a node that has started. */
+export function keepRevoking(runtime: Runtime, settings: Settings, log: Log): { close(): void } {
+  const { config } = settings
+  const withdraw = (key: DeliveryKey) => runtime.deliveries.withdraw(key)
+
+  async function revoke(signal: AbortSignal): Promise<void> {
+    // A caller stays in the note until its work has ended, so that a crash cannot make the node forget it.
+    noteRoster(config.dshHome, merge(readRoster(config.dshHome), namedIn(config)))
+    const work = () => ({ journal: runtime.journal, cancel: (task: Task) => runtime.cancel(task), withdraw })
+    if (lossesIn(config).length === 0) return noteRoster(config.dshHome, namedIn(config))
+    await sweep(work(), config, log)
+    await sleep(PAUSE_MS, undefined, { signal })
+    await sweep(work(), config, log)
+    if (!signal.aborted) noteRoster(config.dshHome, namedIn(config))
+  }
+
+  async function untilRevoked(signal: AbortSignal): Promise<void> {
+    for (
+      let reported: string | undefined;
+      !signal.aborted;
+      await sleep(PAUSE_MS, undefined, { ref: false })
+    ) {
+      if (runtime.status().state !== 'running') continue
+      const problem = await revoke(signal).then(() => undefined, describeError)
+      if (problem === undefined || signal.aborted) return
+      if (problem !== reported) log.warn(UNFINISHED, { error: problem })
+      reported = problem
+    }
+  }
+
+  const close = settings.follow(
+    (now) => [rosterOf(now.auth), namedIn(now)],
+    () => {
+      const superseded = new AbortController()
+      void untilRevoked(superseded.signal)
+      return () => superseded.abort()
+    },
+  )
+  return { close }
+}
+
+/** The generated token's holder owns the node. Its tasks go on when the first client takes the token's place. */
+function namedIn(config: Config): Roster {
+  return config.generatedTokenFile === undefined ? rosterOf(config.auth) : new Map()
+}
+
+function merge(noted: Roster, named: Roster): Roster {
+  const raised = [...named].map(([id, access]) => [id, highest([access, noted.get(id) ?? access])] as const)
+  return new Map([...noted, ...raised])
+}
+
+/** The entries of the note that have been removed since, or given less access. */
+function lossesIn(config: Config): string[] {
+  const roster = rosterOf(config.auth)
+  return [...readRoster(config.dshHome)].flatMap(([id, access]) => (allows(roster, id, access) ? [] : id))
+}
+
+async function sweep(work: Work, config: Config, log: Log): Promise<void> {
+  const losses = new Set(lossesIn(config))
+  if (losses.size === 0) return
+  const roster = rosterOf(config.auth)
+  const isRevoked = (id: string, access: Access) => losses.has(entryOf(id)) && !allows(roster, id, access)
+
+  // Webhooks go first, so that a caller who has been removed is not even told of the cancellations.
+  const webhooks = (await work.journal.deliveries.pending('push')).filter(
+    ({ target: { callerId } }) => typeof callerId === 'string' && isRevoked(callerId, 'workspace'),
+  )
+  for (const { channel, taskId, id } of webhooks) await work.withdraw({ channel, taskId, id })
+
+  // Then the queue, since each task that ends would let one of those start.
+  const outcomes: PromiseSettledResult<Task>[] = []
+  for (const state of OPEN_STATES) {
+    let after: TaskCursor | undefined
+    do {
+      const page = await work.journal.overview.search({
+        states: [state],
+        door: 'a2a',
+        after,
+        limit: PAGE_SIZE,
+      })
+      const revoked = page.tasks.filter(({ caller }) => isRevoked(caller.id, caller.access))
+      // One at a time: a journal that has no runtime does not order the writes to a conversation.
+      for (const task of revoked) outcomes.push(...(await Promise.allSettled([work.cancel(task)])))
+      after = page.next
+    } while (after)
+  }
+  const tasks = outcomes.filter(({ status }) => status === 'fulfilled').length
+  if (tasks + webhooks.length > 0)
+    log.info('ended the work of revoked callers', { callers: [...losses], tasks, webhooks: webhooks.length })
+  for (const outcome of outcomes) {
+    if (outcome.status === 'rejected' && !hasEnded(outcome.reason)) throw outcome.reason
+  }
+}
+
+function hasEnded(error: unknown): boolean {
+  return error instanceof Refusal && error.reason === 'wrongState'
+}
