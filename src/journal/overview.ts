@@ -1,7 +1,7 @@
 /** The journal across all callers, as only the operator may see it. Each read is bounded by its page. */
 import { sql } from 'kysely'
 import type { Conversation } from '../../machines/conversation.ts'
-import type { Fact, Recorded } from '../../machines/facts.ts'
+import type { Fact, Recorded, SessionBound } from '../../machines/facts.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
 import type { Database } from './database.ts'
@@ -33,6 +33,8 @@ export interface Overview {
   /** The keys of the conversations that have a stored task with this context id. */
   conversationKeys(contextId: string): Promise<ConversationKey[]>
   summaries(keys: readonly ConversationKey[]): Promise<ConversationSummary[]>
+  /** Each session that these conversations have had, oldest first, and the fact from which on. */
+  sessionsOf(keys: readonly ConversationKey[]): Promise<{ key: string; seq: number; sessionId: string }[]>
   /** Pages through all conversations, in the order of their keys. */
   summariesAfter(key: ConversationKey, limit: number): Promise<ConversationSummary[]>
   /** The keys of the same page, which can be read even if a conversation on it cannot. */
@@ -62,11 +64,22 @@ export function overview(database: Database): Overview {
     conversationKeys: async (contextId) =>
       (await conversationsOf(database, contextId)).map((row) => row.conversation),
     summaries: async (keys) => (keys.length > 0 ? summariesFrom(conversations.where('key', 'in', keys)) : []),
+    sessionsOf: async (keys) => (keys.length > 0 ? sessionsOf(database, keys) : []),
     summariesAfter: (key, limit) => summariesFrom(pageAfter(key, limit)),
     keysAfter: async (key, limit) =>
       (await database.read(pageAfter(key, limit).compile())).map((row) => row.key),
     outline: (subject) => outline(database, subject),
   }
+}
+
+async function sessionsOf(database: Database, keys: readonly ConversationKey[]) {
+  const facts = database.build.selectFrom('facts').select(['subject', 'seq', 'body'])
+  const bound = facts.where('subject', 'in', keys).where('type', '=', 'sessionBound').orderBy('seq')
+  return (await database.read(bound.compile())).map((row) => ({
+    key: row.subject,
+    seq: row.seq,
+    sessionId: decodeFact<SessionBound>(row).binding.sessionId,
+  }))
 }
 
 function countByState(database: Database) {

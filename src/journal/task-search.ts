@@ -2,8 +2,9 @@
  * Pages of everybody's tasks. No one index orders them all, since each index slows every task down.
  * So a search is split into ranges that an index does order, and the head of each range is merged.
  */
-import { sql, type ExpressionBuilder } from 'kysely'
-import { isTerminal, type Caller, type TaskState } from '../../machines/vocabulary.ts'
+import { sql } from 'kysely'
+import { isTerminal, type TaskState } from '../../machines/vocabulary.ts'
+import { ownerMatches, type CallerSearch } from './caller-match.ts'
 import type { Database } from './database.ts'
 import type { TaskCursor } from './task-query.ts'
 import type { Schema } from './schema.ts'
@@ -11,10 +12,8 @@ import type { Schema } from './schema.ts'
 /** More owners than this are common enough to be picked out of a wider range. */
 const MAX_RANGES = 64
 
-export interface TaskSearch {
+export interface TaskSearch extends CallerSearch {
   readonly states: readonly TaskState[]
-  readonly door?: Caller['door']
-  readonly callerId?: string
   readonly contextId?: string
   /** Given with `contextId`, it names one conversation. */
   readonly owner?: string
@@ -45,7 +44,7 @@ async function rangesOf(database: Database, search: TaskSearch) {
   const tasks = database.build
     .selectFrom('tasks')
     .select(['id', 'conversation', 'status_at'])
-    .where((eb) => isOwnedAsAsked(eb, search))
+    .where(ownerMatches(search))
   // An expression, so that the database does not prefer an index on the state.
   const inStates = (wanted: readonly TaskState[]) => tasks.where(sql`state || ''`, 'in', wanted)
 
@@ -74,32 +73,17 @@ async function endedRanges(
 ): Promise<{ state: TaskState; owner?: string }[]> {
   const states = search.states.filter(isTerminal)
   const ofEveryone = states.map((state) => ({ state }))
-  if (states.length === 0 || (search.door === undefined && search.callerId === undefined)) return ofEveryone
+  if (states.length === 0 || (search.door === undefined && search.caller === undefined)) return ofEveryone
   const ofOwners = await database.read(
     database.build
       .selectFrom('task_totals')
       .select(['owner', 'state'])
       .where('state', 'in', states)
-      .where((eb) => isOwnedAsAsked(eb, search))
+      .where(ownerMatches(search))
       .limit(MAX_RANGES + 1)
       .compile(),
   )
   return ofOwners.length > MAX_RANGES ? ofEveryone : ofOwners
-}
-
-/** An owner is a JSON array that begins with the door and ends with the caller's id. */
-function isOwnedAsAsked<Table extends 'tasks' | 'task_totals'>(
-  eb: ExpressionBuilder<Schema, Table>,
-  { door, callerId }: TaskSearch,
-) {
-  const start = `[${JSON.stringify(door)},`
-  const end = `,${JSON.stringify(callerId)}]`
-  return eb.and([
-    ...(door === undefined ? [] : [sql<boolean>`substr(owner, 1, length(${start})) = ${start}`]),
-    ...(callerId === undefined
-      ? []
-      : [sql<boolean>`substr(owner, length(owner) - length(${end}) + 1) = ${end}`]),
-  ])
 }
 
 /** Callers choose their context ids, so several can share one. This skips from each owner to the next. */

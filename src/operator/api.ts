@@ -99,7 +99,7 @@ export interface TaskFilter {
   /** Left out, every state. */
   readonly states?: readonly TaskState[]
   readonly door?: Caller['door']
-  /** A caller's id. It and `door` match whoever began the task's conversation. */
+  /** A caller's id, or its name in lists, such as `a2a:ci`. It and `door` match whoever began the task's conversation. */
   readonly caller?: string
   readonly contextId?: string
   /** The `next` of the page before. */
@@ -123,7 +123,7 @@ export interface TaskRow {
   readonly caller: Caller
   readonly contextId: string
   readonly conversationKey: string
-  /** The dsh session that its conversation is bound to now. */
+  /** The dsh session that it runs in. A later reset does not change it. */
   readonly sessionId?: string
   readonly createdAt: number
   readonly statusAt: number

@@ -9,7 +9,7 @@ import type { Activity } from './activity.ts'
 import type { DoorStatuses, LogEntry, Operator, Status } from './api.ts'
 import { OPERATOR, type Core } from './core.ts'
 import * as requests from './requests.ts'
-import { findTask, taskContent, taskRow, taskRows } from './task-views.ts'
+import { findTask, taskContent, taskRows } from './task-views.ts'
 import { readTimeline } from './timeline.ts'
 
 /** Each door, under the name that its status has in the node's. */
@@ -31,15 +31,15 @@ export function createOperator(options: OperatorOptions): Operator {
   const status = () => readStatus(options, startedAt)
 
   async function rowOf(task: Task) {
-    const [conversation] = await core.journal.overview.summaries([task.conversationKey])
-    return taskRow(task, clock.now(), conversation?.binding?.sessionId)
+    const [row] = await taskRows(core.journal, [task], clock.now())
+    return row!
   }
 
   return {
     status,
     async tasks(filter) {
-      const { caller: callerId, cursor: after, ...search } = requests.taskFilter(filter)
-      const { tasks, next } = await core.journal.overview.search({ ...search, callerId, after })
+      const { cursor: after, ...search } = requests.taskFilter(filter)
+      const { tasks, next } = await core.journal.overview.search({ ...search, after })
       return { tasks: await taskRows(core.journal, tasks, clock.now()), next: requests.encodeCursor(next) }
     },
     async task(request) {

@@ -14,12 +14,14 @@ export async function findTask({ tasks }: Journal, id: string): Promise<Task> {
 }
 
 export async function taskRows(journal: Journal, tasks: readonly Task[], now: number): Promise<TaskRow[]> {
-  const conversations = await journal.overview.summaries(tasks.map((task) => task.conversationKey))
-  const sessionIds = new Map(conversations.map(({ key, binding }) => [key, binding?.sessionId]))
-  return tasks.map((task) => taskRow(task, now, sessionIds.get(task.conversationKey)))
+  const bound = await journal.overview.sessionsOf(tasks.map((task) => task.conversationKey))
+  const sessions = Map.groupBy(bound, ({ key }) => key)
+  // A reset waits until no task is open, so each task has run in one session.
+  const sessionOf = (task: Task) => sessions.get(task.conversationKey)?.findLast(({ seq }) => seq < task.seq)
+  return tasks.map((task) => taskRow(task, now, sessionOf(task)?.sessionId))
 }
 
-export function taskRow(task: Task, now: number, sessionId?: string): TaskRow {
+function taskRow(task: Task, now: number, sessionId?: string): TaskRow {
   const { origin, seq, history, answer, artifacts, inputRequest, ...shown } = task
   return {
     ...shown,

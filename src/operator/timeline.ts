@@ -9,7 +9,7 @@ import type { BulkyFact } from '../journal/overview.ts'
 import type { Timeline, TimelineFact } from './api.ts'
 import type { Core } from './core.ts'
 import { encodeCursor } from './requests.ts'
-import { describeMessage, taskRow } from './task-views.ts'
+import { describeMessage, taskRows } from './task-views.ts'
 
 const TASKS_PER_PAGE = 20
 const MAX_DETAIL_LENGTH = 500
@@ -40,7 +40,7 @@ export async function readTimeline(
     contextId,
     binding,
     machine: core.snapshot(key)?.value ?? (await storedState(core, key)),
-    tasks: tasks.map((task) => taskRow(task, now, binding?.sessionId)),
+    tasks: await taskRows(core.journal, tasks, now),
     facts: [...bindings, ...ofTasks].toSorted((a, b) => a.seq - b.seq),
     next: encodeCursor(next),
   }

@@ -176,7 +176,7 @@ function operating() {
   test('tasks and conversations are found across callers', async () => {
     const { overview } = journal
     const states = ['submitted', 'completed'] as const
-    for (const filter of [{}, { door: caller.door, callerId: caller.id }, { contextId: 'chat' }]) {
+    for (const filter of [{}, { door: caller.door, caller: caller.id }, { contextId: 'chat' }]) {
       expect(idsOf(await overview.search({ states, limit: 5, ...filter }))).toEqual(['b', 'a', 'c'])
     }
     expect(await overview.countByState()).toContainEqual({ state: 'completed', total: 2 })

@@ -1,6 +1,7 @@
 /** What the operator reads from a journal and removes from it, whichever database holds it. */
 import { describe, expect, test } from 'vitest'
 import { ownerOf, TASK_STATES } from '../../machines/vocabulary.ts'
+import { callerName } from '../../src/cli/output.ts'
 import { removeEndedBefore } from '../../src/operator/retention.ts'
 import { caller } from './support.ts'
 
@@ -33,6 +34,11 @@ export function operatorSuite(open) {
       for (const id of ['alice', 'bob', '节点%', '%']) {
         expect(await allPages(node, { caller: id })).toEqual(expected(({ from }) => from.id === id))
       }
+      for (const from of [...callers, caller('bob', 'a2a', 't7')]) {
+        const isSame = (task) => ownerOf(task.from) === ownerOf(from)
+        expect(await allPages(node, { caller: callerName(from) })).toEqual(expected(isSame))
+      }
+      expect(await allPages(node, { caller: 'hub:alice' })).toEqual([])
       expect(await allPages(node, { door: 'hub', states: ['working', 'failed'] })).toEqual(
         expected(({ from, state }) => from.door === 'hub' && ['working', 'failed'].includes(state)),
       )
@@ -40,6 +46,27 @@ export function operatorSuite(open) {
         expect(await allPages(node, { contextId })).toEqual(expected((task) => task.contextId === contextId))
       }
       expect((await node.status()).tasks).toMatchObject({ submitted: 8, working: 8, completed: 78 })
+    })
+
+    test.each([caller(''), caller('a2a:x'), caller('org/repo'), caller('c/d', 'a2a', 'a/b')])(
+      'find %j by the name that the list gives it',
+      async (from) => {
+        const { node, addTask } = await open()
+        const { id } = await addTask({ from })
+        await addTask({ from: caller('repo') })
+        expect(await allPages(node, { caller: callerName(from) })).toEqual([id])
+      },
+    )
+
+    test('keep the session that ran a task, also after a reset', async () => {
+      const { node, addTask } = await open()
+      const { id, key: conversationKey } = await addTask({ contextId: 'chat' })
+      const { sessionId } = await node.reset({ conversationKey })
+      await addTask({ contextId: 'chat' })
+      const sessions = [{ sessionId }, { sessionId: 'session-chat' }]
+      expect((await node.tasks({})).tasks).toMatchObject(sessions)
+      expect((await node.timeline({ conversationKey })).tasks).toMatchObject(sessions)
+      expect((await node.task({ taskId: id })).sessionId).toBe('session-chat')
     })
 
     test('show the step, the question, the error and the session', async () => {
