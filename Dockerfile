@@ -16,5 +16,5 @@ ENV DSH_HOME=/data/dsh-home A2A_NODE_HOST=0.0.0.0 A2A_NODE_PORT=3081
 VOLUME /data
 EXPOSE 3081
 HEALTHCHECK --start-period=30s CMD curl --fail --silent "http://127.0.0.1:$A2A_NODE_PORT/healthz"
-# Not through npx, which would keep SIGTERM from the node.
-CMD ["node_modules/.bin/dsh-a2a-node", "start"]
+# Not through npx, which would keep SIGTERM from the node. dsh's UI has no login, so it stays off.
+CMD ["node_modules/.bin/dsh-a2a-node", "start", "--no-ui"]

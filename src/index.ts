@@ -14,11 +14,13 @@ import { SettingsWatch } from './config/watch.ts'
 import { createAgentHost } from './harness/host.ts'
 import { dshVersion } from './harness/inspect.ts'
 import { maskSecrets } from './harness/masking.ts'
+import { checkModel } from './harness/model-check.ts'
 import { settingsSource } from './harness/settings-source.ts'
 import { offerPeers } from './harness/tools/peers.ts'
 import { assertSessionsAreIn } from './harness/shared-sessions/holding.ts'
 import { hubDoor } from './doors/hub/open.ts'
 import { openJournal } from './journal/open.ts'
+import { serveFailure } from './operator/host-control.ts'
 import { createLog, type NodeLog } from './operator/log.ts'
 import { watchNode, type Operations } from './operator/operations.ts'
 import { prepareJournal } from './operator/prepare-journal.ts'
@@ -68,6 +70,8 @@ export async function apply(ctx: Context): Promise<void> {
   } catch (error) {
     await lifetime.close()
     log.error('could not start', { error: describeError(error) })
+    const serving = () => serveFailure(secrets.mask(describeError(error)), { ...opening.config, clock, log })
+    await lifetime.attempt('control socket', async () => lifetime.own('control socket', await serving()))
     void watch.follow({ isWhole: false, apply: putInForce })
   }
 }
@@ -117,6 +121,7 @@ async function start(plugin: Plugin): Promise<void> {
   const operations: Operations = watchNode({
     runtime,
     sessions: { ...agents, checkSharing: sharingCheck(agents.sharedDirectories, runtime) },
+    checkModel: async () => secrets.maskAll(await checkModel(ctx)),
     doors,
     versions,
     settings,
@@ -142,11 +147,8 @@ async function start(plugin: Plugin): Promise<void> {
   await operations.open()
   servePanel(ctx, { operator: operations.operator, secrets, tokenFile: () => config.generatedTokenFile })
 
-  // The launcher reads this entry.
-  const { generatedTokenFile: tokenFile } = config
-  const { problem } = runtime.status()
   const [a2aUrl, hubUrl] = [doors.a2a.status().url, doors.hub.status().url]
-  log.info('started', { a2aUrl, hubUrl, tokenFile, problem, failures: lifetime.failures })
+  log.info('started', { a2aUrl, hubUrl, problem: runtime.status().problem, failures: lifetime.failures })
 }
 
 function hubSettingsOf({ hub, store }: Config) {

@@ -11,8 +11,8 @@ import { noteId, readNotedId } from '../journal/identity-note.ts'
 import { openJournal } from '../journal/open.ts'
 import { DUMP_FILE, dumpDatabase } from '../journal/postgres/dump.ts'
 import { copyJournal, markBackup } from '../journal/sqlite/file.ts'
+import { checkAllBindings } from './bindings.ts'
 import { connect, onJournal } from './connect.ts'
-import { checkAllBindings } from './doctor.ts'
 import { homeOf, storeOf } from './home.ts'
 import { counted, EXIT, print, type CommonOptions } from './output.ts'
 
@@ -84,6 +84,6 @@ async function copyIfPresent(from: string, to: string): Promise<void> {
 async function withoutSession(draft: string, directory: string) {
   const journal = await openJournal({ dshHome: draft, dataDirectory: defaultDataDirectory(draft) })
   await using copied = onJournal(journal, directory)
-  const { broken } = await checkAllBindings(copied.node)
+  const { broken } = await checkAllBindings(copied.node, directory)
   return broken.filter(({ binding }) => binding && !isUnknown(binding))
 }

@@ -5,7 +5,10 @@ import { createInterface } from 'node:readline/promises'
 import { invalid } from '../../machines/refusal.ts'
 import { DEFAULT_BINDINGS_DIRECTORY } from '../operator/import-bindings.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
+import { checkAllBindings } from './bindings.ts'
 import { connect } from './connect.ts'
+import { homeOf } from './home.ts'
+import { signOfNewerDsh } from './newer-home.ts'
 import { callerName, counted, EXIT, print, remark, type CommonOptions } from './output.ts'
 import { findConversation } from './views.ts'
 
@@ -49,7 +52,12 @@ export async function importBindings(path: string, options: CommonOptions): Prom
   const summary = await connection.node.importBindings({ directory })
   const { imported, unchanged, kept, damaged, ignored } = summary
   const isEmpty = imported + unchanged + kept.length + damaged.length === 0
-  print(options, summary, [
+  const home = homeOf(options)
+  const broken = (await signOfNewerDsh(home)) ? (await checkAllBindings(connection.node, home)).broken : []
+  const unreadable = broken
+    .filter(({ isOfNewerDsh }) => isOfNewerDsh)
+    .map(({ conversationKey, problem }) => ({ conversationKey, problem }))
+  print(options, { ...summary, unreadable }, [
     isEmpty
       ? `${directory} has no binding files, which are named <64 hex digits>.json.`
       : `Imported ${counted(imported, 'binding')}; ${unchanged} had been imported before.`,
@@ -57,6 +65,10 @@ export async function importBindings(path: string, options: CommonOptions): Prom
     ...ignored.map((file) => `Ignored, since it is not named after a key: ${file}`),
     ...damaged.map(({ file, problem }) => `Damaged: ${file}: ${problem}`),
     ...(damaged.length > 0 ? ['Mend each damaged file and import again, or reset its conversation.'] : []),
+    ...unreadable.map(({ conversationKey, problem }) => `Cannot go on: ${conversationKey}: ${problem}`),
+    ...(unreadable.length > 0
+      ? ['Their tasks will fail. Keep them on the old plugin, or reset them here.']
+      : []),
   ])
-  return isEmpty || damaged.length > 0 ? EXIT.failed : EXIT.ok
+  return isEmpty || damaged.length + unreadable.length > 0 ? EXIT.failed : EXIT.ok
 }

@@ -8,9 +8,13 @@ const CURSOR = 'go on from where an earlier page ended'
 
 export function addTaskCommands(program: Command): void {
   define(program, 'send [message...]', async () => (await import('./send.ts')).send)
-    .description('send a task and stream its answer; with no message, read it from standard input')
+    .description('send a task and stream its answer; piped text joins the message')
     .option('-c, --context <id>', 'continue this conversation, or begin it')
-    .addOption(new Option('-t, --task <id>', 'answer this waiting task instead').conflicts('context'))
+    .addOption(
+      new Option('-t, --task <id>', 'answer this waiting task instead').conflicts(['context', 'file']),
+    )
+    .option('-f, --file <path>', 'attach this file; may be repeated', collect)
+    .option('-o, --out <directory>', 'save the artifacts that the agent publishes there')
 
   define(program, 'status', async () => (await import('./views.ts')).status).description(
     'show the node, its doors and its queue',
@@ -20,7 +24,7 @@ export function addTaskCommands(program: Command): void {
     .description('list the latest tasks of all callers, or show one task in full')
     .addOption(new Option('-s, --state <states...>', 'only tasks in these states').choices(TASK_STATES))
     .addOption(new Option('--door <door>', 'only tasks from this door').choices(['a2a', 'hub', 'operator']))
-    .option('--caller <id>', "only this caller's tasks")
+    .option('--caller <name>', "only this caller's tasks, by its id or as the list names it")
     .option('-c, --context <id>', 'only tasks with this context id')
     .option('-n, --limit <count>', 'how many to list, at most 200', parseCount, 20)
     .option('--cursor <cursor>', CURSOR)
@@ -36,7 +40,7 @@ export function addTaskCommands(program: Command): void {
 
 export function addRepairCommands(program: Command): void {
   define(program, 'doctor', async () => (await import('./doctor.ts')).doctor).description(
-    'check the settings, the host, the doors, the store and every binding',
+    'check the settings, the host, the model, the doors, the store and every binding',
   )
 
   define(program, 'reset <context>', async () => (await import('./changes.ts')).reset)
@@ -81,6 +85,10 @@ function define<Arguments extends unknown[]>(
       process.exitCode = exitCodeFor(error)
     }
   })
+}
+
+function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value]
 }
 
 function parseCount(value: string): number {

@@ -7,6 +7,7 @@ import { openJournal } from '../journal/open.ts'
 import { Activity } from '../operator/activity.ts'
 import { socketAddress } from '../operator/control-directory.ts'
 import { createControl, type Control } from '../operator/control.ts'
+import type { HostControl } from '../operator/host-control.ts'
 import { createLog } from '../operator/log.ts'
 import { createOperator, type Doors } from '../operator/operator.ts'
 import type { Sessions } from '../operator/repairs.ts'
@@ -30,6 +31,8 @@ const CLOSED_DOORS: Doors = { a2a: CLOSED, hub: CLOSED }
 export interface Connection extends AsyncDisposable {
   readonly node: Control
   readonly isRunning: boolean
+  /** The dsh of a running node. */
+  readonly host?: HostControl
 }
 
 /** What a command needs at least: a running node, a journal, or only a place where one can be made. */
@@ -62,7 +65,8 @@ async function connectToRunning(dshHome: string): Promise<Connection | undefined
   const { path } = opened.use(socketAddress(dshHome))
   if (!(await isAnswering(path))) return undefined
   const kept = opened.move()
-  return { node: remoteControl(path), isRunning: true, [Symbol.asyncDispose]: () => kept.disposeAsync() }
+  const node = remoteControl(path)
+  return { node, host: node, isRunning: true, [Symbol.asyncDispose]: () => kept.disposeAsync() }
 }
 
 export function onJournal(journal: Journal, dshHome: string): Connection {

@@ -9,10 +9,11 @@ import { hasExpressions } from '../config/patch-file.ts'
 import { placing, profilesIn, readProfile } from '../config/profiles.ts'
 import { findDamage } from '../journal/sqlite/file.ts'
 import type { Status } from '../operator/api.ts'
-import type { Control } from '../operator/control.ts'
-import type { BindingsPage } from '../operator/repairs.ts'
+import type { ModelCheck } from '../operator/host-control.ts'
+import { checkAllBindings } from './bindings.ts'
 import { connect, type Connection } from './connect.ts'
 import { hasRun, homeOf, storeOf } from './home.ts'
+import { signOfNewerDsh } from './newer-home.ts'
 import { callerName, commandLine, counted, EXIT, print, type CommonOptions } from './output.ts'
 import { HOST_PINS } from './start/host.ts'
 import { PROFILE } from './start/profile.ts'
@@ -20,7 +21,7 @@ import { readManifest } from '../common/package.ts'
 import { describeHub } from './views.ts'
 
 interface Finding {
-  readonly check: 'settings' | 'host' | 'a2a' | 'hub' | 'store' | 'files' | 'bindings'
+  readonly check: 'settings' | 'host' | 'model' | 'a2a' | 'hub' | 'store' | 'files' | 'bindings'
   readonly verdict: 'ok' | 'skipped' | 'problem'
   readonly detail: string
   readonly remedy?: string
@@ -46,7 +47,13 @@ export async function doctor(options: CommonOptions): Promise<number> {
 
   const findings = [
     ...named('settings', running ? checkSettingsInForce(running) : checkSettings(home)),
-    ...named('host', checkHost(home)),
+    ...named('host', await checkHost(home)),
+    ...named(
+      'model',
+      connection?.host
+        ? describeModel(await connection.host.checkModel())
+        : skipped('the node is not running'),
+    ),
     ...named('a2a', running ? checkA2a(running) : skipped('the node is not running')),
     ...named('hub', running ? checkHub(running) : skipped('the node is not running')),
     ...named('store', store),
@@ -93,7 +100,10 @@ function checkSettings(home: string): Result[] {
 }
 
 /** Each time it starts, dsh links its own packages into its home. */
-function checkHost(home: string): Result {
+async function checkHost(home: string): Promise<Result> {
+  const sign = await signOfNewerDsh(home)
+  if (sign)
+    return problem(`a newer dsh uses this home: ${sign}`, 'give the node a home of its own, with --home')
   const linked = Object.entries(HOST_PINS).flatMap(([name, tested]) => {
     const directory = join(home, 'profiles/node_modules', name)
     return existsSync(directory) ? { name, tested, found: readManifest(directory).version } : []
@@ -105,6 +115,15 @@ function checkHost(home: string): Result {
     others.map(({ name, tested, found }) => `${name} is ${found}, not the tested ${tested}`).join('\n'),
     'pin those versions where dsh is installed, or let `dsh-a2a-node start` install the tested host',
   )
+}
+
+function describeModel({ model, isDemo, failure }: ModelCheck): Result {
+  if (isDemo) return skipped('the offline demo model answers. Set DEEPSEEK_API_KEY for a real one')
+  if (!failure) return ok(`${model} answers, and takes the key`)
+  const remedy = /AUTH|CREDENTIAL/.test(failure.code)
+    ? 'give the node a valid DEEPSEEK_API_KEY'
+    : "check the model's name and address, the account's balance, and the way there from the node"
+  return problem(`${model}: ${failure.message} (${failure.code})`, remedy)
 }
 
 function checkA2a({ a2a }: Status): Result {
@@ -161,29 +180,22 @@ async function checkSharing({ node }: Connection): Promise<Result[]> {
 }
 
 async function checkBindings({ node, isRunning }: Connection, options: CommonOptions): Promise<Result[]> {
-  const { checked, broken } = await checkAllBindings(node)
+  const { checked, broken } = await checkAllBindings(node, homeOf(options))
   const depth = isRunning ? '' : '. Only a running node reads sessions to their end'
   if (broken.length === 0) return [ok(`${counted(checked, 'conversation')} checked${depth}`)]
-  return broken.map(({ conversationKey, contextId, caller, binding, problem: cause, isUnreadable }) => {
-    if (isUnreadable) return problem(`conversation ${conversationKey}: ${cause}`, RESTORE)
-    const name = caller ? `${contextId} of ${callerName(caller)}` : conversationKey
-    const repair =
-      !binding || isUnknown(binding)
-        ? 'correct the file and import it again'
-        : `restore session ${binding.sessionId}, its preset or its directory`
-    return problem(
-      `${name}: ${cause}`,
-      `${repair}; or make it forget: ${commandLine(options, 'reset', conversationKey)}`,
-    )
-  })
-}
-
-export async function checkAllBindings(node: Control): Promise<BindingsPage> {
-  const pages = [await node.checkBindings({})]
-  for (let after = pages[0]?.next; after; after = pages.at(-1)?.next)
-    pages.push(await node.checkBindings({ after }))
-  return {
-    checked: pages.reduce((sum, page) => sum + page.checked, 0),
-    broken: pages.flatMap((page) => page.broken),
-  }
+  return broken.map(
+    ({ conversationKey, contextId, caller, binding, problem: cause, isUnreadable, isOfNewerDsh }) => {
+      if (isUnreadable) return problem(`conversation ${conversationKey}: ${cause}`, RESTORE)
+      const name = caller ? `${contextId} of ${callerName(caller)}` : conversationKey
+      const repair = isOfNewerDsh
+        ? 'keep that conversation on the dsh that wrote it'
+        : !binding || isUnknown(binding)
+          ? 'correct the file and import it again'
+          : `restore session ${binding.sessionId}, its preset or its directory`
+      return problem(
+        `${name}: ${cause}`,
+        `${repair}; or make it forget: ${commandLine(options, 'reset', conversationKey)}`,
+      )
+    },
+  )
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 /** The `dsh-a2a-node` command. This file also loads on Node 20, so each command imports its code when it runs. */
-import { Command, InvalidArgumentError } from 'commander'
+import { Command, InvalidArgumentError, Option } from 'commander'
 import { addRepairCommands, addTaskCommands } from './commands.ts'
 import { EXIT, EXIT_CODES_HELP } from './output.ts'
 import { rerunOnSuitableNode } from './start/node.ts'
@@ -16,7 +16,9 @@ const program = new Command(manifest.name)
 
 program
   .command('start')
-  .description('run dsh web with the plugin; without DEEPSEEK_API_KEY, on an offline demo model')
+  .description(
+    'run dsh with the plugin; without DEEPSEEK_API_KEY, a lone node on loopback runs an offline demo',
+  )
   .option('--home <directory>', "dsh's home (default: $DSH_HOME, else ~/.dsh)")
   .option('--port <port>', 'the A2A port; 0 takes any free one (default: server.port, 3081)', parsePort)
   .option(
@@ -24,6 +26,8 @@ program
     "the port of dsh's web UI (default: 3080, or any free one if that is taken)",
     parsePort,
   )
+  .addOption(new Option('--no-ui', "leave out dsh's web UI, which has no login").conflicts('uiPort'))
+  .option('--demo', 'use the offline demo model and the local hub, even where others can reach the node')
   .option('--install-only', 'install dsh if it is missing, and exit')
   .action(async (options: StartOptions) => {
     const { start } = await import('./start/start.ts')

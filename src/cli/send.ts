@@ -1,29 +1,33 @@
 /** `send`: one task, from its prompt to its end. */
 import { createInterface } from 'node:readline'
-import { text as readAll } from 'node:stream/consumers'
 import type { TaskDetail } from '../operator/api.ts'
 import type { Control } from '../operator/control.ts'
 import type { AnswerPiece } from '../operator/sending.ts'
 import { connect } from './connect.ts'
+import { isMessagePiped, readFiles, readText } from './message-input.ts'
 import { commandLine, EXIT, plain, print, remark, type CommonOptions } from './output.ts'
+import { prepareDirectory, saveArtifacts } from './save-artifacts.ts'
 
 export interface SendOptions extends CommonOptions {
   readonly context?: string
   readonly task?: string
+  readonly file?: readonly string[]
+  readonly out?: string
 }
 
 export async function send(words: readonly string[], options: SendOptions): Promise<number> {
   await using connection = await connect(options, 'node')
   const { node } = connection
-  const isPiped = words.length === 0 || words.join() === '-'
-  if (isPiped && process.stdin.isTTY) remark('Type the message, then press Ctrl-D.')
-  const text = isPiped ? await readAll(process.stdin) : words.join(' ')
+  const files = await readFiles(options.file ?? [])
+  if (options.out !== undefined) await prepareDirectory(options.out)
+  const text = await readText(words, { isAnswer: options.task !== undefined })
   const taskId =
     options.task === undefined
-      ? (await node.send({ text, contextId: options.context })).taskId
+      ? (await node.send({ text, files, contextId: options.context })).taskId
       : (await node.answer({ taskId: options.task, text })).id
 
-  using keyboard = new Keyboard(!isPiped && !options.json)
+  // Only a person answers. Piped text was written before the question was, and could grant an approval.
+  using keyboard = new Keyboard(process.stdin.isTTY && !isMessagePiped(words) && !options.json)
   // If the task has just ended or the node has gone, following the task says so.
   keyboard.interrupted.addEventListener('abort', () => void node.cancel({ taskId }).catch(() => {}))
   const task = await converse(node, taskId, keyboard, options).catch((error: unknown) => {
@@ -31,8 +35,12 @@ export async function send(words: readonly string[], options: SendOptions): Prom
     throw error
   })
 
-  if (options.json) print(options, task, [])
-  else conclude(task, options)
+  // A task that waits has its artifacts saved by the command that answers it.
+  const { out } = options
+  const saved =
+    out === undefined || task.state === 'input-required' ? undefined : await saveArtifacts(node, taskId, out)
+  if (options.json) print(options, { ...task, saved }, [])
+  else conclude(task, saved, options)
   if (keyboard.interrupted.aborted) return EXIT.interrupted
   if (task.state === 'input-required') return EXIT.inputRequired
   return task.state === 'completed' ? EXIT.ok : EXIT.failed
@@ -59,12 +67,17 @@ async function converse(node: Control, taskId: string, keyboard: Keyboard, { jso
 
 function conclude(
   { id, state, contextId, answer, failure, artifacts }: TaskDetail,
+  saved: readonly string[] | undefined,
   options: SendOptions,
 ): void {
+  const out = options.out === undefined ? [] : ['--out', options.out]
   if (state === 'input-required')
-    return remark(`The task waits. Answer it with: ${commandLine(options, 'send', '--task', id)} <answer>`)
+    return remark(
+      `The task waits. Answer it with: ${commandLine(options, 'send', '--task', id, ...out)} <answer>`,
+    )
   if (!process.stdout.isTTY && answer) process.stdout.write(answer.endsWith('\n') ? answer : `${answer}\n`)
-  if (artifacts.length > 0) remark(`The agent published: ${artifacts.join(', ')}`)
+  if (saved) for (const path of saved) remark(`Saved ${path}`)
+  else if (artifacts.length > 0) remark(`The agent published: ${artifacts.join(', ')}`)
   if (state !== 'completed') remark(`The task is ${state}${failure ? `: ${failure.message}` : '.'}`)
   if (!options.context && !options.task)
     remark(`Continue with: ${commandLine(options, 'send', '--context', contextId)} <message>`)
@@ -91,7 +104,7 @@ class Draft {
   }
 }
 
-/** Answers from standard input, and the first Ctrl-C. A second one ends the program. */
+/** Answers from the terminal, and the first Ctrl-C. A second one ends the program. */
 class Keyboard {
   readonly #interrupt = new AbortController()
   readonly #onInterrupt = () => this.#interrupt.abort()
@@ -110,7 +123,7 @@ class Keyboard {
     this.#lines ??= createInterface({ input: process.stdin, signal: this.interrupted })[
       Symbol.asyncIterator
     ]()
-    if (process.stdin.isTTY) process.stderr.write('> ')
+    process.stderr.write('> ')
     const { value } = await this.#lines.next()
     return value?.trim() === '' ? this.readLine() : value
   }

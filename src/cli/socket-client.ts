@@ -1,15 +1,15 @@
 import { once } from 'node:events'
 import { request, type IncomingMessage } from 'node:http'
-import { createInterface } from 'node:readline'
 import { Refusal } from '../../machines/refusal.ts'
 import type { Control } from '../operator/control.ts'
-import type { AnswerListener } from '../operator/sending.ts'
+import type { HostControl } from '../operator/host-control.ts'
+import type { Listener } from '../operator/sending.ts'
 import type { ReplyLine } from '../operator/socket.ts'
 
 /** A running node's operator interface, with each method sent over its socket. */
-export function remoteControl(socketPath: string): Control {
-  return new Proxy({} as Control, {
-    get: (_, method: string) => (argument?: object, listener?: AnswerListener) =>
+export function remoteControl(socketPath: string): Control & HostControl {
+  return new Proxy({} as Control & HostControl, {
+    get: (_, method: string) => (argument?: object, listener?: Listener<unknown>) =>
       call(socketPath, method, argument, listener),
   })
 }
@@ -18,22 +18,30 @@ async function call(
   socketPath: string,
   method: string,
   argument = {},
-  listener?: AnswerListener,
+  listener?: Listener<unknown>,
 ): Promise<unknown> {
-  const last = await exchange(socketPath, method, argument, listener).catch(() => undefined)
-  if (!last) throw new Refusal('unavailable', 'the node stopped before it had answered')
-  if (!('error' in last)) return last.result
-  throw last.reason ? new Refusal(last.reason, last.error) : new Error(last.error)
+  for await (const line of exchange(socketPath, method, argument)) {
+    if ('piece' in line) await listener?.hear(line.piece)
+    else if (!('error' in line)) return line.result
+    else throw line.reason ? new Refusal(line.reason, line.error) : new Error(line.error)
+  }
+  throw new Refusal('unavailable', 'the node stopped before it had answered')
 }
 
-async function exchange(socketPath: string, method: string, argument: object, listener?: AnswerListener) {
+/** It reads no faster than its caller, and simply ends if the node goes away. */
+async function* exchange(socketPath: string, method: string, argument: object): AsyncGenerator<ReplyLine> {
   const sent = request({ socketPath, method: 'POST', path: `/${method}`, agent: false })
-  const [response] = (await once(sent.end(JSON.stringify(argument)), 'response')) as [IncomingMessage]
-  sent.on('error', (error) => response.destroy(error))
-  for await (const text of createInterface(response)) {
-    const line = JSON.parse(text) as ReplyLine
-    if (!('piece' in line)) return line
-    await listener?.hear(line.piece)
+  try {
+    const [response] = (await once(sent.end(JSON.stringify(argument)), 'response')) as [IncomingMessage]
+    sent.on('error', (error) => response.destroy(error))
+    let partial = ''
+    for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+      const [first, ...others] = chunk.split('\n')
+      const lines = [partial + first, ...others]
+      partial = lines.pop()!
+      for (const line of lines) yield JSON.parse(line) as ReplyLine
+    }
+  } catch {
+    // The caller tells by the missing result that the connection broke.
   }
-  return undefined
 }

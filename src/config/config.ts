@@ -4,6 +4,7 @@ import { unescape } from 'node:querystring'
 import { z } from 'zod'
 import { isMapping } from '../common/json.ts'
 import { authOf } from './callers.ts'
+import { allowsDemo } from './demo.ts'
 import { asPath, readOverrides, variable, type Environment, type Override } from './overrides.ts'
 import { ConfigError } from './errors.ts'
 import { brokenRules, generatesToken, tokenOf } from './rules.ts'
@@ -35,7 +36,7 @@ export function configOf(row: Row, env: Environment = process.env) {
     dshHome,
     dataDirectory,
     generatedTokenFile: generatesToken(row) ? join(dataDirectory, 'token') : undefined,
-    hub: { ...hub, ...localHub(hub, env) },
+    hub: { ...hub, ...(allowsDemo(row, env) && localHub(hub, env)) },
     agent: {
       ...agent,
       /** `null`: nobody chose one, so the default applies. */

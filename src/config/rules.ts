@@ -2,6 +2,7 @@
 import { isInClear, isLoopback } from '../common/address.ts'
 import { JWT_PREFIX } from '../common/roster.ts'
 import { MIN_SECRET_LENGTH } from '../common/secrets.ts'
+import { demoRules } from './demo.ts'
 import { variable, type Environment } from './overrides.ts'
 import type { Row, TokenSource } from './schema.ts'
 import { token } from './values.ts'
@@ -50,13 +51,6 @@ function* replicaRules(row: Row) {
       'store.url: goes only with auth.clients, auth.tokens or auth.jwt, because each replica would generate another token. ' +
       "To keep a generated token's conversations, give it to a client with the id operator"
     )
-  }
-}
-
-/** A coordinator would take the demo's answers for finished work. */
-function* demoRules({ hub }: Row, env: Environment) {
-  if (hub.nodeId !== null && variable(env, 'A2A_NODE_DEMO_MODEL') !== undefined) {
-    yield "hub.nodeId: goes only with a real model, since the demo would complete the hub's tasks. Set DEEPSEEK_API_KEY"
   }
 }
 

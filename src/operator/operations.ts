@@ -5,6 +5,7 @@ import type { Runtime } from '../runtime/runtime.ts'
 import { Activity } from './activity.ts'
 import type { Operator } from './api.ts'
 import { createControl } from './control.ts'
+import type { HostControl } from './host-control.ts'
 import type { NodeLog } from './log.ts'
 import { Metrics } from './metrics.ts'
 import { createOperator, type OperatorOptions } from './operator.ts'
@@ -19,6 +20,7 @@ interface OperationsOptions extends Pick<
 > {
   readonly runtime: Runtime
   readonly sessions: Sessions
+  readonly checkModel: HostControl['checkModel']
   readonly settings: Settings
   readonly log: NodeLog
   readonly lifetime: Lifetime
@@ -52,7 +54,11 @@ export function watchNode(options: OperationsOptions): Operations {
     async open() {
       lifetime.own('retention', keepRetention(runtime, settings, clock, log))
       lifetime.own('revocation', keepRevoking(runtime, settings, log))
-      const control = createControl(operator, runtime, sessions, log)
+      const host: HostControl = {
+        launch: async () => ({ failures: lifetime.failures, tokenFile: config.generatedTokenFile }),
+        checkModel: options.checkModel,
+      }
+      const control = { ...createControl(operator, runtime, sessions, log), ...host }
       const socket = { dshHome: config.dshHome, limits: config.limits, clock, log }
       const name = 'control socket'
       await lifetime.attempt(name, async () => lifetime.own(name, await serveControl(control, socket)))

@@ -27,7 +27,13 @@ export const timelineRequest = parser({
   conversationKey: id.transform(ConversationKey),
   cursor: cursor.optional(),
 })
-export const sendRequest = parser({ text, contextId: id.optional() })
+export const sendRequest = parser({
+  text,
+  files: z
+    .array(z.strictObject({ filename: z.string(), mediaType: z.string(), raw: z.base64() }))
+    .default([]),
+  contextId: id.optional(),
+})
 export const nameRequest = parser({ name: id })
 export const pageRequest = parser({ after: z.string().default('').transform(ConversationKey) })
 export const importRequest = parser({ directory: text })
@@ -38,7 +44,10 @@ export const taskFilter = parser({
     .min(1)
     .default([...TASK_STATES]),
   door: z.enum(['a2a', 'hub', 'operator']).optional(),
-  caller: id.optional(),
+  caller: z
+    .string()
+    .regex(/^\P{Cc}{1,520}$/u, 'takes the id or the name of a caller')
+    .optional(),
   contextId: id.optional(),
   cursor: cursor.optional(),
   limit: z.int().min(1).max(200).default(50),

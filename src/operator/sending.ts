@@ -1,6 +1,7 @@
 /** The operator as a caller. dsh's web port has no login, so only the command line can open a task. */
 import { nanoid } from 'nanoid'
 import type { Task } from '../../machines/task.ts'
+import { piecesOf, type FilePiece } from './artifact-files.ts'
 import { OPERATOR, type Core } from './core.ts'
 import * as requests from './requests.ts'
 import { findTask } from './task-views.ts'
@@ -11,33 +12,50 @@ export interface AnswerPiece {
   readonly replace: boolean
 }
 
-export interface AnswerListener {
+export interface Listener<Piece> {
   readonly signal?: AbortSignal
   /** Resolves once the piece has been passed on. */
-  hear(piece: AnswerPiece): Promise<void> | void
+  hear(piece: Piece): Promise<void> | void
+}
+
+export interface AttachedFile {
+  readonly filename: string
+  readonly mediaType: string
+  /** In base64. */
+  readonly raw: string
 }
 
 export interface Sending {
   /** Opens a task as the operator. */
-  send(request: { text: string; contextId?: string }): Promise<{ taskId: string; contextId: string }>
+  send(request: {
+    text: string
+    files?: readonly AttachedFile[]
+    contextId?: string
+  }): Promise<{ taskId: string; contextId: string }>
   /** Passes on a task's answer as it is written, until the task ends or needs input. */
-  watch(request: { taskId: string }, listener: AnswerListener): Promise<void>
+  watch(request: { taskId: string }, listener: Listener<AnswerPiece>): Promise<void>
+  /** Passes on the files that a task has published. */
+  download(request: { taskId: string }, listener: Listener<FilePiece>): Promise<void>
 }
 
 export function createSending(core: Core): Sending {
   return {
     async send(request) {
-      const { text, contextId } = requests.sendRequest(request)
-      const message = { messageId: nanoid(), parts: [{ text }] }
+      const { text, files, contextId } = requests.sendRequest(request)
+      const message = { messageId: nanoid(), parts: [{ text }, ...files] }
       const { task } = await core.submit({ caller: OPERATOR, contextId, message })
       return { taskId: task.id, contextId: task.contextId }
     },
     watch: async (request, listener) =>
       watch(core, await findTask(core.journal, requests.taskRequest(request).taskId), listener),
+    async download(request, listener) {
+      const { artifacts } = await findTask(core.journal, requests.taskRequest(request).taskId)
+      for (const artifact of artifacts) for (const piece of piecesOf(artifact)) await listener.hear(piece)
+    },
   }
 }
 
-async function watch(core: Core, from: Task, listener: AnswerListener): Promise<void> {
+async function watch(core: Core, from: Task, listener: Listener<AnswerPiece>): Promise<void> {
   await listener.hear({ text: from.answer, replace: true })
   if (from.state === 'input-required') return
   for await (const { fact, task } of core.follow(from, listener.signal)) {

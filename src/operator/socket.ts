@@ -12,33 +12,35 @@ import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import { prepareControlDirectory, socketAddress } from './control-directory.ts'
-import type { Control } from './control.ts'
-import type { AnswerPiece, AnswerListener } from './sending.ts'
+import type { Listener } from './sending.ts'
 
 const RETRY_MS = 2000
 
 export type ReplyLine =
-  | { readonly piece: AnswerPiece }
+  | { readonly piece: unknown }
   | { readonly result?: unknown }
   | { readonly error: string; readonly reason?: RefusalReason }
+
+/** Each checks its own argument. */
+type Methods = Readonly<Record<string, (argument: never, listener: Listener<unknown>) => Promise<unknown>>>
 
 export interface SocketOptions {
   readonly dshHome: string
   readonly limits: { readonly maxRequestBytes: number }
   readonly clock: Clock
   readonly log: Log
+  /** The answer to any command that the control lacks. */
+  readonly refusal?: Refusal
 }
 
 /** While another node of the same home answers on the socket, this one waits for its turn. */
-export async function serveControl(control: Control, options: SocketOptions): Promise<{ close(): void }> {
-  const { dshHome, limits, clock, log } = options
+export async function serveControl(control: Methods, options: SocketOptions): Promise<{ close(): void }> {
+  const { dshHome, clock, log } = options
   const report = (error: unknown) => log.error('the control socket failed', { error: describeError(error) })
   prepareControlDirectory(dshHome)
   using opened = new DisposableStack()
   const { path } = opened.use(socketAddress(dshHome))
-  const server = createServer(
-    (request, response) => void reply(control, request, response, limits.maxRequestBytes),
-  )
+  const server = createServer((request, response) => void reply(control, request, response, options))
   let cancelRetry: (() => void) | undefined
   let isClosed = false
   opened.defer(() => {
@@ -75,11 +77,17 @@ export async function isAnswering(path: string): Promise<boolean> {
   }
 }
 
-async function reply(control: Control, request: IncomingMessage, response: ServerResponse, maxBytes: number) {
+async function reply(
+  control: Methods,
+  request: IncomingMessage,
+  response: ServerResponse,
+  options: SocketOptions,
+) {
+  const maxBytes = options.limits.maxRequestBytes
   const gone = new AbortController()
   response.on('close', () => gone.abort())
   const line = (value: ReplyLine) => `${JSON.stringify(value)}\n`
-  const listener: AnswerListener = {
+  const listener: Listener<unknown> = {
     signal: gone.signal,
     async hear(piece) {
       if (!response.write(line({ piece }))) await once(response, 'drain', { signal: gone.signal })
@@ -87,16 +95,14 @@ async function reply(control: Control, request: IncomingMessage, response: Serve
   }
   try {
     const name = request.url?.slice(1) ?? ''
-    if (!Object.hasOwn(control, name)) throw invalid(`the running node has no command ${name}`)
+    if (!Object.hasOwn(control, name))
+      throw options.refusal ?? invalid(`the running node has no command ${name}`)
     if (!(Number(request.headers['content-length']) <= maxBytes)) {
       // A client that is still writing would miss the refusal.
       await once(request.resume(), 'end')
       throw invalid(`the request is larger than limits.maxRequestBytes (${maxBytes})`)
     }
-    // Each method checks its own argument.
-    response.end(
-      line({ result: await control[name as keyof Control]((await json(request)) as never, listener) }),
-    )
+    response.end(line({ result: await control[name]!((await json(request)) as never, listener) }))
   } catch (error) {
     const reason = error instanceof Refusal ? error.reason : undefined
     response.end(line({ error: describeError(error), reason }))

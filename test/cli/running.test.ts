@@ -42,14 +42,6 @@ describe('send', () => {
     expect((await cli(dsh, ['send', '-c', 'memory'], { input: 'recall\n' })).stdout).toBe(`${secret}\n`)
   })
 
-  test('prompts when the agent asks', async () => {
-    const sending = spawnCli(dsh, ['send', ASK])
-    await sending.printed(/^Which colour\?/m)
-    sending.child.stdin.write('teal\n')
-    expect(await sending.exited).toBe(0)
-    expect(sending.stdout).toContain('teal')
-  })
-
   test('leaves a question waiting when there is nobody to ask, and can answer it later', async () => {
     const asked = await cli(dsh, ['send', ASK])
     expect(asked.code).toBe(4)

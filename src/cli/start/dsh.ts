@@ -1,4 +1,4 @@
-/** dsh as a child process. Its output passes through, and tells the launcher when it is up. */
+/** dsh as a child process. Its output passes through. */
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { createServer } from 'node:net'
@@ -7,6 +7,7 @@ import type { Readable } from 'node:stream'
 import { variable } from '../../config/overrides.ts'
 import { exitCodeOf } from './child.ts'
 import { REPLICA_PATCH } from '../../common/package.ts'
+import { writeNoUiPatch } from './no-ui.ts'
 import { PROFILE } from './profile.ts'
 
 const DEFAULT_UI_PORT = 3080
@@ -15,45 +16,34 @@ interface Launch {
   readonly script: string
   readonly cwd: string
   readonly env: NodeJS.ProcessEnv
+  readonly profileDirectory: string
+  readonly ui: boolean
   readonly uiPort: number | undefined
 }
 
-/** The log entry with which the plugin ends its start. */
-interface StartEntry {
-  readonly message: 'started' | 'could not start'
-  readonly fields: {
-    readonly error?: string
-    /** Why the node takes no work. It keeps trying. */
-    readonly problem?: string
-    /** The parts that did not start, with their reasons. */
-    readonly failures?: readonly string[]
-    readonly a2aUrl?: string
-    readonly hubUrl?: string
-    readonly tokenFile?: string
-  }
+export async function launchDsh({ script, cwd, env, profileDirectory, ui, uiPort }: Launch) {
+  const patches = [
+    ...(variable(env, 'A2A_NODE_STORE_SECRET_URL') ? [REPLICA_PATCH] : []),
+    ...(ui ? [] : [writeNoUiPatch(script, profileDirectory)]),
+  ]
+  const args = [script, '--profile', PROFILE, ...patches.flatMap((patch) => ['--patch', patch])]
+  if (ui)
+    args.push(
+      '--no-open',
+      '--port',
+      String(uiPort ?? ((await isFree(DEFAULT_UI_PORT)) ? DEFAULT_UI_PORT : 0)),
+    )
+  const child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] })
+  const uiUrl = relay(child.stdout)
+  return { uiUrl: ui ? uiUrl : undefined, exitCode: exitCodeOf(child), stop: () => child.kill('SIGTERM') }
 }
 
-export async function launchDsh({ script, cwd, env, uiPort }: Launch) {
-  const port = uiPort ?? ((await isFree(DEFAULT_UI_PORT)) ? DEFAULT_UI_PORT : 0)
-  const patch = variable(env, 'A2A_NODE_STORE_SECRET_URL') ? ['--patch', REPLICA_PATCH] : []
-  const args = [script, '--profile', PROFILE, ...patch, '--no-open', '--port', String(port)]
-  const child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] })
-  return {
-    uiUrl: relay(child.stdout, console.log, /^dsh web: (\S+)/),
-    started: relay(child.stderr, console.error, /^(\{.*"message":"(?:started|could not start)".*)/).then(
-      (line) => JSON.parse(line) as StartEntry,
-    ),
-    exitCode: exitCodeOf(child),
-    stop: () => child.kill('SIGTERM'),
-  }
-}
-
-/** Prints every line, and resolves to the first group of the first one that matches. */
-function relay(output: Readable, print: (line: string) => void, pattern: RegExp): Promise<string> {
+/** Prints every line, and resolves to the address that dsh gives for its UI. */
+function relay(output: Readable): Promise<string> {
   return new Promise((resolve) => {
     createInterface(output).on('line', (line) => {
-      print(line)
-      const found = pattern.exec(line)?.[1]
+      console.log(line)
+      const found = /^dsh web: (\S+)/.exec(line)?.[1]
       if (found) resolve(found)
     })
   })

@@ -1,74 +1,84 @@
 /** `dsh-a2a-node start`, which is also `npm start`. */
 import { mkdirSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
+import { delimiter, dirname, join } from 'node:path'
 import { resolveDshHome } from '../../config/config.ts'
 import { asPaths, variable } from '../../config/overrides.ts'
-import { readOrCreate } from '../../config/token.ts'
-import { serveDemoHub } from '../../demo/coordinator.ts'
-import { demoScript } from '../../demo/demo-script.ts'
-import { serveModel } from '../../demo/model-server.ts'
 import { socketAddress } from '../../operator/control-directory.ts'
-import { firstDispatch } from '../../operator/first-command.ts'
 import { isAnswering } from '../../operator/socket.ts'
+import { signOfNewerDsh } from '../newer-home.ts'
+import { serveDemo } from './demo.ts'
 import { launchDsh } from './dsh.ts'
-import { ensureHost } from './host.ts'
+import { ensureHost, HOST_PINS } from './host.ts'
+import { awaitLaunch } from './launch.ts'
 import { prepareProfile } from './profile.ts'
 import { welcome } from './welcome.ts'
 
 export interface StartOptions {
   readonly home?: string
   readonly port?: number
+  readonly ui: boolean
   readonly uiPort?: number
+  readonly demo?: boolean
   readonly installOnly?: boolean
 }
 
 /** Resolves to the exit code once dsh has ended. */
-export async function start({ home: chosenHome, port, uiPort, installOnly }: StartOptions): Promise<number> {
+export async function start(options: StartOptions): Promise<number> {
+  const { port, ui, uiPort, installOnly } = options
   const script = await ensureHost()
   if (installOnly) return 0
 
-  const home = resolveDshHome({ DSH_HOME: chosenHome ?? process.env.DSH_HOME })
+  const home = resolveDshHome({ DSH_HOME: options.home ?? process.env.DSH_HOME })
   await assertNotRunning(home)
+  await assertNotNewer(home)
   const settingsFile = prepareProfile(home, { ui: true })
-  const workspace = join(`${home}-workspaces`, 'default')
-  mkdirSync(workspace, { recursive: true })
+  const profileDirectory = dirname(settingsFile)
+  const cwd = join(`${home}-workspaces`, 'default')
+  mkdirSync(cwd, { recursive: true })
 
-  const hubTokenFile = join(home, 'a2a-node-local-hub.token')
-  const hub = await serveDemoHub(readOrCreate(hubTokenFile))
-  const model = variable(process.env, 'DEEPSEEK_API_KEY') ? undefined : await serveModel(demoScript)
-  try {
-    const env = {
-      ...process.env,
-      ...absolutePaths(process.env),
-      ...(model && {
-        DEEPSEEK_API_KEY: 'offline-demo',
-        DEEPSEEK_BASE_URL: model.url,
-        A2A_NODE_DEMO_MODEL: '1',
-      }),
-      ...(port !== undefined && { A2A_NODE_PORT: String(port) }),
-      DSH_HOME: home,
-      A2A_NODE_LOCAL_HUB_SECRET_URL: hub.secretUrl,
-      // dsh runs in the workspace, but another plugin's bindings would lie where the user stands.
-      A2A_NODE_LAUNCH_DIRECTORY: process.cwd(),
-    }
-    const dsh = await launchDsh({ script, cwd: workspace, env, uiPort })
-    const up = await Promise.race([Promise.all([dsh.uiUrl, dsh.started]), dsh.exitCode])
-    if (typeof up === 'number') return up
-
-    const [uiUrl, { fields }] = up
-    const failure = fields.error ?? fields.failures?.[0]
-    if (failure !== undefined) {
-      dsh.stop()
-      await dsh.exitCode
-      throw new Error(failure.includes('EADDRINUSE') ? `${failure}. Choose another with --port.` : failure)
-    }
-    const dispatch = fields.hubUrl === hub.url ? firstDispatch(hub.dispatchUrl, hubTokenFile) : undefined
-    console.log(welcome({ ...fields, uiUrl, dispatch, settingsFile, demo: model !== undefined }))
-    return await dsh.exitCode
-  } finally {
-    await model?.close()
-    await hub.close()
+  const env = {
+    ...process.env,
+    ...absolutePaths(process.env),
+    ...(port !== undefined && { A2A_NODE_PORT: String(port) }),
+    DSH_HOME: home,
+    // dsh runs in the workspace, but another plugin's bindings would lie where the user stands.
+    A2A_NODE_LAUNCH_DIRECTORY: process.cwd(),
   }
+  await using demo = await serveDemo(
+    { directory: profileDirectory, dshHome: home },
+    env,
+    options.demo === true,
+  )
+  const dsh = await launchDsh({ script, cwd, env: { ...env, ...demo.env }, profileDirectory, ui, uiPort })
+  const waiting = new AbortController()
+  const up = await Promise.race([Promise.all([awaitLaunch(home, waiting.signal), dsh.uiUrl]), dsh.exitCode])
+  waiting.abort()
+  if (typeof up === 'number') return up
+
+  const [
+    {
+      status,
+      tokenFile,
+      failures: [failure = ''],
+    },
+    uiUrl,
+  ] = up
+  if (!status) {
+    dsh.stop()
+    await dsh.exitCode
+    throw new Error(failure.includes('EADDRINUSE') ? `${failure}. Choose another with --port.` : failure)
+  }
+  console.log(welcome({ status, uiUrl, tokenFile, settingsFile, demo }))
+  return await dsh.exitCode
+}
+
+async function assertNotNewer(home: string): Promise<void> {
+  const sign = await signOfNewerDsh(home)
+  if (sign === undefined) return
+  throw new Error(
+    `${home} is the home of a newer dsh (${sign}), whose data dsh ${HOST_PINS['@deepseek-ai/dsh']} ` +
+      'cannot read and might damage. Choose another with --home, such as --home ~/.dsh-a2a-node',
+  )
 }
 
 /** A second dsh would write the same sessions, and preparing it would replace the first one's plugin files. */

@@ -1,21 +1,20 @@
 /** What the launcher prints once the node is up. */
+import type { Status } from '../../operator/api.ts'
 import { firstCommand } from '../../operator/first-command.ts'
+import type { Demo } from './demo.ts'
 
 interface Welcome {
-  readonly uiUrl: string
-  readonly a2aUrl?: string
-  readonly hubUrl?: string
-  /** The command that dispatches a task, if the hub is the launcher's own. */
-  readonly dispatch?: string
+  readonly status: Status
+  readonly uiUrl?: string
   readonly tokenFile?: string
-  readonly problem?: string
   readonly settingsFile: string
-  readonly demo: boolean
+  readonly demo: Demo
 }
 
-export function welcome(node: Welcome): string {
-  const { uiUrl, a2aUrl, hubUrl, dispatch, tokenFile, problem, settingsFile, demo } = node
-  const model = demo ? 'the offline demo model, because DEEPSEEK_API_KEY is not set' : 'DeepSeek'
+export function welcome({ status, uiUrl = 'off', tokenFile, settingsFile, demo }: Welcome): string {
+  const [problem, a2aUrl, hubUrl] = [status.problem, status.a2a.url, status.hub.url]
+  const dispatch = hubUrl === demo.hub?.url ? demo.hub?.dispatch : undefined
+  const model = demo.reason ? `the offline demo model, because ${demo.reason}` : 'DeepSeek'
   return [
     '',
     `dsh-a2a-node is running${problem ? `, but ${problem}` : ''}. Ctrl-C stops it.`,

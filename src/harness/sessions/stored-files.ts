@@ -11,14 +11,14 @@ export function isDraft(path: string): boolean {
   return /(?:^|\.)tmp$/.test(basename(path))
 }
 
-/** The log files, by session id. */
+/** The log files, by session id. Of a session that a newer dsh has converted, the newer log is the one in use. */
 export async function findSessionLogs(dshHome: string): Promise<Map<string, string>> {
   const logs = new Map<string, string>()
-  for await (const path of glob('sessions/*/*/session.jsonl{,.zstd}', { cwd: dshHome })) {
+  for await (const path of glob('sessions/*/*/session{,.v*}.jsonl{,.zstd}', { cwd: dshHome })) {
     const id = basename(dirname(path)).replaceAll(/~([\dA-F]{4})/g, (_, code: string) =>
       String.fromCharCode(Number.parseInt(code, 16)),
     )
-    logs.set(id, join(dshHome, path))
+    if (!logs.has(id) || formatInName(path) > formatInName(logs.get(id)!)) logs.set(id, join(dshHome, path))
   }
   return logs
 }
@@ -26,10 +26,31 @@ export async function findSessionLogs(dshHome: string): Promise<Map<string, stri
 /** Only dsh can read a log to its end. This finds a missing one, and the damage that keeps dsh from starting. */
 export async function checkSessionLog(path: string | undefined): Promise<string | undefined> {
   if (path === undefined) return 'its session is missing'
+  const format = await newerFormatOf(path)
+  if (format) return writtenByNewerDsh(format)
   return (await hasHeader(path)) ? undefined : `its session is damaged (${path})`
 }
 
+/** The tested dsh writes format 0, and reads no other. Later ones put the format in the name and in the header. */
+export async function newerFormatOf(path: string, { byNameAlone = false } = {}): Promise<number | undefined> {
+  const named = formatInName(path)
+  if (named || byNameAlone) return named || undefined
+  return Number(/^\{"type":"session","version":(\d+)/.exec(await startOf(path))?.[1]) || undefined
+}
+
+export function writtenByNewerDsh(format: number): string {
+  return `its session was written by a newer dsh, in format ${format}, which this one cannot read`
+}
+
 export async function hasHeader(path: string): Promise<boolean> {
+  return (await startOf(path)).startsWith('{"type":"session",')
+}
+
+function formatInName(path: string): number {
+  return Number(/^session\.v(\d+)\./.exec(basename(path))?.[1] ?? 0)
+}
+
+async function startOf(path: string): Promise<string> {
   await using file = await open(path)
   const { buffer, bytesRead } = await file.read(Buffer.alloc(8192))
   const start = buffer.subarray(0, bytesRead)
@@ -37,9 +58,9 @@ export async function hasHeader(path: string): Promise<boolean> {
     const text = path.endsWith('.zstd')
       ? zstdDecompressSync(start, { finishFlush: constants.ZSTD_e_flush })
       : start
-    return text.toString().startsWith('{"type":"session",')
+    return text.toString()
   } catch {
     // What cannot be unpacked is no header.
-    return false
+    return ''
   }
 }

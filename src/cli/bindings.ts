@@ -1,0 +1,32 @@
+/** Checks every conversation's binding against its session. */
+import { findSessionLogs, newerFormatOf, writtenByNewerDsh } from '../harness/sessions/stored-files.ts'
+import type { Control } from '../operator/control.ts'
+import type { BindingsPage } from '../operator/repairs.ts'
+
+export type BrokenBinding = BindingsPage['broken'][number] & { readonly isOfNewerDsh?: true }
+
+export async function checkAllBindings(
+  node: Control,
+  home: string,
+): Promise<{ checked: number; broken: BrokenBinding[] }> {
+  const pages = [await node.checkBindings({})]
+  for (let after = pages[0]?.next; after; after = pages.at(-1)?.next)
+    pages.push(await node.checkBindings({ after }))
+  const broken = pages.flatMap((page) => page.broken)
+  return {
+    checked: pages.reduce((sum, page) => sum + page.checked, 0),
+    broken: broken.length > 0 ? await withTrueCauses(broken, home) : [],
+  }
+}
+
+/** dsh takes a session of a later format for a missing or a damaged one. Its files tell better. */
+async function withTrueCauses(broken: readonly BrokenBinding[], home: string): Promise<BrokenBinding[]> {
+  const logs = await findSessionLogs(home)
+  const explained: BrokenBinding[] = []
+  for (const each of broken) {
+    const path = each.binding && logs.get(each.binding.sessionId)
+    const format = path && (await newerFormatOf(path))
+    explained.push(format ? { ...each, problem: writtenByNewerDsh(format), isOfNewerDsh: true } : each)
+  }
+  return explained
+}
