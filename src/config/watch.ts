@@ -12,6 +12,7 @@ import { leavesOf } from './leaves.ts'
 import { hubFileOf } from './overrides.ts'
 import { patchFilesOf } from './profiles.ts'
 import { readSaved, type Accepted, type Opening, type SettingsSource } from './source.ts'
+import { readText } from './text.ts'
 
 /** The files are compared by content, which works for every way of saving and on every file system. */
 const LOOK_EVERY_MS = 500
@@ -83,6 +84,8 @@ export class SettingsWatch {
     const changed = changedSettings(this.#inForce.row, saved.row)
     const reopening = changed.filter((setting) => !target.isWhole || !isLive(setting))
     if (reopening.length > 0 || this.#areUnintended) {
+      // A mistyped path would otherwise be found only once the door had closed.
+      for (const [key, path] of filesNamedIn(saved.row)) readText(path, key)
       this.#log.info('reopening for the saved settings', { because: reopening })
       this.#source.accepted = saved
       this.problems = []
@@ -119,15 +122,14 @@ export class SettingsWatch {
 
   /** Everything that the settings are made from. */
   async #look(): Promise<string> {
-    const files = [...patchFilesOf(this.#source.profile), hubFileOf(process.env), ...this.#tokenFiles()]
+    const files = [...patchFilesOf(this.#source.profile), hubFileOf(process.env), ...this.#namedFiles()]
     const contents = await Promise.all(files.map((file) => readFile(file, 'latin1').catch(describeError)))
     return JSON.stringify([contents, this.#source.given()])
   }
 
   /** Also those of a refused save, which may only be waiting for its file. */
-  #tokenFiles(): Set<string> {
-    const leaves = leavesOf([this.#inForce.row, this.#source.given()])
-    return new Set(leaves.filter(([key]) => key.endsWith('.tokenFile')).map(([, path]) => String(path)))
+  #namedFiles(): Set<string> {
+    return new Set([this.#inForce.row, this.#source.given()].flatMap(filesNamedIn).map(([, path]) => path))
   }
 
   async #holds(seen: string, afterMs: number): Promise<boolean> {
@@ -141,6 +143,10 @@ export class SettingsWatch {
     using _ = setTimeout(resolve, LOOK_EVERY_MS).unref()
     await promise
   }
+}
+
+function filesNamedIn(row: unknown): [key: string, path: string][] {
+  return [...leavesOf(row)].flatMap(([key, path]) => (key.endsWith('File') && typeof path === 'string' ? [[key, path]] : []))
 }
 
 function attempt<Result>(read: () => Result): Result | ConfigError {

@@ -42,7 +42,7 @@ export function settingsSource(ctx: Context): SettingsSource {
     onGiven: (listener) => void ctx.effect(() => ctx.on('internal/update', () => listener())),
     reread: () => reread(ctx),
     // A plugin that then fails to load has said why.
-    reload: () => void entry.fiber?.restart().catch(() => {}),
+    reload: () => void ctx.fiber.restart().catch(() => {}),
   }
 }
 

@@ -131,6 +131,7 @@ describe('a running node', () => {
 
   test.each([
     ['settings beside config', yaml().replace('    auth', '  auth'), ':5: dsh ignores auth here'],
+    ['a key file that is missing', yaml('    card: { signingKeyFile: /no/such }'), 'cannot read /no/such'],
     ['GBK', Buffer.from(yaml('    card: { name: \xd6\xfa\xca\xd6 }'), 'latin1'), ':6: is not UTF-8'],
     [
       'an expression that throws',
