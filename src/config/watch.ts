@@ -146,7 +146,9 @@ export class SettingsWatch {
 }
 
 function filesNamedIn(row: unknown): [key: string, path: string][] {
-  return [...leavesOf(row)].flatMap(([key, path]) => (key.endsWith('File') && typeof path === 'string' ? [[key, path]] : []))
+  return [...leavesOf(row)].flatMap(([key, path]) =>
+    key.endsWith('File') && typeof path === 'string' ? [[key, path]] : [],
+  )
 }
 
 function attempt<Result>(read: () => Result): Result | ConfigError {

@@ -155,18 +155,6 @@ describe('a running node', () => {
     expect(await cardName()).toBe('1,2')
   })
 
-  test('a reload that another row causes keeps the saved settings', async () => {
-    const entry = await write(
-      yaml(
-        '    card: { name: Kept }',
-        '- { id: agent-loop, config: { agents: [], maxParallelToolCalls: 3 } }',
-      ),
-    )
-    expect(entry).toMatchObject({ message: 'started' })
-    expect(await cardName()).toBe('Kept')
-    await write(yaml())
-  })
-
   test('a key that is not live reopens the node, each time', async () => {
     for (const heartbeatIntervalMs of [1000, 2000]) {
       const server = { grpcPort: 0, heartbeatIntervalMs }
@@ -176,6 +164,18 @@ describe('a running node', () => {
       expect(await save({ server, card: { name: 'Live again' } })).toMatchObject(APPLIED)
     }
     expect((await a2a.send('hello')).status.state).toBe('TASK_STATE_COMPLETED')
+  })
+
+  test('a reload that another row causes keeps the saved settings', async () => {
+    await write(yaml())
+    const entry = await write(
+      yaml(
+        '    card: { name: Kept }',
+        '- { id: agent-loop, config: { agents: [], maxParallelToolCalls: 3 } }',
+      ),
+    )
+    expect(entry).toMatchObject({ message: 'started' })
+    expect(await cardName()).toBe('Kept')
   })
 })
 

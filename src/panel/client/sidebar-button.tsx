@@ -15,7 +15,8 @@ interface Props {
 export function SidebarButton({ wide, status, offline, onClick }: Props) {
   const { t } = useServices()
   const states = status ? [status.state, status.a2a.state, status.hub.state] : []
-  const troubled = offline || !!status?.problem || states.some((state) => TONES[state] === 'error')
+  const hasProblem = !!status && (!!status.problem || status.settingsProblems.length > 0)
+  const troubled = offline || hasProblem || states.some((state) => TONES[state] === 'error')
   const waiting = status?.tasks['input-required'] ?? 0
   const hint = troubled
     ? t('entry.trouble')
