@@ -5,6 +5,8 @@ RUN npm ci && npm pack
 
 # The full image, because agents expect git, curl and a compiler in their shell.
 FROM node:24-bookworm
+# For callers with sandbox access.
+RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap socat && rm -rf /var/lib/apt/lists/*
 RUN mkdir /app /data && chown node:node /app /data
 USER node
 WORKDIR /app

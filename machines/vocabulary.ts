@@ -5,7 +5,7 @@ export type Json = null | boolean | number | string | readonly Json[] | JsonObje
 export type JsonObject = { readonly [key: string]: Json | undefined }
 
 /** From least to most. */
-export const ACCESS_LEVELS = ['workspace', 'full'] as const
+export const ACCESS_LEVELS = ['workspace', 'sandbox', 'full'] as const
 export type Access = (typeof ACCESS_LEVELS)[number]
 
 /** Who sent a message, as the transport proved it. Never taken from message metadata. */

@@ -8,6 +8,7 @@ import {
   absolutePath,
   count,
   flag,
+  hostPattern,
   httpUrl,
   list,
   live,
@@ -24,6 +25,8 @@ import {
   token,
   wholeNumber,
 } from './values.ts'
+
+const access = oneOf(...ACCESS_LEVELS)
 
 const server = section({
   enabled: flag.default(true).describe('Whether the A2A door is open.'),
@@ -59,9 +62,11 @@ export const client = mapping({
   id: live(text.describe("The caller's name. It keeps its conversations when its token changes.")),
   ...tokenSource,
   access: live(
-    oneOf('workspace', 'full')
+    access
       .default('workspace')
-      .describe("`workspace`: file tools in a directory of its own. `full`: all of the preset's tools."),
+      .describe(
+        "`workspace`: file tools in a directory of its own. `sandbox`: those and a confined shell. `full`: all of the preset's tools.",
+      ),
   ),
 })
 
@@ -76,7 +81,7 @@ const jwt = mapping({
       mapping({
         claim: text.describe('A claim, such as `groups`, `scope` or `realm_access.roles`.'),
         value: text.describe('What it must be or, if it is a list, include.'),
-        access: oneOf(...ACCESS_LEVELS).describe('The access that this gives.'),
+        access: access.describe('The access that this gives.'),
       }),
     ).describe('Gives more than `workspace` access by claim. The highest match counts.'),
   ),
@@ -154,6 +159,19 @@ const agent = section({
   contextStorePath: optional(absolutePath).describe('The data directory. Unset, it is `$DSH_HOME/a2a-node`.'),
 })
 
+const sandbox = section({
+  allowHosts: list(hostPattern).describe(
+    'The hosts that a sandboxed shell may reach: `host` or `*.domain`, on ports 80 and 443 or with `:port`.',
+  ),
+  readOnlyPaths: list(absolutePath).describe(
+    'Further paths that it may read, such as toolchains. The `bin` in each is on its `PATH`.',
+  ),
+  maxMemoryBytes: wholeNumber(16_777_216)
+    .default(2_147_483_648)
+    .describe('The memory of one command, its `/tmp` included.'),
+  maxProcesses: wholeNumber(16).default(1024).describe('The processes and threads of one command.'),
+})
+
 const store = section({
   url: optional(z.url({ protocol: /^postgres(ql)?$/, error: 'takes a postgres:// URL' })).describe(
     'A PostgreSQL database for the journal. Unset, it is SQLite in the data directory.',
@@ -171,6 +189,7 @@ const hub = section({
   nodeId: optional(nodeId).describe("This node's id. The hub door opens when it has an id and a key."),
   nodeToken: optional(token).describe("This node's key."),
   allowInsecure: flag.default(false).describe('Allows a plain `http://` hub that is not on loopback.'),
+  access: access.default('full').describe('What hub callers may use, as for `auth.clients[].access`.'),
   contextPolicy: live(
     oneOf('server', 'client')
       .default('server')
@@ -230,7 +249,7 @@ const limits = section({
   maxMessageBytesPerDayPerCaller: live(
     count
       .default(4_294_967_296)
-      .describe('How much a caller with `workspace` access may send in a day, files included.'),
+      .describe('How much a caller without `full` access may send in a day, files included.'),
   ),
   maxQueuedTasksPerCaller: live(
     count.default(10_000).describe('How many tasks one caller may have waiting.'),
@@ -241,7 +260,7 @@ const limits = section({
   maxPeerHops: count.default(4).describe('How often one piece of work may be handed from agent to agent.'),
 })
 
-export const rowSchema = section({ server, auth, card, agent, store, hub, push, peers, limits })
+export const rowSchema = section({ server, auth, card, agent, sandbox, store, hub, push, peers, limits })
 
 export type Row = z.output<typeof rowSchema>
 export type TokenSource = z.output<z.ZodObject<typeof tokenSource>>

@@ -45,6 +45,11 @@ export const origin = z
   )
   .overwrite((value) => (value === '*' ? value : `${new URL(value).protocol}//${new URL(value).host}`))
 
+export const hostPattern = z
+  .string('takes a host such as example.com, *.example.com or 10.0.0.7:8080, without a scheme or path')
+  .trim()
+  .regex(/^(?:(?:\*\.)?[\w-]+(?:\.[\w-]+)*|\[[\da-f:.]+\])(?::\d{1,5})?$/i)
+
 /** It has to fit in an `Authorization` header. */
 export const token = z
   .string('takes a token: text of visible ASCII characters, without spaces')

@@ -3,7 +3,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
-import { confine } from './confine.ts'
+import type { Confinements } from './confine/confinements.ts'
 import { applyPolicies, equip } from './equip.ts'
 import { toAgentError } from './errors.ts'
 import { LiveHistory } from './sessions/history.ts'
@@ -18,6 +18,7 @@ export interface HostServices {
   readonly ctx: Context
   readonly options: HostOptions
   readonly workspaces: Workspaces
+  readonly confinements: Confinements
   readonly closing: AbortSignal
 }
 
@@ -29,7 +30,6 @@ export class LiveAgent implements Agent {
   readonly #cwd: string
   readonly #history: LiveHistory
   readonly #disposers: (() => unknown)[] = []
-  #confined = false
   #gone = false
   #running: { readonly run: Run; readonly done: Promise<void> } | undefined
 
@@ -89,14 +89,17 @@ export class LiveAgent implements Agent {
     const { agent, isBorrowed } = this.#held
     const { caller, title, historyLength } = this.#request
     this.#disposers.push(agent.ctx.effect(() => () => this.#lose()))
-    this.#admit(caller)
+    await this.#admit(caller)
     this.#disposers.push(...equip(agent, this.#cwd))
     if (isBorrowed) {
       // The UI may have loaded this session from another file than the one that is there now.
       await this.#history.verify()
       withdrawStalePrompts(agent)
     }
-    applyPolicies(agent, this.#confined ? { ...options.agent, approvalPolicy: 'never' } : options.agent)
+    applyPolicies(
+      agent,
+      caller.access === 'full' ? options.agent : { ...options.agent, approvalPolicy: 'never' },
+    )
     // A session that has a title asks no model for one.
     if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, `A2A ${title}`)
     await this.#history.flush()
@@ -106,7 +109,7 @@ export class LiveAgent implements Agent {
   async #perform(run: Run): Promise<void> {
     const { ctx, options } = this.#host
     try {
-      this.#admit(run.prompt.caller)
+      await this.#admit(run.prompt.caller)
       await this.#history.check()
       await run.send(await userMessage(ctx, this.#held.agent, this.#cwd, run.prompt))
     } catch (error) {
@@ -116,11 +119,9 @@ export class LiveAgent implements Agent {
   }
 
   /** Tasks that were stored under other settings can differ in access within one conversation. */
-  #admit(caller: Caller): void {
+  #admit(caller: Caller): Promise<void> {
     this.#host.workspaces.assertAllowed(this.#cwd, caller)
-    if (caller.access === 'full' || this.#confined) return
-    this.#disposers.push(...confine(this.#held.agent, this.#cwd))
-    this.#confined = true
+    return this.#host.confinements.admit(this.#held.agent, this.#cwd, caller)
   }
 
   #lose(): void {

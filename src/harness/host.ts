@@ -7,6 +7,7 @@ import type { SharedDirectory } from '../workspaces/sharing.ts'
 import { LiveAgent } from './agent.ts'
 import { Spills } from './bounds/spills.ts'
 import { boundTools } from './bounds/tools.ts'
+import { Confinements } from './confine/confinements.ts'
 import { HistoryError, toAgentError } from './errors.ts'
 import { WorkspaceAgent } from './files/workspace-agent.ts'
 import { checkSession } from './inspect.ts'
@@ -42,7 +43,9 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   const startedAt = Date.now()
   followSubagents(ctx)
   mendModelCalls(ctx)
-  boundTools(ctx, new Spills(ctx, options.dataDirectory))
+  const spills = new Spills(ctx, options.dataDirectory)
+  boundTools(ctx, spills)
+  const confinements = new Confinements(ctx, options, workspaces, spills)
   let loading: Promise<void> | undefined
   const loaded = () => (loading ??= hostLoaded(ctx, closing))
 
@@ -65,7 +68,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
     }
     using _guess = logs.guess(binding.sessionId, { cwd, isSure: isNew })
     const held = await underLease(ctx, request, () => acquire(ctx, unsaved, request, directoryFor))
-    const agent = await LiveAgent.adopt({ ctx, options, workspaces, closing }, held, request)
+    const agent = await LiveAgent.adopt({ ctx, options, workspaces, confinements, closing }, held, request)
     return new WorkspaceAgent(agent, held.agent, workspace, options.log)
   }
 

@@ -1,13 +1,18 @@
 import type { Access } from '../../machines/vocabulary.ts'
 import type { Log } from '../common/log.ts'
 import type { WorkspaceFileStore } from '../journal/workspace-files.ts'
+import type { SandboxSettings } from '../workspaces/sandbox/settings.ts'
 
 export interface HostOptions {
   readonly agent: AgentSettings
+  readonly sandbox: SandboxSettings
   /** Where a hub caller's workspace may lie. Empty: in the default workspace and in those already registered. */
   readonly workspaceRoots: readonly string[]
-  readonly auth: { readonly clients: readonly { readonly access: Access }[] }
-  readonly hub: { readonly nodeId: string | null }
+  readonly auth: {
+    readonly clients: readonly { readonly access: Access }[]
+    readonly jwt: { readonly grants: readonly { readonly access: Access }[] } | null
+  }
+  readonly hub: { readonly nodeId: string | null; readonly access: Access }
   readonly dshHome: string
   readonly dataDirectory: string
   readonly log: Log

@@ -3,7 +3,7 @@ import { hash, randomUUID } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { invalid, taskNotFound, wrongState } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
-import { isTerminal, ownerOf, type Message } from '../../../machines/vocabulary.ts'
+import { isTerminal, ownerOf, type Access, type Message } from '../../../machines/vocabulary.ts'
 import type { Answer, Submission } from '../../runtime/admission/submission.ts'
 import type { Node } from '../../runtime/node.ts'
 import type { Push } from './pushes.ts'
@@ -15,13 +15,18 @@ export type Route =
   | { readonly submission: Submission }
 
 export interface RoutingRules {
+  readonly access: Access
   readonly contextPolicy: 'server' | 'client'
   readonly queueTimeoutMs: number | null
 }
 
 /** Throws a `Refusal`. */
-export async function route(node: Node, rules: RoutingRules, push: Push): Promise<Route> {
+export async function route(node: Node, rules: RoutingRules, received: Push): Promise<Route> {
+  const push = { ...received, caller: { ...received.caller, access: rules.access } }
   if (push.fault) throw invalid(push.fault)
+  if (push.workspace !== undefined && rules.access !== 'full') {
+    throw invalid("this node's hub.access gives each caller a directory of its own, so it takes no workspace")
+  }
   if (push.parts.length === 0) throw invalid('empty prompt')
   if (push.taskId === UNRESOLVED) throw invalid(`taskId ${UNRESOLVED} is reserved for refusals`)
   const named = push.taskId === undefined ? undefined : await node.tasks.byAlias(push.taskId)
@@ -68,7 +73,7 @@ export async function route(node: Node, rules: RoutingRules, push: Push): Promis
 
 /** Ids are broadcast to every node, so knowing one proves nothing. Only the coordinator may address any. */
 function requiredOwner({ caller }: Push): string | undefined {
-  return caller === COORDINATOR ? undefined : ownerOf(caller)
+  return caller.id === COORDINATOR.id ? undefined : ownerOf(caller)
 }
 
 /** A conversation that has a task keeps its owner, so this cannot go stale. */

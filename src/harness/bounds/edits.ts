@@ -11,7 +11,7 @@ const MAX_EDITOR_PIECES = 200_000
 /** V8 finds this much of a text's end in linear time, and compares all the rest wherever it does. */
 const FAST_SEARCH_LENGTH = 250
 const MAX_COMPARED_CHARACTERS = 20_000_000
-const MAX_DIFFED_LENGTH = 512 * 1024
+export const MAX_DIFFED_LENGTH = 512 * 1024
 const DIFF_LIMITS = { maxEditLength: 500, timeout: 10 }
 
 /**
@@ -65,10 +65,6 @@ export function checkEdit(text: string, { oldString, newString, replaceAll }: Fs
   return count
 }
 
-export function tooLargeToEdit(): Error {
-  return new Error(`this tool takes no file that is larger than ${MAX_EDITED_BYTES} bytes`)
-}
-
 export function withLineFeeds(text: string): string {
   return text.replaceAll('\r\n', '\n')
 }
@@ -79,7 +75,9 @@ async function textToEdit(ctx: Context, path: string, { agent, signal }: ToolExe
   const target = await fs?.resolve(path, { cwd: agent?.session.header.cwd }).catch(() => undefined)
   if (!fs || !target) return ''
   const file = await fs.stat(target).catch(() => undefined)
-  if ((file?.size ?? 0) > MAX_EDITED_BYTES) throw tooLargeToEdit()
+  if ((file?.size ?? 0) > MAX_EDITED_BYTES) {
+    throw new Error(`this tool takes no file that is larger than ${MAX_EDITED_BYTES} bytes`)
+  }
   return fs.readText(target, signal).catch(() => '')
 }
 

@@ -23,8 +23,8 @@ import { hintFor } from './spills.ts'
 /** Where a search runs, and where it keeps what it does not show. */
 export interface SearchPlace {
   readonly cwd: string
-  readonly spill: Spill
-  spawn(argv: readonly string[], signal: AbortSignal): SearchProcess
+  readonly spill: () => Spill
+  spawn(argv: readonly string[], signal: AbortSignal): Promise<SearchProcess>
 }
 
 export interface SearchProcess {
@@ -105,7 +105,7 @@ async function run<Result>(search: Search<Result>, place: SearchPlace, exec: Too
   await using opened = new AsyncDisposableStack()
   const stop = opened.adopt(new AbortController(), (controller) => controller.abort())
   const argv = [await resolveRgPath(), '--no-config', ...search.flags]
-  const { stdout, stderr, done } = place.spawn(argv, AbortSignal.any([exec.signal, stop.signal]))
+  const { stdout, stderr, done } = await place.spawn(argv, AbortSignal.any([exec.signal, stop.signal]))
   // A search that is given up leaves this unawaited.
   done.catch(() => {})
   let errors = ''
@@ -121,7 +121,7 @@ async function run<Result>(search: Search<Result>, place: SearchPlace, exec: Too
     shown.push(...results.splice(0, search.maxShown - shown.length))
     if (results.length === 0) continue
     if (!file) {
-      file = opened.use(await place.spill.create(`${exec.name}.txt`))
+      file = opened.use(await place.spill().create(`${exec.name}.txt`))
       await file.append(listed(shown))
     }
     await file.append(listed(results))

@@ -1,9 +1,10 @@
 /** dsh keeps long output in the host's temporary directory for good, where a confined agent may not even read it. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
-import type { SpillLocator, SpillStore } from '@deepseek-ai/dsh-spill'
+import type { SaveTextSpill, SpillLocator, SpillRef } from '@deepseek-ai/dsh-spill'
 import { Spill, type SpillFile } from '../../workspaces/spill.ts'
-import { confinedDirectoryOf } from '../confine.ts'
+import { confined } from '../confine/confined.ts'
+import { override } from '../override.ts'
 
 export class Spills {
   readonly #dataDirectory: string
@@ -13,27 +14,23 @@ export class Spills {
     this.#dataDirectory = dataDirectory
     ctx.on('agent/disposed', ({ agent }) => void this.#clear(agent))
     ctx.effect(() => () => Promise.all(this.#spills.keys().map((agent) => this.#clear(agent))))
-    ctx.inject(['spillStore'], ({ spillStore, fiber }) => fiber.effect(() => this.#takeOver(ctx, spillStore)))
+    override(ctx, 'spillStore', 'saveText', (original) => (request) => {
+      const agent = ctx.agents.get(request.owner.sessionId)
+      return agent ? this.#save(agent, request) : original(request)
+    })
   }
 
   /** An agent that can read the whole host keeps its output away from its workspace, which is somebody's project. */
   of(agent: Agent): Spill {
-    const spill = this.#spills.get(agent) ?? new Spill(confinedDirectoryOf(agent) ?? this.#dataDirectory)
+    const spill = this.#spills.get(agent) ?? new Spill(confined.get(agent)?.directory ?? this.#dataDirectory)
     this.#spills.set(agent, spill)
     return spill
   }
 
-  /** The store is one for the whole host, and has no event by which a plugin could choose a file's place. */
-  #takeOver(ctx: Context, store: SpillStore): () => void {
-    const { saveText } = Object.getPrototypeOf(store) as { saveText: SpillStore['saveText'] }
-    store.saveText = async (request) => {
-      const agent = ctx.agents.get(request.owner.sessionId)
-      if (!agent) return saveText.call(store, request)
-      await using file = await this.of(agent).create(request.suggestedName)
-      await file.append(request.content)
-      return { locator: file.path as SpillLocator, bytes: file.bytes, retrievalHint: hintFor(file) }
-    }
-    return () => void Reflect.deleteProperty(store, 'saveText')
+  async #save(agent: Agent, { suggestedName, content }: SaveTextSpill): Promise<SpillRef> {
+    await using file = await this.of(agent).create(suggestedName)
+    await file.append(content)
+    return { locator: file.path as SpillLocator, bytes: file.bytes, retrievalHint: hintFor(file) }
   }
 
   async #clear(agent: Agent): Promise<void> {

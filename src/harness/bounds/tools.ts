@@ -6,6 +6,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type {} from '@deepseek-ai/dsh-subprocess'
 import type { ToolDefinition, ToolExecution } from '@deepseek-ai/dsh-tools'
+import { isSandboxed } from '../confine/confined.ts'
 import { checkEditCall, withShortDiff } from './edits.ts'
 import { noteOn, streamedSearch, type SearchPlace } from './search.ts'
 import type { Spills } from './spills.ts'
@@ -15,7 +16,8 @@ const KILL_GRACE_MS = 3000
 export function boundTools(ctx: Context, spills: Spills): void {
   ctx.on('tools/execute', async (exec, next) => {
     const { agent, name } = exec
-    if (!agent) return next()
+    // A sandbox's tools have these bounds built in.
+    if (!agent || isSandboxed(agent)) return next()
     if (name === 'edit' || name === 'str_replace_editor') await checkEditCall(ctx, exec)
     const shadow = shadowFor(exec, agent)
     if (!shadow) return next()
@@ -47,8 +49,8 @@ export function boundTools(ctx: Context, spills: Spills): void {
     const stdio = { stdin: 'ignore', stdout: 'pipe', stderr: 'pipe' } as const
     return {
       cwd,
-      spill: spills.of(agent),
-      spawn(argv, signal) {
+      spill: () => spills.of(agent),
+      async spawn(argv, signal) {
         const child = ctx.get('subprocess')!.spawn({ argv, cwd, stdio, graceMs: KILL_GRACE_MS, signal })
         return { stdout: child.stdout!, stderr: child.stderr!, done: child.done }
       },

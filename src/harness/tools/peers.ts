@@ -1,4 +1,4 @@
-/** The tools with which an agent hands work to a peer. `confine.ts` keeps them from `workspace` callers. */
+/** The tools with which an agent hands work to a peer. The allow-list keeps them from confined callers. */
 import { addAbortListener } from 'node:events'
 import type { Context } from '@deepseek-ai/cordis'
 import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'

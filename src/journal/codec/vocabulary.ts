@@ -13,7 +13,7 @@ export const caller = shapeOf<Stored.Caller>()({
   tenant: z.string(),
   authenticated: z.boolean(),
   id: z.string(),
-  access: z.enum(['full', 'workspace']),
+  access: z.enum(['full', 'sandbox', 'workspace']),
 })
 
 type KeyOfAny<Union> = Union extends unknown ? keyof Union : never

@@ -75,7 +75,7 @@ export class Cards {
   async #build(edition: Edition, url: string | null): Promise<ServedCard> {
     const addresses = this.#addresses(url, await this.#ports)
     const base = publicCard(this.#settings, addresses)
-    const card = edition === 'full' || edition === 'workspace' ? extendedCard(base, edition) : base
+    const card = edition === 'current' || edition === 'compatible' ? base : extendedCard(base, edition)
     // A v1.0 verifier drops the fields that it does not know, so the card without them is signed too.
     const forms =
       edition === 'compatible' ? [withLegacyFields(card, this.#settings, addresses), card] : [card]

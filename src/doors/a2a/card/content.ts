@@ -10,6 +10,7 @@ import { legacySecurityOf, securityOf } from './security.ts'
 
 const ACCESS: Record<Access, string> = {
   full: "Your tasks run with all of the agent's tools, and you may answer its requests for approval.",
+  sandbox: 'Your tasks run with file tools and a sandboxed shell, in a directory of your own.',
   workspace: 'Your tasks run with file tools, in a directory of your own. They have no shell.',
 }
 

@@ -1,14 +1,18 @@
-/** `access: workspace`. Everything here is an allow-list, so whatever dsh gains later is denied. */
+/** What a confined agent may use and see. Everything here is an allow-list, so whatever dsh gains later is denied. */
 import { statSync } from 'node:fs'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
-import { accessError } from './errors.ts'
-import { resolveInside } from '../workspaces/paths.ts'
-import { PUBLISH_TOOL } from './tools/publish.ts'
-import { ASK_TOOL } from './tools/questions.ts'
+import { resolveInside } from '../../workspaces/paths.ts'
+import { PUBLISH_TOOL } from '../tools/publish.ts'
+import { ASK_TOOL } from '../tools/questions.ts'
+import type { Toolset } from './confined.ts'
+import { isSandboxTool } from './sandbox-tools.ts'
 
-/** Each allowed tool, with the argument that says where it acts. The search tools follow no links from there. */
+/** The tools that touch no file, or that are the node's own and open theirs safely. */
+const PATHLESS = ['todo_write', ASK_TOOL, PUBLISH_TOOL]
+
+/** Each tool of `workspace` access, with the argument that says where it acts. A search follows no links from there. */
 const TOOLS = new Map<string, string | null>([
   ['read', 'file_path'],
   ['read_image', 'file_path'],
@@ -17,53 +21,50 @@ const TOOLS = new Map<string, string | null>([
   ['glob', 'path'],
   ['grep', 'path'],
   ['str_replace_editor', 'path'],
-  ['todo_write', null],
-  [ASK_TOOL, null],
-  [PUBLISH_TOOL, null],
+  ...PATHLESS.map((name) => [name, null] as const),
 ])
 
+/** An agent sees only its own jobs. */
+const JOB_TOOLS = new Set(['job_output', 'job_list', 'job_kill'])
+
 /** The parts of the system prompt that say nothing of the host. */
-const PROMPT_PARTS = new Set([
-  'harness:identity',
-  'deployment:persona',
-  'sandbox:policy',
-  'approval:policy',
-  ...TOOLS.keys().map((name) => `tool:${name}`),
-])
+const PROMPT_PARTS = new Set(['harness:identity', 'deployment:persona', 'sandbox:policy', 'approval:policy'])
 
 /** The plugins whose messages hold nothing read from a file or from another session. */
 const PLUGINS = new Set([
   '@deepseek-ai/dsh-system-prompt',
   'repeat-tool-reminder',
   'time-context',
+  'tool-jobs',
   'user-approval',
 ])
 
-const directories = new WeakMap<Agent, string>()
-
-export function confinedDirectoryOf(agent: Agent): string | undefined {
-  return directories.get(agent)
-}
-
-export function confine(agent: Agent, directory: string): (() => void)[] {
+export function applyAllowList(agent: Agent, directory: string, toolset: Toolset): (() => void)[] {
   const { ctx } = agent
-  if (ctx.tools.get('run_code', agent)) {
-    throw accessError('this caller may not run code, and the preset offers its tools only through code')
+  const allows = (name: string) => {
+    if (toolset === 'plainFiles') return TOOLS.has(name)
+    if (JOB_TOOLS.has(name)) return toolset === 'sandboxedShell'
+    // Beside a shell, a tool that takes a path can be misled between the check below and its use of that path.
+    return PATHLESS.includes(name) || isSandboxTool(ctx.tools.get(name, agent))
+  }
+  const isShown = ({ name }: { name: string }) => {
+    if (!name.startsWith('tool:')) return PROMPT_PARTS.has(name)
+    return allows(name === 'tool:jobs' ? 'job_output' : name.slice('tool:'.length))
   }
   // The first listener of a waterfall has the last word.
   const outermost = { prepend: true }
-  directories.set(agent, directory)
   return [
-    () => void directories.delete(agent),
-    ctx.tools.guard((exec) => objectionTo(exec, directory)),
+    ctx.tools.guard((exec) =>
+      allows(exec.name) ? objectionTo(exec, directory) : `${exec.name} is not available to this caller`,
+    ),
     ctx.on(
       'system-prompt/assemble',
       async (_assembly, _context, next) => {
         const { sections, contexts, tools, variables } = await next()
         return {
-          sections: sections.filter(({ name }) => PROMPT_PARTS.has(name)),
-          contexts: contexts.filter(({ name }) => PROMPT_PARTS.has(name)),
-          tools: tools.filter(({ name }) => TOOLS.has(name)),
+          sections: sections.filter(isShown),
+          contexts: contexts.filter(isShown),
+          tools: tools.filter(({ name }) => allows(name)),
           variables,
         }
       },
@@ -84,8 +85,7 @@ export function confine(agent: Agent, directory: string): (() => void)[] {
 
 function objectionTo({ name, arguments: args }: ToolExecution, directory: string): string | undefined {
   const argument = TOOLS.get(name)
-  if (argument === undefined) return `${name} is not available to this caller`
-  if (argument === null) return undefined
+  if (!argument) return undefined
   const path: unknown = Reflect.get(Object(args), argument) ?? '.'
   const location = typeof path === 'string' && resolveInside(directory, path)
   if (!location) return 'this caller may use only files inside the working directory'
