@@ -1,50 +1,16 @@
 /** Webhooks, against receivers of the test's own on loopback. Brackets cite the A2A specification. */
-import { createServer, type IncomingHttpHeaders } from 'node:http'
-import { json } from 'node:stream/consumers'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { Guard } from '../../src/doors/a2a/push/guard.ts'
 import { MAX_POSTS_PER_CALLER } from '../../src/doors/a2a/push/post-limit.ts'
 import { Poster } from '../../src/doors/a2a/push/poster.ts'
-import { listenOnLoopback } from '../../src/demo/loopback.ts'
 import { cleanUp } from '../support/cleanup.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { until } from '../support/wait.ts'
 import { ASK, ASK_TOOL, AUTH, message, TOKENS, wire } from './support.ts'
+import { SILENT, startReceiver } from './webhook-receiver.ts'
 
 const WHOLE_TASK = ['SUBMITTED', 'WORKING', 'COMPLETED']
-/** For a receiver that never answers. */
-const SILENT = 0
-
-async function startReceiver(status = 200, headers = {}) {
-  const server = createServer((request, response) => {
-    void json(request).then((body) => {
-      receiver.posts.push({ body, headers: request.headers, status: receiver.status })
-      if (receiver.status !== SILENT) response.writeHead(receiver.status, headers).end()
-    })
-  })
-  const port = await listenOnLoopback(server)
-  cleanUp(() => server.close().closeAllConnections())
-
-  const receiver = {
-    port,
-    url: `http://127.0.0.1:${port}/hook`,
-    /** What it answers. */
-    status,
-    posts: [] as { body: any; headers: IncomingHttpHeaders; status: number }[],
-    /** The states in the posts that it accepted. */
-    get states() {
-      return receiver.posts
-        .filter((post) => post.status === 200)
-        .flatMap(
-          ({ body }) =>
-            (body.task ?? body.statusUpdate ?? body).status?.state.replace('TASK_STATE_', '') ?? [],
-        )
-    },
-    hears: (state: string) => until(() => receiver.states.includes(state)),
-  }
-  return receiver
-}
 
 describe('a webhook', () => {
   const config = { auth: AUTH, push: { allowHosts: ['127.0.0.1'] }, limits: { maxWebhooksPerTask: 2 } }
@@ -113,6 +79,16 @@ describe('a webhook', () => {
     await door.send('red', { taskId }, { taskPushNotificationConfig: { url: twice.url } })
     await twice.hears('COMPLETED')
     expect([twice.states, deleted.states]).toEqual([WHOLE_TASK, []])
+  })
+
+  test('that an answer gives again with a new token goes on with that one', async () => {
+    const receiver = await startReceiver()
+    const withToken = (token: string) => ({ taskPushNotificationConfig: { url: receiver.url, token } })
+    const { id: taskId } = await door.send(ASK, {}, withToken('old'))
+    await receiver.hears('INPUT_REQUIRED')
+    await door.send('red', { taskId }, withToken('new'))
+    await receiver.hears('COMPLETED')
+    expect(receiver.posts.at(-1)!.headers['x-a2a-notification-token']).toBe('new')
   })
 
   test('is refused past the limit of its task, also when several are registered at once', async () => {

@@ -106,6 +106,19 @@ describe('the buffer', () => {
     await expect.poll(() => node.status().bufferedEvents).toBe(0)
   })
 
+  test('is bounded in bytes too, since a model may give a tool any name', async () => {
+    const { act, turns, release } = holding()
+    const node = await joinedDoor({ act, settings: { eventBufferSize: 100 } })
+    await node.dispatch('hold')
+    await until(() => turns[0] && node.status().bufferedEvents === 0)
+    node.network.cut()
+    await node.reaches('backingOff')
+    const name = 'x'.repeat(40_000)
+    for (let call = 0; call < 10; call++) turns[0].progress({ type: 'tool/call', turn: 1, step: 1, callId: 'c', name })
+    expect(node.status().droppedEvents).toBe(8)
+    release()
+  })
+
   test('sends a small burst of progress at once, and the rest in batches that each fit a message', async () => {
     const { act, turns, release } = holding()
     const node = await joinedDoor({ act, settings: { eventBatchMs: 600_000 } })

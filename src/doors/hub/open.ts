@@ -50,7 +50,7 @@ function attach(config: HubConfig, options: Omit<HubOptions, 'settings'>): Attac
         'Use https://, or set hub.allowInsecure (SUNSET_ALLOW_INSECURE=true)',
     )
   }
-  const link = signalRLink(origin + pathname + search, nodeToken)
+  const link = signalRLink(origin + pathname + search, nodeToken, config.isLocal)
   return {
     address,
     relay: new HubDoor({ ...options, settings: config as HubConfig & { nodeId: string } }, link),

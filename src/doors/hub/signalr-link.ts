@@ -10,6 +10,7 @@ import {
 import { WebSocket, type ClientOptions } from 'ws'
 import type { JsonObject } from '../../../machines/vocabulary.ts'
 import { firstOfErrors } from '../../common/errors.ts'
+import { tunnelTo } from '../../common/proxy.ts'
 import {
   HubRefusal,
   type HubCall,
@@ -20,21 +21,26 @@ import {
 import { PUSHES } from './wire.ts'
 
 const CLOSED_WITH_ERROR = 'Server returned an error on close'
+/** A longer push ends the link before it is held in memory. */
+const MAX_PUSH_BYTES = 32 * 2 ** 20
 
-export function signalRLink(url: string, key: string): HubLink {
-  return { connect: (listener) => connect(url, key, listener) }
+/** `isLocal`: the hub is the launcher's own, which no proxy could reach. */
+export function signalRLink(url: string, key: string, isLocal = false): HubLink {
+  return { connect: (listener) => connect(url, key, isLocal, listener) }
 }
 
-function connect(url: string, key: string, listener: HubListener): HubConnection {
+function connect(url: string, key: string, isLocal: boolean, listener: HubListener): HubConnection {
   let socket: WebSocket | undefined
   let socketError: Error | undefined
   let isClosed = false
+  const tunnel = new AbortController()
 
   // The client can neither abort a socket that is opening, nor say why one failed, nor close a silent one.
   class HeldSocket extends WebSocket {
     constructor(address: string, protocols: undefined, options: ClientOptions) {
       if (isClosed) throw new Error('the link was closed')
-      super(address, protocols, options)
+      const agent = isLocal ? undefined : tunnelTo(new URL(url), tunnel.signal)
+      super(address, protocols, { ...options, agent, maxPayload: MAX_PUSH_BYTES })
       socket = this.on('error', (error) => (socketError = error))
     }
   }
@@ -62,7 +68,10 @@ function connect(url: string, key: string, listener: HubListener): HubConnection
     close() {
       isClosed = true
       // The client sends in a later microtask, and what it was given last should still go out.
-      setImmediate(() => socket?.terminate())
+      setImmediate(() => {
+        socket?.terminate()
+        tunnel.abort()
+      })
     },
   }
 }

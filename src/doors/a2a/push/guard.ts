@@ -41,6 +41,15 @@ export class Guard {
     callbackify(() => this.#addressesOf(hostname))((error, addresses) => done(error, addresses))
   }
 
+  /** What a proxy is asked to connect to. It would look a name up again, so it is given the address that was checked. */
+  async destinationOf({ hostname }: URL): Promise<string> {
+    const host = withoutBrackets(hostname)
+    if (isIP(host) || this.#allowed().has(normalise(host))) return host
+    const addresses = await this.#addressesOf(host)
+    // Not every proxy can reach IPv6.
+    return addresses.reduce((best, other) => (other.family < best.family ? other : best)).address
+  }
+
   async #addressesOf(hostname: string): Promise<LookupAddress[]> {
     const addresses = await this.#resolve(hostname)
     if (addresses.length === 0) throw new Error('the name has no address')

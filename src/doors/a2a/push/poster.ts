@@ -3,6 +3,8 @@ import { once } from 'node:events'
 import http, { type IncomingMessage } from 'node:http'
 import https from 'node:https'
 import { finished } from 'node:stream/promises'
+import { withoutBrackets } from '../../../common/address.ts'
+import { tunnelTo } from '../../../common/proxy.ts'
 import { Fault } from '../fault.ts'
 import type { Guard } from './guard.ts'
 import { PostLimit } from './post-limit.ts'
@@ -51,8 +53,7 @@ export class Poster {
       )
       return { isDelivered: status >= 200 && status < 300, status, problem: `HTTP ${status}` }
     } catch (error) {
-      const problem = error instanceof Fault ? error.message : (error as NodeJS.ErrnoException).code
-      return { isDelivered: false, problem: problem ?? 'no answer' }
+      return { isDelivered: false, problem: problemOf(error) }
     }
   }
 
@@ -61,25 +62,48 @@ export class Poster {
     this.#secure.destroy()
   }
 
-  async #send(target: Target, { body, contentType }: Notification, signal: AbortSignal): Promise<number> {
+  async #send(target: Target, { body, contentType }: Notification, abort: AbortSignal): Promise<number> {
     // The allow-list may have shrunk since the webhook was registered.
     const url = this.#guard.check(target.url)
-    const [{ request }, agent] = url.protocol === 'https:' ? [https, this.#secure] : [http, this.#plain]
     const headers = {
+      host: url.host,
       'content-type': contentType,
       ...(target.credentials && { authorization: `${target.scheme} ${target.credentials}` }),
       ...(target.token && { 'x-a2a-notification-token': target.token }),
     }
-    const outgoing = request(url, { method: 'POST', agent, headers, signal })
-    const timer = setTimeout(() => outgoing.destroy(new Error('no answer')), TIMEOUT_MS)
+    const timeout = new AbortController()
+    const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS)
+    const signal = AbortSignal.any([abort, timeout.signal])
     // An error either rejects the wait below, or comes once the status has settled the matter.
     const ignore = () => {}
     try {
-      const [response] = (await once(outgoing.on('error', ignore).end(body), 'response')) as [IncomingMessage]
+      const { request } = url.protocol === 'https:' ? https : http
+      const outgoing = request(url, { method: 'POST', headers, signal, ...(await this.#routeTo(url, signal)) })
+      // A proxy's refusal would otherwise be read as the receiver's answer.
+      outgoing.on('error', ignore).on('proxyConnect', ({ statusCode }: IncomingMessage) => {
+        if (statusCode !== 200) outgoing.emit('error', new ProxyRefusal(`the proxy answered HTTP ${statusCode}`))
+      })
+      const [response] = (await once(outgoing.end(body), 'response')) as [IncomingMessage]
       await finished(response.resume()).catch(ignore)
       return response.statusCode ?? 0
     } finally {
       clearTimeout(timer)
     }
   }
+
+  async #routeTo(url: URL, signal: AbortSignal): Promise<https.RequestOptions> {
+    const agent = tunnelTo(url, signal)
+    if (!agent) return { agent: url.protocol === 'https:' ? this.#secure : this.#plain }
+    const hostname = await this.#guard.destinationOf(url)
+    // The receiver's certificate is for its name, whichever address the proxy is given.
+    return { agent, hostname, ...(hostname !== withoutBrackets(url.hostname) && { servername: url.hostname }) }
+  }
+}
+
+class ProxyRefusal extends Error {}
+
+function problemOf(error: unknown): string {
+  if (error instanceof Fault || error instanceof ProxyRefusal) return error.message
+  const { name, code } = error as NodeJS.ErrnoException
+  return name === 'AbortError' || !code ? 'no answer' : code
 }
