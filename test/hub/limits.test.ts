@@ -150,6 +150,23 @@ describe('the buffer', () => {
   })
 })
 
+describe('pushes that wait for the journal', () => {
+  test('are bounded in bytes, and those past the bound are refused aloud', async () => {
+    const node = await joinedDoor({ act: () => 'done' })
+    const stalled = Promise.withResolvers<undefined>()
+    vi.spyOn(node.runtime.journal.tasks, 'byAlias').mockReturnValueOnce(stalled.promise)
+    const first = await node.dispatch('first')
+    // A task that does not exist, so that nothing so large is stored afterwards.
+    const heavy = () => node.send('x'.repeat(2 ** 24), { taskId: 'unknown' })
+    await Promise.all([heavy(), heavy()])
+    expect((await node.run('one too many')).data.refusal).toBe('queueFull')
+    stalled.resolve(undefined)
+    expect((await node.ended(first)).kind).toBe('completed')
+    await until(() => node.events('(unresolved)').length === 2)
+    expect((await node.run('after')).kind).toBe('completed')
+  })
+})
+
 describe('a hub that takes less than it should', () => {
   test('and hangs up over a long message gets a minimal one, instead of the same one for ever', async () => {
     const node = await joinedDoor({ act: () => 'x'.repeat(40_000), settings: { maxMessageBytes: 100_000 } })
