@@ -23,8 +23,11 @@ test(
     const hook = (index: number) => ({ url: dead.url, id: `hook-${index}`, token: `hook-${index}` })
     /** How many of the webhooks have been posted an event in this state. */
     const reached = (state: string) => {
-      const told = dead.posts.filter(({ body }) => (body.task ?? body.statusUpdate)?.status.state.includes(state))
-      const nameOf = ({ body, headers }: any) => `${body.task?.id ?? body.statusUpdate.taskId} ${headers['x-a2a-notification-token']}`
+      const told = dead.posts.filter(({ body }) =>
+        (body.task ?? body.statusUpdate)?.status.state.includes(state),
+      )
+      const nameOf = ({ body, headers }: any) =>
+        `${body.task?.id ?? body.statusUpdate.taskId} ${headers['x-a2a-notification-token']}`
       return new Set(told.map(nameOf)).size
     }
 
@@ -40,12 +43,19 @@ test(
     await besideBystander(dsh, async () => {
       while (taskIds.length < TASKS) {
         const parts = [{ text: ASK }, { raw, filename: 'big.bin', mediaType: 'application/octet-stream' }]
-        const params = { message: message('', { parts }), configuration: { taskPushNotificationConfig: hook(0) } }
+        const params = {
+          message: message('', { parts }),
+          configuration: { taskPushNotificationConfig: hook(0) },
+        }
         const { id: taskId, status } = (await door.rpc('SendMessage', params, as('heavy'))).result.task
         expect(status.state).toBe('TASK_STATE_INPUT_REQUIRED')
         taskIds.push(taskId)
         for (let index = 1; index < WEBHOOKS; index++) {
-          const { result } = await door.rpc('CreateTaskPushNotificationConfig', { taskId, ...hook(index) }, as('heavy'))
+          const { result } = await door.rpc(
+            'CreateTaskPushNotificationConfig',
+            { taskId, ...hook(index) },
+            as('heavy'),
+          )
           expect(result.id).toBe(hook(index).id)
         }
       }

@@ -55,7 +55,11 @@ function post(url: string, allowHosts: string[]) {
   const resolve = async () => [{ address: '127.0.0.1', family: 4 }]
   const poster = new Poster(new Guard(() => allowHosts, resolve))
   cleanUp(() => poster.close())
-  return poster.post({ url } as any, { body: '{}', contentType: 'application/json' }, new AbortController().signal)
+  return poster.post(
+    { url } as any,
+    { body: '{}', contentType: 'application/json' },
+    new AbortController().signal,
+  )
 }
 
 test('with NODE_USE_ENV_PROXY=1 the model, the hub and webhooks all use the proxy, and without it none does', async () => {
@@ -63,8 +67,14 @@ test('with NODE_USE_ENV_PROXY=1 the model, the hub and webhooks all use the prox
   const hosts = [model.url, hub.url, receiver.url].map((url) => new URL(url))
   const proxy = await startProxy(hosts.map(({ port }) => port))
   const env = {
-    ...{ SUNSET_HUB_URL: hub.url, SUNSET_NODE_ID: '7', SUNSET_NODE_TOKEN: KEYS[7] },
-    ...{ http_proxy: proxy.url.replace('//', '//me:word@'), https_proxy: proxy.url, no_proxy: '', NO_PROXY: '' },
+    SUNSET_HUB_URL: hub.url,
+    SUNSET_NODE_ID: '7',
+    SUNSET_NODE_TOKEN: KEYS[7],
+
+    http_proxy: proxy.url.replace('//', '//me:word@'),
+    https_proxy: proxy.url,
+    no_proxy: '',
+    NO_PROXY: '',
   }
   const config = { auth: AUTH, push: { allowHosts: ['127.0.0.1'] } }
   const dsh = await startDsh({ ui: false, model, config, env: { ...env, NODE_USE_ENV_PROXY: undefined } })
@@ -101,13 +111,19 @@ describe('a webhook behind a proxy', () => {
   })
 
   test("must show its own name's certificate", async () => {
-    const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(temporaryDirectory(), name)) as [string, string]
-    const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=hooks -addext subjectAltName=DNS:hooks.invalid'
+    const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(temporaryDirectory(), name)) as [
+      string,
+      string,
+    ]
+    const request =
+      'req -x509 -newkey rsa:2048 -nodes -subj /CN=hooks -addext subjectAltName=DNS:hooks.invalid'
     await runToEnd('openssl', [...request.split(' '), '-out', cert, '-keyout', key])
     const trusted = getCACertificates()
     setDefaultCACertificates([readFileSync(cert)])
     cleanUp(() => setDefaultCACertificates(trusted))
-    const server = createTlsServer({ cert: readFileSync(cert), key: readFileSync(key) }, (_, response) => response.end())
+    const server = createTlsServer({ cert: readFileSync(cert), key: readFileSync(key) }, (_, response) =>
+      response.end(),
+    )
     const port = await listenOnLoopback(server)
     cleanUp(() => server.close().closeAllConnections())
     const proxy = await startProxy([port])
@@ -122,7 +138,10 @@ describe('a webhook behind a proxy', () => {
   test("does not take the proxy's refusal for the receiver's", async () => {
     const { url } = await startReceiver()
     useProxy({ HTTP_PROXY: (await startProxy([], 400)).url })
-    expect(await post(url, ['127.0.0.1'])).toEqual({ isDelivered: false, problem: 'the proxy answered HTTP 400' })
+    expect(await post(url, ['127.0.0.1'])).toEqual({
+      isDelivered: false,
+      problem: 'the proxy answered HTTP 400',
+    })
   })
 
   test.each(['', '*', '127.0.0.1', 'other, .127.0.0.1:PORT', '127.0.0.1:1', '27.0.0.1'])(

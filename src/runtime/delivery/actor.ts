@@ -20,7 +20,7 @@ export interface ActorOptions {
   readonly channel: Channel
   readonly source: Source
   /** Absent if the source reads nothing, and so need not wait its turn. */
-  readonly lane?: Lane
+  readonly laneName?: string
   readonly lanes: Lanes
   readonly clock: Clock
   readonly log: Log
@@ -34,15 +34,17 @@ export interface ActorOptions {
 export class DeliveryActor {
   readonly #options: ActorOptions
   readonly #actor: Actor<typeof deliveryMachine>
+  readonly #lane: Lane | undefined
   /** Aborted, and replaced, when the sends under way no longer count. */
   #sends = new AbortController()
   #lastReply: Promise<void> = Promise.resolve()
   #heldBytes = 0
 
   constructor(options: ActorOptions) {
-    const { channel, clock, random } = options
+    const { channel, laneName, lanes, clock, random } = options
     const { isPipelined, backoff } = channel
     this.#options = options
+    this.#lane = laneName === undefined ? undefined : lanes.join(laneName)
     this.#actor = createActor(this.#machine(), {
       clock: asXStateClock(clock),
       input: { isPipelined, backoff, random, now: () => clock.now() },
@@ -64,8 +66,7 @@ export class DeliveryActor {
   }
 
   start(): void {
-    const { lane, log } = this.#options
-    if (lane) lane.size++
+    const { log } = this.#options
     this.#actor.subscribe({
       next: ({ context }) => this.#hold(bytesOf(context.queue)),
       complete: () => this.#end(),
@@ -96,7 +97,7 @@ export class DeliveryActor {
       actors: {
         load: fromPromise(({ signal }) => this.#inTurn(signal, () => source.load())),
         read: fromPromise(async ({ signal }) => {
-          if (this.#options.lane) await channel.ready?.()
+          if (this.#lane) await channel.ready?.()
           return this.#inTurn(signal, () => source.read(this.#context))
         }),
         save: fromPromise(async () => source.save(cursorOf(this.#context))),
@@ -121,8 +122,7 @@ export class DeliveryActor {
   }
 
   #inTurn<Result>(signal: AbortSignal, read: () => Promise<Result>): Promise<Result> {
-    const { lane, lanes } = this.#options
-    return lane ? lanes.inTurn(lane, signal, read) : read()
+    return this.#lane ? this.#options.lanes.inTurn(this.#lane, signal, read) : read()
   }
 
   /** Replies are passed on in the order of the sends, whichever comes first. */
@@ -138,17 +138,16 @@ export class DeliveryActor {
 
   /** A light queue is not counted, so receivers that are down never stall their lane. Their number is limited. */
   #hold(queuedBytes: number): void {
-    const { lane, lanes } = this.#options
     const change = (queuedBytes < READ_AHEAD_BYTES ? 0 : queuedBytes) - this.#heldBytes
     this.#heldBytes += change
-    if (lane) lanes.hold(lane, change)
+    if (this.#lane) this.#options.lanes.hold(this.#lane, change)
   }
 
   #end(): void {
-    const { lane, onEnd } = this.#options
+    const { lanes, onEnd } = this.#options
     this.#sends.abort()
     this.#hold(0)
-    if (lane) lane.size--
+    if (this.#lane) lanes.leave(this.#lane)
     onEnd(this.#actor.getSnapshot().status === 'done')
   }
 

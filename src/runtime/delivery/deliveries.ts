@@ -69,7 +69,7 @@ export class Deliveries {
 
   /** How many of the lane's deliveries are under way on this node. */
   countIn(lane: string): number {
-    return this.#shared.lanes.of(lane).size
+    return this.#shared.lanes.sizeOf(lane)
   }
 
   backlogOf(name: ChannelName): Backlog {

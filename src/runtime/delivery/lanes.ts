@@ -8,53 +8,70 @@ import type { Clock } from '../../common/clock.ts'
 const READS_IN_ALL = 8
 const READS_PER_LANE = 2
 const BYTES_PER_LANE = 8 * 2 ** 20
+/** From here on only the lanes that hold nothing read, which leaves the rest of the room to them. */
+const CROWDED_BYTES = 32 * 2 ** 20
+const BYTES_IN_ALL = 96 * 2 ** 20
 /** A read that took this long keeps its place for as long again, so that one lane cannot fill the event loop. */
 const SLOW_READ_MS = 5
 const LONGEST_REST_MS = 100
 
-export class Lane {
+export interface Lane {
+  readonly name: string
   /** How many deliveries are under way in the lane. */
-  size = 0
-  heldBytes = 0
-  reads = 0
-  readonly waiting = new Set<() => void>()
+  size: number
+  heldBytes: number
+  reads: number
+  readonly waiting: Set<() => void>
 }
 
 export class Lanes {
   readonly #clock: Clock
-  /** One for the hub, and one for each caller that the settings name or once named. */
   readonly #byName = new Map<string, Lane>()
   /** Those with a reader waiting, in the order in which they are served. */
   readonly #turns = new Set<Lane>()
   readonly #rests = new Set<() => void>()
   #reads = 0
+  #heldBytes = 0
   #isClosed = false
 
   constructor(clock: Clock) {
     this.#clock = clock
   }
 
-  of(name: string): Lane {
-    const lane = this.#byName.get(name) ?? new Lane()
+  sizeOf(name: string): number {
+    return this.#byName.get(name)?.size ?? 0
+  }
+
+  /** Each call must be matched by one of `leave`. */
+  join(name: string): Lane {
+    const lane = this.#byName.get(name) ?? { name, size: 0, heldBytes: 0, reads: 0, waiting: new Set() }
     this.#byName.set(name, lane)
+    lane.size++
     return lane
+  }
+
+  leave(lane: Lane): void {
+    if (--lane.size > 0) return
+    this.#byName.delete(lane.name)
+    this.#turns.delete(lane)
   }
 
   /** Counts bytes that a delivery has begun to hold or, if negative, has let go. */
   hold(lane: Lane, bytes: number): void {
     lane.heldBytes += bytes
+    this.#heldBytes += bytes
     if (bytes < 0) this.#grant()
   }
 
   /** Runs `read` in the lane's turn. Aborting gives up the place in the line. */
   async inTurn<Result>(lane: Lane, signal: AbortSignal, read: () => Promise<Result>): Promise<Result> {
-    await this.#enter(lane, signal)
+    await this.#startRead(lane, signal)
     const startedAt = this.#clock.elapsed()
     try {
       signal.throwIfAborted()
       return await read()
     } finally {
-      this.#leave(lane, this.#clock.elapsed() - startedAt)
+      this.#endRead(lane, this.#clock.elapsed() - startedAt)
     }
   }
 
@@ -63,7 +80,7 @@ export class Lanes {
     for (const cancel of this.#rests) cancel()
   }
 
-  async #enter(lane: Lane, signal: AbortSignal): Promise<void> {
+  async #startRead(lane: Lane, signal: AbortSignal): Promise<void> {
     const turn = Promise.withResolvers<void>()
     using _ = addAbortListener(signal, () => lane.waiting.delete(turn.resolve) && turn.reject(signal.reason))
     lane.waiting.add(turn.resolve)
@@ -72,7 +89,7 @@ export class Lanes {
     await turn.promise
   }
 
-  #leave(lane: Lane, tookMs: number): void {
+  #endRead(lane: Lane, tookMs: number): void {
     const free = () => {
       lane.reads--
       this.#reads--
@@ -87,9 +104,11 @@ export class Lanes {
   }
 
   #grant(): void {
+    if (this.#heldBytes >= BYTES_IN_ALL) return
+    const bytesPerLane = this.#heldBytes < CROWDED_BYTES ? BYTES_PER_LANE : 1
     for (const lane of this.#turns) {
       if (this.#reads >= READS_IN_ALL) return
-      if (lane.reads >= READS_PER_LANE || lane.heldBytes >= BYTES_PER_LANE) continue
+      if (lane.reads >= READS_PER_LANE || lane.heldBytes >= bytesPerLane) continue
       const [start] = lane.waiting
       this.#turns.delete(lane)
       if (!start) continue

@@ -72,7 +72,7 @@ export class ChannelSender {
   /** To be called while the node owns the delivery. It does nothing if that is under way. */
   start(delivery: Delivery): void {
     const channel = this.#channel
-    const { services, lanes, cache } = this.#shared
+    const { services, cache } = this.#shared
     const { taskId, id } = delivery
     const ofTask = this.#actors.get(taskId) ?? new Map<string, DeliveryActor>()
     if (ofTask.has(id)) return
@@ -89,7 +89,7 @@ export class ChannelSender {
         journal: services.journal,
         progress: this.#progress,
       }),
-      lane: lanes.of(channel.laneOf?.(delivery) ?? this.#name),
+      laneName: channel.laneOf?.(delivery) ?? this.#name,
       onEnd: (hasFinished) => {
         ofTask.delete(id)
         if (ofTask.size === 0) this.#actors.delete(taskId)
@@ -112,12 +112,12 @@ export class ChannelSender {
 
   /** Sends the last messages of a task again. The task is read only when they can go out. */
   repeatEnding(taskId: TaskId): void {
-    const { services, lanes } = this.#shared
+    const { services } = this.#shared
     const source = announcement(async () => {
       const task = await services.journal().tasks.get(taskId)
       return (task && this.#channel.encodeRepeat?.(task)) ?? []
     })
-    this.#announce(0, { source, lane: lanes.of(this.#name) })
+    this.#announce(0, { source, laneName: this.#name })
   }
 
   /** Announcements go on, since a node that is stopping still refuses aloud. */
@@ -131,7 +131,7 @@ export class ChannelSender {
     this.#progress?.close()
   }
 
-  #announce(messageBytes: number, options: Pick<ActorOptions, 'source' | 'lane'>): void {
+  #announce(messageBytes: number, options: Pick<ActorOptions, 'source' | 'laneName'>): void {
     const bytes = ACTOR_BYTES + messageBytes
     if (this.#isClosed || this.#announcedBytes + bytes > MAX_ANNOUNCED_BYTES) return this.#countDropped()
     const onEnd = () => {
@@ -144,7 +144,7 @@ export class ChannelSender {
     actor.start()
   }
 
-  #actorOf(options: Pick<ActorOptions, 'source' | 'lane' | 'onEnd'>): DeliveryActor {
+  #actorOf(options: Pick<ActorOptions, 'source' | 'laneName' | 'onEnd'>): DeliveryActor {
     const { services, lanes, random, onJournalFault } = this.#shared
     const { clock, log } = services
     return new DeliveryActor({

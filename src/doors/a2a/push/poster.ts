@@ -78,10 +78,16 @@ export class Poster {
     const ignore = () => {}
     try {
       const { request } = url.protocol === 'https:' ? https : http
-      const outgoing = request(url, { method: 'POST', headers, signal, ...(await this.#routeTo(url, signal)) })
+      const outgoing = request(url, {
+        method: 'POST',
+        headers,
+        signal,
+        ...(await this.#routeTo(url, signal)),
+      })
       // A proxy's refusal would otherwise be read as the receiver's answer.
       outgoing.on('error', ignore).on('proxyConnect', ({ statusCode }: IncomingMessage) => {
-        if (statusCode !== 200) outgoing.emit('error', new ProxyRefusal(`the proxy answered HTTP ${statusCode}`))
+        if (statusCode !== 200)
+          outgoing.emit('error', new ProxyRefusal(`the proxy answered HTTP ${statusCode}`))
       })
       const [response] = (await once(outgoing.end(body), 'response')) as [IncomingMessage]
       await finished(response.resume()).catch(ignore)
@@ -96,7 +102,11 @@ export class Poster {
     if (!agent) return { agent: url.protocol === 'https:' ? this.#secure : this.#plain }
     const hostname = await this.#guard.destinationOf(url)
     // The receiver's certificate is for its name, whichever address the proxy is given.
-    return { agent, hostname, ...(hostname !== withoutBrackets(url.hostname) && { servername: url.hostname }) }
+    return {
+      agent,
+      hostname,
+      ...(hostname !== withoutBrackets(url.hostname) && { servername: url.hostname }),
+    }
   }
 }
 

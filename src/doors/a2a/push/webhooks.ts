@@ -135,8 +135,11 @@ export class Webhooks {
   }
 
   async #counting<Result>(callerId: string, register: () => Promise<Result>): Promise<Result> {
-    const count = (change: number) =>
-      this.#registering.set(callerId, (this.#registering.get(callerId) ?? 0) + change)
+    const count = (change: number) => {
+      const total = (this.#registering.get(callerId) ?? 0) + change
+      if (total > 0) this.#registering.set(callerId, total)
+      else this.#registering.delete(callerId)
+    }
     count(+1)
     try {
       return await register()
