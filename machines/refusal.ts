@@ -13,6 +13,8 @@ export type RefusalReason =
   /** The message id was used before, for different content. */
   | 'messageIdReused'
   | 'queueFull'
+  /** The caller holds as much of the node's memory or connections as it may. */
+  | 'overBudget'
   /** The node cannot take or store the command now. Repeating it with the same message id is safe. */
   | 'unavailable'
 

@@ -58,6 +58,12 @@ export interface Status extends DoorStatuses {
 
 export interface A2aStatus {
   readonly state: 'off' | 'listening' | 'failed'
+  readonly connections?: number
+  /** The memory that requests and replies are charged for. */
+  readonly bytesInFlight?: number
+  /** Counted since the door opened, like `authFailures`. */
+  readonly shedConnections?: number
+  readonly authFailures?: number
   readonly url?: string
   readonly problem?: string
 }

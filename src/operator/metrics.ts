@@ -18,8 +18,17 @@ const GAUGES: readonly (readonly [name: string, help: string, read: (status: Sta
   ['slots', 'How many tasks may run at once.', ({ slotLimit }) => slotLimit],
   ['slots_in_use', 'Tasks that hold a slot.', ({ slotsInUse }) => slotsInUse],
   ['live_agents', 'Agents in memory.', ({ liveAgents }) => liveAgents],
+  ['connections', 'Connections to the A2A door.', ({ a2a }) => a2a.connections ?? 0],
+  ['bytes_in_flight', 'Memory that A2A requests and replies hold.', ({ a2a }) => a2a.bytesInFlight ?? 0],
   ['hub_ready', 'Whether the hub has accepted this node.', ({ hub }) => Number(hub.state === 'ready')],
   ['hub_buffered_events', 'Events that wait to be sent to the hub.', ({ hub }) => hub.bufferedEvents ?? 0],
+]
+
+/** Totals that their owners keep. */
+const TOTALS: typeof GAUGES = [
+  ['auth_failures_total', 'A2A requests that failed to authenticate.', ({ a2a }) => a2a.authFailures ?? 0],
+  ['connections_shed_total', 'Idle connections closed to make room.', ({ a2a }) => a2a.shedConnections ?? 0],
+  ['hub_dropped_events_total', 'Progress events that were dropped.', ({ hub }) => hub.droppedEvents ?? 0],
 ]
 
 /** Facts are counted as they are stored. Everything else is read from the status when it is scraped. */
@@ -32,9 +41,10 @@ export class Metrics {
     this.#define('task_failures_total', 'Tasks that ended with an error.', 'code'),
   )
   readonly #tokens = new Counter(this.#define('model_tokens_total', 'Model tokens that tasks used.', 'kind'))
-  readonly #dropped = new Counter(
-    this.#define('hub_dropped_events_total', 'Progress events that were dropped.'),
-  )
+  readonly #totals = TOTALS.map(([name, help, read]) => ({
+    counter: new Counter(this.#define(name, help)),
+    read,
+  }))
   readonly #stored = new Gauge(
     this.#define('tasks', 'Stored tasks. Those that are submitted are the queue.', 'state'),
   )
@@ -69,8 +79,10 @@ export class Metrics {
   render(status: Status): Promise<string> {
     for (const { gauge, read } of this.#gauges) gauge.set(read(status))
     for (const [state, total] of Object.entries(status.tasks)) this.#stored.set({ state }, total)
-    this.#dropped.reset()
-    this.#dropped.inc(status.hub.droppedEvents ?? 0)
+    for (const { counter, read } of this.#totals) {
+      counter.reset()
+      counter.inc(read(status))
+    }
     return this.#registry.metrics()
   }
 

@@ -14,6 +14,8 @@ interface CallOptions {
   readonly lastEventId?: string
   /** The `Host` header. */
   readonly host?: string
+  /** A page of tasks ends early at this size. */
+  readonly maxPageBytes?: number
 }
 
 /**
@@ -26,6 +28,7 @@ export class Call extends ServerCallContext {
   readonly signal: AbortSignal
   readonly lastEventId: string | undefined
   readonly host: string | undefined
+  readonly maxPageBytes: number | undefined
   /** The id of the stream event that the handler yielded last. */
   eventId = 0
   /** That event asks for input, and the stream closes with it. */
@@ -33,13 +36,14 @@ export class Call extends ServerCallContext {
   /** Why the handler refused the request. */
   fault: Fault | undefined
 
-  constructor({ identity, version, signal, lastEventId, host }: CallOptions) {
+  constructor({ identity, version, signal, lastEventId, host, maxPageBytes }: CallOptions) {
     super({ requestedVersion: version })
     this.identity = identity
     this.version = version
     this.signal = signal
     this.lastEventId = lastEventId || undefined
     this.host = host
+    this.maxPageBytes = maxPageBytes
   }
 
   callerIn(tenant: string): Caller {

@@ -4,10 +4,12 @@ import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
 import type { Node } from '../../runtime/node.ts'
 import type { Door } from '../../runtime/ports/door.ts'
+import { memoryBudget } from '../../runtime/admission/budget.ts'
 import { authorityOf } from '../../common/address.ts'
-import { Authenticator } from './auth.ts'
+import { Authenticator, type Authenticate } from './auth.ts'
 import { Cards, type Ports } from './card/cards.ts'
 import { loadSigner } from './card/signer.ts'
+import { Gate } from './gate/gate.ts'
 import { createHandler } from './handler.ts'
 import { listenHttp } from './http/listener.ts'
 import { router } from './http/router.ts'
@@ -26,7 +28,7 @@ export interface DoorOptions {
   readonly metrics?: HttpSite['metrics']
 }
 
-interface DoorStatus {
+interface DoorStatus extends Partial<ReturnType<Gate['status']>> {
   readonly state: 'off' | 'listening' | 'failed'
   readonly problem?: string
   /** Where it listens. */
@@ -45,6 +47,8 @@ export class A2aDoor implements Door<DoorStatus> {
   readonly title = 'A2A door'
   readonly #options: DoorOptions
   readonly #limits: Limits
+  readonly #authenticator: Authenticator
+  readonly #gate: Gate
   /** Webhooks go out even while the door is turned off or cannot open. */
   readonly #webhooks: Webhooks
   #status: DoorStatus = { state: 'off' }
@@ -53,12 +57,17 @@ export class A2aDoor implements Door<DoorStatus> {
 
   constructor(options: DoorOptions) {
     this.#options = options
-    this.#limits = new Limits(options.settings.limits)
+    const { settings, log } = options
+    this.#limits = new Limits(settings.limits)
+    this.#authenticator = new Authenticator(settings, log)
+    const authenticate: Authenticate = (credentials) => this.#authenticator.identify(credentials)
+    this.#gate = new Gate({ authenticate, limits: this.#limits, memory: memoryBudget, log })
     this.#webhooks = new Webhooks(options.node, options.settings)
   }
 
   status(): DoorStatus {
-    return this.#listeners ? { ...this.#status, openStreams: this.#limits.openStreams } : this.#status
+    if (!this.#listeners) return this.#status
+    return { ...this.#status, ...this.#gate.status(), openStreams: this.#limits.openStreams }
   }
 
   async open(): Promise<string | undefined> {
@@ -95,7 +104,7 @@ export class A2aDoor implements Door<DoorStatus> {
     const { node, settings, log, metrics } = this.#options
     const webhooks = this.#webhooks
     const limits = this.#limits
-    const authenticator = new Authenticator(settings, log)
+    const authenticator = this.#authenticator
     const tasks = new Tasks(node, webhooks, limits, settings.card)
     return {
       node,
@@ -105,11 +114,7 @@ export class A2aDoor implements Door<DoorStatus> {
       metrics,
       handler: createHandler({ tasks, webhooks, cards, limits, authenticator, log }),
       isScraper: (credentials) => authenticator.isScraper(credentials),
-      async admit(credentials) {
-        const identity = await authenticator.identify(credentials)
-        limits.countRequest(identity)
-        return identity
-      },
+      gate: this.#gate,
     }
   }
 }
@@ -126,10 +131,10 @@ function addressesOf({ host, tls, publicUrl }: ServerSettings, { http, grpc }: L
 async function listen(server: ServerSettings, site: HttpSite): Promise<Listeners> {
   const { host, port, grpcPort, tls: files } = server
   const tls = files && { cert: await readFile(files.certFile), key: await readFile(files.keyFile) }
-  const http = await listenHttp({ host, port, tls }, router(site), site.log).catch(cannotListen('port', port))
+  const http = await listenHttp({ host, port, tls }, router(site), site).catch(cannotListen('port', port))
   if (grpcPort === null) return { http }
   try {
-    const { listenGrpc } = await import('./grpc.ts')
+    const { listenGrpc } = await import('./grpc/listener.ts')
     return { http, grpc: await listenGrpc({ host, port: grpcPort, tls }, site) }
   } catch (error) {
     await http.close()

@@ -37,6 +37,7 @@ const REFUSALS: Record<RefusalReason, Reason> = {
   answerExpected: 'UNAVAILABLE',
   messageIdReused: 'INVALID_PARAMS',
   queueFull: 'LIMIT_REACHED',
+  overBudget: 'LIMIT_REACHED',
   unavailable: 'UNAVAILABLE',
 }
 

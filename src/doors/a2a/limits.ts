@@ -5,7 +5,7 @@ import { Fault, invalid } from './fault.ts'
 import type { LimitSettings } from './settings.ts'
 
 /** Far below the depth at which a recursive encoder overflows the stack. */
-const MAX_NESTING = 128
+export const MAX_NESTING = 128
 const DAY_MS = 86_400_000
 
 /** A token bucket that holds one period's allowance. The last withdrawal may overdraw it. */
@@ -95,6 +95,10 @@ export class Limits {
 
 export function checkNesting(value: unknown, depth = 1): void {
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return
-  if (depth > MAX_NESTING) throw invalid(`the request is nested more than ${MAX_NESTING} levels deep`)
+  if (depth > MAX_NESTING) throw nestedTooDeeply()
   for (const item of Array.isArray(value) ? value : Object.values(value)) checkNesting(item, depth + 1)
+}
+
+export function nestedTooDeeply(): Fault {
+  return invalid(`the request is nested more than ${MAX_NESTING} levels deep`)
 }

@@ -1,11 +1,17 @@
 /** What the HTTP and gRPC servers have in common. */
+import { once } from 'node:events'
+import type { AddressInfo, Server, Socket } from 'node:net'
 import type { A2ARequestHandler } from '@a2a-js/sdk/server'
 import type { Log } from '../../common/log.ts'
-import type { Authenticate } from './auth.ts'
+import { MAX_ANONYMOUS } from './gate/connections.ts'
+import type { Gate } from './gate/gate.ts'
 import type { DoorSettings } from './settings.ts'
 
 /** The time that open requests get to send their last words. */
-export const CLOSE_WITHIN_MS = 500
+const CLOSE_WITHIN_MS = 500
+
+/** A client that takes nothing of a waiting reply for this long is cut off, which frees what it holds. */
+export const STALL_TIMEOUT_MS = 120_000
 
 export interface Endpoint {
   readonly host: string
@@ -17,12 +23,36 @@ export interface Endpoint {
 export interface Site {
   readonly settings: DoorSettings
   readonly log: Log
-  /** Also counts the request against its caller's rate. */
-  readonly admit: Authenticate
+  readonly gate: Gate
   readonly handler: A2ARequestHandler
 }
 
 export interface Listener {
   readonly port: number
   close(): Promise<void>
+}
+
+/** Opens the server's port, and shows each connection to the gate. Closing waits briefly for them to end by themselves. */
+export async function listenOn(
+  server: Server,
+  { host, port }: Endpoint,
+  { gate, log }: Site,
+): Promise<Listener> {
+  const sockets = new Set<Socket>()
+  server.on('connection', (socket: Socket) => {
+    sockets.add(socket.once('close', () => sockets.delete(socket)))
+    gate.connected(socket)
+  })
+  await once(server.listen({ host, port, backlog: MAX_ANONYMOUS }), 'listening')
+  server.on('error', (error) =>
+    log.error('the A2A door could not accept a connection', { error: error.message }),
+  )
+  return {
+    port: (server.address() as AddressInfo).port,
+    async close() {
+      const cutOff = setTimeout(() => sockets.forEach((socket) => socket.destroy()), CLOSE_WITHIN_MS)
+      await new Promise((resolve) => server.close(resolve))
+      clearTimeout(cutOff)
+    },
+  }
 }

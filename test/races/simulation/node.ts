@@ -15,7 +15,6 @@ const LIMITS = rowSchema.parse({}).limits
 const HUB_SETTINGS = {
   nodeId: 'node',
   dshVersion: '0',
-  access: 'full',
   contextPolicy: 'client',
   queueTimeoutMs: null,
   maxMessageBytes: 32_768,

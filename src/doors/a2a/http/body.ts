@@ -3,6 +3,8 @@ import type { IncomingMessage } from 'node:http'
 import { MIMEType } from 'node:util'
 import { A2A_CONTENT_TYPE } from '@a2a-js/sdk'
 import { Fault } from '../fault.ts'
+import type { RequestMemory } from '../gate/request-memory.ts'
+import { scanJson } from './scan.ts'
 
 export const JSON_TYPE = 'application/json'
 
@@ -10,12 +12,22 @@ export const JSON_TYPE = 'application/json'
 const UTF8 = new TextDecoder('utf-8', { fatal: true })
 
 /** `undefined`: the request has no body. */
-export async function readJson(request: IncomingMessage, maxBytes: number): Promise<unknown> {
-  const bytes = await readBytes(request, maxBytes)
+export async function readJson(
+  request: IncomingMessage,
+  maxBytes: number,
+  memory: RequestMemory,
+): Promise<unknown> {
+  const bytes = await readBytes(request, maxBytes, memory)
   if (bytes.length === 0) return undefined
   const decoder = decoderFor(request.headers['content-type'])
+  const json = parsing(() => decoder.decode(bytes))
+  memory.parsing(bytes.length, (count) => scanJson(json, count))
+  return parsing((): unknown => JSON.parse(json))
+}
+
+function parsing<Result>(step: () => Result): Result {
   try {
-    return JSON.parse(decoder.decode(bytes))
+    return step()
   } catch (error) {
     throw new Fault('PARSE_ERROR', `the body is not valid JSON: ${(error as Error).message}`)
   }
@@ -35,22 +47,32 @@ function decoderFor(contentType = JSON_TYPE) {
   })
 }
 
-/** The rest of an oversized body is discarded as it comes: a client that is cut off never reads the refusal. */
-function readBytes(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
+/** The rest of a refused body is discarded as it comes: a client that is cut off never reads the refusal. */
+function readBytes(request: IncomingMessage, maxBytes: number, memory: RequestMemory): Promise<Buffer> {
+  function checkLength(length: number): void {
+    if (length <= maxBytes) return
+    throw new Fault('REQUEST_TOO_LARGE', `the body is larger than the limit of ${maxBytes} bytes`)
+  }
   return new Promise((resolve, reject) => {
-    const refuse = () =>
-      reject(new Fault('REQUEST_TOO_LARGE', `the body is larger than the limit of ${maxBytes} bytes`))
-    if (Number(request.headers['content-length']) > maxBytes) return refuse()
+    const cutShort = () => reject(new Fault('INVALID_REQUEST', 'the request was cut short'))
+    if (request.destroyed) return cutShort()
+    const stated = Number(request.headers['content-length'] ?? 0)
+    checkLength(stated)
+    memory.expecting(stated)
     const chunks: Buffer[] = []
     let length = 0
     request.on('data', function collect(chunk: Buffer) {
-      length += chunk.length
-      if (length <= maxBytes) return void chunks.push(chunk)
-      chunks.length = 0
-      request.off('data', collect)
-      refuse()
+      try {
+        checkLength((length += chunk.length))
+        memory.received(chunk.length)
+        chunks.push(chunk)
+      } catch (error) {
+        chunks.length = 0
+        request.off('data', collect)
+        reject(error)
+      }
     })
-    request.on('end', () => resolve(Buffer.concat(chunks)))
-    request.on('error', () => reject(new Fault('INVALID_REQUEST', 'the request was cut short')))
+    request.on('end', () => resolve(Buffer.concat(chunks.splice(0))))
+    request.on('error', cutShort)
   })
 }

@@ -71,11 +71,16 @@ function serveHealth({ node }: HttpSite, { response }: Exchange): void {
 }
 
 async function serveMetrics(
-  { admit, isScraper, metrics }: HttpSite,
+  { gate, isScraper, metrics }: HttpSite,
   { request, response }: Exchange,
 ): Promise<void> {
-  if (!isScraper(request.headers) && (await admit(request.headers)).access !== 'full')
-    throw new Fault('PERMISSION_DENIED', 'metrics are for auth.metrics and for callers with full access')
-  if (!metrics) throw new Fault('METHOD_NOT_FOUND', 'this node serves no metrics')
-  sendText(response, 200, 'text/plain; version=0.0.4; charset=utf-8', await metrics())
+  const admission = isScraper(request.headers) ? undefined : await gate.admit(request.headers, request.socket)
+  try {
+    if (admission && admission.identity.access !== 'full')
+      throw new Fault('PERMISSION_DENIED', 'metrics are for auth.metrics and for callers with full access')
+    if (!metrics) throw new Fault('METHOD_NOT_FOUND', 'this node serves no metrics')
+    sendText(response, 200, 'text/plain; version=0.0.4; charset=utf-8', await metrics())
+  } finally {
+    admission?.release()
+  }
 }

@@ -3,6 +3,8 @@ import { once } from 'node:events'
 import type { ServerResponse } from 'node:http'
 import type { Call } from '../call.ts'
 import type { Fault } from '../fault.ts'
+import type { RequestMemory } from '../gate/request-memory.ts'
+import { STALL_TIMEOUT_MS } from '../listener.ts'
 
 export interface Envelope {
   readonly contentType: string
@@ -28,8 +30,30 @@ export function sendText(response: ServerResponse, status: number, contentType: 
   response.end(body)
 }
 
-export function sendResult(response: ServerResponse, envelope: Envelope, result: unknown): void {
-  sendText(response, 200, envelope.contentType, JSON.stringify(envelope.result(result)))
+export function sendResult(
+  response: ServerResponse,
+  envelope: Envelope,
+  result: unknown,
+  memory: RequestMemory,
+): void {
+  const body = JSON.stringify(envelope.result(result))
+  memory.sending(Buffer.byteLength(body))
+  sendText(response, 200, envelope.contentType, body)
+}
+
+/** Resolves once what was written has left the process, or never will. */
+export async function sent(response: ServerResponse, signal: AbortSignal): Promise<void> {
+  if (!response.writableFinished) await whileReading(response, 'finish', signal)
+}
+
+/** Waits for an event that takes the client's reading. `false`: it has left or stalled, or the door closes. */
+async function whileReading(response: ServerResponse, event: string, signal: AbortSignal): Promise<boolean> {
+  // Node destroys a socket that times out, and counts a write that makes any progress as activity.
+  response.setTimeout(STALL_TIMEOUT_MS)
+  const hasCome = await once(response, event, { signal }).catch(() => false)
+  // A response that has finished has given its socket back, with the timeout of an idle one.
+  response.socket?.setTimeout(0)
+  return hasCome !== false
 }
 
 export function sendFault(response: ServerResponse, envelope: Envelope, fault: Fault): void {
@@ -47,6 +71,7 @@ export function sendFault(response: ServerResponse, envelope: Envelope, fault: F
 interface Stream {
   readonly events: AsyncIterable<{ result?: unknown }>
   readonly call: Call
+  readonly memory: RequestMemory
   readonly heartbeatIntervalMs: number
 }
 
@@ -57,18 +82,18 @@ interface Stream {
 export async function sendStream(
   response: ServerResponse,
   envelope: Envelope,
-  { events, call, heartbeatIntervalMs }: Stream,
+  { events, call, memory, heartbeatIntervalMs }: Stream,
 ): Promise<void> {
   const heartbeat = setInterval(() => {
     if (response.headersSent && !response.writableNeedDrain) response.write(HEARTBEAT)
   }, heartbeatIntervalMs)
   try {
     for await (const { result } of events) {
+      const event = `id: ${call.eventId}\ndata: ${JSON.stringify(envelope.result(result))}\n\n`
+      memory.streaming(Buffer.byteLength(event))
       if (!response.headersSent) response.writeHead(200, STREAM_HEADERS)
-      if (response.write(`id: ${call.eventId}\ndata: ${JSON.stringify(envelope.result(result))}\n\n`))
-        continue
-      const hasDrained = await once(response, 'drain', { signal: call.signal }).catch(() => false)
-      if (!hasDrained) return void response.destroy()
+      if (response.write(event)) continue
+      if (!(await whileReading(response, 'drain', call.signal))) return void response.destroy()
     }
     response.end()
   } finally {

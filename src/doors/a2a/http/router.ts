@@ -2,6 +2,7 @@
 import { A2A_VERSION_HEADER } from '@a2a-js/sdk'
 import { Call, mayBeLegacy } from '../call.ts'
 import { toFault } from '../fault.ts'
+import type { Admission } from '../gate/gate.ts'
 import { checkNesting } from '../limits.ts'
 import type { ProtocolBinding } from './protocol-binding.ts'
 import { readJson } from './body.ts'
@@ -11,7 +12,7 @@ import { JsonRpcBinding } from './json-rpc.ts'
 import { LegacyRestBinding, OLD_EXTENDED_CARD_PATH, OldExtendedCardBinding } from './legacy-rest.ts'
 import type { Serve } from './listener.ts'
 import { findPage, type Exchange, type HttpSite } from './pages.ts'
-import { sendFault, sendResult, sendStream } from './respond.ts'
+import { sendFault, sendResult, sendStream, sent } from './respond.ts'
 import { RestBinding } from './rest.ts'
 import type { Address } from './routes.ts'
 
@@ -19,25 +20,40 @@ export function router(site: HttpSite): Serve {
   const { limits, server } = site.settings
   const invoke = invoker(site.handler)
 
+  async function admit(exchange: Exchange, binding: ProtocolBinding, signal: AbortSignal) {
+    const { request, response } = exchange
+    const admission = await site.gate.admit(request.headers, request.socket)
+    try {
+      await operate(exchange, binding, admission, signal)
+    } catch (error) {
+      sendFault(response, binding, toFault(error, site.log))
+    }
+    await sent(response, signal)
+    admission.release()
+  }
+
   async function operate(
     { request, response, version }: Exchange,
     binding: ProtocolBinding,
+    { identity, memory }: Admission,
     signal: AbortSignal,
   ) {
-    const { headers } = request
-    const identity = await site.admit(headers)
-    const body = await readJson(request, limits.maxRequestBytes)
+    const { host, 'last-event-id': lastEventId } = request.headers
+    const body = await readJson(request, limits.maxRequestBytes, memory)
     const invocation = binding.open(body, version)
     checkNesting(body)
-    const lastEventId = headers['last-event-id']?.toString()
-    const call = new Call({ identity, version: invocation.version, signal, lastEventId, host: headers.host })
-    const reply = await invoke(invocation, call)
-    if (!(Symbol.asyncIterator in reply)) return sendResult(response, binding, reply.result)
-    await sendStream(response, binding, {
-      events: reply,
-      call,
-      heartbeatIntervalMs: server.heartbeatIntervalMs,
+    const call = new Call({
+      identity,
+      version: invocation.version,
+      signal,
+      lastEventId: lastEventId?.toString(),
+      host,
+      maxPageBytes: memory.maxPageBytes,
     })
+    const reply = await invoke(invocation, call)
+    if (!(Symbol.asyncIterator in reply)) return sendResult(response, binding, reply.result, memory)
+    const { heartbeatIntervalMs } = server
+    await sendStream(response, binding, { events: reply, call, memory, heartbeatIntervalMs })
   }
 
   return async (request, response, signal) => {
@@ -54,7 +70,7 @@ export function router(site: HttpSite): Serve {
       if (page?.isPublic) allowAnyOrigin(response)
       else allowListedOrigin(request, response, server.corsOrigins)
       if (asksFirst) answerPreflight(request, response)
-      else await (page ? page.serve(site, exchange) : operate(exchange, binding, signal))
+      else await (page ? page.serve(site, exchange) : admit(exchange, binding, signal))
     } catch (error) {
       sendFault(response, binding, toFault(error, site.log))
     }

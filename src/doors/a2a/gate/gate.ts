@@ -1,0 +1,83 @@
+/** What every request passes, on any binding, before its body is read: who sent it, and whether there is room. */
+import type { Socket } from 'node:net'
+import { principalOf } from '../../../../machines/vocabulary.ts'
+import type { Log } from '../../../common/log.ts'
+import type { Budget } from '../../../runtime/admission/budget.ts'
+import type { Authenticate, Identity } from '../auth.ts'
+import { Fault } from '../fault.ts'
+import type { Limits } from '../limits.ts'
+import { AuthFailures } from './auth-failures.ts'
+import { connectionLimit, Connections, type Ends } from './connections.ts'
+import { RequestMemory } from './request-memory.ts'
+
+const MAX_LOGGED_HEADER_LENGTH = 200
+
+type Headers = Parameters<Authenticate>[0] & { readonly 'x-forwarded-for'?: string | string[] }
+
+export interface Admission {
+  readonly identity: Identity
+  readonly memory: RequestMemory
+  /** To be called once, when the request has been served and its reply has gone out or been given up. */
+  release(): void
+}
+
+interface GateOptions {
+  readonly authenticate: Authenticate
+  readonly limits: Limits
+  readonly memory: Budget
+  readonly log: Log
+}
+
+export class Gate {
+  readonly #options: GateOptions
+  readonly #connections = new Connections(connectionLimit())
+  readonly #failures: AuthFailures
+
+  constructor(options: GateOptions) {
+    this.#options = options
+    this.#failures = new AuthFailures(options.log)
+  }
+
+  status() {
+    return {
+      connections: this.#connections.count,
+      shedConnections: this.#connections.shedCount,
+      bytesInFlight: this.#options.memory.used,
+      authFailures: this.#failures.total,
+    }
+  }
+
+  connected(socket: Socket): void {
+    this.#connections.accept(socket)
+  }
+
+  async admit(headers: Headers, ends: Ends): Promise<Admission> {
+    const identity = await this.#authenticate(headers, ends)
+    this.#options.limits.countRequest(identity)
+    const principal = principalOf({ ...identity, tenant: '' })
+    const memory = new RequestMemory(this.#options.memory, principal)
+    try {
+      const freeConnection = this.#connections.use(ends, principal)
+      const release = () => {
+        memory.release()
+        freeConnection()
+      }
+      return { identity, memory, release }
+    } catch (error) {
+      memory.release()
+      throw error
+    }
+  }
+
+  async #authenticate(headers: Headers, { remoteAddress }: Ends): Promise<Identity> {
+    try {
+      return await this.#options.authenticate(headers)
+    } catch (error) {
+      if (error instanceof Fault && ['UNAUTHENTICATED', 'PERMISSION_DENIED'].includes(error.reason)) {
+        const forwardedFor = headers['x-forwarded-for']?.toString().slice(-MAX_LOGGED_HEADER_LENGTH)
+        await this.#failures.note({ address: remoteAddress, forwardedFor, cause: error.message })
+      }
+      throw error
+    }
+  }
+}

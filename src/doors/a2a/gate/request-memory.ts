@@ -1,0 +1,84 @@
+/** What one request is charged to the memory budget, from its headers until its reply has gone out. */
+import type { Budget, Reservation } from '../../../runtime/admission/budget.ts'
+import { Fault } from '../fault.ts'
+
+/** The request's own objects, its follower, and a small reply. */
+const BASE_BYTES = 16 * 1024
+/** A body is received, decoded, parsed, translated and stored, and each step makes a copy. */
+const COPIES_OF_BODY = 4
+/** A body may come a byte at a time, and each piece is an object. */
+const CHUNK_BYTES = 512
+/** What an object or list, and any other key or value, take in those copies together. */
+const PARSED_BYTES = { container: 200, value: 40 }
+/** Copying many small values also takes long, so a larger heap buys no more of them than this. */
+const MAX_STRUCTURE_BYTES = 64 * 1024 * 1024
+const MAX_PAGE_BYTES = 16 * 1024 * 1024
+/** A stream keeps an event both as objects and as text. */
+const COPIES_OF_EVENT = 2
+
+/** Is told of each thing that a body holds, and throws once they are too many. */
+export type Count = (kind: keyof typeof PARSED_BYTES) => void
+
+export class RequestMemory {
+  readonly #budget: Budget
+  readonly #principal: string
+  readonly #reservation: Reservation
+  #receivedBytes = 0
+  #bodyBytes = 0
+  #replyBytes = BASE_BYTES
+
+  /** Like every method, it throws if the caller's share has no room. */
+  constructor(budget: Budget, principal: string) {
+    this.#budget = budget
+    this.#principal = principal
+    this.#reservation = budget.reserve(principal, BASE_BYTES)
+  }
+
+  /** Stored bytes may grow twentyfold as they are parsed, and are then copied. */
+  get maxPageBytes(): number {
+    return Math.min(Math.floor(this.#budget.total / 64), MAX_PAGE_BYTES)
+  }
+
+  /** Charging a body's stated length at once refuses it early, and lets one that is admitted finish. */
+  expecting(bytes: number): void {
+    if (bytes <= this.#bodyBytes) return
+    this.#reservation.add((bytes - this.#bodyBytes) * COPIES_OF_BODY)
+    this.#bodyBytes = bytes
+  }
+
+  received(chunkBytes: number): void {
+    this.#reservation.add(CHUNK_BYTES)
+    this.expecting((this.#receivedBytes += chunkBytes))
+  }
+
+  /** To be called before a body of this length is parsed. `scan` goes through it without parsing it. */
+  parsing(bytes: number, scan: (count: Count) => void): void {
+    const limit = Math.min(MAX_STRUCTURE_BYTES, Math.floor(this.#budget.total / 8))
+    let structureBytes = 0
+    scan((kind) => {
+      if ((structureBytes += PARSED_BYTES[kind]) <= limit) return
+      const problem = `the request's objects and values would take over ${limit} bytes of memory`
+      throw new Fault('LIMIT_REACHED', `${problem}. Send bulk data as a file or as text`)
+    })
+    this.expecting(bytes)
+    this.#reservation.add(structureBytes)
+  }
+
+  /** A reply that no share could hold still goes out, but one at a time, and with room left for small requests. */
+  sending(bytes: number): void {
+    if (bytes <= this.#replyBytes) return
+    const charged = Math.min(bytes, Math.floor(this.#budget.limitOf(this.#principal) * 0.75))
+    if (charged <= this.#replyBytes) return
+    this.#reservation.add(charged - this.#replyBytes)
+    this.#replyBytes = charged
+  }
+
+  /** A stream stays charged for its largest event, since it goes on holding the task's output. */
+  streaming(eventBytes: number): void {
+    this.sending(eventBytes * COPIES_OF_EVENT)
+  }
+
+  release(): void {
+    this.#reservation.release()
+  }
+}

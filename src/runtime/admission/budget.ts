@@ -1,0 +1,72 @@
+/** Shares something scarce among callers, so that no one of them, and no few of them, can take it all. */
+import { getHeapStatistics } from 'node:v8'
+import { Refusal } from '../../../machines/refusal.ts'
+
+/** The rest of the heap is for dsh, its sessions, and garbage that is yet to be collected. */
+const SHARE_OF_HEAP = 1 / 4
+
+/** What one request or task holds. */
+export interface Reservation {
+  /** Throws a `Refusal`, and adds nothing, if the caller would then be over its limit. */
+  add(amount: number): void
+  /** Gives everything back. It may be repeated. */
+  release(): void
+}
+
+/** A caller may hold half of what the others leave free. So the total is never reached, and a newcomer always has room. */
+export class Budget {
+  readonly total: number
+  readonly #unit: string
+  readonly #heldBy = new Map<string, number>()
+  #used = 0
+
+  constructor(total: number, unit: string) {
+    this.total = total
+    this.#unit = unit
+  }
+
+  get used(): number {
+    return this.#used
+  }
+
+  /** The most that the caller may hold now, what it holds included. */
+  limitOf(principal: string): number {
+    return Math.floor((this.total - this.#used + (this.#heldBy.get(principal) ?? 0)) / 2)
+  }
+
+  reserve(principal: string, amount: number): Reservation {
+    this.#take(principal, amount)
+    let held = amount
+    return {
+      add: (more) => {
+        this.#take(principal, more)
+        held += more
+      },
+      release: () => {
+        this.#change(principal, -held)
+        held = 0
+      },
+    }
+  }
+
+  #take(principal: string, amount: number): void {
+    const limit = this.limitOf(principal)
+    if ((this.#heldBy.get(principal) ?? 0) + amount > limit) {
+      throw new Refusal('overBudget', `a caller's requests may together hold ${limit} ${this.#unit}`)
+    }
+    this.#change(principal, amount)
+  }
+
+  #change(principal: string, by: number): void {
+    const held = (this.#heldBy.get(principal) ?? 0) + by
+    if (held > 0) this.#heldBy.set(principal, held)
+    else this.#heldBy.delete(principal)
+    this.#used += by
+  }
+}
+
+/** The bytes that callers may make the node hold. There is one, as there is one heap, and it follows the heap's size. */
+export const memoryBudget = new Budget(
+  Math.floor(getHeapStatistics().heap_size_limit * SHARE_OF_HEAP),
+  'bytes of memory',
+)
