@@ -1,15 +1,36 @@
 /** What must be known about a conversation to decide its next step: the fold of its facts. */
-import type { Recorded, TaskAccepted, TaskFact } from './facts.ts'
+import type { Recorded, TaskAccepted, TaskFact, WorkStarted } from './facts.ts'
 import type { ConversationKey, TaskId } from './ids.ts'
-import { ownerOf, type Binding, type Caller, type InputRequest } from './vocabulary.ts'
+import { addUsage } from './usage.ts'
+import { ownerOf, type Binding, type Caller, type InputRequest, type Usage } from './vocabulary.ts'
+
+/** A tool call that the session shows as started, but that was held back before it could run. */
+export interface HeldCall {
+  /** Its place in the session. */
+  readonly seq: number
+  /** The caller's decision, if it waited for approval. */
+  readonly granted?: boolean
+}
 
 export interface OpenTask {
   readonly id: TaskId
   readonly caller: Caller
   readonly title: string
   readonly queueTimeoutMs: number | null
-  /** The agent holds a prompt of this task and has not finished with it. */
+  /** The agent was given a prompt of this task and has not finished with it, be it at work or not. */
   readonly turnOpen: boolean
+  /** Nothing holds the agent back, so losing it now is an interruption. */
+  readonly isActing: boolean
+  /** Unset before the first prompt, and for one that format 1 gave. */
+  readonly promptId?: string
+  /** The latest turn went on from an earlier one with the same prompt. */
+  readonly isContinued: boolean
+  /** How often in a row the agent was interrupted without finishing a step. */
+  readonly interruptions: number
+  readonly heldCall?: HeldCall
+  /** The tool that has left work running beside the turn. */
+  readonly backgroundTool?: string
+  readonly usage?: Usage
   /** The last thing that the agent asked for. */
   readonly request?: InputRequest
   /** When the agent asked, for as long as the request is unanswered. */
@@ -58,25 +79,14 @@ export function applyFact(before: Conversation, fact: Recorded): Conversation {
         contextId: fact.contextId,
         tasks: [...before.tasks, openTask(fact)],
       }
-    case 'taskHeld':
-      return change(before, fact, { heldByTaskId: fact.byTaskId })
     case 'workStarted':
-      return { ...change(before, fact, { turnOpen: true }), historyLength: before.historyLength ?? 0 }
-    case 'inputRequested': {
-      const { request, workedMs, at } = fact
-      return change(before, fact, { request, workedMs, parkedAt: at, turnOpen: request.kind === 'approval' })
-    }
-    case 'inputResolved':
-      return change(before, fact, { parkedAt: undefined })
+      return { ...change(before, fact), historyLength: before.historyLength ?? 0 }
     case 'historySaved':
       return { ...before, version, historyLength: fact.length }
     case 'taskEnded':
       return { ...before, version, tasks: before.tasks.filter((task) => task.id !== fact.taskId) }
-    case 'messageReceived':
-    case 'answerWritten':
-    case 'toolCalled':
-    case 'artifactPublished':
-      return { ...before, version }
+    default:
+      return change(before, fact)
   }
 }
 
@@ -87,6 +97,13 @@ function openTask({ taskId, caller, title, queueTimeoutMs }: TaskAccepted): Open
     title,
     queueTimeoutMs,
     turnOpen: false,
+    isActing: false,
+    promptId: undefined,
+    isContinued: false,
+    interruptions: 0,
+    heldCall: undefined,
+    backgroundTool: undefined,
+    usage: undefined,
     request: undefined,
     parkedAt: undefined,
     workedMs: 0,
@@ -94,7 +111,59 @@ function openTask({ taskId, caller, title, queueTimeoutMs }: TaskAccepted): Open
   }
 }
 
-function change(before: Conversation, fact: Recorded<TaskFact>, changes: Partial<OpenTask>): Conversation {
-  const tasks = before.tasks.map((task) => (task.id === fact.taskId ? { ...task, ...changes } : task))
+function change(before: Conversation, fact: Recorded<TaskFact>): Conversation {
+  const tasks = before.tasks.map((task) => {
+    const changes = task.id === fact.taskId && changesOf(task, fact)
+    return changes ? { ...task, ...changes } : task
+  })
   return { ...before, version: fact.seq, tasks }
+}
+
+function changesOf(task: OpenTask, fact: Recorded<TaskFact>): Partial<OpenTask> | undefined {
+  const held = (seq?: number) => (seq === undefined ? task.heldCall : { seq })
+  switch (fact.type) {
+    case 'taskHeld':
+      return { heldByTaskId: fact.byTaskId }
+    case 'workStarted':
+      return { turnOpen: true, isActing: true, ...startOf(task, fact) }
+    case 'stepFinished':
+      return { workedMs: fact.workedMs, interruptions: 0, heldCall: undefined }
+    case 'timeWorked':
+      return { workedMs: fact.workedMs }
+    case 'backgroundChanged':
+      return { backgroundTool: fact.toolName ?? undefined }
+    case 'turnPaused':
+      return { workedMs: fact.workedMs, isActing: false, heldCall: held(fact.callSeq) }
+    case 'turnInterrupted':
+      return { workedMs: fact.workedMs, isActing: false, interruptions: task.interruptions + 1 }
+    case 'usageRecorded':
+      return { usage: addUsage(task.usage, fact.usage) }
+    case 'inputRequested': {
+      const { request, workedMs, callSeq, at: parkedAt } = fact
+      const turnOpen = request.kind === 'approval'
+      const isActing = turnOpen && callSeq === undefined
+      const heldCall = callSeq === undefined ? undefined : held(callSeq)
+      return { request, workedMs, parkedAt, turnOpen, isActing, heldCall, interruptions: 0 }
+    }
+    case 'inputResolved':
+      return {
+        parkedAt: undefined,
+        heldCall: task.heldCall && { seq: task.heldCall.seq, granted: fact.granted },
+      }
+    case 'taskAccepted':
+    case 'messageReceived':
+    case 'answerWritten':
+    case 'toolCalled':
+    case 'artifactPublished':
+    case 'historySaved':
+    case 'taskEnded':
+      return undefined
+  }
+}
+
+function startOf(task: OpenTask, { promptId }: WorkStarted): Partial<OpenTask> {
+  // The same turn goes on, so the call that was held back now runs. In a new turn it never does.
+  if (promptId === undefined) return { heldCall: undefined }
+  if (promptId === task.promptId) return { isContinued: true }
+  return { promptId, isContinued: false, backgroundTool: undefined }
 }

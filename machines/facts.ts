@@ -52,10 +52,59 @@ export interface TaskHeld {
   readonly byTaskId: TaskId | null
 }
 
-/** Stored before the agent may act: from here on a crash fails the task instead of repeating it. */
+/** Stored before the agent may act: from here on, the prompt is given again only if the session lacks it. */
 export interface WorkStarted {
   readonly type: 'workStarted'
   readonly taskId: TaskId
+  /**
+   * The id that the prompt has in the session. The same id again continues that prompt's work in a new turn.
+   * Absent where the agent goes on with a turn that it still holds, and in format 1.
+   */
+  readonly promptId?: string
+}
+
+/** A model call and all its tool calls have finished. */
+export interface StepFinished {
+  readonly type: 'stepFinished'
+  readonly taskId: TaskId
+  readonly workedMs: number
+}
+
+/** How much of the turn timeout the task has used so far, so that a crash does not give it back. */
+export interface TimeWorked {
+  readonly type: 'timeWorked'
+  readonly taskId: TaskId
+  readonly workedMs: number
+}
+
+/** A tool has left work running beside the turn, or (`null`) all such work has ended and the agent knows it. */
+export interface BackgroundChanged {
+  readonly type: 'backgroundChanged'
+  readonly taskId: TaskId
+  readonly toolName: string | null
+}
+
+/** The agent is held back with its session on disk, and nothing that has side effects is under way. */
+export interface TurnPaused {
+  readonly type: 'turnPaused'
+  readonly taskId: TaskId
+  readonly workedMs: number
+  /** The place in the session of the call that is held back, if it is not a model call. */
+  readonly callSeq?: number
+}
+
+/** The agent was lost while it could act. */
+export interface TurnInterrupted {
+  readonly type: 'turnInterrupted'
+  readonly taskId: TaskId
+  readonly workedMs: number
+}
+
+/** The tokens of one model call. Those of a background turn can follow the task's end. */
+export interface UsageRecorded {
+  readonly type: 'usageRecorded'
+  readonly taskId: TaskId
+  readonly usage: Usage
 }
 
 export interface AnswerWritten {
@@ -86,6 +135,9 @@ export interface InputRequested {
   readonly request: InputRequest
   /** How much of the turn timeout the task has used so far. */
   readonly workedMs: number
+  /** The place in the session of the call that awaits approval, if the turn can be dropped meanwhile. */
+  readonly callSeq?: number
+  /** Only in format 1. */
   readonly usage?: Usage
 }
 
@@ -93,6 +145,8 @@ export interface InputRequested {
 export interface InputResolved {
   readonly type: 'inputResolved'
   readonly taskId: TaskId
+  /** The caller's decision on an approval. */
+  readonly granted?: boolean
 }
 
 /** dsh has the session on disk up to this length. A shorter session later means lost history. */
@@ -107,6 +161,7 @@ export interface TaskEnded {
   readonly taskId: TaskId
   readonly state: TerminalState
   readonly failure?: Failure
+  /** Only in format 1. */
   readonly usage?: Usage
 }
 
@@ -115,6 +170,12 @@ export type TaskFact =
   | MessageReceived
   | TaskHeld
   | WorkStarted
+  | StepFinished
+  | TimeWorked
+  | BackgroundChanged
+  | TurnPaused
+  | TurnInterrupted
+  | UsageRecorded
   | AnswerWritten
   | ToolCalled
   | ArtifactPublished
@@ -127,6 +188,20 @@ export type Fact = SessionBound | TaskFact
 
 /** A fact with its place in its conversation (`seq` counts from 1) and its time in epoch ms. */
 export type Recorded<F extends Fact = Fact> = F & { readonly seq: number; readonly at: number }
+
+/** The facts that the node keeps for its own sake. They change neither a task's state nor its results. */
+export const INTERNAL_FACTS = [
+  'historySaved',
+  'stepFinished',
+  'timeWorked',
+  'backgroundChanged',
+  'turnPaused',
+  'turnInterrupted',
+] as const satisfies Fact['type'][]
+
+export function isInternal(fact: Fact): fact is Extract<Fact, { type: (typeof INTERNAL_FACTS)[number] }> {
+  return (INTERNAL_FACTS as readonly string[]).includes(fact.type)
+}
 
 /** The state that a fact puts its task in, if it changes the state at all. */
 export function stateAfter(fact: Fact): TaskState | undefined {

@@ -21,6 +21,18 @@ export const NODE_RESTORED: Failure = {
     'The task may have run since, so check before sending it again',
 }
 
+export function outcomeUnknown(toolNames: readonly string[]): Failure {
+  const message = `${NODE_RESTARTED.message} while a call of ${toolNames.join(' and ')} was under way, and its outcome is unknown`
+  return { code: NODE_RESTARTED.code, message }
+}
+
+export const MAX_CONTINUATIONS = 3
+
+export const NO_PROGRESS: Failure = {
+  code: NODE_RESTARTED.code,
+  message: `${NODE_RESTARTED.message}, and the task was continued ${MAX_CONTINUATIONS} times in a row with no progress`,
+}
+
 export const QUEUE_TIMEOUT: Failure = {
   code: 'QUEUE_TIMEOUT',
   message: 'no slot became free in time, so nothing was run',

@@ -23,10 +23,6 @@ export function readApproval(message: Message): ApprovalAnswer {
   return { kind: 'no', words: said === 'no' ? '' : text }
 }
 
-export function grantsApproval(message: Message): boolean {
-  return readApproval(message).kind === 'yes'
-}
-
 function voteIn(part: Part): ('yes' | 'no' | 'unclear')[] {
   const data = 'data' in part ? part.data : null
   if (typeof data !== 'object' || data === null || !('approved' in data)) return []
@@ -36,7 +32,8 @@ function voteIn(part: Part): ('yes' | 'no' | 'unclear')[] {
 export function describeRequest(request: InputRequest): string {
   if (request.kind === 'question') return request.questions.map(describeQuestion).join('\n\n')
   const reason = request.reason ? `: ${request.reason}` : ''
-  return `The agent asks for approval to run ${request.toolName}${reason}\nAnswer "yes" to allow it once. Any other answer refuses.`
+  const again = request.unclearAnswers ? 'That answer was neither yes nor no, so nothing was run.\n' : ''
+  return `${again}The agent asks for approval to run ${request.toolName}${reason}\nAnswer "yes" to allow it once, or "no" to refuse. Words after a "no" are passed on to the agent.`
 }
 
 function describeQuestion({ question, options = [] }: Question): string {

@@ -1,6 +1,7 @@
 /** A task as callers see it: the fold of its own facts. */
-import { stateAfter, type Recorded, type TaskAccepted, type TaskFact } from './facts.ts'
+import { isInternal, stateAfter, type Recorded, type TaskAccepted, type TaskFact } from './facts.ts'
 import type { ConversationKey, TaskId } from './ids.ts'
+import { addUsage } from './usage.ts'
 import type {
   Artifact,
   Caller,
@@ -96,6 +97,7 @@ export function foldTask(conversationKey: ConversationKey, facts: readonly Recor
 type Draft = { -readonly [Key in keyof Task]: Task[Key] }
 
 function addContent(task: Draft, fact: TaskFact): void {
+  if (isInternal(fact)) return
   switch (fact.type) {
     case 'messageReceived':
       task.history = [...task.history, { from: 'caller', message: fact.message }]
@@ -117,6 +119,9 @@ function addContent(task: Draft, fact: TaskFact): void {
       task.history = [...task.history, { from: 'agent', request: fact.request }]
       task.usage = addUsage(task.usage, fact.usage)
       return
+    case 'usageRecorded':
+      task.usage = addUsage(task.usage, fact.usage)
+      return
     case 'taskEnded':
       task.failure = fact.failure
       task.usage = addUsage(task.usage, fact.usage)
@@ -124,17 +129,6 @@ function addContent(task: Draft, fact: TaskFact): void {
     case 'taskAccepted':
     case 'workStarted':
     case 'inputResolved':
-    case 'historySaved':
       return
-  }
-}
-
-function addUsage(total: Usage | undefined, more: Usage | undefined): Usage | undefined {
-  if (!total || !more) return total ?? more
-  return {
-    inputTokens: total.inputTokens + more.inputTokens,
-    outputTokens: total.outputTokens + more.outputTokens,
-    cacheReadTokens: total.cacheReadTokens + more.cacheReadTokens,
-    reasoningTokens: total.reasoningTokens + more.reasoningTokens,
   }
 }

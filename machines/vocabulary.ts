@@ -82,13 +82,15 @@ export interface QuestionRequest {
   readonly questions: readonly Question[]
 }
 
-/** Keeps the agent's turn open, so it pins the agent and does not survive a restart. */
+/** Holds one tool call back. If the agent goes meanwhile, a yes runs that call in a new turn. */
 export interface ApprovalRequest {
   readonly kind: 'approval'
   readonly id: string
   readonly toolName: string
   readonly reason?: string
   readonly arguments?: Json
+  /** How many answers so far were neither yes nor no. */
+  readonly unclearAnswers?: number
 }
 
 export type InputRequest = QuestionRequest | ApprovalRequest

@@ -7,6 +7,7 @@
  *
  * If the facts may not have been stored, the snapshot is worthless: unload, and load again.
  */
+import { matchesState } from 'xstate'
 import type { Conversation } from '../conversation.ts'
 import type { Recorded } from '../facts.ts'
 import { isAwaited, issue, NOTHING_AWAITED, type Issued } from './awaited.ts'
@@ -24,7 +25,7 @@ export interface Decision {
   readonly effects: readonly Issued[]
 }
 
-const LOADED = canonical({ task: 'loaded', agent: 'cold' })
+const LOADED = canonical({ task: 'loaded', agent: 'cold', mode: 'active' })
 
 /** The machine over a stored conversation. It starts nothing until it is sent `recover`. */
 export function load(conversation: Conversation, rules: Rules): Snapshot {
@@ -60,9 +61,19 @@ export function isAtRest({ value: { task, agent } }: Snapshot): boolean {
   return hasNoWork && (agent === 'cold' || agent === 'historyUnavailable')
 }
 
+/** Stopping now is harmless: no task is interrupted by it, and the next load goes on where this one left off. */
+export function isQuiescent({ value: { task, agent }, context }: Snapshot): boolean {
+  if (task === 'loaded' || task === 'suspended') return true
+  return !context.conversation.tasks[0]?.isActing && !matchesState({ live: 'settling' }, agent)
+}
+
 export type Residency = 'none' | 'needed' | 'evictable'
 
 export function agentResidency({ value: { agent } }: Snapshot): Residency {
   if (typeof agent === 'string' || 'unresponsive' in agent) return 'none'
-  return 'live' in agent && agent.live === 'idle' ? 'evictable' : 'needed'
+  if (!('live' in agent)) return 'needed'
+  const { live } = agent
+  return live === 'idle' || (typeof live === 'object' && 'inTurn' in live && live.inTurn === 'parked')
+    ? 'evictable'
+    : 'needed'
 }

@@ -7,14 +7,16 @@ import {
   AGENT_NEVER_OPENED,
   historyUnavailable,
   INPUT_TIMEOUT,
+  NO_PROGRESS,
   NODE_RESTARTED,
   QUEUE_TIMEOUT,
   TURN_TIMEOUT,
 } from '../failures.ts'
+import { readApproval } from '../input.ts'
 import type { TurnOutcome } from '../turn.ts'
-import type { InputRequest, Usage } from '../vocabulary.ts'
+import type { InputRequest } from '../vocabulary.ts'
 import type { Context, HeldTurn, Step } from './events.ts'
-import { currentTask, workedMs } from './guards.ts'
+import { currentTask, turnIsCurrent, workedMs } from './guards.ts'
 
 type Decide = (step: Step) => Partial<Context>
 
@@ -46,31 +48,32 @@ function end(context: Context, ending: Ending): Fact[] {
 const endAs = (ending: Ending) => record(({ context }) => end(context, ending))
 
 /** Parks the current task, and tells those behind it what they wait for. */
-function park(step: Step, request: InputRequest, usage?: Usage): Fact[] {
+function park(step: Step, request: InputRequest, callSeq?: number): Fact[] {
   const { context } = step
   const { id } = currentTask(context)
   const held = context.conversation.tasks.filter((task) => task.id !== id && task.heldByTaskId !== id)
   return [
-    { type: 'inputRequested', taskId: id, request, workedMs: workedMs(step), usage },
+    { type: 'inputRequested', taskId: id, request, workedMs: workedMs(step), callSeq },
     ...held.map((task): Fact => ({ type: 'taskHeld', taskId: task.id, byTaskId: id })),
   ]
 }
 
 function concludeTurn(step: Step, outcome: TurnOutcome): Fact[] {
-  const { usage } = outcome
   switch (outcome.kind) {
     case 'asked':
-      return park(step, outcome.request, usage)
+      return park(step, outcome.request)
     case 'completed':
-      return end(step.context, { state: 'completed', usage })
+      return end(step.context, { state: 'completed' })
     case 'stopped':
-      return end(step.context, { state: 'canceled', usage })
+      return end(step.context, { state: 'canceled' })
     case 'failed':
-      return end(step.context, { state: 'failed', failure: outcome.failure, usage })
+      return end(step.context, { state: 'failed', failure: outcome.failure })
     case 'interrupted':
-      return end(step.context, { state: 'failed', failure: NODE_RESTARTED, usage })
+      return end(step.context, { state: 'failed', failure: NODE_RESTARTED })
   }
 }
+
+const timeOf = (step: Step) => ({ taskId: currentTask(step.context).id, workedMs: workedMs(step) })
 
 function changeTurn(change: (turn: HeldTurn, step: Step) => Partial<HeldTurn>): Decide {
   return (step) => {
@@ -108,14 +111,50 @@ export const decisions = {
 
   resumeTurnClock: ({ context, event }) => ({ turnClockZero: event.elapsed - currentTask(context).workedMs }),
   haltTurnClock: () => ({ turnClockZero: undefined }),
-  startWork: record(({ context }) => [{ type: 'workStarted', taskId: currentTask(context).id }]),
-  noteTurn: ({ context }) => ({ turn: { taskId: currentTask(context).id, openPeerCalls: 0, lastWaitId: 0 } }),
-  noteWait: changeTurn((_turn, { event }) => {
-    assertEvent(event, ['approvalRequested', 'peerAnswered'])
-    return { lastWaitId: event.waitId }
+  startWork: record((step) => {
+    const { id: taskId, turnOpen, promptId } = currentTask(step.context)
+    if (turnIsCurrent(step)) return [{ type: 'workStarted', taskId }]
+    const newPromptId = `${taskId}-${step.context.conversation.version + 1}`
+    return [{ type: 'workStarted', taskId, promptId: turnOpen ? promptId : newPromptId }]
   }),
-  notePeerCall: changeTurn((turn) => ({ openPeerCalls: turn.openPeerCalls + 1 })),
-  notePeerAnswer: changeTurn((turn) => ({ openPeerCalls: turn.openPeerCalls - 1 })),
+  saveTimeWorked: record((step) => [{ type: 'timeWorked', ...timeOf(step) }]),
+  saveStep: record((step) => {
+    assertEvent(step.event, 'stepFinished')
+    const time = timeOf(step)
+    return [
+      { type: 'historySaved', taskId: time.taskId, length: step.event.historyLength },
+      { type: 'stepFinished', ...time },
+    ]
+  }),
+  saveUsage: record(({ event }) => {
+    assertEvent(event, 'usageSpent')
+    return [{ type: 'usageRecorded', taskId: event.taskId, usage: event.usage }]
+  }),
+  savePause: record((step) => {
+    const callSeq = step.event.type === 'checkpoint' ? step.event.callSeq : undefined
+    return [{ type: 'turnPaused', ...timeOf(step), callSeq }]
+  }),
+  /** An approval that could not outlast its turn goes with it. */
+  saveInterruption: record((step) => {
+    const { id: taskId, parkedAt } = currentTask(step.context)
+    const interrupted: Fact = { type: 'turnInterrupted', ...timeOf(step) }
+    return parkedAt === undefined ? [interrupted] : [interrupted, { type: 'inputResolved', taskId }]
+  }),
+  noteTurn: ({ context }) => ({
+    turn: { taskId: currentTask(context).id, openPeerCalls: 0, onlyWaitsOnPeers: false, lastWaitId: 0 },
+  }),
+  noteWait: changeTurn((_turn, { event }) => {
+    assertEvent(event, ['approvalRequested', 'checkpoint'])
+    return { lastWaitId: event.waitId, onlyWaitsOnPeers: false }
+  }),
+  notePeerCall: changeTurn((turn, { event }) => {
+    assertEvent(event, 'peerCalled')
+    return { openPeerCalls: turn.openPeerCalls + 1, onlyWaitsOnPeers: event.isQuiet }
+  }),
+  notePeerAnswer: changeTurn((turn, { event }) => {
+    assertEvent(event, 'peerAnswered')
+    return { openPeerCalls: turn.openPeerCalls - 1, lastWaitId: event.waitId }
+  }),
 
   storeOutput: record(({ context, event }) => {
     assertEvent(event, 'output')
@@ -124,7 +163,17 @@ export const decisions = {
 
   parkForApproval: record((step) => {
     assertEvent(step.event, 'approvalRequested')
-    return park(step, step.event.request)
+    return park(step, step.event.request, step.event.callSeq)
+  }),
+  askAgain: record((step) => {
+    const { request, heldCall } = currentTask(step.context)
+    if (request?.kind !== 'approval') throw new Error('only an approval is asked again')
+    return park(step, { ...request, unclearAnswers: (request.unclearAnswers ?? 0) + 1 }, heldCall?.seq)
+  }),
+  resolveApproval: record(({ context, event }) => {
+    assertEvent(event, 'answer')
+    const granted = readApproval(event.message).kind === 'yes'
+    return [{ type: 'inputResolved', taskId: currentTask(context).id, granted }]
   }),
 
   storeAnswer: record(({ event }) => {
@@ -161,7 +210,9 @@ export const decisions = {
   rejectUnstarted: endAs({ state: 'rejected', failure: QUEUE_TIMEOUT }),
   failOverdueTurn: endAs({ state: 'failed', failure: TURN_TIMEOUT }),
   failUnanswered: endAs({ state: 'failed', failure: INPUT_TIMEOUT }),
-  failInterrupted: endAs({ state: 'failed', failure: NODE_RESTARTED }),
+  failInterrupted: record(({ context }) =>
+    end(context, { state: 'failed', failure: currentTask(context).promptId ? NO_PROGRESS : NODE_RESTARTED }),
+  ),
   failUnflushed: endAs({ state: 'failed', failure: historyUnavailable('the session could not be saved') }),
   failNeverOpened: endAs({ state: 'failed', failure: AGENT_NEVER_OPENED }),
   failNeverClosed: endAs({ state: 'failed', failure: AGENT_NEVER_CLOSED }),

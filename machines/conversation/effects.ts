@@ -1,8 +1,10 @@
 /** The actions that ask something of the runtime. Each only describes its effect; none performs it. */
+import { assertEvent } from 'xstate'
 import { delayAfter, type Backoff } from '../backoff.ts'
 import type { OpenTask } from '../conversation.ts'
-import { grantsApproval } from '../input.ts'
+import { readApproval } from '../input.ts'
 import { Refusal, stillOpen, taskNotFound, wrongState } from '../refusal.ts'
+import type { ApprovalDecision } from '../turn.ts'
 import type { Binding } from '../vocabulary.ts'
 import type { Step, Timeout } from './events.ts'
 import { currentTask, workedMs } from './guards.ts'
@@ -12,6 +14,7 @@ const SETTLE_TIMEOUT_MS = 30_000
 /** How long dsh may take to open an agent, and to close one, before the conversation's tasks fail for it. */
 const OPEN_TIMEOUT_MS = 60_000
 const CLOSE_TIMEOUT_MS = 30_000
+const TURN_CLOCK_TICKS = 20
 const RETRY: Backoff = { firstMs: 250, longestMs: 5000 }
 
 /** Each region has one timer. Setting it replaces the one before. */
@@ -31,7 +34,7 @@ export type Effect =
       readonly historyLength: number | null
     }
   | { readonly type: 'runTurn'; readonly task: OpenTask }
-  | { readonly type: 'decideApproval'; readonly granted: boolean }
+  | { readonly type: 'decideApproval'; readonly decision: ApprovalDecision }
   /** Ends the agent's waits, up to this one. */
   | { readonly type: 'continueTurn'; readonly lastWaitId: number }
   | { readonly type: 'stopTurn' }
@@ -82,8 +85,14 @@ export const effects = {
     return setTimer('task', 'queueTimedOut', queueTimeoutMs)
   },
   startRetryClock: ({ context }) => setTimer('task', 'retryDue', delayAfter(context.failedOpens, RETRY)),
-  startTurnClock: (step) =>
-    setTimer('task', 'turnTimedOut', Math.max(step.context.rules.turnTimeoutMs - workedMs(step), 0)),
+  startTurnClock: (step) => {
+    const { turnTimeoutMs, turnClockTicks = TURN_CLOCK_TICKS } = step.context.rules
+    const leftMs = Math.max(turnTimeoutMs - workedMs(step), 0)
+    const tickMs = Math.ceil(turnTimeoutMs / turnClockTicks)
+    return leftMs > tickMs
+      ? setTimer('task', 'turnClockTicked', tickMs)
+      : setTimer('task', 'turnTimedOut', leftMs)
+  },
   startInputClock: ({ context, event }) => {
     const { inputTimeoutMs } = context.rules
     const waitedMs = event.at - (currentTask(context).parkedAt ?? event.at)
@@ -108,10 +117,13 @@ export const effects = {
     return { type: 'openAgent', task: currentTask(context), binding, historyLength }
   },
   runTurn: ({ context }) => ({ type: 'runTurn', task: currentTask(context) }),
-  decideApproval: ({ event }) => ({
-    type: 'decideApproval',
-    granted: event.type === 'answer' && grantsApproval(event.message),
-  }),
+  decideApproval: ({ event }) => {
+    assertEvent(event, 'answer')
+    const answer = readApproval(event.message)
+    const decision =
+      answer.kind === 'no' ? { granted: false, words: answer.words } : { granted: answer.kind === 'yes' }
+    return { type: 'decideApproval', decision }
+  },
   continueTurn: ({ context }) => ({ type: 'continueTurn', lastWaitId: context.turn?.lastWaitId ?? 0 }),
   stopTurn: () => ({ type: 'stopTurn' }),
   flushSession: () => ({ type: 'flushSession' }),

@@ -1,13 +1,22 @@
 /** What the conversation machine is told, and what it keeps between events. */
 import type { Conversation } from '../conversation.ts'
-import type { AnswerWritten, ArtifactPublished, Recorded, TaskAccepted, ToolCalled } from '../facts.ts'
+import type {
+  AnswerWritten,
+  ArtifactPublished,
+  BackgroundChanged,
+  Recorded,
+  TaskAccepted,
+  ToolCalled,
+} from '../facts.ts'
 import type { TaskId } from '../ids.ts'
 import type { TurnOutcome } from '../turn.ts'
-import type { ApprovalRequest, Binding, Failure, Message } from '../vocabulary.ts'
+import type { ApprovalRequest, Binding, Failure, Message, Usage } from '../vocabulary.ts'
 import type { Awaited } from './awaited.ts'
 
 export interface Rules {
   readonly turnTimeoutMs: number
+  /** How often the time worked is stored in the course of that timeout. A crash gives back at most one part. */
+  readonly turnClockTicks?: number
   readonly inputTimeoutMs: number
   readonly idleTtlMs: number
   readonly maxQueuedTasksPerConversation: number
@@ -33,6 +42,8 @@ export interface Context {
 export interface HeldTurn {
   readonly taskId: TaskId
   readonly openPeerCalls: number
+  /** Nothing with side effects is under way beside those calls. */
+  readonly onlyWaitsOnPeers: boolean
   /** The latest of the waits that the agent has reported. Their ids count up from 1. */
   readonly lastWaitId: number
   readonly end?: TurnEnd
@@ -40,7 +51,11 @@ export interface HeldTurn {
 }
 
 export type AnswerText = Omit<AnswerWritten, 'taskId'>
-export type Output = AnswerText | Omit<ToolCalled, 'taskId'> | Omit<ArtifactPublished, 'taskId'>
+export type Output =
+  | AnswerText
+  | Omit<ToolCalled, 'taskId'>
+  | Omit<ArtifactPublished, 'taskId'>
+  | Omit<BackgroundChanged, 'taskId'>
 
 export interface TurnEnd {
   readonly outcome: TurnOutcome
@@ -69,6 +84,7 @@ export type Request =
 
 export type Timeout =
   | 'queueTimedOut'
+  | 'turnClockTicked'
   | 'turnTimedOut'
   | 'inputTimedOut'
   | 'retryDue'
@@ -80,6 +96,8 @@ export type Timeout =
 /** Reported by the runtime. The outcome of an effect quotes that effect's id. */
 export type Report = { readonly effectId?: number } & (
   | { readonly type: 'recover' }
+  | { readonly type: 'pause' }
+  | { readonly type: 'unpause' }
   | { readonly type: 'unload' }
   /** Another replica may take the conversation over at any moment. */
   | { readonly type: 'leaseLost' }
@@ -90,13 +108,22 @@ export type Report = { readonly effectId?: number } & (
   | { readonly type: 'agentLost' }
   | { readonly type: 'agentDisposed' }
   | { readonly type: 'output'; readonly output: Output }
-  | { readonly type: 'approvalRequested'; readonly request: ApprovalRequest; readonly waitId: number }
+  | { readonly type: 'usageSpent'; readonly taskId: TaskId; readonly usage: Usage }
+  | { readonly type: 'stepFinished'; readonly historyLength: number }
+  /** The agent waits where its turn could be dropped and continued: before a model call, or the call at `callSeq`. */
+  | { readonly type: 'checkpoint'; readonly callSeq?: number; readonly waitId: number }
+  | {
+      readonly type: 'approvalRequested'
+      readonly request: ApprovalRequest
+      readonly callSeq?: number
+      readonly waitId: number
+    }
   | { readonly type: 'approvalWithdrawn' }
-  | { readonly type: 'peerCalled' }
+  | { readonly type: 'peerCalled'; readonly isQuiet: boolean }
   | { readonly type: 'peerAnswered'; readonly waitId: number }
   | { readonly type: 'turnEnded'; readonly end: TurnEnd }
   | { readonly type: 'flushed'; readonly length: number }
-  | { readonly type: 'flushFailed' }
+  | { readonly type: 'flushFailed'; readonly isTemporary: boolean }
 )
 
 /** The machine reads no clock, so each event brings the time: `at` may jump, `elapsed` never does. */

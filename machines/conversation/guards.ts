@@ -1,7 +1,8 @@
 /** The questions that the conversation machine asks. */
 import { stateIn } from 'xstate'
 import type { OpenTask } from '../conversation.ts'
-import { HISTORY_UNAVAILABLE } from '../failures.ts'
+import { HISTORY_UNAVAILABLE, MAX_CONTINUATIONS } from '../failures.ts'
+import { readApproval } from '../input.ts'
 import { isUnknown } from '../vocabulary.ts'
 import type { Context, Step } from './events.ts'
 
@@ -26,7 +27,7 @@ export function workedMs({ context, event }: Step): number {
 const head = ({ context }: Step) => context.conversation.tasks[0]
 const hasTask = (step: Step) => head(step) !== undefined
 const namesHead = (step: Step) => 'taskId' in step.event && step.event.taskId === head(step)?.id
-const turnIsCurrent = (step: Step) =>
+export const turnIsCurrent = (step: Step) =>
   head(step)?.turnOpen === true && step.context.turn?.taskId === head(step)?.id
 const wasInterrupted = ({ event }: Step) =>
   event.type === 'turnEnded' && event.end.outcome.kind === 'interrupted'
@@ -41,13 +42,34 @@ const agentHasSettled = ({ context }: Step) => context.turn === undefined
 
 const openPeerCalls = ({ context }: Step) => context.turn?.openPeerCalls ?? 0
 
+const isActing = (step: Step) => head(step)?.isActing === true
+const isParked = (step: Step) => head(step)?.parkedAt !== undefined
+const turnIsParked = (step: Step) =>
+  turnIsCurrent(step) && isParked(step) && !isActing(step) && openPeerCalls(step) === 0
+const currentTurnWasInterrupted = (step: Step) =>
+  turnIsCurrent(step) && isActing(step) && wasInterrupted(step)
+
+/** Format 1 did not name its prompts, so their work cannot be found in the session. */
+function canContinue(step: Step): boolean {
+  const task = head(step)
+  return task?.promptId !== undefined && task.interruptions < MAX_CONTINUATIONS
+}
+
+function answersOpenRequest(step: Step): boolean {
+  const requestId = step.event.type === 'answer' ? step.event.requestId : undefined
+  return namesHead(step) && (requestId === undefined || requestId === head(step)?.request?.id)
+}
+
 export const guards = {
   hasTask,
   hasNoTask: (step: Step) => !hasTask(step),
   hasRunnableWork,
   hasNoRunnableWork: (step: Step) => !hasRunnableWork(step),
-  wasMidTurn: (step: Step) => head(step)?.turnOpen === true,
-  wasParked: (step: Step) => head(step)?.parkedAt !== undefined,
+  wasActing: isActing,
+  canContinue: (step: Step) => isActing(step) && canContinue(step),
+  awaitsApproval: (step: Step) => isParked(step) && head(step)?.request?.kind === 'approval',
+  awaitsAnswer: isParked,
+  taskIsHeldBack: (step: Step) => !isActing(step),
   queueIsFull: ({ context }: Step) =>
     context.conversation.tasks.length >= context.rules.maxQueuedTasksPerConversation,
   wasNeverPrompted: ({ context }: Step) => context.conversation.historyLength === null,
@@ -58,10 +80,11 @@ export const guards = {
   },
 
   namesCurrentTask: namesHead,
-  answersOpenRequest(step: Step) {
-    const requestId = step.event.type === 'answer' ? step.event.requestId : undefined
-    return namesHead(step) && (requestId === undefined || requestId === head(step)?.request?.id)
-  },
+  answersOpenRequest,
+  answerIsUnclear: (step: Step) =>
+    step.event.type === 'answer' &&
+    answersOpenRequest(step) &&
+    readApproval(step.event.message).kind === 'unclear',
 
   turnIsCurrent,
   currentTurnAsked: (step: Step) => turnIsCurrent(step) && step.context.turn?.end?.outcome.kind === 'asked',
@@ -70,7 +93,13 @@ export const guards = {
   mayRetryOpen: ({ context, event }: Step) =>
     event.type === 'agentUnavailable' && event.isTemporary && context.failedOpens < MAX_FAILED_OPENS,
   wasInterrupted,
-  currentTurnWasInterrupted: (step: Step) => turnIsCurrent(step) && wasInterrupted(step),
+  currentTurnWasInterrupted,
+  interruptedTurnCanContinue: (step: Step) => currentTurnWasInterrupted(step) && canContinue(step),
+  flushFailedForNow: (step: Step) =>
+    step.event.type === 'flushFailed' && step.event.isTemporary && turnIsCurrent(step) && canContinue(step),
+  turnIsParked,
+  turnIsNotParked: (step: Step) => !turnIsParked(step),
+  turnOnlyWaitsOnPeers: ({ context }: Step) => context.turn?.onlyWaitsOnPeers === true,
   historyIsAtFault: ({ event }: Step) =>
     event.type === 'agentUnavailable' && event.failure.code === HISTORY_UNAVAILABLE,
   agentWasLost: ({ context }: Step) => context.turn?.agentIsLost === true,
@@ -80,7 +109,9 @@ export const guards = {
 
 /** Each region follows the other through these. */
 export const regionGuards = {
+  isPaused: stateIn({ mode: 'paused' }),
   taskNeedsAgent: stateIn({ task: { submitted: 'waitingForAgent' } }),
+  taskAwaitsSlot: stateIn({ task: { working: 'reclaimingSlot' } }),
   taskIsWorking: stateIn({ task: 'working' }),
   taskHasEnded: stateIn({ task: 'terminal' }),
   taskIsSuspended: stateIn({ task: 'suspended' }),

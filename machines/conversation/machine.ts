@@ -1,6 +1,6 @@
 /**
  * One conversation. The `task` region takes its tasks one at a time; the `agent` region holds the dsh
- * agent that they run on. Guards, decisions and effects are named here and defined next door.
+ * agent that they run on; `mode` says whether work may start. Guards, decisions and effects are named here and defined next door.
  */
 import { and, assign, not, setup } from 'xstate'
 import { mapValues } from '../map-values.ts'
@@ -15,6 +15,11 @@ export const conversationMachine = setup({
     ...guards,
     ...regionGuards,
     taskNeedsFirstAgent: and(['taskNeedsAgent', 'wasNeverPrompted']),
+    // A turn that cannot be held back must go on, or it would never reach a point at which it can.
+    mustPause: and(['isPaused', 'taskIsHeldBack']),
+    mayGoOn: not('mustPause'),
+    mayWaitOnPeer: and(['turnWaitsOnPeer', 'mayGoOn']),
+    pausesAtPeer: and(['isPaused', 'turnOnlyWaitsOnPeers']),
     acceptsReset: and(['hasNoTask', not('taskIsSuspended')]),
     openFailedForNow: and(['agentIsOpening', 'mayRetryOpen']),
   },
@@ -41,8 +46,18 @@ export const conversationMachine = setup({
         ],
         output: { guard: 'turnIsCurrent', actions: 'storeOutput' },
         peerCalled: { guard: 'turnIsCurrent', actions: 'notePeerCall' },
-        peerAnswered: { guard: 'turnIsCurrent', actions: ['notePeerAnswer', 'noteWait'] },
-        turnEnded: { guard: 'currentTurnWasInterrupted', target: '.terminal', actions: 'failInterrupted' },
+        peerAnswered: { guard: 'turnIsCurrent', actions: 'notePeerAnswer' },
+        usageSpent: { actions: 'saveUsage' },
+        stepFinished: { guard: 'turnIsCurrent', actions: 'saveStep' },
+        checkpoint: { guard: 'turnIsCurrent', actions: 'noteWait' },
+        turnEnded: [
+          {
+            guard: 'interruptedTurnCanContinue',
+            target: '.submitted.backingOff',
+            actions: 'saveInterruption',
+          },
+          { guard: 'currentTurnWasInterrupted', target: '.terminal', actions: 'failInterrupted' },
+        ],
         flushed: [
           {
             guard: 'currentTurnAsked',
@@ -52,7 +67,10 @@ export const conversationMachine = setup({
           { guard: 'turnIsCurrent', target: '.terminal', actions: ['saveHistoryLength', 'concludeTurn'] },
           { actions: 'saveHistoryLength' },
         ],
-        flushFailed: { guard: 'turnIsCurrent', target: '.terminal', actions: 'failUnflushed' },
+        flushFailed: [
+          { guard: 'flushFailedForNow', target: '.submitted.backingOff', actions: 'saveInterruption' },
+          { guard: 'turnIsCurrent', target: '.terminal', actions: 'failUnflushed' },
+        ],
         settleTimedOut: { guard: 'turnIsCurrent', target: '.terminal', actions: 'failUnflushed' },
         unload: { target: '.suspended' },
         leaseLost: { target: '.suspended' },
@@ -63,8 +81,10 @@ export const conversationMachine = setup({
             'Read from the journal. Nothing starts or times out before `recover`, so repairs need no running node.',
           on: {
             recover: [
-              { guard: 'wasMidTurn', target: 'terminal', actions: 'failInterrupted' },
-              { guard: 'wasParked', target: 'inputRequired.question' },
+              { guard: 'canContinue', target: 'submitted', actions: 'saveInterruption' },
+              { guard: 'wasActing', target: 'terminal', actions: 'failInterrupted' },
+              { guard: 'awaitsApproval', target: 'inputRequired.approval' },
+              { guard: 'awaitsAnswer', target: 'inputRequired.question' },
               { guard: 'hasTask', target: 'submitted' },
               { target: 'idle' },
             ],
@@ -79,16 +99,25 @@ export const conversationMachine = setup({
         },
         submitted: {
           description: 'The task is on disk and next in its conversation, or waits to go on with its turn.',
+          entry: 'haltTurnClock',
           initial: 'waitingForSlot',
           always: [
             { guard: 'agentNeverOpened', target: 'terminal', actions: 'failNeverOpened' },
             { guard: 'agentNeverClosed', target: 'terminal', actions: 'failNeverClosed' },
-            { guard: 'turnWaitsOnPeer', target: 'working.waitingOnPeer' },
+            { guard: 'mayWaitOnPeer', target: 'working.waitingOnPeer' },
           ],
+          on: {
+            approvalRequested: {
+              guard: 'turnIsCurrent',
+              target: 'inputRequired.approval',
+              actions: ['noteWait', 'parkForApproval'],
+            },
+          },
           states: {
             waitingForSlot: {
               description: 'Waits for its share of the concurrency limit.',
               entry: ['requestSlot', 'startQueueClock'],
+              always: { guard: 'mustPause', target: 'paused' },
               on: {
                 slotGranted: { target: 'waitingForAgent', actions: 'stopTaskClock' },
                 queueTimedOut: { target: '#conversation.task.terminal', actions: 'rejectUnstarted' },
@@ -97,6 +126,7 @@ export const conversationMachine = setup({
             waitingForAgent: {
               description: 'Holds a slot while the agent is created, resumed, or finishes being evicted.',
               always: [
+                { guard: 'mustPause', target: 'paused' },
                 { guard: 'agentIsReady', target: '#conversation.task.working' },
                 { guard: 'turnIsCurrent', target: '#conversation.task.working' },
               ],
@@ -112,17 +142,30 @@ export const conversationMachine = setup({
               },
             },
             backingOff: {
-              description: 'The agent could not be opened for a reason that may pass. Holds no slot.',
+              description:
+                'The agent was lost, or could not be opened for a reason that may pass. Holds no slot.',
               entry: ['releaseSlot', 'startRetryClock', 'countFailedOpen'],
               on: { retryDue: { target: 'waitingForSlot' } },
+            },
+            paused: {
+              description:
+                'Not started, or held at a checkpoint. It has no slot and no clock, and can be unloaded with no harm.',
+              entry: ['releaseSlot', 'stopTaskClock'],
+              always: { guard: 'mayGoOn', target: 'waitingForSlot' },
             },
           },
         },
         working: {
-          description: 'The agent may act. A crash from here on fails the task instead of repeating it.',
+          description: 'The agent may act. After a crash, a new turn goes on from what its session shows.',
           entry: ['startWork', 'resumeTurnClock', 'startTurnClock', 'forgetFailedOpens'],
           initial: 'running',
           on: {
+            checkpoint: [
+              { guard: 'isPaused', target: 'submitted.paused', actions: ['noteWait', 'savePause'] },
+              { guard: 'taskAwaitsSlot', actions: 'noteWait' },
+              { actions: ['noteWait', 'continueTurn'] },
+            ],
+            turnClockTicked: { actions: ['saveTimeWorked', 'startTurnClock'] },
             approvalRequested: { target: 'inputRequired.approval', actions: ['noteWait', 'parkForApproval'] },
             turnTimedOut: { target: 'terminal', actions: 'failOverdueTurn' },
           },
@@ -135,14 +178,19 @@ export const conversationMachine = setup({
             waitingOnPeer: {
               description: 'Has lent out its slot, which a peer may need in order to answer.',
               entry: ['releaseSlot', 'continueTurn'],
+              always: {
+                guard: 'pausesAtPeer',
+                target: '#conversation.task.submitted.paused',
+                actions: 'savePause',
+              },
               on: {
                 peerAnswered: [
                   {
                     guard: 'isLastPeerCall',
                     target: 'reclaimingSlot',
-                    actions: ['notePeerAnswer', 'noteWait'],
+                    actions: 'notePeerAnswer',
                   },
-                  { actions: ['notePeerAnswer', 'noteWait', 'continueTurn'] },
+                  { actions: ['notePeerAnswer', 'continueTurn'] },
                 ],
               },
             },
@@ -173,14 +221,18 @@ export const conversationMachine = setup({
               },
             },
             approval: {
-              description: 'The turn is open, so the agent is pinned and a restart fails the task.',
+              description:
+                'One call is held back. If the agent goes meanwhile, a yes runs that call in a new turn.',
               entry: ['releaseSlot', 'startInputClock'],
               on: {
-                answer: {
-                  guard: 'answersOpenRequest',
-                  target: '#conversation.task.submitted',
-                  actions: ['storeAnswer', 'resolveInput', 'decideApproval'],
-                },
+                answer: [
+                  { guard: 'answerIsUnclear', actions: ['storeAnswer', 'askAgain', 'startInputClock'] },
+                  {
+                    guard: 'answersOpenRequest',
+                    target: '#conversation.task.submitted',
+                    actions: ['storeAnswer', 'resolveApproval', 'decideApproval'],
+                  },
+                ],
                 approvalWithdrawn: {
                   target: '#conversation.task.submitted',
                   actions: 'resolveInput',
@@ -278,7 +330,7 @@ export const conversationMachine = setup({
               on: { agentLost: { target: '#conversation.agent.evicting' } },
             },
             idle: {
-              description: 'Nothing can run. This is the only state from which an agent is evicted.',
+              description: 'Nothing can run, so the agent can be evicted.',
               entry: 'startIdleClock',
               exit: 'stopAgentClock',
               always: { guard: 'hasRunnableWork', target: 'ready' },
@@ -290,12 +342,27 @@ export const conversationMachine = setup({
             inTurn: {
               description: "Works on the current task's prompt.",
               entry: ['noteTurn', 'runTurn'],
+              initial: 'needed',
               always: { guard: 'taskHasEnded', target: 'settling.stopping' },
               on: {
                 turnEnded: [
                   { guard: 'wasInterrupted', target: '#conversation.agent.evicting' },
                   { target: 'settling.flushing', actions: 'noteTurnEnd' },
                 ],
+              },
+              states: {
+                needed: {
+                  description: 'The turn is at work, or is about to go on.',
+                  always: { guard: 'turnIsParked', target: 'parked' },
+                },
+                parked: {
+                  description:
+                    'The turn waits for an approval that does not need it, so the agent can be evicted.',
+                  entry: 'startIdleClock',
+                  exit: 'stopAgentClock',
+                  always: { guard: 'turnIsNotParked', target: 'needed' },
+                  on: { evict: { target: '#conversation.agent.evicting' } },
+                },
               },
             },
             settling: {
@@ -357,6 +424,18 @@ export const conversationMachine = setup({
               on: { agentDisposed: { target: '#conversation.agent.cold' } },
             },
           },
+        },
+      },
+    },
+
+    mode: {
+      description: 'Whether work may start. Messages, answers and cancellations are stored either way.',
+      initial: 'active',
+      states: {
+        active: { description: 'Tasks run.', on: { pause: { target: 'paused' } } },
+        paused: {
+          description: 'No task starts, and a running turn is held at its next checkpoint.',
+          on: { unpause: { target: 'active' } },
         },
       },
     },

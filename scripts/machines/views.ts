@@ -38,10 +38,15 @@ export const VIEWS: Record<string, View> = {
     ],
     without: ['turnTimedOut'],
   },
+  pause: {
+    ...task,
+    states: ['submitted.waitingForSlot', 'submitted.waitingForAgent', 'working', 'submitted.paused'],
+  },
+  mode: { machine: conversationMachine, region: 'mode', states: ['active', 'paused'] },
   peer: { ...task, states: ['working.running', 'working.waitingOnPeer', 'working.reclaimingSlot'] },
   recovery: {
     ...task,
-    states: ['loaded', 'idle', 'terminal', 'inputRequired.question', 'submitted', 'suspended'],
+    states: ['loaded', 'idle', 'terminal', 'inputRequired', 'submitted', 'suspended'],
     anyStateAs: 'loaded',
     only: ['recover', ...LETTING_GO],
   },
@@ -61,7 +66,14 @@ export const VIEWS: Record<string, View> = {
   },
   turn: {
     ...agent,
-    states: ['live.ready', 'live.inTurn', 'live.settling.stopping', 'live.settling.flushing', 'evicting'],
+    states: [
+      'live.ready',
+      'live.inTurn.needed',
+      'live.inTurn.parked',
+      'live.settling.stopping',
+      'live.settling.flushing',
+      'evicting',
+    ],
     without: LETTING_GO,
   },
   node: {

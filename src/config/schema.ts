@@ -136,6 +136,13 @@ const agent = section({
   approvalPolicy: oneOf('ask', 'never')
     .default('ask')
     .describe('`ask` puts approval requests to the caller. `never` refuses them all.'),
+  resume: live(
+    oneOf('safe', 'always')
+      .default('safe')
+      .describe(
+        '`safe` fails an interrupted task if a call with side effects was under way. `always` continues it regardless.',
+      ),
+  ),
   maxConcurrentTasks: live(count.default(4).describe('How many tasks run at once.')),
   queueTimeoutMs: live(
     milliseconds(0)
@@ -143,7 +150,9 @@ const agent = section({
       .describe('A task that is next in its conversation is rejected after this long without a slot.'),
   ),
   turnTimeoutMs: live(
-    milliseconds().default(900_000).describe('A turn is stopped and failed after this long.'),
+    milliseconds()
+      .default(900_000)
+      .describe('A task fails once it has worked this long. Downtime and waits for input do not count.'),
   ),
   inputTimeoutMs: live(
     milliseconds().default(86_400_000).describe("How long a task waits for its caller's input."),

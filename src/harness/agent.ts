@@ -5,9 +5,10 @@ import { describeError } from '../common/errors.ts'
 import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
 import type { Confinements } from './confine/confinements.ts'
 import { applyPolicies, equip } from './equip.ts'
-import { toAgentError } from './errors.ts'
+import { planContinuation } from './continuation/plan.ts'
 import { LiveHistory } from './sessions/history.ts'
 import type { HostOptions } from './options.ts'
+import { outcomeOfError } from './outcome.ts'
 import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
 import { assign } from './current-task.ts'
@@ -55,7 +56,7 @@ export class LiveAgent implements Agent {
 
   async run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
     if (this.#gone) return { kind: 'interrupted', answer: '' }
-    const run = new Run(this.#host.ctx, this.#held.agent, prompt, listener)
+    const run = new Run(this.#host.ctx, this.#held.agent, prompt, listener, () => this.#history.flush())
     assign(this.#held.agent, run)
     this.#running = { run, done: this.#perform(run) }
     await this.#running.done
@@ -111,10 +112,14 @@ export class LiveAgent implements Agent {
     try {
       await this.#admit(run.prompt.caller)
       await this.#history.check()
-      await run.send(await userMessage(ctx, this.#held.agent, this.#cwd, run.prompt))
+      const { agent } = this.#held
+      const plan =
+        run.prompt.continuation && planContinuation(agent.session.events, run.prompt, options.agent.resume)
+      if (plan) await run.continue(plan)
+      else await run.send(await userMessage(ctx, agent, this.#cwd, run.prompt))
     } catch (error) {
       options.log.warn('a turn could not run', { taskId: run.prompt.taskId, error: describeError(error) })
-      run.end({ kind: 'failed', failure: toAgentError(error).failure })
+      run.end(outcomeOfError(error))
     }
   }
 

@@ -5,7 +5,7 @@ import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { Message } from '../../machines/vocabulary.ts'
 import type { Run } from './run.ts'
 
-export type RunningTask = Pick<Run, 'prompt' | 'listener' | 'ask'>
+export type RunningTask = Pick<Run, 'prompt' | 'listener' | 'ask' | 'checkpoints' | 'replay'>
 
 /** Each agent's latest run. A subagent has the run that started it. */
 const runs = new WeakMap<Agent, Run>()
@@ -30,31 +30,36 @@ export function isAttended(agent: Agent | undefined): boolean {
 }
 
 export function isTaskPrompt(agent: Agent, { id }: UserMessage): boolean {
-  return id === runs.get(agent)?.messageId
+  return id === runs.get(agent)?.prompt.id
 }
 
-/** The message that last set the agent to work, also once its task has ended. None, if a person did. */
-export function causeOf(ctx: Context, agent: Agent): Message | undefined {
+/** The run that last set the agent to work, also once its task has ended. None, if a person did. */
+export function latestRun(ctx: Context, agent: Agent): Run | undefined {
   const parent = parentOf(ctx, agent)
-  const message = runs.get(agent)?.prompt.message
-  if (parent) return message ?? causeOf(ctx, parent)
-  return isAttended(agent) ? undefined : message
+  if (parent) return runs.get(agent) ?? latestRun(ctx, parent)
+  return runs.has(agent) && !isAttended(agent) ? runs.get(agent) : undefined
+}
+
+export function causeOf(ctx: Context, agent: Agent): Message | undefined {
+  return latestRun(ctx, agent)?.prompt.message
+}
+
+/** The conversation's own agent, for a subagent at any depth. */
+export function rootOf(ctx: Context, agent: Agent): Agent {
+  const parent = parentOf(ctx, agent)
+  return parent ? rootOf(ctx, parent) : agent
 }
 
 export function assign(agent: Agent, run: Run): void {
   runs.set(agent, run)
 }
 
-/** Has every subagent work for its parent's task, and count towards that task's usage. */
+/** Has every subagent work for its parent's task. */
 export function followSubagents(ctx: Context): void {
   ctx.on('agent/created', ({ agent }) => {
     const parent = parentOf(ctx, agent)
     const run = parent && workingRun(parent)
-    if (!run) return
-    assign(agent, run)
-    agent.ctx.on('session/event', (_session, event) => {
-      if (event.type === 'assistant/message') run.transcript.count(event.data.usage)
-    })
+    if (run) assign(agent, run)
   })
 }
 

@@ -32,6 +32,13 @@ export class Delegation {
     return [...this.#subagents.values()].includes('running') || this.#subagentJobs().length > 0
   }
 
+  /** The kind of tool that started work which is still running: a subagent, or a job such as a shell command. */
+  get backgroundTool(): string | undefined {
+    if (this.isBusy) return 'subagent'
+    return this.#jobs().find(({ id, finishedAt }) => finishedAt === undefined && !this.#earlierJobs.has(id))
+      ?.kind
+  }
+
   /** On whose behalf a message other than the prompt wakes the agent. */
   initiatorOf({ source, content }: UserMessage): Initiator {
     if (source.kind === 'user') return 'other'

@@ -14,6 +14,7 @@ export function equip(agent: Agent, cwd: string): (() => void)[] {
   const ask = tools.get(ASK_TOOL, agent)
   return [
     keepCancelCausesPlain(agent),
+    leaveOutWebSurface(agent),
     ...routeApprovals(agent),
     ...ignoreMentions(agent),
     ...(ask ? [tools.register(durableAskTool(ask))] : []),
@@ -40,6 +41,17 @@ function keepCancelCausesPlain({ ctx }: Agent): () => void {
 
 function freezeReason(this: AbortSignal): void {
   Object.freeze(this.reason)
+}
+
+/**
+ * dsh tells the model that its user is at the web UI, which a caller is not. The UI's address can also change with a
+ * restart or a takeover, and the model's cache of the whole conversation would be lost with it.
+ */
+function leaveOutWebSurface({ ctx }: Agent): () => void {
+  return ctx.on('system-prompt/assemble', async (_assembly, _context, next) => {
+    const assembly = await next()
+    return { ...assembly, sections: assembly.sections.filter(({ name }) => name !== 'app:web-surface') }
+  })
 }
 
 /** The settings of today hold for an old session too. */

@@ -8,6 +8,7 @@ import { LiveAgent } from './agent.ts'
 import { Spills } from './bounds/spills.ts'
 import { boundTools } from './bounds/tools.ts'
 import { Confinements } from './confine/confinements.ts'
+import { Leftovers } from './continuation/leftovers.ts'
 import { HistoryError, toAgentError } from './errors.ts'
 import { WorkspaceAgent } from './files/workspace-agent.ts'
 import { checkSession } from './inspect.ts'
@@ -19,6 +20,7 @@ import { acquire } from './sessions/acquire.ts'
 import type { StoredSession } from './sessions/history.ts'
 import { LogFinder } from './sessions/log-finder.ts'
 import { underLease } from './shared-sessions/holding.ts'
+import { followModelCalls } from './task-model-calls.ts'
 import { UnsavedAgents } from './sessions/unsaved.ts'
 import { Workspaces, type Workspace } from './workspaces.ts'
 
@@ -41,7 +43,9 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   const unsaved = new UnsavedAgents(ctx, closing)
   const logs = new LogFinder(ctx)
   const startedAt = Date.now()
+  const leftovers = new Leftovers(ctx)
   followSubagents(ctx)
+  followModelCalls(ctx)
   mendModelCalls(ctx)
   const spills = new Spills(ctx, options.dataDirectory)
   boundTools(ctx, spills)
@@ -86,6 +90,8 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
         await loaded()
         closing.throwIfAborted()
         if (isUnknown(request.binding)) throw new HistoryError('its binding file was damaged')
+        const processes = await leftovers.end(request)
+        if (processes > 0) options.log.warn('ended commands that had outlived dsh', { processes })
         return await open(request)
       } catch (error) {
         throw toAgentError(error)

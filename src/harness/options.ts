@@ -28,4 +28,5 @@ export interface AgentSettings {
   readonly preset: string | null
   readonly sandboxMode: 'read-only' | 'workspace-write' | 'danger-full-access'
   readonly approvalPolicy: 'ask' | 'never'
+  readonly resume: 'safe' | 'always'
 }

@@ -1,7 +1,7 @@
 /** What the end of a dsh turn means for its task. */
 import type { TurnEndReason } from '@deepseek-ai/dsh-session'
 import type { TurnOutcome } from '../../machines/turn.ts'
-import { withoutHostDetails } from './errors.ts'
+import { toAgentError, withoutHostDetails } from './errors.ts'
 
 export const UNRECORDED_END = failed('UNKNOWN', "the agent's turn ended, and dsh could not record why")
 
@@ -20,6 +20,12 @@ export function outcomeOf(reason: TurnEndReason): TurnOutcome {
     case 'error':
       return failed(reason.error.code, withoutHostDetails(reason.error.message))
   }
+}
+
+/** After an error that passes, another agent can continue the work. */
+export function outcomeOfError(error: unknown): TurnOutcome {
+  const { failure, isTemporary } = toAgentError(error)
+  return isTemporary ? { kind: 'interrupted' } : { kind: 'failed', failure }
 }
 
 function failed(code: string, message: string): TurnOutcome {

@@ -4,7 +4,7 @@ import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
-import { createUserMessage, type ContentBlock, type LlmResolvedModelInfo } from '@deepseek-ai/dsh-llm'
+import { freezeMessage, MessageId, type ContentBlock, type LlmResolvedModelInfo } from '@deepseek-ai/dsh-llm'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
 import { extension, lookup } from 'mime-types'
 import type { Part } from '../../machines/vocabulary.ts'
@@ -33,7 +33,12 @@ export async function userMessage(
   for (const part of message.parts) texts.push(await reader.take(answers ? wordAnswers(part, answers) : part))
   // Half a surrogate pair would make the model's endpoint refuse every later request.
   const text = (await reader.fit(texts.join('\n'))).toWellFormed()
-  return createUserMessage({ content: [{ type: 'text', text }, ...reader.images], source: { kind: 'user' } })
+  return freezeMessage({
+    id: MessageId(prompt.id),
+    role: 'user',
+    content: [{ type: 'text', text }, ...reader.images],
+    source: { kind: 'user' },
+  })
 }
 
 /** The parts as a tool's result, which is text alone. */

@@ -9,20 +9,25 @@ import { nanoid } from 'nanoid'
 import type { TurnOutcome } from '../../machines/turn.ts'
 import type { Question } from '../../machines/vocabulary.ts'
 import type { Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
+import { Checkpoints } from './continuation/checkpoints.ts'
+import type { Plan } from './continuation/plan.ts'
+import type { Replay } from './continuation/replay.ts'
 import { Delegation, type Initiator } from './delegation.ts'
-import { outcomeOf, UNRECORDED_END } from './outcome.ts'
+import { outcomeOf, outcomeOfError, UNRECORDED_END } from './outcome.ts'
 import { Transcript } from './transcript.ts'
 
 export class Run {
   readonly prompt: Prompt
   readonly listener: TurnListener
   readonly transcript: Transcript
+  readonly checkpoints: Checkpoints
+  replay: Replay | undefined
   readonly #ctx: Context
   readonly #agent: Agent
   readonly #delegation: Delegation
   readonly #questions: Question[] = []
-  /** The prompt's id in the session, once it is sent. */
-  messageId: string | undefined
+  /** The id of the prompt, or of the notice that is sent in its place. */
+  #messageId: string | undefined
   /** From when the prompt is sent until the run has settled. */
   #isUnderWay = false
   /** Whether the turn that is open now is the task's. */
@@ -32,13 +37,35 @@ export class Run {
   #completed = false
   #wake = () => {}
 
-  constructor(ctx: Context, agent: Agent, prompt: Prompt, listener: TurnListener) {
+  constructor(
+    ctx: Context,
+    agent: Agent,
+    prompt: Prompt,
+    listener: TurnListener,
+    flush: () => Promise<number>,
+  ) {
     this.prompt = prompt
     this.listener = listener
     this.transcript = new Transcript(listener)
     this.#ctx = ctx
     this.#agent = agent
     this.#delegation = new Delegation(ctx, agent)
+    this.checkpoints = new Checkpoints({
+      listener,
+      flush: () =>
+        flush().catch((error: unknown): undefined => {
+          this.end(outcomeOfError(error))
+        }),
+      // A message of the task's that is still queued is a subagent's result.
+      backgroundTool: () =>
+        this.#delegation.backgroundTool ?? (this.#queued().length > 0 ? 'subagent' : undefined),
+      storedBackgroundTool: prompt.continuation?.backgroundTool,
+    })
+  }
+
+  /** Whether this is the conversation's own agent, in a turn of this run. */
+  isInTurnOf(agent: Agent | undefined): boolean {
+    return agent === this.#agent && this.#inTurn
   }
 
   /** Whether the conversation's agent, or a subagent that this run started, works for it now. */
@@ -57,10 +84,19 @@ export class Run {
     this.#wake()
   }
 
+  /** As `send`, for a prompt that the session holds already. */
+  async continue(plan: Plan): Promise<void> {
+    this.transcript.answer = plan.answer
+    this.ask(plan.questions)
+    if ('outcome' in plan) return this.#endTurn(plan.outcome)
+    this.replay = plan.replay
+    await this.send(plan.notice)
+  }
+
   /** Sends the message, and resolves when all that follows from it has settled. */
   async send(message: UserMessage): Promise<void> {
     if (this.#cutShort) return
-    this.messageId = message.id
+    this.#messageId = message.id
     this.#isUnderWay = true
     const subscriptions = this.#subscribe()
     try {
@@ -77,8 +113,7 @@ export class Run {
   }
 
   get result(): TurnResult {
-    const { answer, usage } = this.transcript
-    return { ...this.#outcome(), answer, usage }
+    return { ...this.#outcome(), answer: this.transcript.answer }
   }
 
   #outcome(): TurnOutcome {
@@ -93,6 +128,21 @@ export class Run {
     const { ctx } = this.#agent
     return [
       ctx.on('session/event', (_session, event) => this.#record(event)),
+      ctx.on(
+        'tools/pre-execute',
+        async ({ agent, parent, callId }, next) => {
+          // An approved call is not held back again, so that its yes is never stored apart from it.
+          if (this.isInTurnOf(agent) && !parent && !this.replay?.isGranted(callId))
+            await this.checkpoints.beforeToolCall(callId)
+          return next()
+        },
+        { prepend: true },
+      ),
+      ctx.on('tools/execute', async ({ agent }, next) => {
+        const result = await next()
+        if (this.isInTurnOf(agent)) await this.checkpoints.afterToolCall()
+        return result
+      }),
       ctx.on('agent/inbox/inserted', ({ message }) => this.#keepApart(message)),
       ctx.on('agent/inbox/claimed', ({ message, turn }) => this.#claim(message, turn)),
       ctx.on('agent/inbox/discarded', () => this.#wake()),
@@ -123,6 +173,7 @@ export class Run {
   #record(event: SessionEvent): void {
     if (!this.#inTurn) return
     this.transcript.record(event)
+    this.checkpoints.record(event)
     if (event.type === 'turn/end') this.#endTurn(outcomeOf(event.data.reason))
   }
 
@@ -143,7 +194,7 @@ export class Run {
   }
 
   #initiatorOf(message: UserMessage): Initiator {
-    return message.id === this.messageId ? 'task' : this.#delegation.initiatorOf(message)
+    return message.id === this.#messageId ? 'task' : this.#delegation.initiatorOf(message)
   }
 
   #queued(): UserMessage[] {

@@ -1,13 +1,11 @@
-/** Reads a task's text, usage and progress off the events of its turns. */
-import type { ContentBlock, TokenUsage } from '@deepseek-ai/dsh-llm'
+/** Reads a task's text and progress off the events of its turns. */
+import type { ContentBlock } from '@deepseek-ai/dsh-llm'
 import type { SessionEvent } from '@deepseek-ai/dsh-session'
-import type { Usage } from '../../machines/vocabulary.ts'
 import type { TurnListener } from '../runtime/ports/agents.ts'
 
 export class Transcript {
   /** The last assistant message that had any text, or as much of it as has arrived. */
   answer = ''
-  usage: Usage | undefined
   readonly #listener: TurnListener
   /** Whether the answer comes from a model call that is still under way. */
   #streaming = false
@@ -22,22 +20,10 @@ export class Transcript {
     } else if (event.type === 'assistant/message') {
       this.answer = textIn(event.data.message.content) || this.answer
       this.#streaming = false
-      this.count(event.data.usage)
     } else if (event.type === 'llm/retry') {
       if (this.#streaming) this.#restart()
     } else {
       this.#report(event)
-    }
-  }
-
-  count(usage: TokenUsage | undefined): void {
-    if (!usage) return
-    const total = (key: keyof Usage) => (this.usage?.[key] ?? 0) + (usage[key] ?? 0)
-    this.usage = {
-      inputTokens: total('inputTokens'),
-      outputTokens: total('outputTokens'),
-      cacheReadTokens: total('cacheReadTokens'),
-      reasoningTokens: total('reasoningTokens'),
     }
   }
 

@@ -1,6 +1,6 @@
 /** Pages of tasks. The cost follows the page, not the number of tasks stored. */
 import { sql } from 'kysely'
-import type { Fact, TaskFact } from '../../machines/facts.ts'
+import { INTERNAL_FACTS, type Fact, type TaskFact } from '../../machines/facts.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { Task } from '../../machines/task.ts'
 import { isTerminal, OPEN_STATES } from '../../machines/vocabulary.ts'
@@ -66,7 +66,7 @@ async function countFitting(database: Database, rows: Rows, bulk: Bulk): Promise
 
 function factsOf({ build }: Database, rows: Rows, { withMessages, withOutput }: Bulk) {
   const skipped: Fact['type'][] = [
-    'historySaved',
+    ...INTERNAL_FACTS,
     ...(withMessages ? [] : MESSAGE_FACTS),
     ...(withOutput ? [] : OUTPUT_FACTS),
   ]

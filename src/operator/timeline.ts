@@ -93,6 +93,15 @@ function detailOf(fact: Recorded | BulkyFact): string {
       return String(fact.length)
     case 'taskEnded':
       return fact.failure ? `${fact.state}: ${fact.failure.message}` : fact.state
+    case 'backgroundChanged':
+      return fact.toolName ?? ''
+    case 'usageRecorded':
+      return `${fact.usage.inputTokens + fact.usage.cacheReadTokens} + ${fact.usage.outputTokens}`
+    case 'stepFinished':
+    case 'timeWorked':
+      return `${Math.round(fact.workedMs / 1000)} s`
+    case 'turnPaused':
+    case 'turnInterrupted':
     case 'workStarted':
     case 'inputResolved':
       return ''

@@ -182,20 +182,18 @@ describe('a client that lost its connection', () => {
 
   test('to a crash replays from its last event, retries safely and answers its question [3.3.1, 3.4.3]', async () => {
     const asking = await door.send(ASK)
-    const { id, contextId, lastId, params, prompt } = await halfway()
+    const { id, contextId, lastId, params, prompt, release } = await halfway()
     const word = marker()
     await door.send(word, { contextId }, { returnImmediately: true })
     await dsh.kill()
     await dsh.start()
 
+    release()
     await until(() => dsh.model.requestsFor(word)[0])
     const resumed = await finish('SubscribeToTask', { id }, after(lastId))
-    expect(resumed.events.at(-1)!.result.statusUpdate.status).toMatchObject({
-      state: 'TASK_STATE_FAILED',
-      message: { parts: [{ text: 'node restarted' }] },
-    })
+    expect(resumed.events.at(-1)!.result.statusUpdate.status).toMatchObject({ state: 'TASK_STATE_COMPLETED' })
     expect((await door.rpc('SendMessage', params)).result.task.id).toBe(id)
-    expect(dsh.model.requestsFor(prompt).filter(({ prompt: text }) => text === prompt)).toHaveLength(1)
+    expect(dsh.model.requestsFor(word)[0]!.prompts).toEqual([prompt, word])
     expect((await door.send('red', { taskId: asking.id })).status.state).toBe('TASK_STATE_COMPLETED')
   })
 })

@@ -1,6 +1,6 @@
 /** A file size limit, set on the running dsh, makes every real write fail: the journal's and the sessions' alike. */
 import { expect, test } from 'vitest'
-import { answerOf, stateOf } from '../support/client.ts'
+import { answerOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { runToEnd } from '../support/program.ts'
@@ -24,8 +24,8 @@ test('a disk that fails mid-turn refuses new work clearly, and nothing is lost o
   expect((await fetch(dsh.uiUrl)).status).toBe(200)
 
   await limitFiles('unlimited')
-  expect(stateOf(await client.settled(running.id))).toBe('failed')
+  expect(answerOf(await client.settled(running.id))).toBe('released')
   expect(answerOf(await client.settled(queued.id))).toBe(secret)
-  expect(dsh.model.requestsFor(hold.prompt)).toHaveLength(1)
+  expect(dsh.model.requests.at(-1)!.prompts).toEqual([secret, hold.prompt, 'recall'])
   expect(dsh.model.requestsFor('refused')).toEqual([])
 })

@@ -58,15 +58,15 @@ describe.each(Object.keys(INTERRUPTIONS))('after %s', (interruption) => {
     ]
 
     await INTERRUPTIONS[interruption](dsh)
+    hold.release()
     // No client asks for these: the node has to pick them up by itself.
     await until(() => queuedPrompts.every((prompt) => dsh.model.requestsFor(prompt).length > 0))
     client = await dsh.client()
   })
 
-  test('the task that was mid-turn fails with "node restarted", and is not run again', async () => {
-    const task = await client.settled(tasks.running.id)
-    expect([stateOf(task), statusTextOf(task)]).toEqual(['failed', expect.stringContaining('node restarted')])
-    expect(dsh.model.requestsFor(hold.prompt)).toHaveLength(1)
+  test('the task that was mid-turn goes on, and is not given its prompt again', async () => {
+    expect(answerOf(await client.settled(tasks.running.id))).toBe('half an answerreleased')
+    expect(dsh.model.requestsFor(hold.prompt)[1].prompts).toEqual([`Remember ${secret}`, hold.prompt])
   })
 
   test('queued tasks run once each, in order', async () => {
@@ -100,10 +100,12 @@ describe.each(Object.keys(INTERRUPTIONS))('after %s', (interruption) => {
     expect(answerOf(await client.settled(tasks.behindQuestion.id))).toBe('echo: next')
   })
 
-  test('a task that waited for approval fails, and its tool never ran', async () => {
-    const task = await client.get(tasks.approving.id)
-    expect([stateOf(task), statusTextOf(task)]).toEqual(['failed', expect.stringContaining('node restarted')])
+  test('an approval still waits, and its yes runs the call', async () => {
+    const { id } = tasks.approving
+    expect(stateOf(await client.get(id))).toBe('input-required')
     expect(existsSync(join(dsh.workspace, file))).toBe(false)
+    expect(stateOf(await client.send('yes', { taskId: id }))).toBe('completed')
+    expect(existsSync(join(dsh.workspace, file))).toBe(true)
   })
 
   test('the node has logged no fault', () => {

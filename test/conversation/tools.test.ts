@@ -24,7 +24,6 @@ test("the agent has its preset's tools, and writes a file with one", async () =>
 
 test.each([
   { answer: 'no', runs: false },
-  { answer: 'perhaps', runs: false },
   { answer: 'yes', runs: true },
 ])('a tool that needs approval, answered "$answer", runs: $runs', async ({ answer, runs }) => {
   const path = join(dsh.workspace, marker())
@@ -51,4 +50,22 @@ test('a profile without a UI asks questions once it has the row that the manual 
   const questions = [{ id: 'colour', question: 'Which colour?' }]
   const task = await (await bare.client()).send(call('ask_user_question', { questions }))
   expect([stateOf(task), statusTextOf(task)]).toEqual(['input-required', 'Which colour?'])
+})
+
+test('an unclear answer asks again, and the words of a no reach the agent', async () => {
+  const path = join(dsh.workspace, marker())
+  const escalation = { sandbox_permissions: 'danger-full-access', justification: 'the test asks for it' }
+  const { id: taskId } = await client.send(call('write', { file_path: path, content: '', ...escalation }))
+
+  const again = await client.send('perhaps', { taskId })
+  expect([stateOf(again), statusTextOf(again)]).toEqual([
+    'input-required',
+    expect.stringContaining('neither yes nor no'),
+  ])
+  const streamed = await Array.fromAsync(client.stream('what is it for?', { taskId }) as AsyncIterable<any>)
+  expect(streamed.at(-1).payload.value.status.message.messageId).not.toBe(again.status.message.messageId)
+
+  const refused = await client.send('No, use the staging folder instead', { taskId })
+  expect(answerOf(refused)).toContain('The user said: No, use the staging folder instead')
+  expect(existsSync(path)).toBe(false)
 })

@@ -9,7 +9,7 @@ import { converse, typeInUi, ui, useTool } from './support.ts'
 
 describe('when dsh goes down', () => {
   test.each(['restart', 'reload'] as const)(
-    'a %s fails the running task and none that waits',
+    'a %s continues the running task, and fails none',
     async (goDown) => {
       const name = join(import.meta.dirname, 'closing-plugin.ts')
       const patch = [{ insert: [{ id: 'closing', name }] }]
@@ -30,18 +30,17 @@ describe('when dsh goes down', () => {
         goDown === 'restart' ? 'closing with running agents and a store' : undefined,
       )
       client = await dsh.client()
-      expect(statusTextOf(await client.settled(running.id))).toContain('node restarted')
+      held.release()
+      expect(answerOf(await client.settled(running.id))).toBe('released')
       const answers = await Promise.all(queued.map(async ({ id }) => answerOf(await client.settled(id))))
       expect(answers).toEqual(prompts.map((prompt) => `echo: ${prompt}`))
       for (const prompt of prompts) expect(dsh.model.requestsFor(prompt)).toHaveLength(1)
-      expect(dsh.log.filter(({ level }) => level === 'warn' || level === 'error')).toMatchObject([
-        { message: 'a task ended as failed', fields: { taskId: running.id, code: 'NODE_RESTARTED' } },
-      ])
+      expect(dsh.log.filter(({ level }) => level === 'warn' || level === 'error')).toEqual([])
     },
   )
 
   test.each(['resumed', 'borrowed'])(
-    'a prompt that was queued at a crash never runs on the %s agent',
+    'a prompt that was queued at a crash is given once to the %s agent',
     async (how) => {
       const dsh = await startDsh()
       const { contextId, sessionId, log } = await converse(dsh, await dsh.client())
@@ -49,13 +48,15 @@ describe('when dsh goes down', () => {
       await typeInUi(dsh, sessionId, person.prompt)
       await person.reached()
       const { size } = statSync(log)
-      await (await dsh.client()).submit(marker(), { contextId })
+      const prompt = marker()
+      await (await dsh.client()).submit(prompt, { contextId })
       await until(() => statSync(log).size > size)
       await dsh.kill()
 
       await dsh.start()
       if (how === 'borrowed') await ui(dsh, 'session.models', { sessionId })
-      expect(answerOf(await (await dsh.client()).send('recall', { contextId }))).toBe('nothing')
+      await (await dsh.client()).send('recall', { contextId })
+      expect(dsh.model.requests.at(-1)!.prompts.filter((text) => text === prompt)).toHaveLength(1)
     },
   )
 })

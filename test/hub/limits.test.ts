@@ -147,7 +147,7 @@ describe('the buffer', () => {
     await local.runtime.stop()
     expect(local.events(taskId)).toEqual([])
     await joinedDoor({ home: real.home, hub: real.hub })
-    expect((await real.ended(taskId)).message).toBe('node restarted')
+    expect((await real.ended(taskId)).kind).toBe('completed')
   })
 })
 

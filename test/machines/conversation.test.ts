@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { expect, test } from 'vitest'
 import { transition } from 'xstate'
 import { applyFact, emptyConversation } from '../../machines/conversation.ts'
-import { decide, isAtRest, load } from '../../machines/conversation/decide.ts'
+import { decide, isAtRest, isQuiescent, load } from '../../machines/conversation/decide.ts'
 import { effects as describe } from '../../machines/conversation/effects.ts'
 import { conversationMachine } from '../../machines/conversation/machine.ts'
 import { canonical } from '../../machines/conversation/routes.ts'
@@ -14,12 +14,15 @@ import { binding, caller, message, OUTCOMES, text } from './samples.ts'
 
 const rules = { turnTimeoutMs: 9, inputTimeoutMs: 8, idleTtlMs: 7, maxQueuedTasksPerConversation: 2 }
 
+const approval = { kind: 'approval', id: 'approval', toolName: 'bash' }
+const maybe = { ...message, parts: [{ text: 'maybe' }] }
+
 /** What the runtime can report once an effect is under way, by the state that asked for the effect. */
 const REPORTS: [state: object, events: (string | object)[]][] = [
   [{ task: { submitted: 'waitingForSlot' } }, ['slotGranted', 'queueTimedOut']],
   [{ task: { submitted: 'backingOff' } }, ['retryDue']],
   [{ task: { working: 'reclaimingSlot' } }, ['slotGranted']],
-  [{ task: 'working' }, ['turnTimedOut']],
+  [{ task: 'working' }, ['turnTimedOut', 'turnClockTicked']],
   [{ task: 'inputRequired' }, ['inputTimedOut']],
   ...['opening', 'disposingDuringCreate', { unresponsive: 'opening' }].map((agent): [object, any[]] => [
     { agent },
@@ -32,14 +35,18 @@ const REPORTS: [state: object, events: (string | object)[]][] = [
       { type: 'agentUnavailable', failure: historyUnavailable('gone') },
     ],
   ]),
-  [{ agent: 'live' }, ['agentLost', 'evict']],
+  [{ agent: 'live' }, ['agentLost', 'evict', { type: 'usageSpent', taskId: 't1' }]],
+  [{ mode: 'paused' }, ['unpause']],
   [
     { agent: { live: 'inTurn' } },
     [
       { type: 'output', output: text },
-      { type: 'approvalRequested', request: { kind: 'approval', id: 'approval', toolName: 'bash' } },
+      { type: 'approvalRequested', request: approval },
+      { type: 'approvalRequested', request: approval, callSeq: 1 },
+      { type: 'checkpoint' },
+      { type: 'stepFinished', historyLength: 1 },
       'approvalWithdrawn',
-      'peerCalled',
+      { type: 'peerCalled', isQuiet: true },
       'peerAnswered',
     ],
   ],
@@ -48,7 +55,14 @@ const REPORTS: [state: object, events: (string | object)[]][] = [
     OUTCOMES.map((outcome) => ({ type: 'turnEnded', end: { outcome, closingText: text } })),
   ]),
   [{ agent: { live: 'settling' } }, ['settleTimedOut']],
-  [{ agent: { live: { settling: 'flushing' } } }, [{ type: 'flushed', length: 1 }, 'flushFailed']],
+  [
+    { agent: { live: { settling: 'flushing' } } },
+    [
+      { type: 'flushed', length: 1 },
+      { type: 'flushFailed', isTemporary: false },
+      { type: 'flushFailed', isTemporary: true },
+    ],
+  ],
   [{ agent: 'evicting' }, ['agentDisposed', 'closeTimedOut']],
   [{ agent: { unresponsive: 'closing' } }, ['agentDisposed']],
 ]
@@ -62,8 +76,8 @@ const timed = (event: string | object) => ({
 function reportsIn(state: any) {
   const impossible = ['peerAnswered', undefined, 'peerCalled'][state.context.turn?.openPeerCalls]
   return REPORTS.flatMap(([source, events]) => (state.matches(source) ? events : []))
-    .filter((event) => event !== impossible)
     .map(timed)
+    .filter(({ type }: any) => type !== impossible)
 }
 
 function eventsIn(state: any) {
@@ -77,10 +91,13 @@ function eventsIn(state: any) {
       { type: 'cancel', taskId: id },
       { type: 'answer', taskId: id, message },
     ]),
+    ...(state.matches({ task: { inputRequired: 'approval' } })
+      ? [{ type: 'answer', taskId: ids[0], message: maybe }]
+      : []),
     { type: 'import', binding },
     { type: 'reset', binding },
   ]
-  return [...[...requests, 'recover', 'unload', 'leaseLost'].map(timed), ...reportsIn(state)]
+  return [...[...requests, 'recover', 'pause', 'unload', 'leaseLost'].map(timed), ...reportsIn(state)]
 }
 
 /** All that a guard could tell apart. */
@@ -89,8 +106,14 @@ function serializeState({ value, context: { conversation, turn } }: any) {
   return JSON.stringify([
     value,
     [conversation.binding !== undefined, historyLength === null],
-    tasks.map((task: any) => [task.turnOpen, task.parkedAt]),
-    turn && [turn.taskId === tasks[0]?.id, turn.end?.outcome.kind, turn.agentIsLost, turn.openPeerCalls],
+    tasks.map((task: any) => [task.turnOpen, task.isActing, task.parkedAt, task.interruptions >= 3]),
+    turn && [
+      turn.taskId === tasks[0]?.id,
+      turn.end?.outcome.kind,
+      turn.agentIsLost,
+      turn.openPeerCalls,
+      turn.onlyWaitsOnPeers && turn.openPeerCalls > 0,
+    ],
   ])
 }
 
@@ -99,7 +122,25 @@ const loaded = (conversation: any) => conversationMachine.resolveState(load(conv
 const walk = (conversation: any, stopWhen?: (state: any) => boolean) =>
   explorer.edges({ fromState: loaded(conversation), events: eventsIn, serializeState, stopWhen })
 
-const fresh = walk(emptyConversation('key'))
+/** A count of interruptions is one state until it is at its limit, so the walk also starts from there. */
+function oftenInterrupted() {
+  const lost = [{ type: 'turnInterrupted' }, { type: 'workStarted', promptId: 'prompt' }]
+  const facts = [
+    { type: 'sessionBound', binding },
+    { type: 'taskAccepted', contextId: 'context', caller, title: '', queueTimeoutMs: 6 },
+    lost[1],
+    ...lost,
+    ...lost,
+    lost[0],
+  ]
+  const recorded = facts.map((fact, index) => ({ seq: index + 1, at: 0, taskId: 't1', workedMs: 0, ...fact }))
+  return recorded.reduce(applyFact as any, emptyConversation('key'))
+}
+
+const fresh = [
+  ...walk(emptyConversation('key')),
+  ...walk(oftenInterrupted(), ({ context }) => context.conversation.tasks[0]?.interruptions !== 3),
+]
 const stored = new Map(
   fresh.map(({ state }) => [serializeState(loaded(state.context.conversation)), state.context.conversation]),
 )
@@ -213,10 +254,35 @@ test('no agent is evicted while it has runnable work', () => {
       event.type !== 'evict' ||
       effects.length === 0 ||
       !first ||
-      (first.parkedAt !== undefined && !first.turnOpen)
+      (first.parkedAt !== undefined && !first.isActing)
     )
   }
   expect(breaches(isSafe)).toEqual([])
+})
+
+test('nothing starts while the conversation is paused, unless a turn cannot be held back', () => {
+  const isHeld = ({ state, nextState, effects }: (typeof edges)[number]) =>
+    !nextState.matches({ mode: 'paused' }) ||
+    !effects.some(
+      ({ type }) => /runTurn|openAgent/.test(type) || (type === 'continueTurn' && isQuiescent(state)),
+    )
+  expect(breaches(isHeld)).toEqual([])
+})
+
+test('a paused conversation is quiescent at a checkpoint, at an approval and while it waits on a peer', () => {
+  const comesToRest = ({ state, event, snapshot }: (typeof edges)[number]) => {
+    const isWait = /checkpoint|peerCalled/.test(event.type) || event.callSeq !== undefined
+    return !isWait || !state.matches({ task: 'working', mode: 'paused' }) || isQuiescent(snapshot)
+  }
+  expect(breaches(comesToRest)).toEqual([])
+})
+
+test('unloading a quiescent conversation interrupts nothing', () => {
+  const isHarmless = ({ snapshot }: (typeof edges)[number]) =>
+    /loaded|suspended/.test(JSON.stringify(snapshot.value.task)) ||
+    !isQuiescent(snapshot) ||
+    decide(load(snapshot.context.conversation, rules), timed('recover') as any).facts.length === 0
+  expect(breaches(isHarmless)).toEqual([])
 })
 
 test('from every state, timeouts and outcomes alone lead to rest', () => {

@@ -43,7 +43,8 @@ test('the panel says when dsh is gone, recovers by itself, and still has the tas
 
   await dsh.start()
   await countOf(panel.getByRole('alert')).toBe(0)
-  await shown(row(held.prompt)).toMatch(/^Failed .*node restarted/)
+  held.release()
+  await shown(row(held.prompt)).toMatch(/^Completed/)
   await shown(row('Still there?')).toMatch(/^Needs input/)
 
   await dsh.reload()

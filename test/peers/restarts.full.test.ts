@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs'
 import { beforeAll, describe, expect, test } from 'vitest'
-import { answerOf, statusTextOf } from '../support/client.ts'
+import { answerOf, stateOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { askUser } from '../support/prompts.ts'
@@ -26,14 +26,14 @@ describe.each(['http', 'hub'])('over %s', (peer) => {
     expect(await say('recall')).toBe(word)
   })
 
-  test('a call outlasts a crash of the peer, whose turn fails and is not run again', async () => {
+  test('a call outlasts a crash of the peer, whose task goes on', async () => {
     const held = pair.b.model.hold()
     const result = pair.talkTo(peer)(held.prompt)
     await held.reached()
     await pair.b.kill()
     await pair.b.start()
-    expect(await result).toBe(`Error: No answer from ${peer}: its task failed: node restarted`)
-    expect(pair.b.model.requestsFor(held.prompt)).toHaveLength(1)
+    held.release()
+    expect(await result).toBe('released')
   })
 
   test("the caller's restart leaves the peer working, and the same message picks up that run", async () => {
@@ -41,7 +41,7 @@ describe.each(['http', 'hub'])('over %s', (peer) => {
     const { id } = await pair.client.submit(ask(peer, held.prompt), { contextId: say.contextId })
     await held.reached()
     await pair.a.restart()
-    expect(statusTextOf(await pair.client.get(id))).toBe('node restarted')
+    expect(stateOf(await pair.client.settled(id))).toBe('completed')
     held.release()
     expect(await say(held.prompt)).toBe('released')
     expect(pair.b.model.requestsFor(held.prompt)).toHaveLength(1)

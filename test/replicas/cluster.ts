@@ -6,7 +6,7 @@ import { SubscribeToTaskRequest, type Task } from '@a2a-js/sdk'
 import { expect } from 'vitest'
 import { REPLICA_PATCH } from '../../src/common/package.ts'
 import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
-import { answerOf, stateOf, statusTextOf, type Client } from '../support/client.ts'
+import { answerOf, type Client } from '../support/client.ts'
 import { prepareDsh, type Dsh, type DshOptions } from '../support/dsh.ts'
 import { marker, startModel } from '../support/model.ts'
 import { query, startPostgres } from '../support/postgres.ts'
@@ -102,14 +102,10 @@ export function startLoad({ model }: Cluster, clients: Client[]) {
   return async (survivor: Client) => {
     isOn = false
     expect((await callers).map(({ status }) => status)).toEqual(['fulfilled', 'fulfilled'])
-    let completed = 0
     for (const [prompt, { id }] of acknowledged) {
-      const task = await survivor.settled(id)
-      expect(model.requestsFor(prompt).length).toBeLessThanOrEqual(1)
-      if (stateOf(task) === 'failed') expect(statusTextOf(task)).toMatch(/node restarted|could not be saved/)
-      else expect([answerOf(task), completed++]).toContain(`echo: ${prompt}`)
+      expect(answerOf(await survivor.settled(id))).toBe(`echo: ${prompt}`)
+      for (const { prompts } of model.requestsFor(prompt))
+        expect(prompts.indexOf(prompt)).toBe(prompts.length - 1)
     }
-    // A fault may interrupt the one running task of each conversation, and no other.
-    expect(completed).toBeGreaterThanOrEqual(acknowledged.size - 2)
   }
 }

@@ -68,6 +68,7 @@ describe('a hub task', () => {
     await Promise.all([held.reached(), until(() => events(queued)[0])])
 
     await cluster.replicas[0].kill()
+    held.release()
     await until(async () => (await cluster.sql('select 1 from tasks where open = 1')).length === 0)
     expect([...events(running), ...events(queued)].filter(isEnding)).toEqual([])
 
@@ -76,7 +77,7 @@ describe('a hub task', () => {
     expect(cluster.model.requestsFor(word)).toHaveLength(1)
 
     await cluster.clients()
-    expect(JSON.stringify(await ended(running))).toContain('node restarted')
+    expect(JSON.stringify(await ended(running))).toContain('released')
     await allSent()
   })
 })

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeAll, beforeEach, expect, test } from 'vitest'
 import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
-import { answerOf, stateOf, statusTextOf, type Client } from '../support/client.ts'
+import { answerOf, stateOf, type Client } from '../support/client.ts'
 import { call, marker } from '../support/model.ts'
 import { until } from '../support/wait.ts'
 import { healthOf, LEASE_MS, startCluster, startLoad, subscribe, type Cluster } from './cluster.ts'
@@ -40,7 +40,7 @@ const databaseNow = async () =>
 
 test("after kill -9 the owner's queue goes on elsewhere within the lease and two seconds", async () => {
   const stopLoad = startLoad(cluster, [a, b, c])
-  const { word, contextId, running, queued } = await busyConversation()
+  const { word, contextId, held, running, queued } = await busyConversation()
   const asked = await a.send(call('ask_user_question', { questions: [{ id: 'q', question: 'Which?' }] }))
   const { lastStatus } = await subscribe(c, running.id)
 
@@ -48,11 +48,12 @@ test("after kill -9 the owner's queue goes on elsewhere within the lease and two
   await cluster.replicas[0].kill()
   const sentMeanwhile = c.send('recall', { contextId })
 
-  expect(statusTextOf(await lastStatus)).toBe('node restarted')
+  held.release()
+  expect(stateOf(await lastStatus)).toBe('completed')
   expect(answerOf(await b.settled(queued.id))).toBe(word)
   const [started] = await cluster.sql(
-    "select body from facts where subject = $1 and type = 'workStarted'",
-    queued.id,
+    "select body from facts where subject = $1 and type = 'turnInterrupted'",
+    running.id,
   )
   expect(JSON.parse(started.body).at - killedAt).toBeLessThan(LEASE_MS + 2000)
   expect(answerOf(await sentMeanwhile)).toBe(word)
@@ -62,11 +63,12 @@ test("after kill -9 the owner's queue goes on elsewhere within the lease and two
 
 test('a replica that is stopped hands over before its lease would have ended', async () => {
   const stopLoad = startLoad(cluster, [a, b, c])
-  const { word, running, queued } = await busyConversation()
+  const { word, held, running, queued } = await busyConversation()
   expect(await cluster.replicas[0].stop()).toBe(0)
+  held.release()
   expect(await cluster.sql('select 1 from replicas')).toHaveLength(2)
   expect(answerOf(await b.settled(queued.id))).toBe(word)
-  expect(statusTextOf(await c.get(running.id))).toBe('node restarted')
+  expect(stateOf(await c.get(running.id))).toBe('completed')
   await stopLoad(b)
 })
 
@@ -121,14 +123,14 @@ test('while PostgreSQL restarts, requests fail clearly; then all that was acknow
   await cluster.postgres.start()
   await cluster.clients()
 
-  expect(statusTextOf(await c.settled(running.id))).toBe('node restarted')
+  expect(stateOf(await c.settled(running.id))).toBe('completed')
   expect(answerOf(await c.settled(queued.id))).toBe(word)
   for (const client of [a, b, c]) expect(answerOf(await client.send('recall', { contextId }))).toBe(word)
   await stopLoad(b)
 })
 
 test('an owner whose database hangs stops its agent before the lease ends', async () => {
-  const { word, request, queued } = await busyConversation()
+  const { word, held, request, queued } = await busyConversation()
   const abortedAt = new Promise<number>((resolve) =>
     request.signal.addEventListener('abort', () => resolve(Date.now())),
   )
@@ -141,6 +143,7 @@ test('an owner whose database hangs stops its agent before the lease ends', asyn
   expect(await abortedAt).toBeLessThan(leaseEndsAt)
   await expect(b.send('hello')).rejects.toThrow(/PostgreSQL/)
   thaw()
+  held.release()
   await cluster.clients()
   expect(answerOf(await c.settled(queued.id))).toBe(word)
 })

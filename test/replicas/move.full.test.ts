@@ -3,7 +3,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { beforeAll, expect, test } from 'vitest'
 import { cli } from '../cli/support.ts'
 import { ui } from '../harness/support.ts'
-import { answerOf, stateOf, statusTextOf } from '../support/client.ts'
+import { answerOf, stateOf } from '../support/client.ts'
 import { prepareDsh, startDsh, type Dsh } from '../support/dsh.ts'
 import { call, marker } from '../support/model.ts'
 import { query, startPostgres, type PostgresServer } from '../support/postgres.ts'
@@ -45,6 +45,7 @@ test('a node that was killed mid-turn is moved, and a new replica goes on with a
     output: expect.stringContaining('another node'),
   })
   await dsh.kill()
+  held.release()
   const { code, output } = await command('move', dsh, url)
   expect(output).toContain('Moved 2 conversations, 4 tasks and 2 sessions, and verified the copy')
   expect(code).toBe(0)
@@ -61,7 +62,7 @@ test('a node that was killed mid-turn is moved, and a new replica goes on with a
   await Promise.all([replica.start(), dsh.start(options)])
   const [moved, original] = await Promise.all([replica, dsh].map((each) => each.client({ token: dsh.token })))
   expect(answerOf(await moved!.settled(queued.id))).toBe(word)
-  expect(statusTextOf(await moved!.get(running.id))).toBe('node restarted')
+  expect(answerOf(await moved!.get(running.id))).toBe('released')
   expect(await moved!.send(text, { messageId })).toEqual(first)
   expect(stateOf(await original!.send('the blue one', { taskId: asked.id }))).toBe('completed')
   expect((await ui(replica, 'session.list')).items).toHaveLength(2)

@@ -3,6 +3,7 @@ import { statSync } from 'node:fs'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
+import { NOTICE_SOURCE } from '../continuation/notice.ts'
 import { resolveInside } from '../../workspaces/paths.ts'
 import { PUBLISH_TOOL } from '../tools/publish.ts'
 import { ASK_TOOL } from '../tools/questions.ts'
@@ -33,6 +34,7 @@ const PROMPT_PARTS = new Set(['harness:identity', 'deployment:persona', 'sandbox
 /** The plugins whose messages hold nothing read from a file or from another session. */
 const PLUGINS = new Set([
   '@deepseek-ai/dsh-system-prompt',
+  NOTICE_SOURCE,
   'repeat-tool-reminder',
   'time-context',
   'tool-jobs',

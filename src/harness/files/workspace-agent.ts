@@ -3,7 +3,7 @@ import type { Agent as DshAgent } from '@deepseek-ai/dsh-agent'
 import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
 import type { Agent, Prompt, TurnListener, TurnResult } from '../../runtime/ports/agents.ts'
-import { toAgentError } from '../errors.ts'
+import { outcomeOfError } from '../outcome.ts'
 import type { Workspace } from '../workspaces.ts'
 
 export class WorkspaceAgent implements Agent {
@@ -36,7 +36,7 @@ export class WorkspaceAgent implements Agent {
     } catch (error) {
       if (signal.aborted) return { kind: signal.reason as 'stopped' | 'interrupted', answer: '' }
       this.#log.warn('a turn could not run', { taskId: prompt.taskId, error: describeError(error) })
-      return { kind: 'failed', failure: toAgentError(error).failure, answer: '' }
+      return { ...outcomeOfError(error), answer: '' }
     }
   }
 

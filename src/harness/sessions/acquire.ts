@@ -50,7 +50,7 @@ function borrow(ctx: Context, id: SessionId): HeldAgent | undefined {
   return agent && { agent, dispose: () => Promise.resolve(), isBorrowed: true }
 }
 
-/** A prompt that was queued at a crash belongs to a task that has failed since. The UI's own bear an id. */
+/** A prompt that was queued at a crash is sent again, if its task is still open. The UI's own bear an id. */
 export function withdrawStalePrompts({ inbox }: Agent): void {
   const stale = inbox.nextTurn.filter(({ source }) => source.kind === 'user' && !('rpcId' in source))
   for (const message of stale) inbox.remove(message.id)

@@ -6,18 +6,24 @@ import { isAttended, taskOf } from '../current-task.ts'
 
 export function routeApprovals({ ctx }: Agent): (() => void)[] {
   // A request names its call but lacks the arguments, which are what a caller has to judge.
-  const calls = new Map<string | undefined, Json>()
+  const calls = new Map<string | undefined, { readonly arguments: Json; refusal?: string }>()
   // Listeners that come earlier, the UI's among them, would keep these events to themselves.
   const first = { prepend: true }
   return [
     ctx.on(
       'tools/pre-execute',
       (exec, next) => {
-        calls.set(exec.callId, exec.arguments as Json)
+        calls.set(exec.callId, { arguments: exec.arguments as Json })
         return next()
       },
       first,
     ),
+    // dsh says only that the call was rejected.
+    ctx.on('tools/post-execute', async (exec, result, next) => {
+      const text = calls.get(exec.callId)?.refusal
+      if (!text || !result.isError) return next()
+      return { kind: 'accept', content: [...result.content, { type: 'text', text: `\n${text}` }] }
+    }),
     ctx.on('tools/result', (exec) => void calls.delete(exec.callId)),
     ctx.on(
       'approval/request',
@@ -25,16 +31,29 @@ export function routeApprovals({ ctx }: Agent): (() => void)[] {
         if (isAttended(agent)) return next()
         const task = taskOf(agent)
         if (task?.prompt.caller.access !== 'full') return 'rejected'
+        if (task.replay?.isGranted(callId)) {
+          task.replay.spendGrant()
+          return 'allowed-once'
+        }
+        const call = calls.get(callId)
         const request = {
           kind: 'approval',
           id: nanoid(),
           toolName,
           reason,
-          arguments: calls.get(callId),
+          arguments: call?.arguments,
         } as const
-        return (await task.listener.approve(request, signal)) ? 'allowed-once' : 'rejected'
+        const callSeq = await task.checkpoints.hold(callId)
+        const { granted, words } = await task.listener.approve(request, { signal, callSeq })
+        if (call && words) call.refusal = wordRefusal(toolName, words)
+        return granted ? 'allowed-once' : 'rejected'
       },
       first,
     ),
   ]
+}
+
+export function wordRefusal(toolName: string, words: string): string {
+  const refused = `The user refused this call of ${toolName}, so it did not run.`
+  return words ? `${refused} The user said: ${words.toWellFormed()}` : refused
 }

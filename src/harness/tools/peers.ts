@@ -64,7 +64,10 @@ function askTool(ctx: Context, peers: PeerPort): ToolDefinition {
         cause: causeOf(ctx, agent),
       }
       const ask = () => peers.ask(request, signal)
-      const { kind, parts } = await unlessAborted(task ? task.listener.withoutSlot(ask) : ask(), signal)
+      const { kind, parts } = await unlessAborted(
+        task ? task.listener.withoutSlot(ask, task.checkpoints.isQuiet()) : ask(),
+        signal,
+      )
       return PREFACES[kind] + ((await wordParts(ctx, agent, parts)) || '(The peer said nothing.)')
     },
   })

@@ -53,7 +53,7 @@ export function publishTool(cwd: string): ToolDefinition {
       const bytes = (published.get(task) ?? sizeOf(task.prompt.artifacts)) + sizeOf([artifact])
       if (bytes > MAX_TASK_BYTES) throw new Error(TOO_LARGE)
       published.set(task, bytes)
-      task.listener.publish(artifact)
+      await task.listener.publish(artifact)
       return `Published ${JSON.stringify(name)}.`
     },
   })

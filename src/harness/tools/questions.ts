@@ -1,7 +1,7 @@
 /** A question ends the agent's turn, and its answer opens the next, so it outlasts eviction and restart. */
 import type { ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { z } from 'zod'
-import type { Part, QuestionRequest } from '../../../machines/vocabulary.ts'
+import type { Part, Question, QuestionRequest } from '../../../machines/vocabulary.ts'
 import { isAttended, taskOf } from '../current-task.ts'
 
 export const ASK_TOOL = 'ask_user_question'
@@ -40,14 +40,18 @@ export function durableAskTool(original: ToolDefinition): ToolDefinition {
       if (isAttended(exec.agent)) return original.execute(args, exec)
       const task = taskOf(exec.agent)
       if (!task) throw new Error('this turn belongs to no task, so there is nobody to ask')
-      const parsed = askArguments.safeParse(args)
-      if (!parsed.success) throw new Error(z.prettifyError(parsed.error))
-      const { questions } = parsed.data
+      const questions = questionsIn(args)
       task.ask(questions)
       exec.concludeTurn()
       return { answers: questions.map(({ id }) => ({ id, selected: [], custom: PENDING })) }
     },
   }
+}
+
+export function questionsIn(args: unknown): Question[] {
+  const parsed = askArguments.safeParse(args)
+  if (!parsed.success) throw new Error(z.prettifyError(parsed.error))
+  return parsed.data.questions
 }
 
 /** Puts structured answers into words, beside their questions. Any other part stays as it is. */

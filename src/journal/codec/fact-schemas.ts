@@ -10,6 +10,8 @@ type Type = Facts.Fact['type']
 type Body<Of extends Type> = Omit<Extract<Facts.Fact, { type: Of }>, 'type'>
 
 const taskId = idOf<TaskId>()
+const workedMs = z.number()
+const callSeq = z.int().optional()
 
 export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
   sessionBound: shapeOf<Body<'sessionBound'>>()({ binding, cause: z.enum(['firstTask', 'import', 'reset']) }),
@@ -24,7 +26,13 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
   }),
   messageReceived: shapeOf<Body<'messageReceived'>>()({ taskId, message }),
   taskHeld: shapeOf<Body<'taskHeld'>>()({ taskId, byTaskId: taskId.nullable() }),
-  workStarted: shapeOf<Body<'workStarted'>>()({ taskId }),
+  workStarted: shapeOf<Body<'workStarted'>>()({ taskId, promptId: z.string().optional() }),
+  stepFinished: shapeOf<Body<'stepFinished'>>()({ taskId, workedMs }),
+  timeWorked: shapeOf<Body<'timeWorked'>>()({ taskId, workedMs }),
+  backgroundChanged: shapeOf<Body<'backgroundChanged'>>()({ taskId, toolName: z.string().nullable() }),
+  turnPaused: shapeOf<Body<'turnPaused'>>()({ taskId, workedMs, callSeq }),
+  turnInterrupted: shapeOf<Body<'turnInterrupted'>>()({ taskId, workedMs }),
+  usageRecorded: shapeOf<Body<'usageRecorded'>>()({ taskId, usage }),
   answerWritten: shapeOf<Body<'answerWritten'>>()({
     taskId,
     text: z.string(),
@@ -36,10 +44,11 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
   inputRequested: shapeOf<Body<'inputRequested'>>()({
     taskId,
     request: inputRequest,
-    workedMs: z.number(),
+    workedMs,
+    callSeq,
     usage: usage.optional(),
   }),
-  inputResolved: shapeOf<Body<'inputResolved'>>()({ taskId }),
+  inputResolved: shapeOf<Body<'inputResolved'>>()({ taskId, granted: z.boolean().optional() }),
   historySaved: shapeOf<Body<'historySaved'>>()({ taskId, length: z.number() }),
   taskEnded: shapeOf<Body<'taskEnded'>>()({
     taskId,

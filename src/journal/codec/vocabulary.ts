@@ -78,6 +78,7 @@ export const inputRequest = z.discriminatedUnion('kind', [
     toolName: z.string(),
     reason: z.string().optional(),
     arguments: json.optional(),
+    unclearAnswers: z.int().optional(),
   }),
 ])
 

@@ -3,6 +3,7 @@ import { emptyConversation } from '../../../machines/conversation.ts'
 import {
   decide,
   isAtRest,
+  isQuiescent,
   load,
   type Decision,
   type Snapshot,
@@ -26,6 +27,22 @@ interface PendingCommand {
   readonly reject: (refusal: Refusal) => void
 }
 
+interface PendingReport {
+  readonly report: Report
+  readonly onHeard?: () => void
+}
+
+export interface ActorOptions {
+  /** Promises that nothing is stored under the key, which saves looking. */
+  readonly isNew?: boolean
+  /** As if `pause` came before the stored tasks were recovered. */
+  readonly isPaused?: boolean
+  /** The conversation can leave memory. With `fault`, it let go of its open tasks for that reason. */
+  readonly onRest: (fault?: Refusal) => void
+  /** The conversation is paused, and has nothing more to do before it can be unloaded. May be called many times. */
+  readonly onQuiescent?: () => void
+}
+
 export class ConversationActor {
   readonly key: ConversationKey
   /** Resolves once the stored conversation has been recovered, or has failed to be. */
@@ -33,23 +50,29 @@ export class ConversationActor {
   workSeq = 0
   readonly #services: Services
   readonly #effects: EffectRunner
-  readonly #mailbox: Mailbox<PendingCommand | Report>
+  readonly #mailbox: Mailbox<PendingCommand | PendingReport>
   #snapshot: Snapshot
   #fault: Refusal | undefined
 
-  /** `isNew` promises that nothing is stored under the key, which saves looking. */
-  constructor(services: Services, key: ConversationKey, isNew: boolean, onRest: (fault?: Refusal) => void) {
+  constructor(services: Services, key: ConversationKey, options: ActorOptions) {
     this.key = key
     this.#services = services
     this.#effects = new EffectRunner(services, this)
     this.#snapshot = load(emptyConversation(key), services.rules)
-    this.loaded = this.#load(isNew)
+    this.loaded = this.#load(options)
     this.#mailbox = new Mailbox(
       this.loaded,
-      (item) =>
-        'command' in item ? this.#serve(item.command).then(item.resolve, item.reject) : this.#hear(item),
-      () => isAtRest(this.#snapshot) && onRest(this.#fault),
+      (item) => this.#handle(item),
+      () => {
+        if (isAtRest(this.#snapshot)) options.onRest(this.#fault)
+        if (this.#snapshot.value.mode === 'paused' && this.isQuiescent) options.onQuiescent?.()
+      },
     )
+  }
+
+  /** Stopping now is harmless. Never while an event is under way, since it may start something. */
+  get isQuiescent(): boolean {
+    return !this.#mailbox.isBusy && isQuiescent(this.#snapshot)
   }
 
   get snapshot(): Snapshot {
@@ -70,36 +93,51 @@ export class ConversationActor {
     return new Promise((resolve, reject) => this.#mailbox.push({ command, resolve, reject }))
   }
 
-  report(report: Report, effectId?: number): void {
-    this.#mailbox.push({ effectId, ...report })
+  report(report: Report, effectId?: number, onHeard?: () => void): void {
+    this.#mailbox.push({ report: { effectId, ...report }, onHeard })
   }
 
   evict(): void {
     this.report({ type: 'evict' })
   }
 
+  /** Nothing new starts. Running tools finish, and the turn is held at its next checkpoint. */
+  pause(): void {
+    this.report({ type: 'pause' })
+  }
+
+  unpause(): void {
+    this.report({ type: 'unpause' })
+  }
+
   /** Jumps the queue, so that nothing is started only to be interrupted. */
   unload(): void {
-    this.#mailbox.pushFirst({ type: 'unload' })
+    this.#mailbox.pushFirst({ report: { type: 'unload' } })
   }
 
   /** As `unload`, but those who follow its tasks must look elsewhere. */
   loseLease(): void {
     this.#fault ??= new Refusal('unavailable', 'the conversation is moving to another replica: try again')
-    this.#mailbox.pushFirst({ type: 'leaseLost' })
+    this.#mailbox.pushFirst({ report: { type: 'leaseLost' } })
   }
 
-  async #load(isNew: boolean): Promise<void> {
+  async #load({ isNew, isPaused }: ActorOptions): Promise<void> {
     try {
       const stored = isNew ? undefined : await this.#services.journal().conversations.load(this.key)
       if (stored) {
         this.#snapshot = load(stored, this.#services.rules)
         noteLoaded(this.#services, stored)
       }
+      if (isPaused) await this.#step({ type: 'pause' })
       await this.#step({ type: 'recover' })
     } catch (error) {
       this.#suspend(error)
     }
+  }
+
+  #handle(item: PendingCommand | PendingReport): Promise<void> {
+    if ('command' in item) return this.#serve(item.command).then(item.resolve, item.reject)
+    return item.onHeard ? this.#hear(item.report).then(item.onHeard) : this.#hear(item.report)
   }
 
   async #serve(command: Command): Promise<readonly Recorded[]> {

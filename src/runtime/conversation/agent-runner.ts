@@ -15,8 +15,8 @@ export interface Reporter {
   readonly key: ConversationKey
   /** The `seq` of the latest `workStarted`. */
   readonly workSeq: number
-  /** `effectId` names the effect that the report is an outcome of. */
-  report(report: Report, effectId: number): void
+  /** `effectId` names the effect that the report is an outcome of. `onHeard` is called once it is dealt with. */
+  report(report: Report, effectId: number, onHeard?: () => void): void
 }
 
 /** Holds a conversation's agent and its running turn, and performs the effects on them. No method throws. */
@@ -25,6 +25,8 @@ export class AgentRunner {
   readonly #actor: Reporter
   #opening: Promise<Agent> | undefined
   #agent: Agent | undefined
+  /** The effect that opened the agent. What it spends counts for as long as it is held, in a turn or not. */
+  #openId = 0
   #turn: Turn | undefined
 
   constructor(services: Services, actor: Reporter) {
@@ -44,12 +46,14 @@ export class AgentRunner {
         caller: task.caller,
         title: task.title,
         historyLength,
+        wasInterrupted: task.interruptions > 0,
         onLost: () => this.#actor.report({ type: 'agentLost' }, id),
         lease: ownership.leaseOf(this.#actor.key),
       }))
       const agent = await opening
       if (this.#opening !== opening) return await this.#dispose(agent)
       this.#agent = agent
+      this.#openId = id
       this.#actor.report({ type: 'agentOpened' }, id)
     } catch (error) {
       this.#warn('could not open the agent', error)
@@ -65,17 +69,20 @@ export class AgentRunner {
 
   async run({ id, task }: Issued<EffectOf<'runTurn'>>): Promise<void> {
     const { clock, secrets, feed } = this.#services
+    const openId = this.#openId
     const turn = new Turn({
       clock,
       secrets: secrets.for(task.caller),
-      report: (report) => this.#actor.report(report, id),
+      report: (report) => new Promise((resolve) => this.#actor.report(report, id, resolve)),
+      spend: (usage) => this.#actor.report({ type: 'usageSpent', taskId: task.id, usage }, openId),
       announce: (progress) =>
         feed.announce({ taskId: task.id, caller: task.caller, afterSeq: this.#actor.workSeq, progress }),
     })
     this.#turn = turn
     const result = await this.#prompt(task, turn).catch((error: unknown): TurnResult => {
+      // The journal could not be read, so the agent has been given nothing.
       this.#warn('could not run the turn', error)
-      return { kind: 'failed', failure: AGENT_UNAVAILABLE, answer: '' }
+      return { kind: 'interrupted', answer: '' }
     })
     this.#actor.report({ type: 'turnEnded', end: turn.end(result) }, id)
   }
@@ -97,7 +104,8 @@ export class AgentRunner {
       this.#actor.report({ type: 'flushed', length: await this.#agent.flush() }, effectId)
     } catch (error) {
       this.#warn('could not flush the session', error)
-      this.#actor.report({ type: 'flushFailed' }, effectId)
+      const isTemporary = error instanceof AgentError && error.isTemporary
+      this.#actor.report({ type: 'flushFailed', isTemporary }, effectId)
     }
   }
 
@@ -109,14 +117,16 @@ export class AgentRunner {
     this.#actor.report({ type: 'agentDisposed' }, effectId)
   }
 
-  async #prompt({ id: taskId, caller, request }: OpenTask, turn: Turn): Promise<TurnResult> {
+  async #prompt(task: OpenTask, turn: Turn): Promise<TurnResult> {
+    const { id: taskId, promptId: id = taskId, caller, request, heldCall, backgroundTool } = task
     const { tasks } = this.#services.journal()
     const sent = await tasks.lastMessage(taskId)
     const message = sent.referenceTaskIds ? await withReferencedResults(sent, caller, tasks) : sent
     const answers = request?.kind === 'question' ? request : undefined
-    const artifacts = answers && (await tasks.get(taskId))?.artifacts
+    const continuation = task.isContinued ? { heldCall, backgroundTool } : undefined
+    const artifacts = (answers ?? continuation) && (await tasks.get(taskId))?.artifacts
     if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }
-    return this.#agent.run({ taskId, caller, message, answers, artifacts }, turn)
+    return this.#agent.run({ id, taskId, caller, message, answers, artifacts, continuation }, turn)
   }
 
   async #dispose(agent: Agent | undefined): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Recorded } from '../../../machines/facts.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
-import { ConversationActor } from './actor.ts'
+import { ConversationActor, type ActorOptions } from './actor.ts'
 import type { Serve } from '../cluster/ownership.ts'
 import type { Command } from './command.ts'
 import { Reloads } from './reloads.ts'
@@ -76,7 +76,7 @@ export class Conversations {
     const found = this.#actors.get(key)
     if (found) return found
     const release = this.#services.ownership.keep(key, () => actor.loseLease())
-    const actor: ConversationActor = new ConversationActor(this.#services, key, isNew, (fault) => {
+    const onRest: ActorOptions['onRest'] = (fault) => {
       // A late report can wake an actor that has already left, and whose successor must stay.
       if (this.#actors.get(key) !== actor) return
       this.#actors.delete(key)
@@ -89,7 +89,8 @@ export class Conversations {
       if (fault && !this.#stopped) this.#reloads.noteFault(key, actor.version)
       else this.#reloads.forget(key)
       if (this.#actors.size === 0) this.#stopped?.resolve()
-    })
+    }
+    const actor: ConversationActor = new ConversationActor(this.#services, key, { isNew, onRest })
     this.#actors.set(key, actor)
     return actor
   }

@@ -35,7 +35,7 @@ export class EffectRunner {
       case 'runTurn':
         return void this.#agent.run(effect)
       case 'decideApproval':
-        return this.#agent.turn?.decideApproval(effect.granted)
+        return this.#agent.turn?.decideApproval(effect.decision)
       case 'continueTurn':
         return this.#agent.turn?.continue(effect.lastWaitId)
       case 'stopTurn':

@@ -1,16 +1,21 @@
 import type { Output, Report, TurnEnd } from '../../../machines/conversation/events.ts'
-import type { ApprovalRequest, Artifact } from '../../../machines/vocabulary.ts'
+import type { ApprovalDecision } from '../../../machines/turn.ts'
+import type { ApprovalRequest, Artifact, Usage } from '../../../machines/vocabulary.ts'
 import type { Clock } from '../../common/clock.ts'
 import { AnswerWriter } from './answer-writer.ts'
-import type { Progress, TurnListener, TurnResult } from '../ports/agents.ts'
+import type { ApprovalOptions, Progress, TurnListener, TurnResult } from '../ports/agents.ts'
 import type { Secrets } from '../../common/secrets.ts'
 
 export interface TurnOptions {
   readonly clock: Clock
   readonly secrets: Secrets
-  report(report: Report): void
+  /** Resolves once the machine has dealt with the report, and its facts are stored. */
+  report(report: Report): Promise<void>
+  spend(usage: Usage): void
   announce(progress: Progress): void
 }
+
+const REFUSED: ApprovalDecision = { granted: false }
 
 /** Turns what a running agent does into events, and holds the agent back until the machine lets it go on. */
 export class Turn implements TurnListener {
@@ -20,12 +25,12 @@ export class Turn implements TurnListener {
   readonly #waits = new Map<number, () => void>()
   #lastWaitId = 0
   #approvals: Promise<unknown> = Promise.resolve()
-  #granted = false
+  #decision = REFUSED
   #isOver = false
 
   constructor(options: TurnOptions) {
     this.#options = options
-    this.#answer = new AnswerWriter(options.clock, options.secrets, (text) => this.#output(text))
+    this.#answer = new AnswerWriter(options.clock, options.secrets, (text) => void this.#output(text))
   }
 
   get isOver(): boolean {
@@ -46,23 +51,39 @@ export class Turn implements TurnListener {
     this.#options.announce(masked)
     if (masked.type !== 'tool/call') return
     this.#answer.flush()
-    this.#output({ type: 'toolCalled', name: masked.name })
+    void this.#output({ type: 'toolCalled', name: masked.name })
   }
 
-  publish(artifact: Artifact): void {
+  publish(artifact: Artifact): Promise<void> {
     const { secrets } = this.#options
     const parts = artifact.parts.map((part) => secrets.maskFile(part))
-    this.#output({ type: 'artifactPublished', artifact: secrets.maskAll({ ...artifact, parts }) })
+    return this.#output({ type: 'artifactPublished', artifact: secrets.maskAll({ ...artifact, parts }) })
   }
 
-  approve(request: ApprovalRequest, signal?: AbortSignal): Promise<boolean> {
-    const decision = this.#approvals.then(() => this.#askApproval(request, signal))
+  spend(usage: Usage): void {
+    this.#options.spend(usage)
+  }
+
+  finishStep(historyLength: number): void {
+    void this.#report({ type: 'stepFinished', historyLength })
+  }
+
+  background(toolName: string | undefined): Promise<void> {
+    return this.#output({ type: 'backgroundChanged', toolName: toolName ?? null })
+  }
+
+  checkpoint(callSeq?: number): Promise<void> {
+    return this.#wait((waitId) => ({ type: 'checkpoint', callSeq, waitId }))
+  }
+
+  approve(request: ApprovalRequest, options: ApprovalOptions = {}): Promise<ApprovalDecision> {
+    const decision = this.#approvals.then(() => this.#askApproval(request, options))
     this.#approvals = decision
     return decision
   }
 
-  async withoutSlot<Result>(wait: () => Promise<Result>): Promise<Result> {
-    if (!this.#isOver) this.#options.report({ type: 'peerCalled' })
+  async withoutSlot<Result>(wait: () => Promise<Result>, isQuiet: boolean): Promise<Result> {
+    void this.#report({ type: 'peerCalled', isQuiet })
     try {
       return await wait()
     } finally {
@@ -70,8 +91,8 @@ export class Turn implements TurnListener {
     }
   }
 
-  decideApproval(granted: boolean): void {
-    this.#granted = granted
+  decideApproval(decision: ApprovalDecision): void {
+    this.#decision = decision
   }
 
   /** Ends the waits that the machine had heard of. A later one is still in its mailbox. */
@@ -95,16 +116,19 @@ export class Turn implements TurnListener {
     return { outcome: this.#options.secrets.maskAll(outcome), closingText: this.#answer.close(answer) }
   }
 
-  async #askApproval(request: ApprovalRequest, signal?: AbortSignal): Promise<boolean> {
-    if (signal?.aborted) return false
-    const withdraw = () => this.#isOver || this.#options.report({ type: 'approvalWithdrawn' })
+  async #askApproval(
+    request: ApprovalRequest,
+    { signal, callSeq }: ApprovalOptions,
+  ): Promise<ApprovalDecision> {
+    if (signal?.aborted) return REFUSED
+    const withdraw = () => void this.#report({ type: 'approvalWithdrawn' })
     signal?.addEventListener('abort', withdraw)
-    this.#granted = false
+    this.#decision = REFUSED
     this.#answer.flush()
     const masked = this.#options.secrets.maskAll(request)
-    await this.#wait((waitId) => ({ type: 'approvalRequested', request: masked, waitId }))
+    await this.#wait((waitId) => ({ type: 'approvalRequested', request: masked, callSeq, waitId }))
     signal?.removeEventListener('abort', withdraw)
-    return this.#granted && !this.#isOver && !signal?.aborted
+    return this.#isOver || signal?.aborted ? REFUSED : this.#decision
   }
 
   /** Makes the report, and resolves once the machine has heard it and lets the turn go on. */
@@ -112,11 +136,15 @@ export class Turn implements TurnListener {
     if (this.#isOver) return Promise.resolve()
     return new Promise((resume) => {
       this.#waits.set(++this.#lastWaitId, resume)
-      this.#options.report(reportOf(this.#lastWaitId))
+      void this.#report(reportOf(this.#lastWaitId))
     })
   }
 
-  #output(output: Output): void {
-    if (!this.#isOver) this.#options.report({ type: 'output', output })
+  #output(output: Output): Promise<void> {
+    return this.#report({ type: 'output', output })
+  }
+
+  #report(report: Report): Promise<void> {
+    return this.#isOver ? Promise.resolve() : this.#options.report(report)
   }
 }

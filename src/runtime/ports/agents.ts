@@ -1,6 +1,7 @@
 /** What the runtime needs of dsh. The harness supplies it, and the race suites simulate it. */
+import type { OpenTask } from '../../../machines/conversation.ts'
 import type { TaskId } from '../../../machines/ids.ts'
-import type { TurnOutcome } from '../../../machines/turn.ts'
+import type { ApprovalDecision, TurnOutcome } from '../../../machines/turn.ts'
 import type {
   ApprovalRequest,
   Artifact,
@@ -9,6 +10,7 @@ import type {
   Failure,
   Message,
   QuestionRequest,
+  Usage,
 } from '../../../machines/vocabulary.ts'
 import type { Lease } from '../../journal/cluster.ts'
 
@@ -36,6 +38,8 @@ export interface OpenRequest {
    * A number: it must be on disk, and no shorter than this result of an earlier `flush`.
    */
   readonly historyLength: number | null
+  /** An earlier agent was lost in mid-turn, so commands that it started may still be running. */
+  readonly wasInterrupted: boolean
   /** On a replica, every write to the session must show the conversation's lease. */
   readonly lease?: Lease
   /** To be called if the host takes the agent away between turns. */
@@ -55,13 +59,20 @@ export interface Agent {
 }
 
 export interface Prompt {
+  /** The id that the prompt has in the session. */
+  readonly id: string
   readonly taskId: TaskId
   readonly caller: Caller
   readonly message: Message
   /** The request that the message answers, if it is not the task's opening message. */
   readonly answers?: QuestionRequest
-  /** What the task published before it asked. */
+  /** What the task published in its earlier turns. */
   readonly artifacts?: readonly Artifact[]
+  /**
+   * An earlier turn was given this prompt and did not finish. The agent goes on from what its session shows.
+   * `message` is then the task's latest, which may be the answer to an approval.
+   */
+  readonly continuation?: Pick<OpenTask, 'heldCall' | 'backgroundTool'>
 }
 
 export type TurnResult = TurnOutcome & {
@@ -74,14 +85,34 @@ export interface TurnListener {
   /** Drops the text so far: a model call is being retried, or a later assistant message begins. */
   restartText(): void
   progress(progress: Progress): void
-  publish(artifact: Artifact): void
+  /** Resolves once the artifact is stored, or the turn is over. */
+  publish(artifact: Artifact): Promise<void>
+  /** Records the tokens of one model call, also after the turn has ended. */
+  spend(usage: Usage): void
+  /** A model call and its tools have finished, and the session is on disk up to this length. */
+  finishStep(historyLength: number): void
+  /** Resolves once it is stored that this tool has left work running, or that no such work is left. */
+  background(toolName: string | undefined): Promise<void>
+  /**
+   * The session is on disk and nothing with side effects is under way, so the turn may be held here, or dropped.
+   * `callSeq` is the place in the session of the tool call that comes next. Resolves when the turn may go on, or is over.
+   */
+  checkpoint(callSeq?: number): Promise<void>
   /**
    * Parks the task until its caller decides. Requests made side by side are put one after another.
-   * Resolves to `false` once `signal` aborts or the turn is stopped.
+   * Refused once `signal` aborts or the turn is stopped. With `callSeq`, the wait is also a checkpoint.
    */
-  approve(request: ApprovalRequest, signal?: AbortSignal): Promise<boolean>
-  /** Lends the task's slot out while it waits for another agent, which may need that very slot. */
-  withoutSlot<Result>(wait: () => Promise<Result>): Promise<Result>
+  approve(request: ApprovalRequest, options?: ApprovalOptions): Promise<ApprovalDecision>
+  /**
+   * Lends the task's slot out while it waits for another agent, which may need that very slot.
+   * `isQuiet`: nothing with side effects is under way meanwhile, so the wait is also a checkpoint.
+   */
+  withoutSlot<Result>(wait: () => Promise<Result>, isQuiet: boolean): Promise<Result>
+}
+
+export interface ApprovalOptions {
+  readonly signal?: AbortSignal
+  readonly callSeq?: number
 }
 
 /** A step of a running turn. It carries no prompt, tool argument or tool output. */

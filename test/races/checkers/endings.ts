@@ -62,7 +62,7 @@ export function endings({ settings }: World, model: Model): Checker {
       case 'failed A2A_HISTORY_UNAVAILABLE':
         return openFailed || of(task.name).flushFailed || isFlushOverdue
       case 'failed AGENT_UNAVAILABLE':
-        return openFailed || wasCutOff || at >= (deadlines.get(task.conversation) ?? Infinity)
+        return openFailed || at >= (deadlines.get(task.conversation) ?? Infinity)
       default:
         return false
     }
@@ -112,7 +112,8 @@ export function endings({ settings }: World, model: Model): Checker {
           const turn = lastTurnOn.get(event.handle)
           if (turn) turn.flush ??= event.type
           const first = model.queues.get(event.conversation)?.[0]
-          if (first?.hasWorked && event.type === 'flushFailed') of(first.name).flushFailed = true
+          if (first?.hasWorked && event.type === 'flushFailed' && !event.isTemporary)
+            of(first.name).flushFailed = true
           return
         }
         case 'stored': {
@@ -127,6 +128,14 @@ export function endings({ settings }: World, model: Model): Checker {
               `nothing happened to end it as ${fact.state} ${fact.failure?.code ?? ''}`,
               task.name,
             )
+          }
+          if (fact.type === 'turnInterrupted') {
+            must(
+              own.wasCutOff || own.turn?.flush === 'flushFailed',
+              'nothing happened to interrupt it',
+              task.name,
+            )
+            own.turn = undefined
           }
           if (fact.type === 'workStarted' || fact.type === 'inputRequested') {
             if (task.phase !== 'parked') own.activeMs += at - task.since

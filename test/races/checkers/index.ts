@@ -1,6 +1,7 @@
 import type { World } from '../simulation/world.ts'
 import { approvals } from './approvals.ts'
 import type { Checker } from './checker.ts'
+import { continuations } from './continuations.ts'
 import { endings } from './endings.ts'
 import { handles } from './handles.ts'
 import { health } from './health.ts'
@@ -12,6 +13,7 @@ import { replay } from './replay.ts'
 import { settling } from './settling.ts'
 import { slots } from './slots.ts'
 import { subscribers } from './subscribers.ts'
+import { usage } from './usage.ts'
 
 export type { Checker }
 
@@ -19,6 +21,8 @@ const CHECKERS = [
   messages,
   endings,
   approvals,
+  continuations,
+  usage,
   slots,
   handles,
   memory,

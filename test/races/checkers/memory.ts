@@ -45,7 +45,7 @@ export function memory(_world: World, model: Model): Checker {
         must(sessionOf.get(event.handle) === session, 'a task runs in the bound session', event.task)
         session.wasPrompted = true
       }
-      if (event.type === 'flushed') {
+      if (event.type === 'flushed' || event.type === 'stepStored') {
         const flushed = sessionOf.get(event.handle)!
         flushed.flushedLength = Math.max(flushed.flushedLength, event.length)
       }

@@ -77,10 +77,11 @@ export function messages(_world: World, model: Model): Checker {
           )
         case 'prompted': {
           const task = model.task(event.task)
-          must(!prompted.has(event.message), 'no prompt runs twice', event.message)
+          must(event.continuation || !prompted.has(event.message), 'no prompt runs twice', event.message)
           must(task.hasWorked, 'the start of work is on disk before the agent may act', event.task)
           must(event.message === task.messages.at(-1), 'the agent gets the latest message', event.task)
-          must(event.answers === task.request, 'an answer comes with its question', event.task)
+          const question = task.request?.includes('question') ? task.request : undefined
+          must(event.answers === question, 'an answer comes with its question', event.task)
           prompted.add(event.message)
           return
         }

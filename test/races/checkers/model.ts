@@ -9,7 +9,8 @@ import { must, type Checker } from './checker.ts'
 type Phase = 'waiting' | 'working' | 'parked' | 'ended'
 
 const STEPS: Partial<Record<Recorded['type'], [from: Phase[], to?: Phase]>> = {
-  workStarted: [['waiting'], 'working'],
+  // A task that is paused or interrupted stays working for its caller.
+  workStarted: [['waiting', 'working'], 'working'],
   // A turn can end with a question while its approval is open, or is decided but has no slot yet.
   inputRequested: [['waiting', 'working', 'parked'], 'parked'],
   inputResolved: [['parked'], 'waiting'],
@@ -17,6 +18,8 @@ const STEPS: Partial<Record<Recorded['type'], [from: Phase[], to?: Phase]>> = {
 }
 
 const STATES = { waiting: 'submitted', working: 'working', parked: 'input-required', ended: '' }
+
+const NO_NEWS = /historySaved|messageReceived|usageRecorded|stepFinished|timeWorked|background|^turn/
 
 export interface ModelTask {
   name: string
@@ -56,12 +59,13 @@ export class Model implements Checker {
     if (!name) return
     if (fact.type === 'taskAccepted') this.#accept(name, conversation, at)
     const task = this.task(name)
-    // The length of a stopped turn's history belongs to the conversation, and may follow its task's end.
-    must(task.phase !== 'ended' || fact.type === 'historySaved', 'nothing changes a task after its end', name)
-    const isNews =
-      fact.type === 'answerWritten'
-        ? task.answer + fact.text !== ''
-        : !['historySaved', 'messageReceived'].includes(fact.type)
+    // A stopped turn's history and a background turn's tokens may follow the task's end.
+    must(
+      task.phase !== 'ended' || /historySaved|usageRecorded/.test(fact.type),
+      'nothing changes a task after its end',
+      name,
+    )
+    const isNews = fact.type === 'answerWritten' ? task.answer + fact.text !== '' : !NO_NEWS.test(fact.type)
     this.#step(task, fact, at)
     if (fact.type === 'messageReceived') task.messages.push(nameOfMessage(fact.message))
     if (fact.type === 'answerWritten') task.answer = (fact.replace ? '' : task.answer) + fact.text

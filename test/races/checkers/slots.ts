@@ -6,9 +6,11 @@ interface RunningTurn {
   node: string
   conversation: string
   task: string
-  /** The approvals and peer calls that it waits for. */
+  /** The approvals, peer calls and checkpoints that it waits for. */
   waits: number
 }
+
+const GOES_ON = /approvalDecided|peerReturned|checkpointPassed/
 
 export function slots(world: World): Checker {
   const limit = world.settings.maxConcurrentTasks
@@ -31,13 +33,12 @@ export function slots(world: World): Checker {
       }
       if (turn && (!('task' in event) || event.task === turn.task)) {
         if (event.type === 'turnEnded' || event.type === 'disposing') turns.delete(event.handle)
-        if (event.type === 'approvalAsked' || event.type === 'peerCalled') turn.waits++
-        if (event.type === 'approvalDecided' || event.type === 'peerReturned') turn.waits--
+        if (/approvalAsked|peerCalled|checkpointReached/.test(event.type)) turn.waits++
+        if (GOES_ON.test(event.type)) turn.waits--
         // A turn that is stopped while it has no slot needs none to wind down.
         if (event.type === 'stopAsked' && turn.waits > 0) turn.waits = Infinity
       }
-      if (event.type !== 'prompted' && event.type !== 'approvalDecided' && event.type !== 'peerReturned')
-        return
+      if (event.type !== 'prompted' && !GOES_ON.test(event.type)) return
       const acting = [...turns.values()].filter(({ node, waits }) => node === event.node && waits <= 0)
       must(
         acting.length <= limit,

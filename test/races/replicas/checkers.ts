@@ -1,6 +1,7 @@
 /** The single node's rules that hold among replicas too, and those that only replicas have. */
 import { approvals } from '../checkers/approvals.ts'
 import { must, type Checker } from '../checkers/checker.ts'
+import { continuations } from '../checkers/continuations.ts'
 import { endings } from '../checkers/endings.ts'
 import { memory } from '../checkers/memory.ts'
 import { messages } from '../checkers/messages.ts'
@@ -12,7 +13,9 @@ import type { Cluster } from './cluster.ts'
 
 export function checkersFor(world: Cluster): Checker[] {
   const model = new Model()
-  const shared = [messages, endings, approvals, memory, subscribers].map((checker) => checker(world, model))
+  const shared = [messages, endings, approvals, continuations, memory, subscribers].map((checker) =>
+    checker(world, model),
+  )
   const translated = shared.map((checker) => ({
     ...checker,
     on: (event: Event) => asOnOneNode(event).forEach((each) => checker.on?.(each)),

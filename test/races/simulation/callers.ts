@@ -56,6 +56,7 @@ export class Callers {
       moves.push(
         { name: `say yes to ${task}`, weight, make: () => this.#answer(node, task, 'yes', request) },
         { name: `say no to ${task}`, weight: weight / 2, make: () => this.#answer(node, task, 'no') },
+        { name: `say maybe to ${task}`, weight: weight / 4, make: () => this.#answer(node, task, 'maybe') },
         { name: `subscribe to ${task}`, weight: 1.5, make: () => void this.#subscribe(node, task) },
       )
       const from = this.#lastEventIds.get(task)

@@ -86,10 +86,22 @@ class SimulatedAgent implements Agent {
     this.#length = lengthOnDisk.get(request.binding.sessionId) ?? 0
   }
 
-  async run({ taskId, message, answers }: Prompt, listener: TurnListener): Promise<TurnResult> {
+  async run(
+    { id: promptId, taskId, message, answers, continuation }: Prompt,
+    listener: TurnListener,
+  ): Promise<TurnResult> {
     const on = { ...this.#on, task: this.#world.store.nameOf(taskId)! }
-    this.node.note({ type: 'prompted', ...on, message: nameOfMessage(message), answers: answers?.id })
-    const turn = (this.#turn = new Turn(on, listener, this.node.note, this.#world.nextName))
+    this.node.note({
+      type: 'prompted',
+      ...on,
+      message: nameOfMessage(message),
+      answers: answers?.id,
+      promptId,
+      continuation,
+    })
+    const turn = (this.#turn = new Turn(on, listener, this.node.note, this.#world.nextName, () =>
+      this.#store(),
+    ))
     this.#length++
     if (this.#isGone) turn.end('interrupted')
     return turn.result
@@ -104,13 +116,21 @@ class SimulatedAgent implements Agent {
       kind: 'flush',
       subject: this.#on.conversation,
       perform: () => {
-        const { sessionId } = this.#request.binding
-        this.#lengthOnDisk.set(sessionId, Math.max(this.#length, this.#lengthOnDisk.get(sessionId) ?? 0))
-        this.node.note({ type: 'flushed', ...this.#on, length: this.#length })
+        this.node.note({ type: 'flushed', ...this.#on, length: this.#store() })
         return this.#length
       },
       fail: () => this.node.note({ type: 'flushFailed', ...this.#on }),
+      failForNow: () => {
+        this.node.note({ type: 'flushFailed', ...this.#on, isTemporary: true })
+        return new AgentError(agentUnavailable(SIMULATED), { isTemporary: true })
+      },
     })
+  }
+
+  #store() {
+    const { sessionId } = this.#request.binding
+    this.#lengthOnDisk.set(sessionId, Math.max(this.#length, this.#lengthOnDisk.get(sessionId) ?? 0))
+    return this.#length
   }
 
   dispose() {

@@ -2,6 +2,7 @@
 import type { Recorded } from '../../../machines/facts.ts'
 import type { TurnOutcome } from '../../../machines/turn.ts'
 import { textOf, type Message } from '../../../machines/vocabulary.ts'
+import type { Prompt } from '../../../src/runtime/ports/agents.ts'
 
 /**
  * Everything goes by a short name: conversation `a` has tasks `a1` and `a2`, whose opening messages
@@ -48,12 +49,20 @@ export type Happening =
   | ({ type: 'opening'; session: string; historyLength: number | null } & OnHandle)
   | ({ type: 'openFailed'; isTemporary?: boolean } & OnHandle)
   | ({ type: 'opened' | 'lost' | 'disposing' | 'disposed' } & OnHandle)
-  | ({ type: 'flushed'; length: number } & OnHandle)
-  | ({ type: 'flushFailed' } & OnHandle)
-  | ({ type: 'prompted'; message: string; answers?: string } & InTurn)
+  | ({ type: 'flushed' | 'stepStored'; length: number } & OnHandle)
+  | ({ type: 'flushFailed'; isTemporary?: boolean } & OnHandle)
+  | ({
+      type: 'prompted'
+      message: string
+      answers?: string
+      promptId: string
+      continuation?: Prompt['continuation']
+    } & InTurn)
   | ({ type: 'stopAsked' | 'peerCalled' | 'peerReturned' } & InTurn)
   | ({ type: 'approvalAsked' | 'approvalWithdrawn'; request: string } & InTurn)
-  | ({ type: 'approvalDecided'; request: string; granted: boolean } & InTurn)
+  | ({ type: 'approvalDecided'; request: string; granted: boolean; callSeq?: number } & InTurn)
+  | ({ type: 'checkpointReached' | 'checkpointPassed'; callSeq?: number } & InTurn)
+  | ({ type: 'tokensSpent'; tokens: number } & InTurn)
   | ({ type: 'turnEnded'; kind: TurnOutcome['kind']; answer: string } & InTurn)
 
 interface OnHandle {
@@ -85,6 +94,6 @@ export type Trouble = (typeof TROUBLES)[number]
 
 /** A dispatch has no id of its own, so its text is its name. */
 export const nameOfMessage = (message: Message) =>
-  message.messageId.startsWith('dispatch:') ? textOf(message) : message.messageId
+  message.messageId.startsWith('dispatch:') ? textOf(message).replace('no, ', '') : message.messageId
 
 export const conversationOf = (task: string) => (task.startsWith('n') ? task : task[0]!)

@@ -95,7 +95,9 @@ export class Hub {
     const [taskId, metadata] = [this.#world.store.aliases.get(task)!, { questionId }]
     this.#pushes.set(
       message,
-      isDispatch ? dispatch(taskId, message, metadata) : envelope(message, 'yes', { taskId, metadata }),
+      isDispatch
+        ? dispatch(taskId, `no, ${message}`, metadata)
+        : envelope(message, 'yes', { taskId, metadata }),
     )
     this.#push(message)
   }

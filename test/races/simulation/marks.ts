@@ -14,6 +14,9 @@ export const MARKS = [
   'repeat after a restart',
   'question answered after a restart',
   'approval granted',
+  'turn continued',
+  'approval granted to a new turn',
+  'approval asked again',
   'open fails for now',
   'agent misses its deadline',
   'unloading gives up on an agent',
@@ -49,6 +52,10 @@ export function marksIn(events: Event[]) {
     if (event.type === 'storeFailed') mark('repair fails', event.operation.startsWith('repair'))
     if (event.type === 'acknowledged') mark('repeat after a restart', wasBeforeRestart(event.message))
     if (event.type === 'prompted') mark('question answered after a restart', wasBeforeRestart(event.answers!))
+    if (event.type === 'prompted' && event.continuation) {
+      mark('turn continued')
+      mark('approval granted to a new turn', event.continuation.heldCall?.granted === true)
+    }
     if (event.type === 'approvalDecided') mark('approval granted', event.granted)
     if (event.type === 'logged')
       mark('unloading gives up on an agent', event.message.startsWith('stopping without'))
@@ -65,6 +72,7 @@ export function marksIn(events: Event[]) {
     if (event.type !== 'stored') continue
     const { fact, task } = event
     if (fact.type === 'taskEnded') completing.delete(task!)
+    if (fact.type === 'inputRequested') mark('approval asked again', 'unclearAnswers' in fact.request)
     if (fact.type === 'inputRequested') storedAt.set(fact.request.id, starts)
     if (fact.type !== 'messageReceived') continue
     storedAt.set(nameOfMessage(fact.message), starts)

@@ -16,6 +16,7 @@ const HUB_SETTINGS = {
   nodeId: 'node',
   dshVersion: '0',
   contextPolicy: 'client',
+  access: 'full',
   queueTimeoutMs: null,
   maxMessageBytes: 32_768,
   heartbeatIntervalMs: 30_000,

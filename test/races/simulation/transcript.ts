@@ -1,3 +1,4 @@
+import type { HeldCall } from '../../../machines/conversation.ts'
 import type { Recorded } from '../../../machines/facts.ts'
 import { nameOfMessage, type Event } from './events.ts'
 
@@ -35,7 +36,10 @@ export function describe(event: Event): string {
     case 'disposing':
       return `dsh      is asked to dispose agent ${event.handle}`
     case 'prompted':
-      return `dsh      runs ${event.message} on agent ${event.handle}`
+      if (!event.continuation) return `dsh      runs ${event.message} on agent ${event.handle}`
+      return `dsh      continues ${event.task} on agent ${event.handle}${describeHeld(event.continuation.heldCall)}`
+    case 'checkpointPassed':
+      return `dsh      ${event.task} is let past its checkpoint`
     case 'stopAsked':
       return `dsh      is asked to stop ${event.task}`
     case 'approvalDecided':
@@ -45,6 +49,12 @@ export function describe(event: Event): string {
     default:
       return ''
   }
+}
+
+function describeHeld(call?: HeldCall) {
+  return call
+    ? `, with call ${call.seq} ${{ true: 'granted', false: 'refused' }[`${call.granted}`] ?? 'not run'}`
+    : ''
 }
 
 function detailOf(fact: Recorded): string {

@@ -15,10 +15,20 @@ export class Turn {
   readonly #nextName: (prefix: string) => string
   readonly #approvals = new Map<string, AbortController>()
   readonly #peerCalls: (() => void)[] = []
+  readonly #storeSession: () => number
+  #isAtCheckpoint = false
+  #hasBackgroundWork = false
   #answer = ''
   #isStopping = false
 
-  constructor(on: On, listener: TurnListener, note: Note, nextName: (prefix: string) => string) {
+  constructor(
+    on: On,
+    listener: TurnListener,
+    note: Note,
+    nextName: (prefix: string) => string,
+    storeSession: () => number,
+  ) {
+    this.#storeSession = storeSession
     this.#on = on
     this.#listener = listener
     this.#note = note
@@ -51,13 +61,15 @@ export class Turn {
   }
 
   moves(): Move[] {
-    if (!this.isRunning) return []
     const move = (verb: string, weight: number, make: () => unknown) => ({
       name: `${this.#on.task} ${verb}`,
       weight,
       make,
     })
-    const isWaiting = this.#approvals.size + this.#peerCalls.length > 0
+    // A background job can make the agent call the model after the turn.
+    const spends = move('spends tokens', this.isRunning ? 2 : 0.5, () => this.#spend())
+    if (!this.isRunning) return [spends]
+    const isWaiting = this.#isAtCheckpoint || this.#approvals.size + this.#peerCalls.length > 0
     const moves = [
       move('completes', isWaiting ? 2 : 14, () => this.end('completed')),
       move('asks a question', isWaiting ? 1 : 5, () => this.end('asked')),
@@ -66,13 +78,57 @@ export class Turn {
       move('writes', 4, () => this.#write()),
       move('starts its text again', 1, () => this.#restartText()),
       move('uses a tool', 1.5, () => this.#useTool()),
-      move('asks for approval', 4, () => void this.#askApproval()),
+      move('asks for approval', 4, () => void this.#askApproval(this.#isQuiet)),
+      move('asks for approval from code', 1.5, () => void this.#askApproval(false)),
+      move('starts or ends a job', 1, () => this.#changeBackground()),
+      spends,
       move('calls a peer', 3, () => void this.#callPeer()),
     ]
+    if (this.#isQuiet) {
+      moves.push(
+        move('finishes a step', 3, () => this.#finishStep()),
+        move('is about to run a command', 3, () => void this.#checkpoint(this.#nextNumber('call'))),
+      )
+    }
     const [request] = this.#approvals.keys()
     if (request) moves.push(move('withdraws its request', 3, () => this.#withdraw(request)))
     if (this.#peerCalls[0]) moves.push(move('hears from its peer', 14, () => this.#peerCalls.shift()!()))
     return moves
+  }
+
+  /** Nothing with side effects is under way. */
+  get #isQuiet() {
+    return !this.#isAtCheckpoint && !this.#hasBackgroundWork && this.#approvals.size === 0
+  }
+
+  #nextNumber(kind: string) {
+    return Number(this.#nextName(kind).slice(kind.length))
+  }
+
+  #spend() {
+    const tokens = this.#nextNumber('tokens')
+    this.#note({ type: 'tokensSpent', ...this.#on, tokens })
+    this.#listener.spend({ inputTokens: 0, outputTokens: tokens, cacheReadTokens: 0, reasoningTokens: 0 })
+  }
+
+  #changeBackground() {
+    this.#hasBackgroundWork = !this.#hasBackgroundWork
+    void this.#listener.background(this.#hasBackgroundWork ? 'bash' : undefined)
+  }
+
+  #finishStep() {
+    const length = this.#storeSession()
+    this.#note({ type: 'stepStored', ...this.#on, length })
+    this.#listener.finishStep(length)
+    void this.#checkpoint()
+  }
+
+  async #checkpoint(callSeq?: number) {
+    this.#isAtCheckpoint = true
+    this.#note({ type: 'checkpointReached', ...this.#on, callSeq })
+    await this.#listener.checkpoint(callSeq)
+    this.#isAtCheckpoint = false
+    this.#note({ type: 'checkpointPassed', ...this.#on, callSeq })
   }
 
   #write() {
@@ -89,20 +145,21 @@ export class Turn {
   #useTool() {
     const callId = this.#nextName(`${this.#on.task}-call`)
     this.#listener.progress({ type: 'tool/call', turn: 1, step: 1, callId, name: 'publish' })
-    this.#listener.publish({ artifactId: callId, name: callId, parts: [{ text: callId }] })
+    void this.#listener.publish({ artifactId: callId, name: callId, parts: [{ text: callId }] })
   }
 
-  async #askApproval() {
+  async #askApproval(isQuiet: boolean) {
+    const callSeq = isQuiet ? this.#nextNumber('call') : undefined
     const request = this.#nextName(`${this.#on.task}-approval`)
     const withdrawal = new AbortController()
     this.#approvals.set(request, withdrawal)
     this.#note({ type: 'approvalAsked', ...this.#on, request })
-    const granted = await this.#listener.approve(
+    const { granted } = await this.#listener.approve(
       { kind: 'approval', id: request, toolName: 'bash' },
-      withdrawal.signal,
+      { signal: withdrawal.signal, callSeq },
     )
     this.#approvals.delete(request)
-    this.#note({ type: 'approvalDecided', ...this.#on, request, granted })
+    this.#note({ type: 'approvalDecided', ...this.#on, request, granted, callSeq })
   }
 
   #withdraw(request: string) {
@@ -113,7 +170,10 @@ export class Turn {
 
   async #callPeer() {
     this.#note({ type: 'peerCalled', ...this.#on })
-    await this.#listener.withoutSlot(() => new Promise<void>((resolve) => this.#peerCalls.push(resolve)))
+    await this.#listener.withoutSlot(
+      () => new Promise<void>((resolve) => this.#peerCalls.push(resolve)),
+      this.#isQuiet,
+    )
     this.#note({ type: 'peerReturned', ...this.#on })
   }
 }

@@ -23,6 +23,7 @@ export const SETTINGS: RuntimeSettings = {
   idleTtlMs: 10_000,
   queueTimeoutMs: 20_000,
   turnTimeoutMs: 50_000,
+  turnClockTicks: 2,
   inputTimeoutMs: 40_000,
 }
 

@@ -1,6 +1,6 @@
 /** Facts as the events of streams and webhooks. Pure. */
 import type { StreamResponse } from '@a2a-js/sdk'
-import type { AnswerWritten } from '../../../../machines/facts.ts'
+import { isInternal, type AnswerWritten } from '../../../../machines/facts.ts'
 import type { Task, TaskUpdate } from '../../../../machines/task.ts'
 import type { Artifact } from '../../../../machines/vocabulary.ts'
 import { answerArtifact, metadataOf, toWireArtifact, toWireStatus, toWireTask } from './task.ts'
@@ -11,9 +11,10 @@ export function snapshotEvent(task: Task, historyLength?: number): StreamRespons
 
 /** The event that takes a client from `before` to the task after the fact. Some facts need none. */
 export function toEvent({ fact, task }: TaskUpdate, before: Task): StreamResponse | undefined {
+  if (isInternal(fact)) return undefined
   switch (fact.type) {
     case 'taskAccepted':
-    case 'historySaved':
+    case 'usageRecorded':
       return undefined
     case 'messageReceived':
       return before.history.length === 0 ? snapshotEvent(task) : undefined

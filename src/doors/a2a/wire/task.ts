@@ -68,7 +68,8 @@ function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, tool }: T
 
 function requestMessage(taskId: string, request: InputRequest): Message {
   const parts = [{ text: describeRequest(request) }, { data: request as unknown as Json }]
-  return { messageId: `${taskId}-${request.id}`, parts }
+  const again = request.kind === 'approval' && request.unclearAnswers ? `-${request.unclearAnswers}` : ''
+  return { messageId: `${taskId}-${request.id}${again}`, parts }
 }
 
 function toHistoryMessage(task: Task, entry: HistoryEntry): Wire.Message {

@@ -1,0 +1,21 @@
+/** The message that opens a continued turn. dsh starts no turn without one, and the prompt must not be given again. */
+import { createUserMessage } from '@deepseek-ai/dsh-llm'
+import type { UserMessage } from '@deepseek-ai/dsh-session'
+
+export const NOTICE_SOURCE = 'dsh-a2a-node'
+
+const OPENING =
+  'Your work on the current task was interrupted, and goes on now. Continue from where you were. ' +
+  'Do not repeat a tool call that has finished. A reply that was cut off must be written again in full.'
+
+export function notice(explanations: readonly string[]): UserMessage {
+  const text = ['<system-reminder>', OPENING, ...explanations, '</system-reminder>'].join('\n').toWellFormed()
+  return createUserMessage({
+    content: [{ type: 'text', text }],
+    source: { kind: 'plugin', plugin: NOTICE_SOURCE },
+  })
+}
+
+export function isNotice({ source }: UserMessage): boolean {
+  return source.kind === 'plugin' && source.plugin === NOTICE_SOURCE
+}

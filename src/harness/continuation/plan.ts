@@ -1,0 +1,88 @@
+/** Decides how a prompt's work goes on after its turn was cut off. It only reads. */
+import type { SessionEvent, UserMessage } from '@deepseek-ai/dsh-session'
+import { outcomeUnknown } from '../../../machines/failures.ts'
+import { readApproval } from '../../../machines/input.ts'
+import type { TurnOutcome } from '../../../machines/turn.ts'
+import type { Question } from '../../../machines/vocabulary.ts'
+import type { Prompt } from '../../runtime/ports/agents.ts'
+import type { AgentSettings } from '../options.ts'
+import { outcomeOf } from '../outcome.ts'
+import { wordRefusal } from '../tools/approvals.ts'
+import { ASK_TOOL, questionsIn } from '../tools/questions.ts'
+import { argumentsOf, isHarmless } from './harmless.ts'
+import { notice } from './notice.ts'
+import { Replay } from './replay.ts'
+import { readWork, type Call, type WorkSoFar } from './work-so-far.ts'
+
+export type Plan = {
+  /** What the agent had answered and asked before. */
+  readonly answer: string
+  readonly questions: readonly Question[]
+} & ({ readonly outcome: TurnOutcome } | { readonly notice: UserMessage; readonly replay?: Replay })
+
+/** `undefined`: there is nothing to go on from, so the prompt is simply sent. */
+export function planContinuation(
+  events: readonly SessionEvent[],
+  { id, continuation, message }: Prompt,
+  resume: AgentSettings['resume'],
+): Plan | undefined {
+  const work = continuation && readWork(events, id)
+  if (!work) return undefined
+  const { heldCall, backgroundTool } = continuation
+  const calls = work.steps.at(-1) ?? []
+  // The log cannot tell a call that waited from one that ran. The journal can.
+  const held = heldCall && calls.find(({ seq }) => seq === heldCall.seq)
+  if (held) held.fate = 'notRun'
+  const cutOff = calls.filter(({ fate }) => fate === 'unknown')
+  const unknown = work.wasExplained ? [] : namesOf(cutOff.filter((call) => !isHarmless(call)))
+  if (backgroundTool) unknown.push(`${backgroundTool} (in the background)`)
+
+  const soFar = { answer: work.answer, questions: questionsOf(work) }
+  if (unknown.length > 0 && resume === 'safe')
+    return { ...soFar, outcome: { kind: 'failed', failure: outcomeUnknown(unknown) } }
+  const outcome = unknown.length === 0 && outcomeReached(work, soFar.questions)
+  if (outcome) return { ...soFar, outcome }
+
+  const decision = held && heldCall?.granted
+  const refused = decision === false ? held : undefined
+  const notRun = calls.filter((call) => call.fate === 'notRun' && call !== refused)
+  // After a refusal or a lost result, the model may no longer want the calls that it had lined up.
+  const replayed = cutOff.length === 0 && !refused ? notRun : held && decision ? [held] : []
+  const answer = readApproval(message)
+  const explanations = [
+    sentence(
+      'These were cut off, and may have run in part or in full. Check before you repeat them',
+      unknown,
+    ),
+    sentence(
+      'These were cut off, and are safe to call again with the same arguments',
+      namesOf(cutOff.filter(isHarmless)),
+    ),
+    sentence('These never started, whatever their results say', namesOf(notRun)),
+    refused && wordRefusal(refused.name, answer.kind === 'no' ? answer.words : ''),
+  ]
+  return {
+    ...soFar,
+    notice: notice(explanations.filter((text) => text !== undefined)),
+    replay: replayed.length > 0 ? new Replay(replayed, decision ? held : undefined) : undefined,
+  }
+}
+
+/** The turn had ended, and only the news of it was lost. */
+function outcomeReached({ end, steps }: WorkSoFar, questions: readonly Question[]): TurnOutcome | undefined {
+  const isFinished = end?.kind === 'completed' && (steps.at(-1)?.length === 0 || questions.length > 0)
+  return isFinished || end?.kind === 'max-tokens' ? outcomeOf(end) : undefined
+}
+
+function questionsOf({ steps }: WorkSoFar): Question[] {
+  const asked = steps.flat().filter(({ name, fate }) => name === ASK_TOOL && fate === 'succeeded')
+  return asked.flatMap((call) => questionsIn(argumentsOf(call)))
+}
+
+function namesOf(calls: readonly Call[]): string[] {
+  return [...new Set(calls.map(({ name }) => name))]
+}
+
+function sentence(start: string, names: readonly string[]): string | undefined {
+  return names.length > 0 ? `${start}: ${names.join(', ')}.` : undefined
+}

@@ -1,0 +1,94 @@
+/** Reads from a session's log how far the agent got with a prompt. */
+import {
+  TOOL_NOT_STARTED,
+  TOOL_OUTCOME_UNKNOWN,
+  type SessionEvent,
+  type TurnEndReason,
+} from '@deepseek-ai/dsh-session'
+import { TOOL_ABORTED, TOOL_ABORTED_BEFORE_DISPATCH } from '@deepseek-ai/dsh-tools'
+import { textIn } from '../transcript.ts'
+import type { CallOf } from './harmless.ts'
+import { isNotice } from './notice.ts'
+
+export interface Call extends CallOf {
+  readonly id: string
+  /** Where the log says that it started. */
+  seq?: number
+  fate: 'notRun' | 'unknown' | 'failed' | 'succeeded'
+}
+
+export interface WorkSoFar {
+  /** The calls of each whole reply of the model, oldest first. */
+  readonly steps: Call[][]
+  /** The last text that the model finished. */
+  answer: string
+  /** How the latest turn ended. */
+  end?: TurnEndReason
+  /** An earlier continuation has already told the agent what became of the last step. */
+  wasExplained: boolean
+}
+
+const FATES: Readonly<Record<string, Call['fate']>> = {
+  [TOOL_NOT_STARTED]: 'notRun',
+  [TOOL_ABORTED_BEFORE_DISPATCH]: 'notRun',
+  [TOOL_OUTCOME_UNKNOWN]: 'unknown',
+  [TOOL_ABORTED]: 'unknown',
+}
+
+/** `undefined`: the prompt never reached the session, so nothing was done for it. */
+export function readWork(events: readonly SessionEvent[], promptId: string): WorkSoFar | undefined {
+  const start = events.findLastIndex((event) => event.type === 'user/message' && event.data.id === promptId)
+  if (start < 0) return undefined
+  const work: WorkSoFar = { steps: [], answer: '', wasExplained: false }
+  for (const turn of turnsIn(events.slice(start + 1))) readTurn(work, turn)
+  return work
+}
+
+/** Leaves out the turns that a person started in the UI. The first is the prompt's own. */
+function turnsIn(events: readonly SessionEvent[]): SessionEvent[][] {
+  const turns: SessionEvent[][] = [[]]
+  for (const event of events) {
+    if (event.type === 'turn/start') turns.push([])
+    turns.at(-1)?.push(event)
+  }
+  const isPersons = (turn: SessionEvent[]) =>
+    turn.find((event) => event.type === 'user/message')?.data.source.kind === 'user'
+  return turns.filter((turn, index) => index === 0 || !isPersons(turn))
+}
+
+function readTurn(work: WorkSoFar, turn: readonly SessionEvent[]): void {
+  /** The calls of the step that was open last. */
+  let calls: Call[] = []
+  work.end = undefined
+  for (const event of turn) {
+    if (event.type === 'step/start') calls = []
+    if (event.type === 'user/message' && isNotice(event.data)) work.wasExplained = true
+    if (event.type === 'assistant/message' && !event.data.interrupted) {
+      const { content } = event.data.message
+      calls = content
+        .filter((block) => block.type === 'tool-call')
+        .map(({ id, name, arguments: args }) => ({ id, name, arguments: args, fate: 'notRun' }))
+      work.steps.push(calls)
+      work.answer = textIn(content) || work.answer
+      work.wasExplained = false
+    }
+    if (event.type === 'tool/call') {
+      const call = calls.find(({ id, seq }) => id === event.data.callId && seq === undefined)
+      if (call) Object.assign(call, { seq: event.seq, fate: 'unknown' })
+    }
+    if (event.type === 'tool/result') readResult(calls, event)
+    if (event.type === 'turn/end') work.end = event.data.reason
+  }
+  // A tool that is stopped may throw any error, and the log does not say when the stop came.
+  if (work.end?.kind === 'aborted')
+    for (const call of calls) if (call.fate === 'failed') call.fate = 'unknown'
+}
+
+function readResult(
+  calls: Call[],
+  { data, sourceEventSeqs }: Extract<SessionEvent, { type: 'tool/result' }>,
+): void {
+  const call = calls.find(({ seq }) => seq !== undefined && seq === sourceEventSeqs?.[0])
+  if (call)
+    call.fate = FATES[data.error?.code ?? ''] ?? (data.message.content[0].isError ? 'failed' : 'succeeded')
+}
