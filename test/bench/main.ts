@@ -4,11 +4,12 @@ import { median, spread, type Row } from './measure.ts'
 import { rows as dsh } from './rows/dsh.ts'
 import { rows as interfaces } from './rows/interfaces.ts'
 import { rows as replicas } from './rows/replicas.ts'
+import { rows as sandbox } from './rows/sandbox.ts'
 import { rows as sends } from './rows/sends.ts'
 import { rows as stored } from './rows/stored.ts'
 import { rows as streams } from './rows/streams.ts'
 
-const ROWS: Row[] = [...sends, ...streams, ...dsh, ...stored, ...interfaces, ...replicas]
+const ROWS: Row[] = [...sends, ...streams, ...dsh, ...sandbox, ...stored, ...interfaces, ...replicas]
 
 const { values, positionals } = parseArgs({ options: { json: { type: 'boolean' } }, allowPositionals: true })
 const unknown = positionals.find((part) => !ROWS.some(({ name }) => name.includes(part)))

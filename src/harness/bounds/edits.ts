@@ -11,7 +11,7 @@ const MAX_EDITOR_PIECES = 200_000
 /** V8 finds this much of a text's end in linear time, and compares all the rest wherever it does. */
 const FAST_SEARCH_LENGTH = 250
 const MAX_COMPARED_CHARACTERS = 20_000_000
-export const MAX_DIFFED_LENGTH = 512 * 1024
+export const MAX_DIFFED_LENGTH = 256 * 1024
 const DIFF_LIMITS = { maxEditLength: 500, timeout: 10 }
 
 /**

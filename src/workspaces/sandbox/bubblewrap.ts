@@ -30,11 +30,8 @@ export const FILTER_DESCRIPTOR = 5
 export const TEMPORARY_DIRECTORIES = ['/tmp', '/dev/shm']
 
 const PROGRAM_DIRECTORIES = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32']
-/** What programs need of `/etc`. The rest of it holds the host's secrets. */
-const SYSTEM_SETTINGS = [
-  /^(alternatives|fonts|ld\.so\..*|localtime|timezone|locale\.alias|mime\.types|os-release|debian_version)$/u,
-  /^(passwd|group|nsswitch\.conf|protocols|services|java-.*|perl|python[\d.]*)$/u,
-]
+/** What programs need of `/etc`. The rest holds the host's secrets, and each mount adds to a command's start. */
+const SYSTEM_SETTINGS = /^(alternatives|fonts|ld\.so\.cache|passwd|group|nsswitch\.conf|protocols|services|java-.*)$/u
 const CERTIFICATES = ['/etc/ssl/certs', '/etc/ssl/openssl.cnf', '/etc/pki/tls/certs', '/etc/pki/ca-trust']
 const SYSTEM_PATH = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin']
 
@@ -56,7 +53,7 @@ done`
 /** The system's programs and the operator's toolchains. */
 export function systemMounts({ readOnlyPaths }: SandboxSettings): string[] {
   const programs = PROGRAM_DIRECTORIES.filter((path) => existsSync(path))
-  const settings = readdirSync('/etc').filter((name) => SYSTEM_SETTINGS.some((names) => names.test(name)))
+  const settings = readdirSync('/etc').filter((name) => SYSTEM_SETTINGS.test(name))
   return [
     ...programs.flatMap((path) =>
       lstatSync(path).isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : readOnly(path),
