@@ -347,6 +347,14 @@ describe('with other settings', () => {
     expectUntouched()
   })
 
+  test("a workspace caller's tools go on working beside a session of its own that the UI has opened", async () => {
+    const { sessionId } = await converse(dsh, await as('carol'))
+    await reload()
+    await ui(dsh, 'session.models', { sessionId })
+    const results = await attempt([['write', { file_path: marker(), content: '' }]], {}, await as('carol'))
+    expect(results).toEqual(containing('Created'))
+  })
+
   test('it reaches the listed hosts and toolchains, and never the UI', async () => {
     const registry = await listen()
     const toolchain = join(dsh.root, 'toolchain')

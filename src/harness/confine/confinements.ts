@@ -15,7 +15,7 @@ import { accessError } from '../errors.ts'
 import type { HostOptions } from '../options.ts'
 import type { Workspaces } from '../workspaces.ts'
 import { applyAllowList } from './allow-list.ts'
-import { confined, isSandboxed, type Toolset } from './confined.ts'
+import { confined, type Toolset } from './confined.ts'
 import { keepHostReadersOut } from './host-readers.ts'
 import { sandboxTools } from './sandbox-tools.ts'
 
@@ -43,7 +43,7 @@ export class Confinements {
       privateDirectories: workspaces.privateDirectories,
       closedPorts: () => [ctx.get('webServer')?.port ?? []].flat(),
     })
-    keepHostReadersOut(ctx, (path) => this.#isSandboxed(path))
+    keepHostReadersOut(ctx, (path) => this.#toolsetsAt(path))
     ctx.on('agent/disposed', ({ agent }) => void this.#lift(agent))
     ctx.effect(() => () => Promise.all(this.#confinements.keys().map((agent) => this.#abandon(agent))))
 
@@ -96,10 +96,9 @@ export class Confinements {
     return [hub, ...auth.clients, ...(auth.jwt?.grants ?? [])].some(({ access }) => access === 'sandbox')
   }
 
-  #isSandboxed(path: string): boolean {
-    return this.#confinements
-      .entries()
-      .some(([agent, { directory }]) => isSandboxed(agent) && contains(directory, path))
+  #toolsetsAt(path: string): Toolset[] {
+    const around = [...this.#confinements.values()].filter(({ directory }) => contains(directory, path))
+    return around.map(({ toolset }) => toolset)
   }
 
   /** The new allow-list is in place before anything else can run. */

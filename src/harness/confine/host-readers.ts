@@ -8,16 +8,21 @@ import type { Context } from '@deepseek-ai/cordis'
 import type {} from '@deepseek-ai/dsh-fs'
 import type {} from '@deepseek-ai/dsh-skill'
 import { override } from '../override.ts'
+import type { Toolset } from './confined.ts'
 
-export function keepHostReadersOut(ctx: Context, isSandboxed: (path: string) => boolean): void {
+export function keepHostReadersOut(ctx: Context, toolsetsAt: (path: string) => Toolset[]): void {
   override(ctx, 'fs', 'resolve', (original) => async (path, options) => {
-    if (isSandboxed(resolve(options?.cwd ?? '', path))) throw new Error('this path belongs to a sandbox')
+    const toolsets = toolsetsAt(resolve(options?.cwd ?? '', path))
+    // The plain file tools use this very service, and no shell runs where they do.
+    if (toolsets.length > 0 && !toolsets.includes('plainFiles'))
+      throw new Error('this path belongs to a sandbox')
     return original(path, options)
   })
 
   const outside = <Lookup extends { readonly cwd?: string | undefined } | undefined>(
     lookup: Lookup,
-  ): Lookup => (lookup?.cwd !== undefined && isSandboxed(lookup.cwd) ? { ...lookup, cwd: undefined } : lookup)
+  ): Lookup =>
+    lookup?.cwd !== undefined && toolsetsAt(lookup.cwd).length > 0 ? { ...lookup, cwd: undefined } : lookup
   override(ctx, 'skills', 'snapshot', (original) => (lookup) => original(outside(lookup)))
   override(ctx, 'skills', 'get', (original) => (name, lookup) => original(name, outside(lookup)))
 }

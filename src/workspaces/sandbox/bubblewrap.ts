@@ -31,7 +31,8 @@ export const TEMPORARY_DIRECTORIES = ['/tmp', '/dev/shm']
 
 const PROGRAM_DIRECTORIES = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32']
 /** What programs need of `/etc`. The rest holds the host's secrets, and each mount adds to a command's start. */
-const SYSTEM_SETTINGS = /^(alternatives|fonts|ld\.so\.cache|passwd|group|nsswitch\.conf|protocols|services|java-.*)$/u
+const SYSTEM_SETTINGS =
+  /^(alternatives|fonts|ld\.so\.cache|passwd|group|nsswitch\.conf|protocols|services|java-.*)$/u
 const CERTIFICATES = ['/etc/ssl/certs', '/etc/ssl/openssl.cnf', '/etc/pki/tls/certs', '/etc/pki/ca-trust']
 const SYSTEM_PATH = ['/usr/local/sbin', '/usr/local/bin', '/usr/sbin', '/usr/bin', '/sbin', '/bin']
 
