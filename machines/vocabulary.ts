@@ -49,6 +49,12 @@ export interface BlobRef {
   readonly bytes: number
 }
 
+/** One of the operator's repositories, as a caller has asked for it. */
+export interface RepositoryChoice {
+  readonly name: string
+  readonly ref: string
+}
+
 /** The dsh session that a conversation is bound to, and where it runs. */
 export interface Binding {
   readonly sessionId: SessionId
@@ -56,6 +62,8 @@ export interface Binding {
   readonly presetId: string | null
   /** How the caller named the workspace, if it chose one. */
   readonly workspaceHint?: string
+  /** What `cwd` is a checkout of, if it is one. */
+  readonly repository?: RepositoryChoice
   /** The caller's own name for the session. Never used as a dsh session id. */
   readonly sessionAlias?: string
 }

@@ -11,9 +11,14 @@ export function addTaskCommands(program: Command): void {
     .description('send a task and stream its answer; piped text joins the message')
     .option('-c, --context <id>', 'continue this conversation, or begin it')
     .addOption(
-      new Option('-t, --task <id>', 'answer this waiting task instead').conflicts(['context', 'file']),
+      new Option('-t, --task <id>', 'answer this waiting task instead').conflicts([
+        'context',
+        'file',
+        'repository',
+      ]),
     )
     .option('-f, --file <path>', 'attach this file; may be repeated', collect)
+    .option('-r, --repository <name[@ref]>', 'begin the conversation in a checkout of this repository')
     .option('-o, --out <directory>', 'save the artifacts that the agent publishes there')
 
   define(program, 'status', async () => (await import('./views.ts')).status).description(

@@ -12,6 +12,7 @@ export interface SendOptions extends CommonOptions {
   readonly context?: string
   readonly task?: string
   readonly file?: readonly string[]
+  readonly repository?: string
   readonly out?: string
 }
 
@@ -23,7 +24,7 @@ export async function send(words: readonly string[], options: SendOptions): Prom
   const text = await readText(words, { isAnswer: options.task !== undefined })
   const taskId =
     options.task === undefined
-      ? (await node.send({ text, files, contextId: options.context })).taskId
+      ? (await node.send({ text, files, contextId: options.context, repository: choiceOf(options) })).taskId
       : (await node.answer({ taskId: options.task, text })).id
 
   // Only a person answers. Piped text was written before the question was, and could grant an approval.
@@ -44,6 +45,13 @@ export async function send(words: readonly string[], options: SendOptions): Prom
   if (keyboard.interrupted.aborted) return EXIT.interrupted
   if (task.state === 'input-required') return EXIT.inputRequired
   return task.state === 'completed' ? EXIT.ok : EXIT.failed
+}
+
+/** A ref may have an `@` in it, and a name may not. */
+function choiceOf({ repository }: SendOptions) {
+  if (repository === undefined) return undefined
+  const [name = '', ...ref] = repository.split('@')
+  return { name, ref: ref.join('@') || 'HEAD' }
 }
 
 /** Follows the task and answers its questions, until it ends or there is no answer to give. */

@@ -10,6 +10,9 @@ import { ConfigError } from './errors.ts'
 import { brokenRules, generatesToken, tokenOf } from './rules.ts'
 import { rowSchema, type Row } from './schema.ts'
 
+/** A shorter user name is taken for a person's. */
+const MIN_URL_TOKEN_LENGTH = 20
+
 export type Config = ReturnType<typeof configOf>
 
 /** Throws a `ConfigError`. */
@@ -72,14 +75,23 @@ export function runtimeSettingsOf({ agent, limits, store }: Config) {
 }
 
 /** Every credential that the settings hold. */
-export function credentialsOf({ auth, hub, peers, store }: Config): string[] {
+export function credentialsOf({ auth, hub, peers, repositories, store }: Config): string[] {
   return [
     ...auth.clients.flatMap(({ tokens }) => tokens),
     ...auth.metricsTokens,
     ...peers.map(({ token }) => token),
     hub.nodeToken,
+    ...repositories.flatMap(({ url }) => credentialsIn(URL.parse(url))),
     ...(store.url === null ? [] : [store.url, ...passwordsIn(new URL(store.url))]),
   ].filter((credential) => credential !== null)
+}
+
+/** Git hosts also take a token as the user name, with no password. */
+function credentialsIn(url: URL | null): string[] {
+  if (!url) return []
+  const isToken =
+    url.password === '' && url.protocol.startsWith('http') && url.username.length >= MIN_URL_TOKEN_LENGTH
+  return isToken ? [url.username] : passwordsIn(url)
 }
 
 /** Not one that is a plain word, such as `postgres`: masking it would change every text that has that word. */

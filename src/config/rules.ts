@@ -14,6 +14,7 @@ export function brokenRules(row: Row, env: Environment): string[] {
     ...clientRules(row, env),
     ...jwtRules(row),
     ...peerRules(row, env),
+    ...repositoryRules(row),
     ...demoRules(row, env),
   ]
 }
@@ -90,6 +91,18 @@ function* jwtRules({ auth: { jwt } }: Row) {
   yield jwt.jwksUrl === null
     ? 'auth.jwt.issuer: takes an https:// URL, unless auth.jwt.jwksUrl is set'
     : 'auth.jwt.jwksUrl: takes an https:// URL without credentials, or http:// on loopback'
+}
+
+function* repositoryRules({ repositories, auth }: Row) {
+  const names = repositories.map(({ name }) => name)
+  for (const [index, name] of names.entries()) {
+    if (names.indexOf(name) < index)
+      yield `repositories[${index}].name: takes a name that no other repository has`
+  }
+  for (const [index, client] of auth.clients.entries()) {
+    if (client.repositories?.some((name) => !names.includes(name)))
+      yield `auth.clients[${index}].repositories: takes only names that are listed under repositories`
+  }
 }
 
 function* peerRules({ peers }: Row, env: Environment) {

@@ -68,6 +68,11 @@ export const client = mapping({
         "`workspace`: file tools in a directory of its own. `sandbox`: those and a confined shell. `full`: all of the preset's tools.",
       ),
   ),
+  repositories: live(
+    optional(z.array(text, 'takes a list of names')).describe(
+      'The names of the `repositories` that it may check out. Unset, it may use them all.',
+    ),
+  ),
 })
 
 const jwt = mapping({
@@ -128,6 +133,11 @@ const card = section({
 
 const agent = section({
   cwd: optional(absolutePath).describe("The default workspace. Unset, it is the process's directory."),
+  workspacePer: live(
+    oneOf('caller', 'conversation')
+      .default('caller')
+      .describe('`conversation` gives each new conversation an empty directory of its own.'),
+  ),
   workspaceTitle: live(optional(text).describe("The default workspace's title in dsh's sidebar.")),
   preset: live(optional(text).describe("The agent preset of new conversations. Unset, it is dsh's default.")),
   sandboxMode: oneOf('read-only', 'workspace-write', 'danger-full-access')
@@ -245,6 +255,20 @@ const peers = list(
   }),
 ).describe('Other agents that this one may hand work to.')
 
+const repositories = live(
+  list(
+    mapping({
+      name: z
+        .string(
+          'takes up to 64 letters, digits, dots, dashes and underscores, of which the first is no dot or dash',
+        )
+        .regex(/^\w[\w.-]{0,63}$/)
+        .describe('The name by which callers ask for it.'),
+      url: text.describe('Anything that `git fetch` takes. Callers and agents never see it.'),
+    }),
+  ).describe('The git repositories that a conversation may get a [checkout](workspaces.md#repositories) of.'),
+)
+
 const limits = section({
   maxRequestBytes: live(count.default(8_388_608).describe('The largest request body.')),
   maxRequestsPerSecondPerCaller: live(
@@ -260,6 +284,9 @@ const limits = section({
       .default(4_294_967_296)
       .describe('How much a caller without `full` access may send in a day, files included.'),
   ),
+  maxWorkspaceBytesPerCaller: live(
+    count.default(4_294_967_296).describe("How much disk all of a confined caller's directories may take."),
+  ),
   maxQueuedTasksPerCaller: live(
     count.default(10_000).describe('How many tasks one caller may have waiting.'),
   ),
@@ -269,7 +296,19 @@ const limits = section({
   maxPeerHops: count.default(4).describe('How often one piece of work may be handed from agent to agent.'),
 })
 
-export const rowSchema = section({ server, auth, card, agent, sandbox, store, hub, push, peers, limits })
+export const rowSchema = section({
+  server,
+  auth,
+  card,
+  agent,
+  sandbox,
+  store,
+  hub,
+  push,
+  peers,
+  repositories,
+  limits,
+})
 
 export type Row = z.output<typeof rowSchema>
 export type TokenSource = z.output<z.ZodObject<typeof tokenSource>>

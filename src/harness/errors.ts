@@ -2,6 +2,7 @@
 import { AGENT_UNAVAILABLE, agentUnavailable, historyUnavailable } from '../../machines/failures.ts'
 import { JournalUnusable } from '../journal/errors.ts'
 import { AgentError } from '../runtime/ports/agents.ts'
+import { WorkspaceError } from '../workspaces/errors.ts'
 
 const MAX_MESSAGE_LENGTH = 1000
 
@@ -44,6 +45,7 @@ function passingProblem(error: unknown): string | undefined {
 
 export function toAgentError(error: unknown): AgentError {
   if (error instanceof AgentError) return error
+  if (error instanceof WorkspaceError) return new AgentError(error.failure, { cause: error })
   const problem = passingProblem(error)
   return new AgentError(problem ? agentUnavailable(problem) : AGENT_UNAVAILABLE, {
     cause: error,

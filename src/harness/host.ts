@@ -1,28 +1,20 @@
 /** The runtime's agent port, on dsh. */
 import type { Context } from '@deepseek-ai/cordis'
-import { isUnknown, type Binding } from '../../machines/vocabulary.ts'
-import { sessionTimeOf } from '../runtime/identity.ts'
-import type { Agent, AgentHost, OpenRequest, Placement } from '../runtime/ports/agents.ts'
+import type { Binding } from '../../machines/vocabulary.ts'
+import type { AgentHost, Placement } from '../runtime/ports/agents.ts'
 import type { SharedDirectory } from '../workspaces/sharing.ts'
-import { LiveAgent } from './agent.ts'
 import { Spills } from './bounds/spills.ts'
 import { boundTools } from './bounds/tools.ts'
 import { Confinements } from './confine/confinements.ts'
-import { Leftovers } from './continuation/leftovers.ts'
-import { HistoryError, toAgentError } from './errors.ts'
-import { WorkspaceAgent } from './files/workspace-agent.ts'
+import { toAgentError } from './errors.ts'
 import { checkSession } from './inspect.ts'
 import { closingSignal, hostLoaded } from './loading.ts'
 import { mendModelCalls } from './model-calls.ts'
+import { agentOpener } from './open.ts'
 import type { HostOptions } from './options.ts'
 import { followSubagents } from './current-task.ts'
-import { acquire } from './sessions/acquire.ts'
-import type { StoredSession } from './sessions/history.ts'
-import { LogFinder } from './sessions/log-finder.ts'
-import { underLease } from './shared-sessions/holding.ts'
 import { followModelCalls } from './task-model-calls.ts'
-import { UnsavedAgents } from './sessions/unsaved.ts'
-import { Workspaces, type Workspace } from './workspaces.ts'
+import { Workspaces } from './workspaces.ts'
 
 export interface DshAgentHost extends AgentHost {
   /**
@@ -40,16 +32,13 @@ export interface DshAgentHost extends AgentHost {
 export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHost {
   const closing = closingSignal(ctx)
   const workspaces = new Workspaces(ctx, options)
-  const unsaved = new UnsavedAgents(ctx, closing)
-  const logs = new LogFinder(ctx)
-  const startedAt = Date.now()
-  const leftovers = new Leftovers(ctx)
   followSubagents(ctx)
   followModelCalls(ctx)
   mendModelCalls(ctx)
   const spills = new Spills(ctx, options.dataDirectory)
   boundTools(ctx, spills)
   const confinements = new Confinements(ctx, options, workspaces, spills)
+  const open = agentOpener({ ctx, options, workspaces, confinements, closing })
   let loading: Promise<void> | undefined
   const loaded = () => (loading ??= hostLoaded(ctx, closing))
 
@@ -58,28 +47,10 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
     return { cwd: directory(), presetId: options.agent.preset ?? ctx.get('agentPresets')?.defaultId ?? null }
   }
 
-  async function open(request: OpenRequest): Promise<Agent> {
-    const { binding, caller, historyLength } = request
-    const cwd = workspaces.relocate(binding)
-    const isNew =
-      historyLength === null && cwd === binding.cwd && sessionTimeOf(binding.sessionId) >= startedAt
-    let workspace!: Workspace
-    async function directoryFor(stored: StoredSession | undefined): Promise<string> {
-      workspace = await workspaces.open(binding, stored)
-      workspaces.assertAllowed(workspace.directory, caller)
-      await workspace.enter()
-      return workspace.directory
-    }
-    using _guess = logs.guess(binding.sessionId, { cwd, isSure: isNew })
-    const held = await underLease(ctx, request, () => acquire(ctx, unsaved, request, directoryFor))
-    const agent = await LiveAgent.adopt({ ctx, options, workspaces, confinements, closing }, held, request)
-    return new WorkspaceAgent(agent, held.agent, workspace, options.log)
-  }
-
   return {
     closing,
     sharedDirectories: () => workspaces.shared,
-    place: (caller) => placeIn(() => workspaces.directoryOf(caller)),
+    place: (caller, repository) => placeIn(() => workspaces.directoryOf(caller, repository)),
     locate: (hint) => placeIn(() => workspaces.find(hint)),
     async check(binding, historyLength) {
       await loaded()
@@ -89,9 +60,6 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
       try {
         await loaded()
         closing.throwIfAborted()
-        if (isUnknown(request.binding)) throw new HistoryError('its binding file was damaged')
-        const processes = await leftovers.end(request)
-        if (processes > 0) options.log.warn('ended commands that had outlived dsh', { processes })
         return await open(request)
       } catch (error) {
         throw toAgentError(error)

@@ -1,18 +1,26 @@
 import type { Access } from '../../machines/vocabulary.ts'
 import type { Log } from '../common/log.ts'
 import type { WorkspaceFileStore } from '../journal/workspace-files.ts'
+import type { QuotaSettings } from '../workspaces/quota.ts'
+import type { RepositorySettings } from '../workspaces/repositories/mirrors.ts'
 import type { SandboxSettings } from '../workspaces/sandbox/settings.ts'
 
 export interface HostOptions {
   readonly agent: AgentSettings
   readonly sandbox: SandboxSettings
-  /** Where a hub caller's workspace may lie. Empty: in the default workspace and in those already registered. */
+  /** Where a workspace that a caller names may lie. Empty: in the default workspace and in those already registered. */
   readonly workspaceRoots: readonly string[]
   readonly auth: {
-    readonly clients: readonly { readonly access: Access }[]
+    readonly clients: readonly {
+      readonly id: string
+      readonly access: Access
+      readonly repositories: readonly string[] | null
+    }[]
     readonly jwt: { readonly grants: readonly { readonly access: Access }[] } | null
   }
   readonly hub: { readonly nodeId: string | null; readonly access: Access }
+  readonly repositories: readonly RepositorySettings[]
+  readonly limits: QuotaSettings
   readonly dshHome: string
   readonly dataDirectory: string
   readonly log: Log
@@ -23,6 +31,7 @@ export interface HostOptions {
 export interface AgentSettings {
   /** `null`: the process's directory. */
   readonly cwd: string | null
+  readonly workspacePer: 'caller' | 'conversation'
   readonly workspaceTitle: string | null
   /** `null`: the deployment's default. */
   readonly preset: string | null

@@ -11,6 +11,8 @@ import type { Part } from '../../machines/vocabulary.ts'
 import type { Prompt } from '../runtime/ports/agents.ts'
 import { HeldDirectory } from '../workspaces/inside.ts'
 import { safeName } from '../workspaces/paths.ts'
+import { BLOCK_BYTES } from '../workspaces/quota.ts'
+import { quotaOf } from './files/quota.ts'
 import { wordAnswers } from './tools/questions.ts'
 
 const INBOX = 'a2a-inbox'
@@ -115,6 +117,7 @@ class PartReader {
     const taken = this.#names.has(wanted.toLowerCase()) || INSTRUCTIONS.test(wanted)
     const name = taken ? `${this.#names.size + 1}~${wanted}` : wanted
     this.#names.add(name.toLowerCase())
+    await quotaOf(this.#agent)?.reserve(Buffer.byteLength(content) + 2 * BLOCK_BYTES)
     await using directory = await HeldDirectory.inside(this.#cwd, this.#directory, { create: true })
     await writeFile(directory.entry(name), content, { flag: 'wx' })
     return join(this.#directory, name)

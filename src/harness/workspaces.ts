@@ -6,12 +6,14 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { SessionId } from '@deepseek-ai/dsh-session'
 import { WORKSPACE_MISSING } from '../../machines/failures.ts'
 import { invalid } from '../../machines/refusal.ts'
-import type { Binding, Caller } from '../../machines/vocabulary.ts'
+import type { Binding, Caller, RepositoryChoice } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import { AgentError } from '../runtime/ports/agents.ts'
 import { Layout } from '../workspaces/layout.ts'
 import { exists } from '../workspaces/missing.ts'
 import { contains, overlap, realLocation } from '../workspaces/paths.ts'
+import { Quotas } from '../workspaces/quota.ts'
+import { Repositories } from '../workspaces/repositories/repositories.ts'
 import type { SharedDirectory } from '../workspaces/sharing.ts'
 import { accessError } from './errors.ts'
 import { FileMemory } from './files/memory.ts'
@@ -27,6 +29,8 @@ export interface Workspace {
 }
 
 export class Workspaces {
+  readonly quotas: Quotas
+  readonly repositories: Repositories
   readonly #ctx: Context
   readonly #options: HostOptions
   readonly #layout: Layout
@@ -38,6 +42,8 @@ export class Workspaces {
     this.#ctx = ctx
     this.#options = options
     this.#layout = new Layout(options.dshHome)
+    this.quotas = new Quotas(this.#layout, options.limits)
+    this.repositories = new Repositories(options)
     this.#reserved = [options.dshHome, options.dataDirectory].map((path) => realLocation(resolve(path)))
     const wanted = realLocation(resolve(options.agent.cwd ?? '.'))
     this.#default = this.#isReserved(wanted) ? join(this.#layout.root, 'default') : wanted
@@ -52,8 +58,8 @@ export class Workspaces {
   /** What replicas must share. */
   get shared(): SharedDirectory[] {
     const { agent, auth, hub, dshHome } = this.#options
-    const isDefaultUsed =
-      agent.cwd !== null || hub.nodeId !== null || auth.clients.some(({ access }) => access === 'full')
+    const callers = [...auth.clients, ...(auth.jwt?.grants ?? []), ...(hub.nodeId === null ? [] : [hub])]
+    const isDefaultUsed = agent.cwd !== null || callers.some(({ access }) => access === 'full')
     const attachments = join(dshHome, 'attachments')
     return [
       { role: "callers' directories", path: this.#layout.root, isUsed: true },
@@ -62,7 +68,12 @@ export class Workspaces {
     ]
   }
 
-  directoryOf(caller: Caller): string {
+  /** Where a new conversation is to run. Throws a `Refusal` for a repository that the caller may not use. */
+  directoryOf(caller: Caller, repository?: RepositoryChoice): string {
+    if (repository) this.repositories.assertOffered(caller, repository)
+    if (repository || this.#options.agent.workspacePer === 'conversation') {
+      return this.#layout.conversationDirectory(caller, repository?.name)
+    }
     return caller.access === 'full' ? this.#default : this.#layout.callerDirectory(caller)
   }
 

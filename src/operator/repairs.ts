@@ -1,7 +1,13 @@
 /** Repairs name paths or make a conversation forget, so the command line has them and the panel does not. */
 import { ConversationKey } from '../../machines/ids.ts'
 import { Refusal } from '../../machines/refusal.ts'
-import { isUnknown, TASK_STATES, type Binding, type Caller } from '../../machines/vocabulary.ts'
+import {
+  isUnknown,
+  TASK_STATES,
+  type Binding,
+  type Caller,
+  type RepositoryChoice,
+} from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import { UnreadableRecord } from '../journal/errors.ts'
@@ -18,7 +24,7 @@ const BINDINGS_PER_PAGE = 100
 /** What the operator needs of dsh. */
 export interface Sessions {
   /** Where a new conversation of this caller would run. `undefined` while dsh is not there to say. */
-  place(caller: Caller): Promise<Placement | undefined>
+  place(caller: Caller, repository?: RepositoryChoice): Promise<Placement | undefined>
   /** Why a task could not continue this session, if it could not. It only reads. */
   check(binding: Binding, historyLength: number): Promise<string | undefined>
   /** Only a running node has it. */
@@ -124,7 +130,7 @@ async function reset(core: Core, sessions: Sessions, key: ConversationKey): Prom
   const [conversation] = await core.journal.overview.summaries([key])
   if (!conversation?.binding) throw new Refusal('taskNotFound', `no conversation has the key ${key}`)
   const { sessionId, ...before } = conversation.binding
-  const fresh = await sessions.place((await rowOf(core, conversation)).caller ?? OPERATOR)
+  const fresh = await sessions.place((await rowOf(core, conversation)).caller ?? OPERATOR, before.repository)
   if (!fresh && isUnknown(conversation.binding)) {
     throw new Refusal(
       'unavailable',

@@ -33,6 +33,7 @@ export const sendRequest = parser({
     .array(z.strictObject({ filename: z.string(), mediaType: z.string(), raw: z.base64() }))
     .default([]),
   contextId: id.optional(),
+  repository: z.strictObject({ name: id, ref: id }).optional(),
 })
 export const nameRequest = parser({ name: id })
 export const pageRequest = parser({ after: z.string().default('').transform(ConversationKey) })

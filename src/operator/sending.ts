@@ -1,6 +1,7 @@
 /** The operator as a caller. dsh's web port has no login, so only the command line can open a task. */
 import { nanoid } from 'nanoid'
 import type { Task } from '../../machines/task.ts'
+import type { RepositoryChoice } from '../../machines/vocabulary.ts'
 import { piecesOf, type FilePiece } from './artifact-files.ts'
 import { OPERATOR, type Core } from './core.ts'
 import * as requests from './requests.ts'
@@ -31,6 +32,7 @@ export interface Sending {
     text: string
     files?: readonly AttachedFile[]
     contextId?: string
+    repository?: RepositoryChoice
   }): Promise<{ taskId: string; contextId: string }>
   /** Passes on a task's answer as it is written, until the task ends or needs input. */
   watch(request: { taskId: string }, listener: Listener<AnswerPiece>): Promise<void>
@@ -41,9 +43,9 @@ export interface Sending {
 export function createSending(core: Core): Sending {
   return {
     async send(request) {
-      const { text, files, contextId } = requests.sendRequest(request)
+      const { text, files, contextId, repository } = requests.sendRequest(request)
       const message = { messageId: nanoid(), parts: [{ text }, ...files] }
-      const { task } = await core.submit({ caller: OPERATOR, contextId, message })
+      const { task } = await core.submit({ caller: OPERATOR, contextId, message, conditions: { repository } })
       return { taskId: task.id, contextId: task.contextId }
     },
     watch: async (request, listener) =>

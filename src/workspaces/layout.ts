@@ -9,7 +9,7 @@
  *
  * None lies inside another agent's directory, where a shell could replace it by a link.
  */
-import { hash } from 'node:crypto'
+import { hash, randomBytes } from 'node:crypto'
 import { join, resolve } from 'node:path'
 import { ownerOf, type Caller } from '../../machines/vocabulary.ts'
 import { contains, realLocation, safeName } from './paths.ts'
@@ -35,6 +35,11 @@ export class Layout {
   callerDirectory(caller: Caller): string {
     const name = `${safeName(caller.id).slice(0, 24)}-${hash('sha256', ownerOf(caller)).slice(0, 32)}`
     return join(this.root, caller.door === 'hub' ? HUB : '', name)
+  }
+
+  /** A new one at each call. */
+  conversationDirectory(caller: Caller, repositoryName = ''): string {
+    return join(this.callerDirectory(caller) + CONVERSATIONS, randomBytes(12).toString('hex'), repositoryName)
   }
 
   /** `directory` must be a real location. */

@@ -8,8 +8,18 @@ import { rows as sandbox } from './rows/sandbox.ts'
 import { rows as sends } from './rows/sends.ts'
 import { rows as stored } from './rows/stored.ts'
 import { rows as streams } from './rows/streams.ts'
+import { rows as workspaces } from './rows/workspaces.ts'
 
-const ROWS: Row[] = [...sends, ...streams, ...dsh, ...sandbox, ...stored, ...interfaces, ...replicas]
+const ROWS: Row[] = [
+  ...sends,
+  ...streams,
+  ...dsh,
+  ...sandbox,
+  ...stored,
+  ...interfaces,
+  ...workspaces,
+  ...replicas,
+]
 
 const { values, positionals } = parseArgs({ options: { json: { type: 'boolean' } }, allowPositionals: true })
 const unknown = positionals.find((part) => !ROWS.some(({ name }) => name.includes(part)))

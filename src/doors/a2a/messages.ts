@@ -4,6 +4,7 @@ import { answeredBy, type MayAnswer } from '../../../machines/implicit-answer.ts
 import { Refusal, type RefusalReason } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf, type Caller, type Message } from '../../../machines/vocabulary.ts'
+import type { Conditions } from '../../runtime/admission/conditions.ts'
 import type { Acceptance, DeliveryOrder } from '../../runtime/admission/submission.ts'
 import { MAX_REFERENCES, referencesOf } from '../../runtime/conversation/references.ts'
 import { conversationKey } from '../../runtime/identity.ts'
@@ -15,6 +16,7 @@ import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import type { DoorSettings } from './settings.ts'
 import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
+import { placementOf } from './wire/placement.ts'
 
 /** A message is sent round again only if someone else's answer has just overtaken it. */
 const MAX_ROUNDS = 8
@@ -27,6 +29,7 @@ interface Incoming {
   readonly message: Message
   readonly contextId: string | undefined
   readonly mayAnswer: MayAnswer
+  readonly conditions: Conditions | undefined
   readonly requestId: string | undefined
   readonly webhook: Wire.TaskPushNotificationConfig | undefined
 }
@@ -59,6 +62,7 @@ export class Messages {
       message,
       contextId: wire.contextId || undefined,
       mayAnswer: awaitsReply ? 'always' : 'ifReferenced',
+      conditions: placementOf(message, caller),
       requestId: typeof requestId === 'string' ? requestId : undefined,
       webhook: configuration?.taskPushNotificationConfig,
     }
@@ -140,11 +144,11 @@ export class Messages {
 
   /** As the answer to `task`, or else as a new task. */
   #store(incoming: Incoming, task?: Task): Promise<Acceptance> {
-    const { call, caller, message, contextId, mayAnswer, requestId, webhook } = incoming
+    const { call, caller, message, contextId, mayAnswer, conditions, requestId, webhook } = incoming
     const store = (...deliveries: DeliveryOrder[]) =>
       task
-        ? this.#node.answer({ caller, message, deliveries, task, requestId })
-        : this.#node.submit({ caller, message, deliveries, contextId, mayAnswer })
+        ? this.#node.answer({ caller, message, deliveries, conditions, task, requestId })
+        : this.#node.submit({ caller, message, deliveries, conditions, contextId, mayAnswer })
     return webhook ? this.#webhooks.register(webhook, call, task, store) : store()
   }
 }

@@ -6,6 +6,7 @@ export interface DoorSettings {
   readonly auth: AuthSettings
   readonly card: CardSettings
   readonly push: { readonly allowHosts: readonly string[] }
+  readonly repositories: readonly { readonly name: string }[]
   readonly limits: LimitSettings
 }
 
@@ -25,6 +26,7 @@ export interface AuthSettings {
   readonly clients: readonly {
     readonly id: string
     readonly tokens: readonly string[]
+    readonly repositories?: readonly string[] | null
     readonly access: Access
   }[]
   readonly jwt: JwtSettings | null

@@ -9,9 +9,10 @@ import type { Caller } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import { AgentError } from '../../runtime/ports/agents.ts'
 import { contains } from '../../workspaces/paths.ts'
-import { Sandboxes, SandboxUnavailable } from '../../workspaces/sandbox/sandboxes.ts'
+import { Sandboxes, SandboxUnavailable, type Sandbox } from '../../workspaces/sandbox/sandboxes.ts'
 import type { Spills } from '../bounds/spills.ts'
 import { accessError } from '../errors.ts'
+import { quotaOf } from '../files/quota.ts'
 import type { HostOptions } from '../options.ts'
 import type { Workspaces } from '../workspaces.ts'
 import { applyAllowList } from './allow-list.ts'
@@ -19,12 +20,14 @@ import { confined, type Toolset } from './confined.ts'
 import { keepHostReadersOut } from './host-readers.ts'
 import { sandboxTools } from './sandbox-tools.ts'
 
+type SandboxedTools = AsyncDisposable & { readonly sandbox: Sandbox }
+
 interface Confinement {
   readonly toolset: Toolset
   readonly directory: string
   readonly allowList: readonly (() => void)[]
   /** Until the sandbox's tools are there, the allow-list refuses the ones that they shadow. */
-  readonly tools: Promise<AsyncDisposable | undefined>
+  readonly tools: Promise<SandboxedTools | undefined>
 }
 
 export class Confinements {
@@ -91,6 +94,11 @@ export class Confinements {
     }
   }
 
+  /** The sandbox in which the agent's tools run, if they run in one. */
+  async sandboxOf(agent: Agent): Promise<Sandbox | undefined> {
+    return (await this.#confinements.get(agent)?.tools)?.sandbox
+  }
+
   #isOffered(): boolean {
     const { hub, auth } = this.#options
     return [hub, ...auth.clients, ...(auth.jwt?.grants ?? [])].some(({ access }) => access === 'sandbox')
@@ -116,19 +124,18 @@ export class Confinements {
     return confinement
   }
 
-  async #openTools(agent: Agent, directory: string, hasShell: boolean): Promise<AsyncDisposable> {
+  async #openTools(agent: Agent, directory: string, hasShell: boolean): Promise<SandboxedTools> {
     const { sandbox: settings, agent: policies } = this.#options
     await using opened = new AsyncDisposableStack()
     const isWritable = policies.sandboxMode !== 'read-only'
-    const sandbox = opened.use(
-      await this.#sandboxes.open({ directory, isWritable, bytesLeft: async () => Infinity }),
-    )
+    const bytesLeft = async () => quotaOf(agent)?.bytesLeft() ?? Infinity
+    const sandbox = opened.use(await this.#sandboxes.open({ directory, isWritable, bytesLeft }))
     const plugin = agent.ctx.plugin(
       sandboxTools(agent, { sandbox, settings, hasShell, spill: () => this.#spills.of(agent) }),
     )
     opened.defer(() => plugin.dispose())
     await plugin
-    return opened.move()
+    return Object.assign(opened.move(), { sandbox })
   }
 
   /** Never rejects. */

@@ -35,6 +35,11 @@ export class FileMemory {
     this.#use = use
   }
 
+  /** The agent has read or changed the directory. */
+  get isInUse(): boolean {
+    return this.#use.hasLooked
+  }
+
   /** Whether the directory has the conversation's files, if it has any. */
   async isWhole(): Promise<boolean> {
     if (this.#sample) return matchesSample(this.#directory, this.#sample)

@@ -1,48 +1,62 @@
 /** Looks after a conversation's directory around each turn of its agent. */
 import type { Agent as DshAgent } from '@deepseek-ai/dsh-agent'
+import type { TurnOutcome } from '../../../machines/turn.ts'
+import type { RepositoryChoice } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
 import type { Agent, Prompt, TurnListener, TurnResult } from '../../runtime/ports/agents.ts'
+import type { Quota } from '../../workspaces/quota.ts'
+import type { Repositories } from '../../workspaces/repositories/repositories.ts'
+import type { Sandbox } from '../../workspaces/sandbox/sandboxes.ts'
 import { outcomeOfError } from '../outcome.ts'
 import type { Workspace } from '../workspaces.ts'
+import { changesOf } from './changes.ts'
+import { chargeWrites } from './quota.ts'
+
+export interface WorkspaceAgentParts {
+  readonly workspace: Workspace
+  readonly quota: Quota | undefined
+  readonly repositories: Repositories
+  readonly repository: RepositoryChoice | undefined
+  readonly sandbox: () => Promise<Sandbox | undefined>
+  /** A checkout or a patch that fails while dsh goes down has only been interrupted. */
+  readonly closing: AbortSignal
+  readonly log: Log
+}
 
 export class WorkspaceAgent implements Agent {
   readonly #agent: Agent
-  readonly #workspace: Workspace
-  readonly #log: Log
+  readonly #parts: WorkspaceAgentParts
   readonly #disposers: (() => unknown)[]
   /** Aborts with the outcome of a run that is cut short. */
   #ending = new AbortController()
+  #running: Promise<unknown> | undefined
 
-  constructor(agent: Agent, { ctx }: DshAgent, workspace: Workspace, log: Log) {
+  constructor(agent: Agent, dshAgent: DshAgent, parts: WorkspaceAgentParts) {
     this.#agent = agent
-    this.#workspace = workspace
-    this.#log = log
+    this.#parts = parts
+    const { workspace, quota } = parts
     this.#disposers = [
-      ctx.on('session/event', (_session, event) => {
+      dshAgent.ctx.on('session/event', (_session, event) => {
         if (workspace.memory.record(event)) void this.#remember()
       }),
     ]
+    if (!quota) return
+    this.#disposers.push(
+      chargeWrites(dshAgent, quota, workspace.directory, (failure) => this.#end({ kind: 'failed', failure })),
+    )
   }
 
-  async run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
-    const { signal } = (this.#ending = new AbortController())
-    try {
-      await this.#workspace.enter()
-      signal.throwIfAborted()
-      const result = await this.#agent.run(prompt, listener)
-      await this.#remember()
-      return result
-    } catch (error) {
-      if (signal.aborted) return { kind: signal.reason as 'stopped' | 'interrupted', answer: '' }
-      this.#log.warn('a turn could not run', { taskId: prompt.taskId, error: describeError(error) })
-      return { ...outcomeOfError(error), answer: '' }
-    }
+  run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
+    this.#ending = new AbortController()
+    const result = this.#run(prompt, listener, this.#ending.signal)
+    // The result holds the whole answer, which an idle agent must not keep.
+    this.#running = result.then(() => {})
+    return result
   }
 
   stop(): void {
-    this.#ending.abort('stopped')
-    this.#agent.stop()
+    this.#end({ kind: 'stopped' })
   }
 
   flush(): Promise<number> {
@@ -50,15 +64,63 @@ export class WorkspaceAgent implements Agent {
   }
 
   async dispose(): Promise<void> {
-    this.#ending.abort('interrupted')
+    this.#ending.abort({ kind: 'interrupted' })
+    await Promise.all([this.#agent.dispose(), this.#running])
     for (const dispose of this.#disposers.splice(0)) dispose()
-    await this.#agent.dispose()
   }
 
-  /** The sample is taken again at the next tool call, and at the end of every turn. */
+  async #run(prompt: Prompt, listener: TurnListener, signal: AbortSignal): Promise<TurnResult> {
+    let result: TurnResult | undefined
+    try {
+      await this.#prepare(prompt, signal)
+      signal.throwIfAborted()
+      result = await this.#agent.run(prompt, listener)
+      await this.#remember()
+      if (result.kind === 'stopped') signal.throwIfAborted()
+      if (result.kind === 'completed' || result.kind === 'failed')
+        await this.#handBack(prompt, listener, signal)
+      return result
+    } catch (error) {
+      const answer = result?.answer ?? ''
+      if (this.#parts.closing.aborted) return { kind: 'interrupted', answer }
+      if (signal.aborted) return { ...(signal.reason as TurnOutcome), answer }
+      this.#parts.log.warn('a turn could not run', { taskId: prompt.taskId, error: describeError(error) })
+      // What went wrong first is what the caller must hear.
+      if (result?.kind === 'failed') return result
+      return { ...outcomeOfError(error), answer }
+    }
+  }
+
+  /** A fetch can take minutes, so it is part of the turn, which has the longer deadline and can be cancelled. */
+  async #prepare({ caller }: Prompt, signal: AbortSignal): Promise<void> {
+    const { workspace, quota, repositories, repository: choice } = this.#parts
+    const { directory, memory } = workspace
+    await workspace.enter()
+    if (choice)
+      await repositories.provide({ directory, choice, caller, quota, isInUse: memory.isInUse, signal })
+  }
+
+  async #handBack(prompt: Prompt, listener: TurnListener, signal: AbortSignal): Promise<void> {
+    const { workspace, repository, sandbox } = this.#parts
+    if (!repository || !workspace.memory.isInUse) return
+    const changes = await changesOf({
+      directory: workspace.directory,
+      prompt,
+      sandbox: await sandbox(),
+      signal,
+    })
+    if (changes) await listener.publish(changes)
+  }
+
+  #end(outcome: TurnOutcome): void {
+    this.#ending.abort(outcome)
+    this.#agent.stop()
+  }
+
+  /** After a failure, the sample is taken again at the next tool call or at the end of the turn. */
   async #remember(): Promise<void> {
-    await this.#workspace.memory.save().catch((error: unknown) => {
-      this.#log.warn("could not note a conversation's files", { error: describeError(error) })
+    await this.#parts.workspace.memory.save().catch((error: unknown) => {
+      this.#parts.log.warn("could not note a conversation's files", { error: describeError(error) })
     })
   }
 }

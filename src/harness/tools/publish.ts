@@ -82,7 +82,7 @@ function urlPart(url: string, mediaType: string | undefined): Part {
   return { url: href, filename, mediaType: mediaType || lookup(pathname) || undefined }
 }
 
-async function filePart(cwd: string, path: string, mediaType: string | undefined): Promise<Part> {
+export async function filePart(cwd: string, path: string, mediaType: string | undefined): Promise<Part> {
   if (!resolveInside(cwd, path)) throw new Error('only files inside the working directory can be published')
   await using file = await openInside(cwd, path)
   const bytes = await buffer(file.createReadStream({ end: MAX_TASK_BYTES }))

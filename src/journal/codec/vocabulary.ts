@@ -50,6 +50,7 @@ export const binding = shapeOf<Stored.Binding>()({
   cwd: z.string(),
   presetId: z.string().nullable(),
   workspaceHint: z.string().optional(),
+  repository: shapeOf<Stored.RepositoryChoice>()({ name: z.string(), ref: z.string() }).optional(),
   sessionAlias: z.string().optional(),
 })
 

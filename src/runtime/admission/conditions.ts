@@ -1,7 +1,8 @@
 /** What a message demands of its conversation. It is judged in that conversation's turn, so nothing changes in between. */
+import { isDeepStrictEqual } from 'node:util'
 import type { Conversation } from '../../../machines/conversation.ts'
 import { invalid } from '../../../machines/refusal.ts'
-import type { Binding } from '../../../machines/vocabulary.ts'
+import type { Binding, RepositoryChoice } from '../../../machines/vocabulary.ts'
 import type { AgentHost } from '../ports/agents.ts'
 
 export interface Conditions {
@@ -13,11 +14,13 @@ export interface Conditions {
   readonly sessionId?: string
   /** It chooses a new conversation's workspace, and must name a bound one's. */
   readonly workspaceHint?: string
+  /** A new conversation gets a checkout of it, and a bound one must have that very checkout. */
+  readonly repository?: RepositoryChoice
 }
 
 /** Throws a `Refusal` unless the conversation meets the conditions. */
 export async function checkConditions(
-  { mustExist, owner, sessionId, workspaceHint }: Conditions,
+  { mustExist, owner, sessionId, workspaceHint, repository }: Conditions,
   conversation: Conversation,
   agents: AgentHost,
 ): Promise<void> {
@@ -27,6 +30,10 @@ export async function checkConditions(
   if (!binding) return
   if (sessionId !== undefined && sessionId !== binding.sessionId && sessionId !== binding.sessionAlias) {
     throw invalid('DshSessionMismatch: private sessionId does not match the context session')
+  }
+  if (repository && !isDeepStrictEqual(repository, binding.repository)) {
+    const has = binding.repository ? `${binding.repository.name} at ${binding.repository.ref}` : 'no checkout'
+    throw invalid(`repository conflict: this conversation has ${has}. Start a new one`)
   }
   if (workspaceHint !== undefined && !(await isBoundTo(workspaceHint, binding, agents))) {
     throw invalid(

@@ -40,11 +40,11 @@ export async function completeRequest(
 
 async function bind(
   caller: Caller,
-  { workspaceHint, sessionId: sessionAlias }: Conditions = {},
+  { workspaceHint, repository, sessionId: sessionAlias }: Conditions = {},
   { agents, clock }: Services,
 ): Promise<Binding> {
-  const placement = await (workspaceHint ? agents.locate(workspaceHint) : agents.place(caller))
-  return { ...placement, workspaceHint, sessionAlias, sessionId: newSessionId(clock.now()) }
+  const placement = await (workspaceHint ? agents.locate(workspaceHint) : agents.place(caller, repository))
+  return { ...placement, workspaceHint, repository, sessionAlias, sessionId: newSessionId(clock.now()) }
 }
 
 /** The host's own faults may name paths, so the caller is told only that there was one. */

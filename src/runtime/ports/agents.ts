@@ -10,15 +10,19 @@ import type {
   Failure,
   Message,
   QuestionRequest,
+  RepositoryChoice,
   Usage,
 } from '../../../machines/vocabulary.ts'
 import type { Lease } from '../../journal/cluster.ts'
 
 export interface AgentHost {
-  /** Chooses where a caller's new conversation runs. It creates nothing: the message may yet be refused. */
-  place(caller: Caller): Promise<Placement>
   /**
-   * Finds the workspace that a hub caller named by id, title or absolute path. It creates nothing,
+   * Chooses where a caller's new conversation runs. It creates nothing: the message may yet be refused.
+   * Throws a `Refusal` for a repository that the caller may not use.
+   */
+  place(caller: Caller, repository?: RepositoryChoice): Promise<Placement>
+  /**
+   * Finds the workspace that a caller named by id, title or absolute path. It creates nothing,
    * and throws a `Refusal` for a hint that is unknown or outside the allowed roots.
    */
   locate(workspaceHint: string): Promise<Placement>

@@ -2,13 +2,14 @@
 import { hash } from 'node:crypto'
 import { hostname } from 'node:os'
 import { AgentCard } from '@a2a-js/sdk'
-import type { Access } from '../../../../machines/vocabulary.ts'
 import { authorityOf, isWildcard, withoutBrackets } from '../../../common/address.ts'
+import { repositoriesOf } from '../../../common/repositories.ts'
 import type { Call } from '../call.ts'
 import { Fault } from '../fault.ts'
 import type { DoorSettings } from '../settings.ts'
 import { extendedCard, publicCard, withLegacyFields, type Addresses } from './content.ts'
 import type { Signer } from './signer.ts'
+import type { Offer } from './workspace-extensions.ts'
 
 export interface Ports {
   readonly http: number
@@ -21,15 +22,15 @@ export interface ServedCard {
   readonly typed: AgentCard
 }
 
-/** The public card for v1.0 alone or for both versions, or the extended card for a level of access. */
-type Edition = 'current' | 'compatible' | Access
+/** The public card for v1.0 alone or for both versions, or the extended card for what a caller is offered. */
+type Edition = 'current' | 'compatible' | Offer
 
 export class Cards {
   lastModified = new Date().toUTCString()
   readonly #settings: DoorSettings
   readonly #signer: Signer | undefined
   readonly #ports: Promise<Ports>
-  readonly #built = new Map<Edition, Promise<ServedCard>>()
+  readonly #built = new Map<string, Promise<ServedCard>>()
 
   /** `ports` resolves once the door listens. */
   constructor(settings: DoorSettings, signer: Signer | undefined, ports: Promise<Ports>) {
@@ -56,8 +57,9 @@ export class Cards {
     const followsHost = host && isWildcard(server.host) && !server.publicUrl && !this.#signer
     const asked = followsHost && URL.parse(`${this.#scheme}://${host}`)?.origin
     if (asked) return this.#build(edition, asked)
-    const card = this.#built.get(edition) ?? this.#build(edition, server.publicUrl)
-    this.#built.set(edition, card)
+    const key = JSON.stringify(edition)
+    const card = this.#built.get(key) ?? this.#build(edition, server.publicUrl)
+    this.#built.set(key, card)
     return card
   }
 
@@ -65,7 +67,8 @@ export class Cards {
     if (!identity.authenticated) {
       throw new Fault('UNSUPPORTED_OPERATION', 'a node without authentication has no extended card')
     }
-    return (await this.get(identity.access, host)).typed
+    const repositories = repositoriesOf(this.#settings, identity).map(({ name }) => name)
+    return (await this.get({ access: identity.access, repositories }, host)).typed
   }
 
   get #scheme(): string {

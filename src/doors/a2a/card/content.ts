@@ -7,6 +7,7 @@ import { manifest } from '../../../common/package.ts'
 import { VERSIONS } from '../call.ts'
 import type { DoorSettings } from '../settings.ts'
 import { legacySecurityOf, securityOf } from './security.ts'
+import { narrowedTo, workspaceExtensions, type Offer } from './workspace-extensions.ts'
 
 const ACCESS: Record<Access, string> = {
   full: "Your tasks run with all of the agent's tools, and you may answer its requests for approval.",
@@ -22,7 +23,7 @@ export interface Addresses {
 
 export type CardContent = ReturnType<typeof publicCard>
 
-export function publicCard({ card, auth }: DoorSettings, { url, grpcAddress }: Addresses) {
+export function publicCard({ card, auth, repositories }: DoorSettings, { url, grpcAddress }: Addresses) {
   const general = { id: 'general', name: 'General', description: card.description, tags: [], examples: [] }
   const interfaces = VERSIONS.flatMap((protocolVersion) => [
     { url, protocolBinding: 'JSONRPC', protocolVersion },
@@ -34,7 +35,12 @@ export function publicCard({ card, auth }: DoorSettings, { url, grpcAddress }: A
     description: card.description,
     version: manifest.version,
     supportedInterfaces: interfaces,
-    capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: auth.mode === 'bearer' },
+    capabilities: {
+      streaming: true,
+      pushNotifications: true,
+      extendedAgentCard: auth.mode === 'bearer',
+      extensions: workspaceExtensions(repositories.length > 0),
+    },
     ...securityOf(auth),
     defaultInputModes:
       card.inputModes.length > 0 ? card.inputModes : ['text/plain', 'application/json', '*/*'],
@@ -47,9 +53,11 @@ export function publicCard({ card, auth }: DoorSettings, { url, grpcAddress }: A
   }
 }
 
-export function extendedCard(card: CardContent, access: Access): CardContent {
+export function extendedCard(card: CardContent, offer: Offer): CardContent {
+  const { access } = offer
   const skill = { id: `${access}-access`, name: 'Your access', description: ACCESS[access], tags: ['access'] }
-  return { ...card, skills: [...card.skills, skill] }
+  const extensions = narrowedTo(offer, card.capabilities.extensions)
+  return { ...card, capabilities: { ...card.capabilities, extensions }, skills: [...card.skills, skill] }
 }
 
 /** A client that names no version may be a v0.3 one, so its card has that version's fields too. */

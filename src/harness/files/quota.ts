@@ -1,0 +1,67 @@
+/** Charges what a confined agent writes to its caller's quota. */
+import { lstat } from 'node:fs/promises'
+import { relative, sep } from 'node:path'
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import type { ToolExecution } from '@deepseek-ai/dsh-tools'
+import type { Failure } from '../../../machines/vocabulary.ts'
+import { WorkspaceError } from '../../workspaces/errors.ts'
+import { resolveInside } from '../../workspaces/paths.ts'
+import { BLOCK_BYTES, type Quota } from '../../workspaces/quota.ts'
+import { WRITERS } from './file-use.ts'
+
+/** An agent that goes on regardless would fill its session, and so the disk, with the writes that were refused. */
+const MAX_REFUSALS_IN_A_ROW = 3
+
+const quotas = new WeakMap<Agent, Quota>()
+
+/** It outlasts the conversation's hold on the agent, as a background job may. */
+export function quotaOf(agent: Agent): Quota | undefined {
+  return quotas.get(agent)
+}
+
+/** Returns the function that stops it. `giveUp` is called when the agent will not take no for an answer. */
+export function chargeWrites(
+  agent: Agent,
+  quota: Quota,
+  directory: string,
+  giveUp: (failure: Failure) => void,
+) {
+  quotas.set(agent, quota)
+  let refusals = 0
+  return agent.ctx.on('tools/execute', async (exec, next) => {
+    if (exec.name === 'bash') return next().finally(() => quota.noteChange())
+    const bytes = await growthOf(exec, directory)
+    try {
+      if (bytes > 0) await quota.reserve(bytes)
+    } catch (error) {
+      if (error instanceof WorkspaceError && ++refusals % MAX_REFUSALS_IN_A_ROW === 0) giveUp(error.failure)
+      throw error
+    }
+    if (bytes > 0) refusals = 0
+    // Only the file knows how often the text is replaced.
+    return argumentOf(exec, 'replace_all') === true ? next().finally(() => quota.noteChange()) : next()
+  })
+}
+
+/** About how much more the call will have the directory take. One that shrinks a file is never refused. */
+async function growthOf(exec: ToolExecution, directory: string): Promise<number> {
+  const path = argumentOf(exec, WRITERS.get(exec.name) ?? '')
+  const location = typeof path === 'string' && resolveInside(directory, path)
+  if (!location) return 0
+  const sizeOf = (...names: string[]) =>
+    names.map((name) => argumentOf(exec, name)).reduce<number>((sum, text) => sum + byteLength(text), 0)
+  const isWhole = exec.name === 'write' || argumentOf(exec, 'command') === 'create'
+  if (!isWhole) return sizeOf('new_string', 'new_str') - sizeOf('old_string', 'old_str')
+  const before = await lstat(location).catch(() => undefined)
+  // A new file may need every directory on its way.
+  const overhead = before ? -before.size : relative(directory, location).split(sep).length * BLOCK_BYTES
+  return sizeOf('content', 'file_text') + overhead
+}
+
+function argumentOf(exec: ToolExecution, name: string): unknown {
+  return Reflect.get(Object(exec.arguments), name)
+}
+
+function byteLength(text: unknown): number {
+  return typeof text === 'string' ? Buffer.byteLength(text) : 0
+}

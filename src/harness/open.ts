@@ -1,0 +1,53 @@
+/** Opens a conversation's agent: ends what an earlier one left running, finds its directory, and takes its session. */
+import { isUnknown } from '../../machines/vocabulary.ts'
+import { sessionTimeOf } from '../runtime/identity.ts'
+import type { Agent, OpenRequest } from '../runtime/ports/agents.ts'
+import { LiveAgent, type HostServices } from './agent.ts'
+import { Leftovers } from './continuation/leftovers.ts'
+import { HistoryError } from './errors.ts'
+import { WorkspaceAgent } from './files/workspace-agent.ts'
+import { acquire } from './sessions/acquire.ts'
+import type { StoredSession } from './sessions/history.ts'
+import { LogFinder } from './sessions/log-finder.ts'
+import { UnsavedAgents } from './sessions/unsaved.ts'
+import { underLease } from './shared-sessions/holding.ts'
+import type { Workspace } from './workspaces.ts'
+
+export function agentOpener(host: HostServices): (request: OpenRequest) => Promise<Agent> {
+  const { ctx, options, workspaces, confinements, closing } = host
+  const unsaved = new UnsavedAgents(ctx, closing)
+  const leftovers = new Leftovers(ctx)
+  const logs = new LogFinder(ctx)
+  const startedAt = Date.now()
+
+  return async (request) => {
+    const { binding, caller, historyLength } = request
+    if (isUnknown(binding)) throw new HistoryError('its binding file was damaged')
+    const processes = await leftovers.end(request)
+    if (processes > 0) options.log.warn('ended commands that had outlived dsh', { processes })
+
+    let workspace!: Workspace
+    async function directoryFor(stored: StoredSession | undefined): Promise<string> {
+      workspace = await workspaces.open(binding, stored)
+      workspaces.assertAllowed(workspace.directory, caller)
+      await workspace.enter()
+      return workspace.directory
+    }
+    const cwd = workspaces.relocate(binding)
+    // Only this process can have made a session that it named itself, and only in the bound directory.
+    const isSure =
+      historyLength === null && cwd === binding.cwd && sessionTimeOf(binding.sessionId) >= startedAt
+    using _guess = logs.guess(binding.sessionId, { cwd, isSure })
+    const held = await underLease(ctx, request, () => acquire(ctx, unsaved, request, directoryFor))
+
+    return new WorkspaceAgent(await LiveAgent.adopt(host, held, request), held.agent, {
+      workspace,
+      quota: workspaces.quotas.of(caller, workspace.directory),
+      repositories: workspaces.repositories,
+      repository: binding.repository,
+      sandbox: () => confinements.sandboxOf(held.agent),
+      closing,
+      log: options.log,
+    })
+  }
+}

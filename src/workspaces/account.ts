@@ -1,0 +1,91 @@
+/**
+ * What one caller's directories take together, in all its tenants and conversations. Each directory's figure is kept
+ * in a small file, so that a restart need not measure them all. The figures are measured again before any refusal.
+ */
+import { hash } from 'node:crypto'
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { join, relative } from 'node:path'
+import { diskUsage } from './disk-usage.ts'
+import { unlessMissing } from './missing.ts'
+
+/** A caller at its limit makes the node measure all its directories for at most one part in this many of the time. */
+const RECOUNT_PACE = 10
+
+export class Account {
+  readonly #root: string
+  readonly #ledger: string
+  readonly #bytes = new Map<string, number>()
+  #total = 0
+  #saving: Promise<unknown> = Promise.resolve()
+  #recounting: Promise<void> | undefined
+  #nextRecountAt = 0
+
+  static async load(root: string, principal: string): Promise<Account> {
+    const account = new Account(root, join(root, '.usage', nameFor(principal)))
+    for (const name of (await readdir(account.#ledger).catch(unlessMissing)) ?? []) {
+      const entry = await readFile(join(account.#ledger, name), 'utf8').catch(unlessMissing)
+      // An entry that a crash has torn is written again when its directory is next used.
+      const [, bytes, path] = /^(\d+) (.+)\n$/u.exec(entry ?? '') ?? []
+      if (path) account.#remember(join(root, path), Number(bytes))
+    }
+    return account
+  }
+
+  private constructor(root: string, ledger: string) {
+    this.#root = root
+    this.#ledger = ledger
+  }
+
+  get total(): number {
+    return this.#total
+  }
+
+  has(directory: string): boolean {
+    return this.#bytes.has(directory)
+  }
+
+  add(directory: string, bytes: number): void {
+    this.#set(directory, (this.#bytes.get(directory) ?? 0) + bytes)
+  }
+
+  async measure(directories: readonly string[]): Promise<void> {
+    const usage = await diskUsage(directories)
+    // What cannot be measured is over any limit, and must still be a number that can be taken off the total again.
+    directories.forEach((directory, index) => this.#set(directory, Math.min(usage[index] ?? 0, 2 ** 48)))
+  }
+
+  /** Finds the room that has been made in any directory, by an agent or by the operator. */
+  recount(): Promise<void> {
+    if (performance.now() < this.#nextRecountAt) return Promise.resolve()
+    const startedAt = performance.now()
+    return (this.#recounting ??= this.measure([...this.#bytes.keys()]).finally(() => {
+      this.#recounting = undefined
+      this.#nextRecountAt = startedAt + RECOUNT_PACE * (performance.now() - startedAt)
+    }))
+  }
+
+  #set(directory: string, bytes: number): void {
+    if (bytes === this.#bytes.get(directory)) return
+    this.#remember(directory, bytes)
+    // A figure that cannot be stored, as on a full disk, is still in memory.
+    this.#saving = this.#saving.then(() => this.#save(directory)).catch(() => {})
+  }
+
+  #remember(directory: string, bytes: number): void {
+    this.#total += bytes - (this.#bytes.get(directory) ?? 0)
+    if (bytes > 0) this.#bytes.set(directory, bytes)
+    else this.#bytes.delete(directory)
+  }
+
+  async #save(directory: string): Promise<void> {
+    const path = relative(this.#root, directory)
+    const [file, bytes] = [join(this.#ledger, nameFor(path)), this.#bytes.get(directory)]
+    if (bytes === undefined) return rm(file, { force: true })
+    await mkdir(this.#ledger, { recursive: true, mode: 0o700 })
+    await writeFile(file, `${bytes} ${path}\n`)
+  }
+}
+
+function nameFor(text: string): string {
+  return hash('sha256', text).slice(0, 32)
+}

@@ -1,0 +1,83 @@
+/** How a checkout differs from the commit that it was made from, whatever the agent has done to its own `.git`. */
+import { createHash } from 'node:crypto'
+import { createWriteStream } from 'node:fs'
+import { readFile, rename, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { pipeline } from 'node:stream/promises'
+import { unlessMissing } from '../missing.ts'
+import { baseOf } from './checkout.ts'
+import { outcomeOf, type Program } from './git.ts'
+
+export const PATCH_NAME = 'changes.patch'
+
+/** Starts a program in the checkout. It must also be able to read `base`, and to write to a temporary directory. */
+export type StartInCheckout = (argv: readonly string[], base: string) => Program | Promise<Program>
+
+/**
+ * One script, so that a sandbox can run it. It changes neither the checkout nor the base. git passes over a directory
+ * that has a `.git` unless the index has a file in it, so each such directory gets a placeholder, which `add` removes.
+ */
+const SCRIPT = String.raw`
+set -eo pipefail
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export HOME=$scratch GIT_CONFIG_NOSYSTEM=1 GIT_DIR=$1 GIT_WORK_TREE=$PWD GIT_INDEX_FILE=$scratch/index
+export GIT_OBJECT_DIRECTORY=$scratch/objects
+mkdir -p "$scratch/objects/info"
+echo "$1/objects" >"$scratch/objects/info/alternates"
+cp -p "$1/index" "$scratch/index"
+for depth in 1 2 3 4 5 6 7 8; do
+  git ls-files -z --others --exclude-standard >"$scratch/new"
+  while IFS= read -rd '' path; do
+    case $path in */) printf '100644 %s\t%s.a2a-placeholder\0' "$(git hash-object -w --stdin </dev/null)" "$path" ;; esac
+  done <"$scratch/new" >"$scratch/placeholders"
+  [ -s "$scratch/placeholders" ] || break
+  git update-index -z --index-info <"$scratch/placeholders"
+done
+git add --all
+git diff-index --cached --patch --binary --ignore-submodules HEAD --
+`
+
+/** The digests of the patch before a task and after it. */
+interface Reported {
+  readonly taskId: string
+  readonly before: string
+  readonly after: string
+}
+
+const EMPTY = createHash('sha256').digest('hex')
+
+/**
+ * Writes the patch to a file in the base, and resolves to that if the task has changed anything. Repeated for the
+ * same task, as after a crash, it still compares with where the task before that one left off.
+ */
+export async function writePatch(directory: string, taskId: string, start: StartInCheckout) {
+  const base = baseOf(directory)
+  const path = join(base, PATCH_NAME)
+  const digest = createHash('sha256')
+  await outcomeOf(await start(['bash', '-c', SCRIPT, 'patch', base], base), (stdout) =>
+    pipeline(
+      stdout,
+      async function* (chunks: AsyncIterable<Buffer>) {
+        for await (const chunk of chunks) {
+          digest.update(chunk)
+          yield chunk
+        }
+      },
+      createWriteStream(path),
+    ),
+  )
+  const after = digest.digest('hex')
+  const before = await noteReported(join(base, 'reported.json'), taskId, after)
+  // git applies no empty patch.
+  return after === before || after === EMPTY ? undefined : { path, digest: after }
+}
+
+async function noteReported(file: string, taskId: string, after: string): Promise<string> {
+  const text = await readFile(file, 'utf8').catch(unlessMissing)
+  const last = text ? (JSON.parse(text) as Reported) : undefined
+  const before = (last?.taskId === taskId ? last.before : last?.after) ?? EMPTY
+  await writeFile(`${file}.new`, JSON.stringify({ taskId, before, after } satisfies Reported))
+  await rename(`${file}.new`, file)
+  return before
+}
