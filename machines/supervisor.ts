@@ -1,6 +1,6 @@
 /**
  * The node as a whole. The `node` region knows whether it can work, and every report of health is derived
- * from that. The `hub` region keeps the link to the hub, and lets the event buffer out over it.
+ * from that. The `drain` region makes it safe to stop. The `hub` region keeps the link to the hub, and lets the event buffer out over it.
  * The machine stores nothing, so XState's own interpreter runs it.
  */
 import { assign, fromCallback, fromPromise, or, setup, stateIn } from 'xstate'
@@ -11,6 +11,8 @@ export interface SupervisorInput {
   readonly now: () => number
   /** From 0 up to 1. */
   readonly random: () => number
+  /** A command has opened the journal, and no node is to run on it. */
+  readonly isOffline?: boolean
 }
 
 export interface SupervisorContext extends SupervisorInput {
@@ -37,6 +39,8 @@ export type SupervisorEvent =
   | { readonly type: 'leaseRegained' }
   /** Conversations or deliveries may be waiting for a node to take them up. */
   | { readonly type: 'vacancy' }
+  | { readonly type: 'drain' }
+  | { readonly type: 'cancelDrain' }
   | { readonly type: 'hubConfigured'; readonly heartbeatIntervalMs: number }
   | { readonly type: 'hubMisconfigured'; readonly error: string }
   | { readonly type: 'linkOpened' }
@@ -53,6 +57,7 @@ export const supervisorMachine = setup({
   types: { context: {} as SupervisorContext, events: {} as SupervisorEvent, input: {} as SupervisorInput },
   actors: {
     recover: unprovided,
+    pause: unprovided,
     shutDown: unprovided,
     link: fromCallback(() => {}),
     register: unprovided,
@@ -66,6 +71,7 @@ export const supervisorMachine = setup({
     retryDelay: ({ context }) => context.retryDelayMs,
   },
   guards: {
+    isOffline: ({ context }) => context.isOffline === true,
     isHealthy: ({ context }) => !context.hasStoreFault && !context.hasLapsedLease,
     hasStoreFault: ({ context }) => context.hasStoreFault,
     hasLapsedLease: ({ context }) => context.hasLapsedLease,
@@ -73,7 +79,8 @@ export const supervisorMachine = setup({
       stateIn({ node: { degraded: 'backingOff' } }),
       stateIn({ node: { degraded: 'awaitingLease' } }),
     ]),
-    nodeIsRunning: stateIn({ node: 'running' }),
+    nodeTakesWork: stateIn({ node: 'running', drain: 'off' }),
+    nodeIsDraining: stateIn({ drain: 'draining' }),
     nodeIsStopping: stateIn({ node: 'stopping' }),
     nodeHasStopped: stateIn({ node: 'stopped' }),
   },
@@ -99,6 +106,7 @@ export const supervisorMachine = setup({
     forgetRetry: assign({ nextRetryAt: undefined }),
     // The runtime provides these.
     takeUpWork: () => {},
+    unpause: () => {},
     logHealth: () => {},
     releaseEvents: () => {},
     holdEvents: () => {},
@@ -118,13 +126,22 @@ export const supervisorMachine = setup({
   states: {
     node: {
       description: 'The journal and the conversations.',
-      initial: 'recovering',
+      initial: 'starting',
       on: {
         storeFailed: { actions: ['noteStoreFault', 'noteProblem'] },
         leaseLapsed: { actions: ['noteLapse', 'noteProblem'] },
         leaseRegained: { actions: 'forgetLapse' },
       },
       states: {
+        starting: {
+          description: 'Passed through at once.',
+          always: [{ guard: 'isOffline', target: 'offline' }, { target: 'recovering' }],
+        },
+        offline: {
+          description:
+            'Serves repairs for a command. Conversations are never recovered, so no task starts, times out or fails.',
+          type: 'final',
+        },
         recovering: {
           description:
             'Opens the journal, proves that it can be written, and loads every conversation that has an open task.',
@@ -194,6 +211,31 @@ export const supervisorMachine = setup({
       },
     },
 
+    drain: {
+      description:
+        'Whether the node is getting ready to be stopped. A fault and its repair leave that as it is.',
+      initial: 'off',
+      on: { stop: { target: '.over' } },
+      states: {
+        off: { description: 'Tasks run as they come.', on: { drain: { target: 'draining' } } },
+        draining: {
+          description:
+            'Health checks fail and the hub is left. Messages are still stored, but nothing starts.',
+          initial: 'pausing',
+          on: { cancelDrain: { target: 'off', actions: 'unpause' } },
+          states: {
+            pausing: {
+              description:
+                'Running tools finish, and each turn pauses at its next step. A replica then hands it over.',
+              invoke: { src: 'pause', onDone: { target: 'drained' } },
+            },
+            drained: { description: 'No turn is acting, so stopping is harmless.' },
+          },
+        },
+        over: { description: 'The node is stopping, drained or not.', type: 'final' },
+      },
+    },
+
     hub: {
       description: 'The link to the hub. Events wait in the buffer in every state but `ready`.',
       initial: 'off',
@@ -212,17 +254,20 @@ export const supervisorMachine = setup({
         },
         waiting: {
           description:
-            'The hub never sends a task twice, so the node is offline whenever it cannot store one.',
-          always: { guard: 'nodeIsRunning', target: 'linked' },
+            'The hub never sends a task twice, so the node is offline whenever it cannot store or run one.',
+          always: { guard: 'nodeTakesWork', target: 'linked' },
         },
         linked: {
           description: 'Holds one connection, which is closed on leaving.',
           invoke: { src: 'link' },
           initial: 'connecting',
-          always: { guard: 'nodeIsDown', target: 'waiting' },
+          always: [
+            { guard: 'nodeIsDown', target: 'waiting' },
+            { guard: 'nodeIsDraining', target: 'waiting' },
+          ],
           on: {
             linkLost: { target: 'backingOff', actions: 'noteHubError' },
-            reconnect: { guard: 'nodeIsRunning', target: 'linked', reenter: true },
+            reconnect: { guard: 'nodeTakesWork', target: 'linked', reenter: true },
           },
           states: {
             connecting: {

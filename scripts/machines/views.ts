@@ -79,12 +79,17 @@ export const VIEWS: Record<string, View> = {
   node: {
     machine: supervisorMachine,
     region: 'node',
-    states: ['recovering', 'refusing', 'running', 'degraded', 'stopping', 'stopped'],
+    states: ['starting', 'offline', 'recovering', 'refusing', 'running', 'degraded', 'stopping', 'stopped'],
   },
   degraded: {
     machine: supervisorMachine,
     region: 'node',
     states: ['running', 'degraded.repairing', 'degraded.backingOff', 'degraded.awaitingLease'],
+  },
+  drain: {
+    machine: supervisorMachine,
+    region: 'drain',
+    states: ['off', 'draining.pausing', 'draining.drained', 'over'],
   },
   hub: {
     machine: supervisorMachine,

@@ -48,6 +48,10 @@ export function addRepairCommands(program: Command): void {
     'check the settings, the host, the model, the doors, the store and every binding',
   )
 
+  define(program, 'drain', async () => (await import('./drain.ts')).drain)
+    .description('pause all work at its next step, and exit once the node can be stopped without harm')
+    .option('--cancel', 'set a draining node working again')
+
   define(program, 'reset <context>', async () => (await import('./changes.ts')).reset)
     .description(`give a conversation, named by ${CONTEXT}, a new and empty session`)
     .option('-y, --yes', 'do not ask for confirmation')

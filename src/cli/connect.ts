@@ -12,7 +12,7 @@ import { createLog } from '../operator/log.ts'
 import { createOperator, type Doors } from '../operator/operator.ts'
 import type { Sessions } from '../operator/repairs.ts'
 import { isAnswering } from '../operator/socket.ts'
-import { notRunning, stoppedCore } from '../operator/stopped-core.ts'
+import { notRunning, offlineRuntime } from '../runtime/offline.ts'
 import { systemClock as clock } from '../common/clock.ts'
 import { Secrets } from '../common/secrets.ts'
 import { hasRun, homeOf, storeOf } from './home.ts'
@@ -70,8 +70,8 @@ async function connectToRunning(dshHome: string): Promise<Connection | undefined
 }
 
 export function onJournal(journal: Journal, dshHome: string): Connection {
-  const core = stoppedCore(journal, clock)
   const log = createLog({ secrets: new Secrets(), bufferSize: 1, write() {} })
+  const core = offlineRuntime(journal, clock, log)
   let logs: Promise<Map<string, string>> | undefined
   const logOf = async (sessionId: string) => (await (logs ??= findSessionLogs(dshHome))).get(sessionId)
   const sessions: Sessions = {

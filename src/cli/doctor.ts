@@ -21,7 +21,7 @@ import { readManifest } from '../common/package.ts'
 import { describeHub } from './views.ts'
 
 interface Finding {
-  readonly check: 'settings' | 'host' | 'model' | 'a2a' | 'hub' | 'store' | 'files' | 'bindings'
+  readonly check: 'node' | 'settings' | 'host' | 'model' | 'a2a' | 'hub' | 'store' | 'files' | 'bindings'
   readonly verdict: 'ok' | 'skipped' | 'problem'
   readonly detail: string
   readonly remedy?: string
@@ -43,9 +43,22 @@ export async function doctor(options: CommonOptions): Promise<number> {
   await using connection = 'node' in opened ? opened : undefined
   const status = await connection?.node.status()
   const running = connection?.isRunning ? status : undefined
-  const store = await checkStore(home, 'failure' in opened ? opened.failure : status?.problem)
+  const isDraining = running?.state === 'draining'
+  const store = await checkStore(
+    home,
+    'failure' in opened ? opened.failure : isDraining ? undefined : status?.problem,
+  )
 
   const findings = [
+    ...named(
+      'node',
+      isDraining
+        ? problem(
+            'it is draining, so it starts no task',
+            `restart it, or run: ${commandLine(options, 'drain', '--cancel')}`,
+          )
+        : [],
+    ),
     ...named('settings', running ? checkSettingsInForce(running) : checkSettings(home)),
     ...named('host', await checkHost(home)),
     ...named(
@@ -139,6 +152,7 @@ function checkHub({ hub, now }: Status): Result {
   const detail = describeHub(hub, now)
   if (hub.state === 'off') return skipped('no node id and key are set')
   if (hub.state === 'ready') return ok(detail)
+  if (hub.state === 'waiting') return skipped('the node stays off the hub while it takes no work')
   if (hub.state === 'misconfigured') return problem(detail, 'correct the `hub` settings')
   return problem(
     detail,

@@ -164,6 +164,11 @@ const agent = section({
       .default(900_000)
       .describe('A task fails once it has worked this long. Downtime and waits for input do not count.'),
   ),
+  drainTimeoutMs: live(
+    milliseconds()
+      .default(25_000)
+      .describe('How long a signal to `start`, or a save that reopens the node, waits for running tools.'),
+  ),
   inputTimeoutMs: live(
     milliseconds().default(86_400_000).describe("How long a task waits for its caller's input."),
   ),

@@ -42,7 +42,7 @@ export interface Status extends DoorStatuses {
   readonly startedAt: number
   readonly version: string
   readonly dshVersion?: string
-  readonly state: 'recovering' | 'refusing' | 'running' | 'degraded' | 'stopping' | 'stopped'
+  readonly state: 'recovering' | 'refusing' | 'running' | 'draining' | 'degraded' | 'stopping' | 'stopped'
   /** Why the node takes no work. */
   readonly problem?: string
   /** Why the settings on disk are not in force, each with its file and line. */

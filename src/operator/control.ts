@@ -2,11 +2,17 @@
 import type { Log } from '../common/log.ts'
 import type { Operator } from './api.ts'
 import type { Core } from './core.ts'
+import { createDraining, type Draining } from './draining.ts'
 import { createRepairs, type Repairs, type Sessions } from './repairs.ts'
 import { createSending, type Sending } from './sending.ts'
 
-export type Control = Operator & Sending & Repairs
+export type Control = Operator & Sending & Repairs & Draining
 
 export function createControl(operator: Operator, core: Core, sessions: Sessions, log: Log): Control {
-  return { ...operator, ...createSending(core), ...createRepairs(core, sessions, log) }
+  return {
+    ...operator,
+    ...createSending(core),
+    ...createRepairs(core, sessions, log),
+    ...createDraining(core),
+  }
 }

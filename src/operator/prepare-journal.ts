@@ -3,10 +3,10 @@ import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
 import { defaultDataDirectory, type Config } from '../config/config.ts'
 import type { Journal } from '../journal/journal.ts'
+import { offlineRuntime } from '../runtime/offline.ts'
 import { noteStore } from './control-directory.ts'
 import { DEFAULT_BINDINGS_DIRECTORY, importWherePresent } from './import-bindings.ts'
 import { revokeAtStart } from './revocation.ts'
-import { stoppedCore } from './stopped-core.ts'
 
 /** What must be done to a journal that was just opened before it takes work. If that fails, it is closed. */
 export async function prepareJournal(
@@ -24,7 +24,7 @@ export async function prepareJournal(
       dataDirectory: isDefault ? undefined : dataDirectory,
       isPostgres: store.url !== null,
     })
-    await importWherePresent(stoppedCore(journal, clock), [dataDirectory, ...defaults], log)
+    await importWherePresent(offlineRuntime(journal, clock, log), [dataDirectory, ...defaults], log)
     if (store.url === null) await revokeAtStart(journal, config, clock, log)
     return journal
   } catch (error) {

@@ -37,6 +37,7 @@ export const sendRequest = parser({
 })
 export const nameRequest = parser({ name: id })
 export const pageRequest = parser({ after: z.string().default('').transform(ConversationKey) })
+export const drainRequest = parser({ withTimeout: z.boolean().optional() })
 export const importRequest = parser({ directory: text })
 export const logFilter = parser({ level: z.enum(LOG_LEVELS).default('debug'), afterSeq: z.int().default(0) })
 export const taskFilter = parser({

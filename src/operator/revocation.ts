@@ -13,10 +13,10 @@ import { allows, entryOf, highest, rosterOf, type Roster } from '../common/roste
 import type { Config } from '../config/config.ts'
 import type { Settings } from '../config/settings.ts'
 import type { DeliveryKey, Journal, TaskCursor } from '../journal/journal.ts'
+import { offlineRuntime } from '../runtime/offline.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { noteRoster, readRoster } from './control-directory.ts'
 import type { Core } from './core.ts'
-import { stoppedCore } from './stopped-core.ts'
 
 const PAGE_SIZE = 100
 /** Before the second sweep, which finds a task that was being stored during the first; and before a retry. */
@@ -30,8 +30,10 @@ interface Work extends Pick<Core, 'journal' | 'cancel'> {
 
 /** For a lone node, before it recovers: nothing of a caller who was removed meanwhile then runs or is sent. */
 export async function revokeAtStart(journal: Journal, config: Config, clock: Clock, log: Log): Promise<void> {
-  const work = {
-    ...stoppedCore(journal, clock),
+  const runtime = offlineRuntime(journal, clock, log)
+  const work: Work = {
+    journal,
+    cancel: (task) => runtime.cancel(task),
     withdraw: (key: DeliveryKey) => journal.deliveries.remove(key),
   }
   // What fails here is tried again once the node runs, and must not keep it from starting.

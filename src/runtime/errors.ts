@@ -9,3 +9,7 @@ export function unavailable(error: unknown): Refusal {
     error instanceof JournalUnusable ? error.message : "its storage failed. The node's log has the cause"
   return new Refusal('unavailable', `the node cannot take work: ${problem}`, { cause: error })
 }
+
+export function shuttingDown(): Refusal {
+  return new Refusal('unavailable', 'the node is shutting down')
+}

@@ -43,7 +43,7 @@ export type TaskQueries = Pick<TaskStore, 'get' | 'asOf' | 'byAlias' | 'list'>
 
 export interface NodeStatus {
   readonly state: NodeState
-  /** Why the node takes no work. Safe to show to callers. */
+  /** Why the node is not healthy. Safe to show to callers. */
   readonly problem?: string
   readonly slotsInUse: number
   readonly slotLimit: number

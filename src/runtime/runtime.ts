@@ -17,20 +17,21 @@ import { Intake } from './admission/intake.ts'
 import { LiveAgents } from './conversation/live-agents.ts'
 import { OpenTasks } from './admission/open-tasks.ts'
 import type { Node, NodeStatus, TaskQueries } from './node.ts'
-import { SINGLE_NODE } from './cluster/ownership.ts'
+import { SINGLE_NODE, type Ownership } from './cluster/ownership.ts'
 import type { AgentHost } from './ports/agents.ts'
 import { Replica } from './cluster/replica.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Services } from './services.ts'
 import { Slots } from './admission/slots.ts'
 import { Store } from './supervisor/store.ts'
-import { Supervisor } from './supervisor/supervisor.ts'
+import { Supervisor, type DrainOutcome } from './supervisor/supervisor.ts'
 
 export interface RuntimeSettings extends Rules {
   readonly maxConcurrentTasks: number
   readonly maxLiveAgents: number
   readonly maxQueuedTasksPerCaller: number
   readonly queueTimeoutMs: number
+  readonly drainTimeoutMs: number
   /** Makes the node one of several replicas that share the journal. */
   readonly leaseMs?: number
 }
@@ -44,6 +45,8 @@ export interface RuntimeOptions {
   readonly secrets: Secrets
   /** Spreads the retries of the hub link and of deliveries. */
   readonly random?: () => number
+  /** Makes it the runtime of `offline.ts`, on a journal that is open already. */
+  readonly offline?: { readonly journal: Journal; readonly ownership: Ownership }
 }
 
 export class Runtime implements Node {
@@ -61,9 +64,18 @@ export class Runtime implements Node {
   readonly #supervisor: Supervisor
   readonly #intake: Intake
 
-  constructor({ settings, openJournal, agents, clock, log, secrets, random = Math.random }: RuntimeOptions) {
+  constructor({
+    settings,
+    openJournal,
+    agents,
+    clock,
+    log,
+    secrets,
+    random = Math.random,
+    offline,
+  }: RuntimeOptions) {
     const { leaseMs } = settings
-    const store = new Store()
+    const store = new Store(offline?.journal)
     const feed = new Feed(log)
     const openTasks = new OpenTasks(() => settings.maxQueuedTasksPerCaller)
     this.#settings = settings
@@ -77,7 +89,9 @@ export class Runtime implements Node {
       liveAgents: new LiveAgents(settings.maxLiveAgents),
       openTasks,
       feed,
-      ownership: leaseMs ? new Replica({ leaseMs, clock, log, feed, openTasks }) : SINGLE_NODE,
+      ownership:
+        offline?.ownership ?? (leaseMs ? new Replica({ leaseMs, clock, log, feed, openTasks }) : SINGLE_NODE),
+      isOffline: offline !== undefined,
       journal: store.journal,
     }
     this.#supervisor = new Supervisor(this.#services, { store, openJournal, random })
@@ -103,6 +117,15 @@ export class Runtime implements Node {
     return this.#supervisor.start()
   }
 
+  /** Makes the node safe to stop, and resolves once it is. `withTimeout` waits for `drainTimeoutMs` at most. */
+  drain({ withTimeout = false } = {}): Promise<DrainOutcome> {
+    return this.#supervisor.drain(withTimeout ? this.#settings.drainTimeoutMs : undefined)
+  }
+
+  cancelDrain(): void {
+    this.#supervisor.cancelDrain()
+  }
+
   /** Stops intake at once. What it leaves on disk is what a crash would have left. */
   stop(): Promise<void> {
     return this.#supervisor.stop()
@@ -112,7 +135,7 @@ export class Runtime implements Node {
     const { slots, openTasks, liveAgents } = this.#services
     return {
       state: this.#supervisor.state,
-      problem: this.#supervisor.refusal?.message,
+      problem: this.#supervisor.problem,
       slotsInUse: slots.inUse,
       slotLimit: slots.limit,
       openTasks: openTasks.count,

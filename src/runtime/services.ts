@@ -22,6 +22,8 @@ export interface Services {
   readonly openTasks: OpenTasks
   readonly feed: Feed
   readonly ownership: Ownership
+  /** No conversation is recovered, so none asks for an effect. See `offline.ts`. */
+  readonly isOffline: boolean
   /** Throws a `Refusal` while the journal is not open. */
   readonly journal: () => Journal
 }

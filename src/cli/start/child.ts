@@ -1,27 +1,60 @@
-import type { ChildProcess } from 'node:child_process'
+/** The launcher's child processes, and how a request to stop reaches them. */
+import { spawn, type ChildProcess, type IOType, type SpawnOptions } from 'node:child_process'
 import { once } from 'node:events'
 import { constants } from 'node:os'
+import { extname } from 'node:path'
 
-/** A terminal sends Ctrl-C to the child as well, and dsh takes a second signal to mean "now". */
+const STOP_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const
+/** A terminal sends Ctrl-C to an ordinary child as well, which then gets this long to end by itself. */
 const INTERRUPT_GRACE_MS = 2000
 const PARENT_CHECK_MS = 250
+/** npm passes on a Ctrl-C that the terminal has sent us already. Within this time, that is one request. */
+const NPM_ECHO_MS = 1000
 
+const TETHER = new URL(`./tether${extname(import.meta.url)}`, import.meta.url).href
 const parent = process.ppid
 
-/** Passes a request to stop on to the child, and resolves to its exit code. */
-export async function exitCodeOf(child: ChildProcess): Promise<number> {
-  const terminate = () => child.killed || child.kill('SIGTERM')
-  const interrupt = () => setTimeout(terminate, INTERRUPT_GRACE_MS).unref()
-  process.on('SIGTERM', terminate).on('SIGINT', interrupt)
+type Stop = (signal: NodeJS.Signals) => void
+
+/**
+ * Runs a Node script in a process group of its own, so that no Ctrl-C reaches it before the node has drained.
+ * It is killed if this process dies.
+ */
+export function spawnTethered(
+  node: string,
+  args: readonly string[],
+  { stdout, ...options }: Pick<SpawnOptions, 'cwd' | 'env'> & { readonly stdout: IOType },
+): ChildProcess {
+  return spawn(node, [`--import=${TETHER}`, ...args], {
+    ...options,
+    detached: true,
+    stdio: ['ignore', stdout, 'inherit', 'ipc'],
+  })
+}
+
+/** Calls `stop` for each request to stop, and resolves to the child's exit code. */
+export async function exitCodeOf(child: ChildProcess, stop: Stop = terminating(child)): Promise<number> {
+  const isUnderNpm = process.env.npm_lifecycle_event !== undefined
+  let requestedAt = -Infinity
+  const request: Stop = (signal) => {
+    if (isUnderNpm && performance.now() - requestedAt < NPM_ECHO_MS) return
+    requestedAt = performance.now()
+    stop(signal)
+  }
+  for (const signal of STOP_SIGNALS) process.on(signal, request)
   // npm and npx pass a signal only to the shell that they ran us in, which dies without passing it on.
-  const watch = process.env.npm_lifecycle_event
-    ? setInterval(() => process.ppid === parent || terminate(), PARENT_CHECK_MS)
-    : undefined
+  const checkParent = () => process.ppid !== parent && requestedAt === -Infinity && request('SIGTERM')
+  const watch = isUnderNpm ? setInterval(checkParent, PARENT_CHECK_MS) : undefined
   try {
     const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals]
     return code ?? 128 + constants.signals[signal]
   } finally {
     clearInterval(watch)
-    process.off('SIGTERM', terminate).off('SIGINT', interrupt)
+    for (const signal of STOP_SIGNALS) process.off(signal, request)
   }
+}
+
+function terminating(child: ChildProcess): Stop {
+  const terminate = () => child.killed || child.kill('SIGTERM')
+  return (signal) => setTimeout(terminate, signal === 'SIGINT' ? INTERRUPT_GRACE_MS : 0).unref()
 }

@@ -1,19 +1,20 @@
 /** dsh as a child process. Its output passes through. */
-import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { createServer } from 'node:net'
 import { createInterface } from 'node:readline'
 import type { Readable } from 'node:stream'
 import { variable } from '../../config/overrides.ts'
-import { exitCodeOf } from './child.ts'
+import { exitCodeOf, spawnTethered } from './child.ts'
 import { REPLICA_PATCH } from '../../common/package.ts'
 import { writeNoUiPatch } from './no-ui.ts'
 import { PROFILE } from './profile.ts'
+import { drainThenStop } from './stopping.ts'
 
 const DEFAULT_UI_PORT = 3080
 
 interface Launch {
   readonly script: string
+  readonly home: string
   readonly cwd: string
   readonly env: NodeJS.ProcessEnv
   readonly profileDirectory: string
@@ -21,7 +22,7 @@ interface Launch {
   readonly uiPort: number | undefined
 }
 
-export async function launchDsh({ script, cwd, env, profileDirectory, ui, uiPort }: Launch) {
+export async function launchDsh({ script, home, cwd, env, profileDirectory, ui, uiPort }: Launch) {
   const patches = [
     ...(variable(env, 'A2A_NODE_STORE_SECRET_URL') ? [REPLICA_PATCH] : []),
     ...(ui ? [] : [writeNoUiPatch(script, profileDirectory)]),
@@ -33,9 +34,13 @@ export async function launchDsh({ script, cwd, env, profileDirectory, ui, uiPort
       '--port',
       String(uiPort ?? ((await isFree(DEFAULT_UI_PORT)) ? DEFAULT_UI_PORT : 0)),
     )
-  const child = spawn(process.execPath, args, { cwd, env, stdio: ['ignore', 'pipe', 'inherit'] })
-  const uiUrl = relay(child.stdout)
-  return { uiUrl: ui ? uiUrl : undefined, exitCode: exitCodeOf(child), stop: () => child.kill('SIGTERM') }
+  const child = spawnTethered(process.execPath, args, { cwd, env, stdout: 'pipe' })
+  const uiUrl = relay(child.stdout!)
+  return {
+    uiUrl: ui ? uiUrl : undefined,
+    exitCode: exitCodeOf(child, drainThenStop(child, home)),
+    stop: () => child.kill('SIGTERM'),
+  }
 }
 
 /** Prints every line, and resolves to the address that dsh gives for its UI. */

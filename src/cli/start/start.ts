@@ -49,7 +49,15 @@ export async function start(options: StartOptions): Promise<number> {
     env,
     options.demo === true,
   )
-  const dsh = await launchDsh({ script, cwd, env: { ...env, ...demo.env }, profileDirectory, ui, uiPort })
+  const dsh = await launchDsh({
+    script,
+    home,
+    cwd,
+    env: { ...env, ...demo.env },
+    profileDirectory,
+    ui,
+    uiPort,
+  })
   const waiting = new AbortController()
   const up = await Promise.race([Promise.all([awaitLaunch(home, waiting.signal), dsh.uiUrl]), dsh.exitCode])
   waiting.abort()

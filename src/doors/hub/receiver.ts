@@ -59,7 +59,7 @@ export class Receiver {
       const refusal = await this.#submit(push).then(() => undefined, unavailable)
       if (!refusal) return
       const mayPass =
-        refusal.reason === 'unavailable' && ['running', 'degraded'].includes(node.status().state)
+        refusal.reason === 'unavailable' && ['running', 'draining', 'degraded'].includes(node.status().state)
       if (!mayPass || clock.elapsed() >= deadline) return this.#refuse(push, refusal)
       await new Promise<void>((resume) => clock.after(RETRY_MS, resume))
     }

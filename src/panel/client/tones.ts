@@ -17,6 +17,7 @@ export const TONES: Record<AnyState, Tone> = {
   recovering: 'ongoing',
   refusing: 'error',
   running: 'done',
+  draining: 'warning',
   degraded: 'error',
   stopping: 'warning',
   stopped: 'error',

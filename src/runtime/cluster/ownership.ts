@@ -23,6 +23,8 @@ export interface OwnershipListener {
 }
 
 export interface Ownership {
+  /** Other nodes can take up what this one lets go of. */
+  readonly isShared: boolean
   /** Resolves to the journal that the node is to use: closing it gives up all that the node owns. */
   join(journal: Journal, listener: OwnershipListener): Promise<Journal>
   /**
@@ -63,6 +65,7 @@ export interface Ownership {
 const nothing = () => undefined
 
 export const SINGLE_NODE: Ownership = {
+  isShared: false,
   join: (journal) => Promise.resolve(journal),
   route: (_name, serve) => serve,
   survey: () => () => Promise.resolve([]),

@@ -23,6 +23,7 @@ import { Router } from './router.ts'
 const CLAIMS_AT_ONCE = 32
 
 export class Replica implements Ownership {
+  readonly isShared = true
   readonly #claims = new Claims(() => this.#membership.announceVacancy())
   readonly #membership: Membership
   readonly #router: Router

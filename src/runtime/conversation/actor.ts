@@ -128,6 +128,7 @@ export class ConversationActor {
         this.#snapshot = load(stored, this.#services.rules)
         noteLoaded(this.#services, stored)
       }
+      if (this.#services.isOffline) return
       if (isPaused) await this.#step({ type: 'pause' })
       await this.#step({ type: 'recover' })
     } catch (error) {

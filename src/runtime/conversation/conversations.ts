@@ -1,8 +1,10 @@
 import type { Recorded } from '../../../machines/facts.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
-import { ConversationActor, type ActorOptions } from './actor.ts'
+import type { Refusal } from '../../../machines/refusal.ts'
+import { ConversationActor } from './actor.ts'
 import type { Serve } from '../cluster/ownership.ts'
 import type { Command } from './command.ts'
+import { shuttingDown } from '../errors.ts'
 import { Reloads } from './reloads.ts'
 import type { Services } from '../services.ts'
 
@@ -11,12 +13,20 @@ interface Asked {
   readonly isNew: boolean
 }
 
+/** A drain under way, and the actors that it still waits for. */
+interface Pause extends PromiseWithResolvers<void> {
+  readonly awaited: Set<ConversationActor>
+}
+
 /** The conversations that are in memory. Each is loaded when it is needed, and leaves once at rest. */
 export class Conversations {
   readonly #services: Services
   readonly #reloads: Reloads
   readonly #actors = new Map<string, ConversationActor>()
   readonly #askOwner: Serve<ConversationKey, Asked, readonly Recorded[]>
+  /** Conversations that a draining replica is handing over. Each promise resolves once its actor has left. */
+  readonly #leaving = new Map<ConversationKey, PromiseWithResolvers<void>>()
+  #pause: Pause | undefined
   #stopped: PromiseWithResolvers<void> | undefined
 
   /** `onVacancy` asks for a call of `recover`. */
@@ -48,6 +58,22 @@ export class Conversations {
     await this.#services.ownership.adopt(this.#reloads.due(keys), (key) => this.#activate(key, false).loaded)
   }
 
+  /** Resolves once no turn is acting. A replica lets go of each conversation then, and any that is loaded later starts nothing. */
+  pause(): Promise<void> {
+    const pause = (this.#pause = {
+      ...Promise.withResolvers<void>(),
+      awaited: new Set(this.#actors.values()),
+    })
+    for (const actor of pause.awaited) actor.pause()
+    if (pause.awaited.size === 0) pause.resolve()
+    return pause.promise
+  }
+
+  unpause(): void {
+    this.#pause = undefined
+    for (const actor of this.#actors.values()) actor.unpause()
+  }
+
   /** Resolves once every agent has been disposed. */
   stop(): Promise<void> {
     this.#stopped ??= Promise.withResolvers()
@@ -63,6 +89,10 @@ export class Conversations {
     const task = command.type === 'submit' && !openTasks.has(command.task.taskId) ? command.task : undefined
     if (task) openTasks.reserve(task.taskId, task.caller)
     try {
+      // An actor that is leaving would refuse the command, so the one after it is asked.
+      const leaving = this.#leaving.get(key)
+      if (leaving) await leaving.promise
+      if (leaving && this.#stopped) throw shuttingDown()
       return await this.#activate(key, isNew).ask(command)
     } catch (error) {
       if (task) openTasks.remove(task.taskId)
@@ -76,22 +106,47 @@ export class Conversations {
     const found = this.#actors.get(key)
     if (found) return found
     const release = this.#services.ownership.keep(key, () => actor.loseLease())
-    const onRest: ActorOptions['onRest'] = (fault) => {
-      // A late report can wake an actor that has already left, and whose successor must stay.
-      if (this.#actors.get(key) !== actor) return
-      this.#actors.delete(key)
-      release()
-      // Only a suspended actor leaves with open tasks. Those who began to follow one since then must hear of it too.
-      for (const { id } of actor.snapshot.context.conversation.tasks) {
-        this.#services.openTasks.remove(id)
-        if (fault) this.#services.feed.interrupt(id, fault)
-      }
-      if (fault && !this.#stopped) this.#reloads.noteFault(key, actor.version)
-      else this.#reloads.forget(key)
-      if (this.#actors.size === 0) this.#stopped?.resolve()
-    }
-    const actor: ConversationActor = new ConversationActor(this.#services, key, { isNew, onRest })
+    const actor: ConversationActor = new ConversationActor(this.#services, key, {
+      isNew,
+      isPaused: this.#pause !== undefined,
+      onQuiescent: () => this.#noteQuiescent(actor),
+      onRest: (fault) => {
+        // A late report can wake an actor that has already left, and whose successor must stay.
+        if (this.#actors.get(key) !== actor) return
+        release()
+        this.#remove(actor, fault)
+      },
+    })
     this.#actors.set(key, actor)
     return actor
+  }
+
+  #noteQuiescent(actor: ConversationActor): void {
+    const { key } = actor
+    if (!this.#pause || this.#actors.get(key) !== actor || this.#leaving.has(key)) return
+    this.#stopAwaiting(actor)
+    if (!this.#services.ownership.isShared) return
+    this.#leaving.set(key, Promise.withResolvers())
+    actor.unload()
+  }
+
+  #remove(actor: ConversationActor, fault: Refusal | undefined): void {
+    const { key } = actor
+    this.#actors.delete(key)
+    // An actor leaves with open tasks only if it was unloaded. After a fault, their latest followers must hear of it too.
+    for (const { id } of actor.snapshot.context.conversation.tasks) {
+      this.#services.openTasks.remove(id)
+      if (fault) this.#services.feed.interrupt(id, fault)
+    }
+    if (fault && !this.#stopped && !this.#services.isOffline) this.#reloads.noteFault(key, actor.version)
+    else this.#reloads.forget(key)
+    this.#leaving.get(key)?.resolve()
+    this.#leaving.delete(key)
+    this.#stopAwaiting(actor)
+    if (this.#actors.size === 0) this.#stopped?.resolve()
+  }
+
+  #stopAwaiting(actor: ConversationActor): void {
+    if (this.#pause?.awaited.delete(actor) && this.#pause.awaited.size === 0) this.#pause.resolve()
   }
 }

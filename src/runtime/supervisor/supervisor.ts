@@ -6,7 +6,7 @@ import { describeError } from '../../common/errors.ts'
 import type { Journal } from '../../journal/journal.ts'
 import { Conversations } from '../conversation/conversations.ts'
 import { Deliveries } from '../delivery/deliveries.ts'
-import { unavailable } from '../errors.ts'
+import { shuttingDown, unavailable } from '../errors.ts'
 import type { Services } from '../services.ts'
 import { HubConnector } from './hub-connector.ts'
 import { HubGateway } from './hub-gateway.ts'
@@ -15,15 +15,23 @@ import type { Store } from './store.ts'
 /** dsh allows a plugin five seconds to unload. An agent that needs longer than this is left behind. */
 const STOP_TIMEOUT_MS = 3000
 
-export type NodeState = 'recovering' | 'refusing' | 'running' | 'degraded' | 'stopping' | 'stopped'
+export type NodeState =
+  | 'recovering'
+  | 'refusing'
+  | 'running'
+  | 'draining'
+  | 'degraded'
+  | 'stopping'
+  | 'stopped'
+
+/** How a wait for a drain ended. Only `drained` says that stopping is harmless. */
+export type DrainOutcome = 'drained' | 'timedOut' | 'cancelled' | 'stopped'
 
 export interface SupervisorOptions {
   readonly store: Store
   readonly openJournal: () => Promise<Journal>
   readonly random: () => number
 }
-
-const shuttingDown = () => new Refusal('unavailable', 'the node is shutting down')
 
 /** Runs the supervisor machine, and holds what it owns: the journal, conversations, deliveries and hub link. */
 export class Supervisor {
@@ -43,30 +51,42 @@ export class Supervisor {
     this.conversations = new Conversations(services, () => this.#send({ type: 'vacancy' }))
     this.#connector = new HubConnector(services)
     const machine = supervisorMachine.provide(this.#connector.implementations).provide({
-      actors: { recover: fromPromise(() => this.#recover()), shutDown: fromPromise(() => this.#shutDown()) },
+      actors: {
+        recover: fromPromise(() => this.#recover()),
+        pause: fromPromise(() => this.#pause()),
+        shutDown: fromPromise(() => this.#shutDown()),
+      },
       actions: {
         takeUpWork: () =>
           void this.#takeUpWork().catch((error: unknown) => this.#send({ type: 'storeFailed', error })),
+        unpause: () => this.#unpause(),
         logHealth: ({ context }) => this.#logHealth(context.problem),
       },
     })
     const { clock } = services
     this.#actor = createActor(machine, {
       clock: asXStateClock(clock),
-      input: { now: () => clock.now(), random: options.random },
+      input: { now: () => clock.now(), random: options.random, isOffline: services.isOffline },
     })
     this.hub = new HubGateway(this.#connector, this.deliveries, this.#actor)
   }
 
   get state(): NodeState {
-    const { node } = this.#actor.getSnapshot().value
+    const { node, drain } = this.#actor.getSnapshot().value
+    if (node === 'running') return drain === 'off' ? 'running' : 'draining'
+    if (node === 'starting' || node === 'offline') return 'stopped'
     return typeof node === 'string' ? node : 'degraded'
   }
 
-  /** Why the node takes no work, or nothing if it does. */
+  /** Why the node fails its health checks, or nothing if it passes them. */
+  get problem(): string | undefined {
+    return this.state === 'draining' ? 'the node is draining, so it starts no task' : this.refusal?.message
+  }
+
+  /** Why the node serves no command, or nothing if it does. */
   get refusal(): Refusal | undefined {
     const { state } = this
-    if (state === 'running') return undefined
+    if (state === 'running' || state === 'draining' || this.#services.isOffline) return undefined
     if (state === 'stopping' || state === 'stopped') return shuttingDown()
     const { problem } = this.#actor.getSnapshot().context
     return problem ? unavailable(problem) : new Refusal('unavailable', 'the node is starting')
@@ -75,6 +95,31 @@ export class Supervisor {
   /** Resolves once the first recovery has succeeded or failed. A failed one is retried for ever. */
   async start(): Promise<void> {
     await waitFor(this.#actor.start(), (snapshot) => !snapshot.matches({ node: 'recovering' }))
+  }
+
+  /** A drain that outlasts `timeoutMs` goes on. Only the wait for it ends. */
+  async drain(timeoutMs?: number): Promise<DrainOutcome> {
+    this.#send({ type: 'drain' })
+    const overdue = new AbortController()
+    const cancelTimeout =
+      timeoutMs === undefined ? undefined : this.#services.clock.after(timeoutMs, () => overdue.abort())
+    try {
+      const { value } = await waitFor(
+        this.#actor,
+        (snapshot) => !snapshot.matches({ drain: { draining: 'pausing' } }),
+        { signal: overdue.signal },
+      )
+      return value.drain === 'off' ? 'cancelled' : value.drain === 'over' ? 'stopped' : 'drained'
+    } catch (error) {
+      if (overdue.signal.aborted) return 'timedOut'
+      throw error
+    } finally {
+      cancelTimeout?.()
+    }
+  }
+
+  cancelDrain(): void {
+    this.#send({ type: 'cancelDrain' })
   }
 
   async stop(): Promise<void> {
@@ -106,8 +151,24 @@ export class Supervisor {
 
   /** Loads the conversations and starts the deliveries that no node is working on. */
   async #takeUpWork(): Promise<void> {
+    // The recovery that is opening the journal comes here next.
+    if (!this.#options.store.isOpen) return
     await this.conversations.recover()
     this.deliveries.resume()
+  }
+
+  #pause(): Promise<void> {
+    this.#services.log.info('the node is draining')
+    this.#services.ownership.stopClaiming()
+    return this.conversations.pause()
+  }
+
+  #unpause(): void {
+    this.#services.log.info('the drain was cancelled')
+    this.#services.ownership.resumeClaiming()
+    this.conversations.unpause()
+    // What a replica handed over may have found no taker.
+    this.#send({ type: 'vacancy' })
   }
 
   /** An outage is logged when it begins, when its cause changes and when it ends, not at every try. */

@@ -12,6 +12,8 @@ const DEADLINES_MS = { opening: 60_000, disposing: 30_000 }
 
 interface Seen {
   isMidTurn?: boolean
+  /** The agent that was last given the task. */
+  handle?: number
   /** Something cut its turn off from the node. */
   wasCutOff?: boolean
   cancelSent?: boolean
@@ -104,7 +106,12 @@ export function endings({ settings }: World, model: Model): Checker {
           if (model.queues.get(event.conversation)?.[0]?.phase === 'waiting' && !isFlushing(event.handle))
             shaky.add(event.conversation)
           return cutOff(event.conversation)
+        case 'prompted':
+          of(event.task).handle = event.handle
+          return
         case 'turnEnded':
+          // A frozen replica's turn can end after its task has gone on elsewhere.
+          if (event.handle !== of(event.task).handle) return
           lastTurnOn.set(event.handle, (of(event.task).turn = { ...event }))
           return
         case 'flushed':

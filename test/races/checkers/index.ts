@@ -2,6 +2,7 @@ import type { World } from '../simulation/world.ts'
 import { approvals } from './approvals.ts'
 import type { Checker } from './checker.ts'
 import { continuations } from './continuations.ts'
+import { drain } from './drain.ts'
 import { endings } from './endings.ts'
 import { handles } from './handles.ts'
 import { health } from './health.ts'
@@ -30,6 +31,7 @@ const CHECKERS = [
   subscribers,
   hub,
   health,
+  drain,
   settling,
 ]
 

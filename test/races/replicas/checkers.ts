@@ -2,6 +2,7 @@
 import { approvals } from '../checkers/approvals.ts'
 import { must, type Checker } from '../checkers/checker.ts'
 import { continuations } from '../checkers/continuations.ts'
+import { drain } from '../checkers/drain.ts'
 import { endings } from '../checkers/endings.ts'
 import { memory } from '../checkers/memory.ts'
 import { messages } from '../checkers/messages.ts'
@@ -20,7 +21,7 @@ export function checkersFor(world: Cluster): Checker[] {
     ...checker,
     on: (event: Event) => asOnOneNode(event).forEach((each) => checker.on?.(each)),
   }))
-  return [...translated, ownership(world), order(), settling(world, model), model]
+  return [...translated, ownership(world), drain(world), order(), settling(world, model), model]
 }
 
 /** What an event means to a rule that was written for one node. */

@@ -10,6 +10,7 @@ import type { Prompt } from '../../../src/runtime/ports/agents.ts'
  */
 export type Happening =
   | { type: 'node'; node: string; change: 'started' | 'unloading' | 'stopped' | 'crashed' }
+  | { type: 'drain'; node: string; change: 'began' | 'finished' | 'cancelled' }
   | { type: 'timePassed'; ms: number }
   | { type: 'clockJumped'; ms: number }
   | { type: 'logged'; message: string; error?: string }
@@ -89,7 +90,17 @@ export interface Move {
   make(): unknown
 }
 
-export const TROUBLES = ['crash', 'unload', 'store', 'agent', 'clock', 'cancel', 'reset', 'link'] as const
+export const TROUBLES = [
+  'crash',
+  'unload',
+  'drain',
+  'store',
+  'agent',
+  'clock',
+  'cancel',
+  'reset',
+  'link',
+] as const
 export type Trouble = (typeof TROUBLES)[number]
 
 /** A dispatch has no id of its own, so its text is its name. */

@@ -11,6 +11,7 @@ export const MARKS = [
   'stream resumed',
   'append with unknown outcome',
   'repair fails',
+  'turn paused by a drain',
   'repeat after a restart',
   'question answered after a restart',
   'approval granted',
@@ -32,13 +33,16 @@ export function marksIn(events: Event[]) {
   const storedAt = new Map<string, number>()
   const reports = new Set<string>()
   let starts = 0
+  let isDraining = false
   let leftUnanswered = false
   const wasBeforeRestart = (what: string) => (storedAt.get(what) ?? starts) < starts
 
   for (const event of events) {
     const mark = (name: Mark, happened = true) => happened && marks.add(name)
     if (event.type === 'node' && event.change === 'started') starts++
+    if (event.type === 'drain') isDraining = event.change === 'began'
     if (event.type === 'machine') agents.set(event.conversation, event.agent)
+    if (event.type === 'drain') isDraining = event.change === 'began'
     if (event.type === 'machine') mark('agent misses its deadline', event.agent.startsWith('unresponsive'))
     if (event.type === 'openFailed') mark('open fails for now', event.isTemporary === true)
     if (event.type === 'opened')
@@ -71,6 +75,7 @@ export function marksIn(events: Event[]) {
     }
     if (event.type !== 'stored') continue
     const { fact, task } = event
+    if (fact.type === 'turnPaused') mark('turn paused by a drain', isDraining)
     if (fact.type === 'taskEnded') completing.delete(task!)
     if (fact.type === 'inputRequested') mark('approval asked again', 'unclearAnswers' in fact.request)
     if (fact.type === 'inputRequested') storedAt.set(fact.request.id, starts)

@@ -30,6 +30,7 @@ export class Node {
   readonly runtime: Runtime
   readonly a2a: Tasks
   phase: 'started' | 'unloading' | 'stopped' | 'crashed' = 'started'
+  isDraining = false
   readonly #world: World
 
   constructor(name: string, world: World) {
@@ -81,7 +82,24 @@ export class Node {
   moves(): Move[] {
     const crash: Move = { name: 'crash', weight: 3, trouble: 'crash', make: () => this.#crash() }
     const unload: Move = { name: 'unload', weight: 3, trouble: 'unload', make: () => void this.#unload() }
-    return { started: [crash, unload], unloading: [crash], stopped: [], crashed: [] }[this.phase]
+    const drain: Move = this.isDraining
+      ? { name: 'cancel the drain', weight: 5, make: () => this.#cancelDrain() }
+      : { name: 'drain', weight: 4, trouble: 'drain', make: () => void this.#drain() }
+    return { started: [crash, unload, drain], unloading: [crash], stopped: [], crashed: [] }[this.phase]
+  }
+
+  async #drain() {
+    this.isDraining = true
+    this.note({ type: 'drain', node: this.name, change: 'began' })
+    const outcome = await this.runtime.drain()
+    if (outcome === 'drained' && this.isDraining)
+      this.note({ type: 'drain', node: this.name, change: 'finished' })
+  }
+
+  #cancelDrain() {
+    this.isDraining = false
+    this.note({ type: 'drain', node: this.name, change: 'cancelled' })
+    this.runtime.cancelDrain()
   }
 
   async #unload() {

@@ -54,7 +54,8 @@ export class Run {
     this.made.push({ name: '(faults stop)', firstEvent: this.world.events.length })
     operations.slow.clear()
     await this.makeAll(
-      ({ name }) => /^(finish |start$|hub accepts all)| (completes|hears from its peer)$/.test(name),
+      ({ name }) =>
+        /^(finish |start$|cancel the drain|hub accepts all)| (completes|hears from its peer)$/.test(name),
       ({ name }) => name === 'wait' && time.untilNextTimer <= RETRY_MS,
       ({ name, weight }) => /^(say yes|reply) to/.test(name) && weight > 1,
     )

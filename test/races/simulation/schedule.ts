@@ -46,7 +46,10 @@ export async function runSchedule({ setup, troubles, choices }: Schedule, start:
     return run
   } catch (error) {
     await run.world.quiet()
-    throw (await shorten(start, setup, moves ?? namesOf(run))) ?? error
+    throw (
+      (await shorten(start, setup, moves ?? namesOf(run))) ??
+      new Error(`${(error as Error).message}\n\n${run.transcript()}\n`)
+    )
   }
 }
 

@@ -7,6 +7,8 @@ export function describe(event: Event): string {
   switch (event.type) {
     case 'node':
       return event.change === 'stopped' ? 'node     has stopped' : ''
+    case 'drain':
+      return event.change === 'finished' ? 'node     has drained' : ''
     case 'timePassed':
       return `clock    ${event.ms < 1000 ? `${event.ms} ms` : `${Math.round(event.ms / 1000)} s`} pass`
     case 'logged':

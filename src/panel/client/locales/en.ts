@@ -23,6 +23,7 @@ export const en = {
   'state.recovering': 'Recovering',
   'state.refusing': 'Refusing work',
   'state.running': 'Node is up',
+  'state.draining': 'Draining',
   'state.degraded': 'Cannot store work',
   'state.stopping': 'Stopping',
   'state.stopped': 'Stopped',

@@ -25,6 +25,7 @@ export const zh: Dictionary = {
   'state.recovering': '恢复中',
   'state.refusing': '拒收任务',
   'state.running': '节点运行中',
+  'state.draining': '正在排空',
   'state.degraded': '无法保存任务',
   'state.stopping': '正在停止',
   'state.stopped': '已停止',

@@ -1,0 +1,9 @@
+/** Loaded ahead of a script that `spawnTethered` runs. A launcher that is killed must not leave a node behind. */
+import { isMainThread } from 'node:worker_threads'
+
+if (isMainThread) {
+  // The script's own child processes would otherwise inherit the flag that loads this file.
+  process.execArgv = process.execArgv.filter((flag) => !flag.endsWith(import.meta.url))
+  process.once('disconnect', () => process.kill(-process.pid, 'SIGKILL'))
+  process.channel?.unref()
+}

@@ -1,0 +1,58 @@
+/**
+ * The runtime without effects, for commands on a journal that no node has open. The same machines decide and the
+ * same loop commits. But no conversation is told to recover, so no task starts, times out or fails on the way.
+ */
+import { Refusal } from '../../machines/refusal.ts'
+import type { Clock } from '../common/clock.ts'
+import type { Log } from '../common/log.ts'
+import { Secrets } from '../common/secrets.ts'
+import type { Journal } from '../journal/journal.ts'
+import { SINGLE_NODE, type Ownership } from './cluster/ownership.ts'
+import { Runtime, type RuntimeSettings } from './runtime.ts'
+
+/** Limits and timeouts shape only intake and timers, and there is neither. */
+const NO_WORK: RuntimeSettings = {
+  maxConcurrentTasks: 0,
+  maxLiveAgents: 0,
+  maxQueuedTasksPerCaller: 0,
+  maxQueuedTasksPerConversation: 0,
+  queueTimeoutMs: 0,
+  turnTimeoutMs: 0,
+  inputTimeoutMs: 0,
+  idleTtlMs: 0,
+  drainTimeoutMs: 0,
+}
+
+export function notRunning(): Refusal {
+  return new Refusal('unavailable', 'the node is not running. Start it with: dsh-a2a-node start')
+}
+
+/** The runtime needs neither a start nor a stop, and the journal stays its caller's to close. */
+export function offlineRuntime(journal: Journal, clock: Clock, log: Log): Runtime {
+  const refuse = () => Promise.reject(notRunning())
+  return new Runtime({
+    settings: NO_WORK,
+    openJournal: refuse,
+    agents: { place: refuse, locate: refuse, open: refuse },
+    clock,
+    log,
+    secrets: new Secrets(),
+    offline: { journal, ownership: whileUnowned(journal) },
+  })
+}
+
+/** PostgreSQL has no lock to take. A write behind a replica's back would make it give up the turn that it runs. */
+function whileUnowned({ cluster }: Journal): Ownership {
+  if (!cluster) return SINGLE_NODE
+  return {
+    ...SINGLE_NODE,
+    route: (_name, serve) => async (subject, request) => {
+      await cluster.sweep()
+      if ((await cluster.leasesOn([subject])).length === 0) return serve(subject, request)
+      throw new Refusal(
+        'unavailable',
+        'a replica is working on the conversation. Run this command beside a running replica',
+      )
+    },
+  }
+}

@@ -1,0 +1,45 @@
+/** Once a node has drained, stopping it is harmless: none of its turns may act, and none begins or goes on. */
+import type { World } from '../simulation/world.ts'
+import { must, type Checker } from './checker.ts'
+
+export function drain(world: World): Checker {
+  const drained = new Set<string>()
+  /** The tasks whose turn may act by the journal's account, with the node that runs each. */
+  const acting = new Map<string, string>()
+  const stopped = new Set<number>()
+
+  return {
+    on(event) {
+      if (event.type === 'drain' && event.change === 'finished') {
+        drained.add(event.node)
+        for (const [task, node] of acting) must(node !== event.node, 'no turn acts on a drained node', task)
+      }
+      if (event.type === 'drain' && event.change === 'cancelled') drained.delete(event.node)
+      if (event.type === 'stopAsked' || event.type === 'disposing' || event.type === 'turnEnded')
+        stopped.add(event.handle)
+      // A simulated turn can do anything at any time. A real one that is paused has nothing left running that could ask.
+      if (event.type === 'approvalAsked' && drained.has(event.node)) stopped.add(event.handle)
+      if (event.type === 'prompted') {
+        must(!drained.has(event.node), 'a drained node starts nothing', event.task)
+        stopped.delete(event.handle)
+        acting.set(event.task, event.node)
+      }
+      if (event.type === 'checkpointPassed' && !stopped.has(event.handle)) {
+        must(!drained.has(event.node), 'no turn goes on in a drained node', event.task)
+        acting.set(event.task, event.node)
+      }
+      // A fault has cut these turns off already, and a drain cannot make up for that.
+      if (event.type === 'storeFailed' || event.type === 'disposing' || event.type === 'logged')
+        acting.clear()
+      if (
+        event.type === 'stored' &&
+        /turnPaused|turnInterrupted|inputRequested|taskEnded/.test(event.fact.type)
+      )
+        acting.delete(event.task!)
+    },
+    whenQuiet() {
+      const { isDraining, phase } = world.node
+      must(!isDraining || phase !== 'started' || !world.hub.isLinked, 'a draining node is off the hub')
+    },
+  }
+}
