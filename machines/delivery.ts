@@ -90,6 +90,8 @@ export interface DeliveryContext extends DeliveryInput {
   readonly failures: number
   readonly firstFailure?: SendFailure
   readonly retryDelayMs: number
+  /** Since the last read that worked. Every fifth adds a second to the wait, so a task that is unreadable costs little. */
+  readonly journalFaults: number
   readonly sentSeq: number
   /** Something has changed since the last save began. */
   readonly needsSaving: boolean
@@ -157,7 +159,7 @@ export const deliveryMachine = setup({
     save: unprovided<void>(),
   },
   delays: {
-    journalRetry: 1000,
+    journalRetry: ({ context }) => Math.min(1 + Math.floor(context.journalFaults / 5), 60) * 1000,
     retryDelay: ({ context }) => context.retryDelayMs,
   },
   guards: {
@@ -201,6 +203,7 @@ export const deliveryMachine = setup({
         // News that came during the read may not be in it.
         rest: rest === 'nothingYet' ? context.rest : rest,
         isRepeating: false,
+        journalFaults: 0,
         needsSaving: context.needsSaving || (rest === 'nothingEver' && queue.length === 0),
       }
     }),
@@ -229,6 +232,7 @@ export const deliveryMachine = setup({
       const { seq = 0, part = 0 } = queue[first]?.fact ?? {}
       return { queue: queue.slice(0, first), next: { afterSeq: seq - 1, skip: part }, rest: 'more' }
     }),
+    countJournalFault: assign({ journalFaults: ({ context }) => context.journalFaults + 1 }),
     noteUnsaved: assign({ needsSaving: true }),
     noteSaving: assign({ needsSaving: false }),
     // The runtime provides these.
@@ -250,6 +254,7 @@ export const deliveryMachine = setup({
     inFlight: 0,
     failures: 0,
     retryDelayMs: 0,
+    journalFaults: 0,
     sentSeq: 0,
     needsSaving: false,
   }),
@@ -268,7 +273,7 @@ export const deliveryMachine = setup({
           { guard: 'nothingToSend', target: 'finished' },
           { target: 'active', actions: 'adoptCursor' },
         ],
-        onError: { target: 'unloaded', actions: 'logJournalFault' },
+        onError: { target: 'unloaded', actions: ['countJournalFault', 'logJournalFault'] },
       },
     },
     unloaded: {
@@ -294,7 +299,7 @@ export const deliveryMachine = setup({
               invoke: {
                 src: 'read',
                 onDone: { target: 'waiting', actions: 'enqueue' },
-                onError: { target: 'failing', actions: ['noteNews', 'logJournalFault'] },
+                onError: { target: 'failing', actions: ['noteNews', 'countJournalFault', 'logJournalFault'] },
               },
             },
             failing: {
@@ -344,7 +349,7 @@ export const deliveryMachine = setup({
               invoke: {
                 src: 'save',
                 onDone: { target: 'saved' },
-                onError: { target: 'unsaved', actions: 'logJournalFault' },
+                onError: { target: 'unsaved', actions: ['countJournalFault', 'logJournalFault'] },
               },
             },
             unsaved: {

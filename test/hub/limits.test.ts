@@ -168,6 +168,26 @@ describe('pushes that wait for the journal', () => {
   })
 })
 
+describe('the reports of a task', () => {
+  test('that cannot be read are tried ever less often, and go out once it can', async () => {
+    const node = await joinedDoor()
+    const read = vi.spyOn(node.runtime.journal.tasks, 'facts').mockRejectedValue(new Error('disk I/O error'))
+    const taskId = await node.dispatch('hello')
+    while ((await node.skip(1000, 2000)) < 2000);
+    read.mockRestore()
+    expect((await node.ended(taskId)).data.finalResponse).toBe('hello')
+  })
+
+  test('that is no longer stored are not waited for', async () => {
+    const node = await joinedDoor()
+    const { tasks, deliveries } = node.runtime.journal
+    const read = vi.spyOn(tasks, 'asOf').mockResolvedValue(undefined)
+    await node.dispatch('hello')
+    await until(async () => read.mock.calls.length > 0 && (await deliveries.pending('hub')).length === 0)
+    expect(node.events()).toEqual([])
+  })
+})
+
 describe('a hub that takes less than it should', () => {
   test('and hangs up over a long message gets a minimal one, instead of the same one for ever', async () => {
     const node = await joinedDoor({ act: () => 'x'.repeat(40_000), settings: { maxMessageBytes: 100_000 } })

@@ -6,6 +6,7 @@ import {
   cursorOf,
   deliveryMachine,
   nextBody,
+  type Batch,
   type DeliveryContext,
   type DeliveryEvent,
 } from '../../../machines/delivery.ts'
@@ -31,7 +32,39 @@ export interface ActorOptions {
   readonly onEnd: (hasFinished: boolean) => void
 }
 
+/** Each machine runs in an XState system of its own, by which its actions find their `DeliveryActor`. */
+const bySystem = new WeakMap<object, DeliveryActor>()
+const ownerOf = (system: object) => bySystem.get(system) as DeliveryActor
+
 export class DeliveryActor {
+  /** One for all deliveries: `provide` builds the whole machine anew, which costs more than a delivery does. */
+  static readonly #machine = deliveryMachine.provide({
+    actors: {
+      load: fromPromise(({ system, signal }) => {
+        const owner = ownerOf(system)
+        return owner.#inTurn(signal, () => owner.#options.source.load())
+      }),
+      read: fromPromise(({ system, signal }) => ownerOf(system).#read(signal)),
+      save: fromPromise(async ({ system }) => {
+        const owner = ownerOf(system)
+        await owner.#options.source.save(cursorOf(owner.#context))
+      }),
+    },
+    actions: {
+      sendNext: ({ system, context }) => ownerOf(system).#sendNext(context),
+      abandonSends: ({ system }) => ownerOf(system).#abandonSends(),
+      logRetry: ({ system, context, event }) => {
+        if (context.failures === 0) ownerOf(system).#warn('failed and will be retried', event)
+      },
+      logGivenUp: ({ system, event }) => {
+        ownerOf(system).#warn('was given up', event)
+        ownerOf(system).#options.onGivenUp()
+      },
+      logJournalFault: ({ system, event }) =>
+        ownerOf(system).#options.onJournalFault('error' in event ? event.error : undefined),
+    },
+  })
+
   readonly #options: ActorOptions
   readonly #actor: Actor<typeof deliveryMachine>
   readonly #lane: Lane | undefined
@@ -45,10 +78,11 @@ export class DeliveryActor {
     const { isPipelined, backoff } = channel
     this.#options = options
     this.#lane = laneName === undefined ? undefined : lanes.join(laneName)
-    this.#actor = createActor(this.#machine(), {
+    this.#actor = createActor(DeliveryActor.#machine, {
       clock: asXStateClock(clock),
       input: { isPipelined, backoff, random, now: () => clock.now() },
     })
+    bySystem.set(this.#actor.system, this)
   }
 
   /** How many messages the receiver has yet to take. News that is not yet read counts as one. */
@@ -79,7 +113,10 @@ export class DeliveryActor {
   }
 
   send(event: DeliveryEvent): void {
-    if (this.#actor.getSnapshot().status === 'active') this.#actor.send(event)
+    const { status, context } = this.#actor.getSnapshot()
+    // Facts come in bursts, and the machine would spend a step on each only to find that it knows of news already.
+    const isKnown = event.type === 'news' && context.rest !== 'nothingYet'
+    if (status === 'active' && !isKnown) this.#actor.send(event)
   }
 
   stop(): void {
@@ -91,34 +128,16 @@ export class DeliveryActor {
     return this.#actor.getSnapshot().context
   }
 
-  #machine() {
-    const { channel, source, onGivenUp, onJournalFault } = this.#options
-    return deliveryMachine.provide({
-      actors: {
-        load: fromPromise(({ signal }) => this.#inTurn(signal, () => source.load())),
-        read: fromPromise(async ({ signal }) => {
-          if (this.#lane) await channel.ready?.()
-          return this.#inTurn(signal, () => source.read(this.#context))
-        }),
-        save: fromPromise(async () => source.save(cursorOf(this.#context))),
-      },
-      actions: {
-        sendNext: ({ context }) => this.#sendNext(context),
-        abandonSends: () => {
-          this.#sends.abort()
-          this.#sends = new AbortController()
-          this.#lastReply = Promise.resolve()
-        },
-        logRetry: ({ context, event }) => {
-          if (context.failures === 0) this.#warn('failed and will be retried', event)
-        },
-        logGivenUp: ({ event }) => {
-          this.#warn('was given up', event)
-          onGivenUp()
-        },
-        logJournalFault: ({ event }) => onJournalFault('error' in event ? event.error : undefined),
-      },
-    })
+  async #read(signal: AbortSignal): Promise<Batch> {
+    const { channel, source } = this.#options
+    if (this.#lane) await channel.ready?.()
+    return this.#inTurn(signal, () => source.read(this.#context))
+  }
+
+  #abandonSends(): void {
+    this.#sends.abort()
+    this.#sends = new AbortController()
+    this.#lastReply = Promise.resolve()
   }
 
   #inTurn<Result>(signal: AbortSignal, read: () => Promise<Result>): Promise<Result> {

@@ -56,7 +56,9 @@ export class TaskSource implements Source {
 
   async read({ next, isRepeating }: ReadRequest): Promise<Batch> {
     const { channel, reader } = this.#parts
-    const { before, updates, hasMore } = await reader.after(next.afterSeq)
+    const page = await reader.after(next.afterSeq)
+    if (!page) return { messages: [], next, rest: 'nothingEver' }
+    const { before, updates, hasMore } = page
     const encoded: { before?: Task; messages: Outgoing[] }[] = []
     let [task, bytes] = [before, 0]
     for (const update of updates) {

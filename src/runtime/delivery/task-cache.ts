@@ -4,7 +4,6 @@
  */
 import type { Recorded, TaskFact } from '../../../machines/facts.ts'
 import type { TaskId } from '../../../machines/ids.ts'
-import { taskNotFound } from '../../../machines/refusal.ts'
 import { advanceTask, type Task, type TaskUpdate } from '../../../machines/task.ts'
 import { weigh } from '../../common/weigh.ts'
 import type { TaskListener } from '../feed.ts'
@@ -26,7 +25,8 @@ export interface Page {
 }
 
 export interface TaskReader {
-  after(seq: number): Promise<Page>
+  /** Resolves to nothing if the task is no longer stored. */
+  after(seq: number): Promise<Page | undefined>
   close(): void
 }
 
@@ -117,7 +117,7 @@ class CachedTask implements TaskListener {
     this.#cancelLook = this.#services.clock.after(LOOK_AGAIN_MS, () => this.catchUp())
   }
 
-  async after(seq: number, reader: OnNews): Promise<Page> {
+  async after(seq: number, reader: OnNews): Promise<Page | undefined> {
     // Another reader's failure is its own to report.
     while (this.#loading) await this.#loading.catch(() => {})
     if (this.readers.has(reader)) this.readers.set(reader, seq)
@@ -125,7 +125,8 @@ class CachedTask implements TaskListener {
     if (covers(this.#updates, seq) && (hasNews || !this.#isBehind)) return this.#page(this.#updates, seq)
     const loading = this.#load(seq).finally(() => (this.#loading = undefined))
     this.#loading = loading
-    return this.#page(await loading, seq)
+    const updates = await loading
+    return updates.length > 0 ? this.#page(updates, seq) : undefined
   }
 
   empty(): void {
@@ -147,7 +148,7 @@ class CachedTask implements TaskListener {
     try {
       if (!covers(updates, seq) || (updates.at(-1)?.fact.seq ?? 0) < seq) {
         const start = await tasks.asOf(this.#id, seq)
-        if (!start) throw taskNotFound()
+        if (!start) return []
         ;[updates, bytes] = [[start], weigh(start.task)]
       }
       const facts = await tasks.facts(this.#id, updates.at(-1)?.fact.seq ?? 0, PAGE)
