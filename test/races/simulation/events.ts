@@ -3,6 +3,7 @@ import type { Recorded } from '../../../machines/facts.ts'
 import type { TurnOutcome } from '../../../machines/turn.ts'
 import { textOf, type Message } from '../../../machines/vocabulary.ts'
 import type { Prompt } from '../../../src/runtime/ports/agents.ts'
+import type { WebhookHappening } from '../webhooks/events.ts'
 
 /**
  * Everything goes by a short name: conversation `a` has tasks `a1` and `a2`, whose opening messages
@@ -37,6 +38,7 @@ export type Happening =
       isRegistered: boolean
     }
   | { type: 'linkDropped'; unanswered: number }
+  | WebhookHappening
   // The store
   | { type: 'stored'; conversation: string; key: string; task?: string; fact: Recorded }
   | { type: 'storeFailed'; operation: string; tookEffect: boolean }

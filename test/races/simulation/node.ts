@@ -1,4 +1,5 @@
 import { Limits } from '../../../src/doors/a2a/limits.ts'
+import { Webhooks } from '../../../src/doors/a2a/push/webhooks.ts'
 import { Tasks } from '../../../src/doors/a2a/tasks.ts'
 import type { Clock } from '../../../src/common/clock.ts'
 import type { Log } from '../../../src/common/log.ts'
@@ -28,7 +29,7 @@ const HUB_SETTINGS = {
 export class Node {
   readonly name: string
   readonly runtime: Runtime
-  readonly a2a: Tasks
+  a2a: Tasks
   phase: 'started' | 'unloading' | 'stopped' | 'crashed' = 'started'
   isDraining = false
   readonly #world: World
@@ -54,8 +55,8 @@ export class Node {
       secrets,
       random: () => 0.5,
     })
-    // No message here brings a webhook.
-    this.a2a = new Tasks(this.runtime, undefined as never, new Limits(LIMITS), { inputModes: [] } as never)
+    // No message brings a webhook unless `openWebhooks` is called.
+    this.a2a = this.#a2aWith(undefined as never)
     const parts = { node: this.runtime, settings: HUB_SETTINGS, clock, log, secrets }
     if (world.hasHub) new HubDoor(parts, world.hub.linkOf(this))
     this.#enter('started')
@@ -100,6 +101,17 @@ export class Node {
     this.isDraining = false
     this.note({ type: 'drain', node: this.name, change: 'cancelled' })
     this.runtime.cancelDrain()
+  }
+
+  /** To be called at once, before the node has recovered. */
+  openWebhooks(poster: ConstructorParameters<typeof Webhooks>[2]) {
+    const webhooks = new Webhooks(this.runtime, { push: { allowHosts: [] }, limits: LIMITS } as never, poster)
+    this.a2a = this.#a2aWith(webhooks)
+    return webhooks
+  }
+
+  #a2aWith(webhooks: Webhooks) {
+    return new Tasks(this.runtime, webhooks, new Limits(LIMITS), { inputModes: [] } as never)
   }
 
   async #unload() {

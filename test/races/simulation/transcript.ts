@@ -1,5 +1,6 @@
 import type { HeldCall } from '../../../machines/conversation.ts'
 import type { Recorded } from '../../../machines/facts.ts'
+import { describeWebhook } from '../webhooks/events.ts'
 import { nameOfMessage, type Event } from './events.ts'
 
 /** An event as a line of a transcript. Empty for those that the move's own name tells. */
@@ -27,6 +28,8 @@ export function describe(event: Event): string {
       return `caller   ${event.subscriber} is ${event.error ? `cut off: ${event.error}` : 'done'}`
     case 'reported':
       return `hub      hears ${event.task} ${event.state ? `status ${event.state}` : event.kind}`
+    case 'webhook':
+      return describeWebhook(event)
     case 'stored':
       return `journal  ${event.task ?? event.conversation} ${event.fact.type} ${detailOf(event.fact)}`.trimEnd()
     case 'claimed':

@@ -1,0 +1,95 @@
+import { TaskPushNotificationConfig } from '@a2a-js/sdk'
+import type { Call } from '../../../src/doors/a2a/call.ts'
+import type { Poster } from '../../../src/doors/a2a/push/poster.ts'
+import type { Webhooks } from '../../../src/doors/a2a/push/webhooks.ts'
+import type { Move } from '../simulation/events.ts'
+import type { Node } from '../simulation/node.ts'
+import { World, type Setup } from '../simulation/world.ts'
+
+/** After this many, a receiver works: the next wait would be longer than a run waits for a retry. */
+const MAX_FAILURES = 4
+
+/** One node, on which every task comes with a webhook. A post can be late, fail, lose its reply, or be rejected. */
+export class WorldWithWebhooks extends World {
+  /** How each task's caller would ask about it. */
+  readonly #calls = new Map<string, Call>()
+  readonly #failures = new Map<string, number>()
+  #webhooks: Webhooks | undefined
+  #rejectsNext = false
+
+  constructor(setup: Setup) {
+    super({ ...setup, hub: false })
+  }
+
+  override begin() {
+    super.begin()
+    this.#equip(this.node)
+  }
+
+  override moves(): Move[] {
+    const moves = super
+      .moves()
+      .map((move) =>
+        move.name === 'start' ? { ...move, make: () => (move.make(), this.#equip(this.node)) } : move,
+      )
+    moves.push({
+      name: 'reject the next post',
+      weight: 2,
+      trouble: 'link',
+      make: () => (this.#rejectsNext = true),
+    })
+    for (const task of this.node.isUp ? this.openTasks.keys() : []) {
+      moves.push({ name: `withdraw ${task}`, weight: 3, trouble: 'cancel', make: () => this.#withdraw(task) })
+    }
+    return moves
+  }
+
+  #equip(node: Node) {
+    this.#webhooks = node.openWebhooks({ post: (...post) => this.#post(node, ...post), close() {} })
+    const send = node.a2a.send.bind(node.a2a)
+    node.a2a.send = (request, call) => {
+      const { messageId, taskId } = request.message!
+      if (taskId) return send(request, call)
+      this.#calls.set(messageId, call)
+      const hook = TaskPushNotificationConfig.fromJSON({
+        id: 'hook',
+        url: `https://hooks.invalid/${messageId}`,
+      })
+      return send(
+        { ...request, configuration: { ...request.configuration!, taskPushNotificationConfig: hook } },
+        call,
+      )
+    }
+  }
+
+  async #post(node: Node, ...[{ url }, { body }, signal]: Parameters<Poster['post']>) {
+    const task = url.split('/').at(-1)!
+    const failures = this.#failures.get(task) ?? 0
+    const perform = () => {
+      const isRejected = this.#rejectsNext
+      this.#rejectsNext = false
+      // An abort closes the socket.
+      if (!signal.aborted) node.note({ type: 'webhook', change: 'heard', task, body, isRejected })
+      return isRejected ? 400 : 200
+    }
+    const fail = () => {
+      this.#failures.set(task, failures + 1)
+      node.note({ type: 'webhook', change: 'failed', task })
+    }
+    node.note({ type: 'webhook', change: 'posting', task })
+    const post = { kind: 'invoke', subject: `post ${task}`, perform, fail, isRemote: true } as const
+    const status = failures < MAX_FAILURES ? await node.call(post).catch(() => 503) : perform()
+    return { isDelivered: status === 200, status, problem: `HTTP ${status}` }
+  }
+
+  #withdraw(task: string) {
+    const { node } = this
+    node.note({ type: 'webhook', change: 'withdrawing', task })
+    const request = { tenant: '', taskId: this.store.taskIds.get(task)!, id: 'hook' }
+    this.#webhooks!.delete(request, this.#calls.get(task)!).then(
+      () => node.note({ type: 'webhook', change: 'withdrawn', task }),
+      // The webhook may then be there or not.
+      () => {},
+    )
+  }
+}
