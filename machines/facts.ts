@@ -2,6 +2,7 @@
  * Everything the journal stores about a conversation. Facts say what happened, never which state
  * the machine was in, so the machine can change without touching stored data.
  */
+import type { BulkyArtifact, BulkyMessage } from './bulk.ts'
 import type { TaskId } from './ids.ts'
 import type {
   Artifact,
@@ -42,7 +43,8 @@ export interface TaskAccepted {
 export interface MessageReceived {
   readonly type: 'messageReceived'
   readonly taskId: TaskId
-  readonly message: Message
+  /** The machine records it whole. Once it is stored, a large one is bulky. */
+  readonly message: Message | BulkyMessage
 }
 
 /** A queued task learns that the task ahead of it asked for input, or (`null`) that it has ended. */
@@ -126,7 +128,7 @@ export interface ToolCalled {
 export interface ArtifactPublished {
   readonly type: 'artifactPublished'
   readonly taskId: TaskId
-  readonly artifact: Artifact
+  readonly artifact: Artifact | BulkyArtifact
 }
 
 export interface InputRequested {

@@ -1,4 +1,5 @@
 /** A task as callers see it: the fold of its own facts. */
+import type { BulkyArtifact, BulkyMessage } from './bulk.ts'
 import { isInternal, stateAfter, type Recorded, type TaskAccepted, type TaskFact } from './facts.ts'
 import type { ConversationKey, TaskId } from './ids.ts'
 import { addUsage } from './usage.ts'
@@ -13,8 +14,8 @@ import type {
   Usage,
 } from './vocabulary.ts'
 
-export type HistoryEntry =
-  | { readonly from: 'caller'; readonly message: Message }
+export type HistoryEntry<Content = Message | BulkyMessage> =
+  | { readonly from: 'caller'; readonly message: Content }
   | { readonly from: 'agent'; readonly request: InputRequest }
 
 export interface Task {
@@ -34,7 +35,7 @@ export interface Task {
   readonly history: readonly HistoryEntry[]
   /** Empty while the agent has written nothing. */
   readonly answer: string
-  readonly artifacts: readonly Artifact[]
+  readonly artifacts: readonly (Artifact | BulkyArtifact)[]
   /** Set while the state is `input-required`. */
   readonly inputRequest?: InputRequest
   /** The task ahead of this one that asked for input. */
@@ -43,6 +44,12 @@ export interface Task {
   readonly tool?: string
   readonly failure?: Failure
   readonly usage?: Usage
+}
+
+/** A task with nothing left in blobs. */
+export interface WholeTask extends Task {
+  readonly history: readonly HistoryEntry<Message>[]
+  readonly artifacts: readonly Artifact[]
 }
 
 /** A fact, and its task just after it. */

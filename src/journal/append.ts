@@ -3,6 +3,7 @@ import { sql } from 'kysely'
 import type { Conversation } from '../../machines/conversation.ts'
 import { stateAfter, type Recorded } from '../../machines/facts.ts'
 import { isTerminal } from '../../machines/vocabulary.ts'
+import { blobWrites } from './blobs.ts'
 import { fencer } from './cluster.ts'
 import { prepare, type Database, type Statement } from './database.ts'
 import { deliveryWrites } from './deliveries.ts'
@@ -18,6 +19,7 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
   const { advance, begin, insertFact, insertReceipt } = streamWrites(database)
   const index = taskIndexer(database)
   const fence = fencer(database)
+  const { put: putBlob } = blobWrites(database)
   const { put: putDelivery } = deliveryWrites(database)
 
   return async ({ conversation, facts, receipt, deliveries = [], lease }) => {
@@ -26,7 +28,11 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
     const statements: Statement[] = [...fence(lease), row.expected === 0 ? begin(row) : advance(row)]
     const receiptIndex = statements.length
     if (receipt) statements.push(insertReceipt(receipt))
-    for (const fact of facts) statements.push(insertFact(encodeFact(key, fact)), ...index(conversation, fact))
+    for (const fact of facts) {
+      const { row: factRow, bulk } = encodeFact(key, fact)
+      statements.push(insertFact(factRow), ...index(conversation, fact))
+      if (bulk) statements.push(...putBlob(bulk.blob, bulk.bytes))
+    }
     for (const delivery of deliveries) statements.push(putDelivery(delivery))
 
     const failedGuard = await writer.write(statements)

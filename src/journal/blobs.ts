@@ -2,6 +2,7 @@
  * Bytes that are too many for a fact. They are rows of the journal, so every replica sees them and they follow
  * backups and moves. Each blob belongs to one task, and goes when that task does.
  */
+import { setImmediate } from 'node:timers/promises'
 import { sql } from 'kysely'
 import { nanoid } from 'nanoid'
 import type { TaskId } from '../../machines/ids.ts'
@@ -55,10 +56,11 @@ export function blobStore(database: Database, writer: GroupCommit): BlobStore {
     await commit(query.begin(key))
     let bytes = 0
     for await (const step of inSteps(source)) {
-      await commit(query.advance({ ...key, state: 'writing' }), ...query.chunks(key, bytes, step))
+      const chunks = query.chunks(key, bytes, step)
       bytes += step.length
+      await commit(query.advance({ ...key, bytes, state: 'writing' }), ...chunks)
     }
-    await commit(query.advance({ ...key, state: 'whole' }))
+    await commit(query.advance({ ...key, bytes, state: 'whole' }))
     return bytes
   }
 
@@ -71,10 +73,19 @@ export function blobStore(database: Database, writer: GroupCommit): BlobStore {
     await writer.write([query.truncate({ ...key, start: 0 }), query.forget(key)])
   }
 
+  async function sweep(): Promise<void> {
+    for (let page; (page = await database.read(query.abandoned)).length > 0;) {
+      for (const key of page) await remove(key)
+    }
+  }
+
   return {
     remove,
+    sweep,
 
     async write(taskId, source) {
+      // Without retention, nothing else would clear away what a crash has left.
+      await sweep()
       const key = { taskId, name: nanoid() }
       try {
         return { ...key, bytes: await writeStream(key, source) }
@@ -94,12 +105,8 @@ export function blobStore(database: Database, writer: GroupCommit): BlobStore {
         }
         yield chunk.data.subarray(position - start, end - start)
         position = start + CHUNK_BYTES
-      }
-    },
-
-    async sweep() {
-      for (let page; (page = await database.read(query.abandoned)).length > 0;) {
-        for (const key of page) await remove(key)
+        // SQLite answers at once, so a reader that never waits would hold the event loop for the whole blob.
+        if (position < end) await setImmediate()
       }
     },
   }
@@ -107,8 +114,8 @@ export function blobStore(database: Database, writer: GroupCommit): BlobStore {
 
 /** Statements for a transaction of the caller's. */
 export function blobWrites({ build }: Database) {
-  const insert = prepare(({ taskId, name }: BlobKey) =>
-    build.insertInto('blobs').values({ task_id: taskId, name, state: 'whole' }),
+  const insert = prepare(({ taskId, name, bytes }: BlobRef) =>
+    build.insertInto('blobs').values({ task_id: taskId, name, bytes, state: 'whole' }),
   )
   const insertChunk = prepare(
     ({ taskId, name, start, data }: BlobKey & { start: number; data: Uint8Array }) =>
@@ -125,7 +132,10 @@ export function blobWrites({ build }: Database) {
     })
   return {
     chunks,
-    put: (key: BlobKey, bytes: Uint8Array): Statement[] => [insert(key), ...chunks(key, 0, bytes)],
+    put: (key: BlobKey, bytes: Uint8Array): Statement[] => [
+      insert({ ...key, bytes: bytes.length }),
+      ...chunks(key, 0, bytes),
+    ],
     /** Hands all of a task's blobs to the next `sweep`. */
     discardAll: prepare(({ taskId }: Pick<BlobKey, 'taskId'>) =>
       build.updateTable('blobs').set({ state: 'discarded' }).where('task_id', '=', taskId),
@@ -146,15 +156,22 @@ function streamWrites(database: Database) {
       ({ taskId, name }: BlobKey) =>
         build
           .insertInto('blobs')
-          .columns(['task_id', 'name', 'state'])
-          .expression(task(taskId).select(['id', sql.val(name).as('name'), sql.lit('writing').as('state')])),
+          .columns(['task_id', 'name', 'state', 'bytes'])
+          .expression(
+            task(taskId).select([
+              'id',
+              sql.val(name).as('name'),
+              sql.lit('writing').as('state'),
+              sql.lit(0).as('bytes'),
+            ]),
+          ),
       { isGuard: true },
     ),
     advance: prepare(
-      ({ taskId, name, state }: BlobKey & Pick<Schema['blobs'], 'state'>) =>
+      ({ taskId, name, bytes, state }: BlobRef & Pick<Schema['blobs'], 'state'>) =>
         build
           .updateTable('blobs')
-          .set({ state })
+          .set({ state, bytes })
           .where((where) => where.and({ task_id: taskId, name, state: 'writing' }))
           .where((where) => where.exists(task(taskId).select('id'))),
       { isGuard: true },

@@ -1,9 +1,10 @@
 /** What the rest of the node may ask of the journal. */
+import type { BulkyArtifact, BulkyMessage } from '../../machines/bulk.ts'
 import type { Conversation } from '../../machines/conversation.ts'
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
-import type { JsonObject, Message } from '../../machines/vocabulary.ts'
+import type { Artifact, JsonObject, Message } from '../../machines/vocabulary.ts'
 import type { BlobStore } from './blobs.ts'
 import type { ClusterStore, Lease } from './cluster.ts'
 import type { FaultListener } from './faults.ts'
@@ -75,12 +76,15 @@ export interface Receipt {
   readonly taskId: TaskId
 }
 
+/** Tasks and facts come with their large messages and artifacts left in blobs. */
 export interface TaskStore {
   /** With an `owner`, anyone else's task looks like a missing one. */
   get(taskId: TaskId, owner?: string): Promise<Task | undefined>
   /** The task as it was at `seq`, or at its acceptance if that came later. */
   asOf(taskId: TaskId, seq: number): Promise<TaskUpdate | undefined>
   lastMessage(taskId: TaskId): Promise<Message>
+  readMessage(message: BulkyMessage): Promise<Message>
+  readArtifact(artifact: BulkyArtifact): Promise<Artifact>
   /** The newest task that was accepted under this alias. */
   byAlias(alias: string): Promise<Task | undefined>
   /** Up to `limit` of the task's facts after `afterSeq`, oldest first. */

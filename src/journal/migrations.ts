@@ -103,6 +103,7 @@ const createBlobTables: Migration = ({ schema }) => [
     .addColumn('task_id', 'text', required)
     .addColumn('name', 'text', required)
     .addColumn('state', 'text', required)
+    .addColumn('bytes', 'bigint', required)
     .addPrimaryKeyConstraint('blobs_key', ['task_id', 'name']),
   schema.createIndex('unfinished_blobs').on('blobs').column('state').where('state', '!=', 'whole'),
   schema

@@ -1,6 +1,7 @@
 import { nanoid } from 'nanoid'
 import type { TaskId } from '../../machines/ids.ts'
 import { blobStore } from './blobs.ts'
+import { bulkReader } from './bulk-reader.ts'
 import { clusterStore } from './cluster.ts'
 import { conversationStore } from './conversations.ts'
 import type { Database, SharedDatabase, Statement } from './database.ts'
@@ -77,14 +78,15 @@ async function open({ dataDirectory, dshHome, store }: JournalLocation, isBackup
 export function journalOn(database: Database | SharedDatabase): Journal {
   const writer = new GroupCommit(database)
   const blobs = blobStore(database, writer)
+  const readBulk = bulkReader(database, blobs)
   return {
     conversations: conversationStore(database, writer),
-    tasks: taskStore(database),
+    tasks: taskStore(database, readBulk),
     blobs,
     deliveries: deliveryStore(database, writer),
     peerConversations: peerConversationStore(database, writer),
     workspaceFiles: workspaceFileStore(database, writer),
-    overview: overview(database),
+    overview: overview(database, readBulk),
     prune: pruner(database, writer, blobs),
     cluster: 'notices' in database ? clusterStore(database) : undefined,
     onFault: (listener) => database.onFault(listener),

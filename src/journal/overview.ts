@@ -4,8 +4,10 @@ import type { Conversation } from '../../machines/conversation.ts'
 import type { Fact, Recorded, SessionBound } from '../../machines/facts.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
+import type { ReadBulk } from './bulk-reader.ts'
 import type { Database } from './database.ts'
-import { decodeFact } from './codec/facts.ts'
+import { blobOf } from './codec/bulk.ts'
+import { decodeAsWritten, decodeFact } from './codec/facts.ts'
 import type { TaskPage } from './task-query.ts'
 import { decodeSnapshot } from './codec/snapshot.ts'
 import { readTasks } from './task-list.ts'
@@ -43,7 +45,7 @@ export interface Overview {
   outline(subject: string): Promise<(Recorded | BulkyFact)[]>
 }
 
-export function overview(database: Database): Overview {
+export function overview(database: Database, readBulk: ReadBulk): Overview {
   const conversations = database.build.selectFrom('conversations').select(['key', 'summary'])
   const pageAfter = (key: ConversationKey, limit: number) =>
     conversations.where('key', '>', key).orderBy('key').limit(limit)
@@ -68,7 +70,7 @@ export function overview(database: Database): Overview {
     summariesAfter: (key, limit) => summariesFrom(pageAfter(key, limit)),
     keysAfter: async (key, limit) =>
       (await database.read(pageAfter(key, limit).compile())).map((row) => row.key),
-    outline: (subject) => outline(database, subject),
+    outline: (subject) => outline(database, readBulk, subject),
   }
 }
 
@@ -96,7 +98,11 @@ function countByState(database: Database) {
   return database.read(ended.unionAll(open).compile())
 }
 
-async function outline(database: Database, subject: string): Promise<(Recorded | BulkyFact)[]> {
+async function outline(
+  database: Database,
+  readBulk: ReadBulk,
+  subject: string,
+): Promise<(Recorded | BulkyFact)[]> {
   const bytes = sql<number>`octet_length(body)`
   const own = database.build.selectFrom('facts').where('subject', '=', subject)
   const facts = own
@@ -117,7 +123,14 @@ async function outline(database: Database, subject: string): Promise<(Recorded |
     answer.orderBy('seq').limit(ANSWER_FACTS),
   ]
   const rows = (await Promise.all(parts.map((part) => database.read(part.compile())))).flat()
-  return [...new Map(rows.map((row) => [row.seq, row])).values()]
-    .toSorted((a, b) => a.seq - b.seq)
-    .map(({ body, ...bulky }) => (body === null ? bulky : decodeFact({ subject, body })))
+  const ordered = [...new Map(rows.map((row) => [row.seq, row])).values()].toSorted((a, b) => a.seq - b.seq)
+  return Promise.all(
+    ordered.map(async ({ body, ...bulky }) => {
+      if (body === null) return bulky
+      const fact = decodeAsWritten({ subject, body })
+      const blob = blobOf(fact)
+      if (!blob) return fact
+      return blob.bytes <= MAX_FACT_BYTES ? readBulk(blob) : { ...bulky, bytes: blob.bytes }
+    }),
+  )
 }

@@ -49,18 +49,25 @@ export async function readTasks(database: Database, rows: Rows, bulk: Bulk): Pro
   })
 }
 
-/** How many of the first rows fit in a page. The very first always does. */
-async function countFitting(database: Database, rows: Rows, bulk: Bulk): Promise<number> {
-  if (rows.length <= 1 || !(bulk.withMessages || bulk.withOutput)) return rows.length
+/** How many of the first rows fit in a page, with the blobs that their facts refer to. The very first always does. */
+async function countFitting(database: Database, rows: Rows, query: TaskQuery): Promise<number> {
+  const { withMessages, withOutput, maxBytes = MAX_PAGE_BYTES } = query
+  if (rows.length <= 1 || !(withMessages || withOutput)) return rows.length
   const sizes = await database.read(
-    factsOf(database, rows, bulk)
-      .select(['subject', sql<number>`sum(octet_length(body))`.as('bytes')])
+    factsOf(database, rows, query)
+      .leftJoin('blobs', (join) =>
+        join.onRef('blobs.task_id', '=', 'subject').on('blobs.name', '=', sql<string>`cast(seq as text)`),
+      )
+      .select([
+        'subject',
+        sql<number>`cast(sum(coalesce(blobs.bytes, octet_length(body))) as bigint)`.as('bytes'),
+      ])
       .groupBy('subject')
       .compile(),
   )
   const bytesOf = new Map<string, number>(sizes.map(({ subject, bytes }) => [subject, bytes]))
   let total = 0
-  const firstTooMuch = rows.findIndex(({ id }) => (total += bytesOf.get(id) ?? 0) > MAX_PAGE_BYTES)
+  const firstTooMuch = rows.findIndex(({ id }) => (total += bytesOf.get(id) ?? 0) > maxBytes)
   return firstTooMuch < 0 ? rows.length : Math.max(firstTooMuch, 1)
 }
 

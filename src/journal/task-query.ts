@@ -11,6 +11,8 @@ export interface TaskQuery {
   readonly statusSince?: number
   readonly after?: TaskCursor
   readonly limit: number
+  /** A page of large tasks ends early at this size. Left out, it is 16 MiB. The first task always fits. */
+  readonly maxBytes?: number
   /** Left out, the tasks' `history` lacks the caller's messages. */
   readonly withMessages: boolean
   /** Left out, the tasks have no `answer` and no `artifacts`. */

@@ -1,12 +1,14 @@
 import type { MessageReceived, TaskFact } from '../../machines/facts.ts'
 import type { TaskId } from '../../machines/ids.ts'
 import type { Task } from '../../machines/task.ts'
+import type { ReadBulk } from './bulk-reader.ts'
 import { prepare, type Database } from './database.ts'
-import { decodeFact, foldStoredTask } from './codec/facts.ts'
+import { decodeAsWritten, decodeFact, foldStoredTask } from './codec/facts.ts'
+import { UnreadableRecord } from './errors.ts'
 import type { TaskStore } from './journal.ts'
 import { listTasks } from './task-list.ts'
 
-export function taskStore(database: Database): TaskStore {
+export function taskStore(database: Database, readBulk: ReadBulk): TaskStore {
   const query = queries(database)
 
   async function get(id: TaskId, owner?: string): Promise<Task | undefined> {
@@ -19,8 +21,22 @@ export function taskStore(database: Database): TaskStore {
   const facts: TaskStore['facts'] = async (id, seq, limit) =>
     (await database.read(query.factsAfter({ id, seq, limit }))).map(decodeFact<TaskFact>)
 
+  const readMessage: TaskStore['readMessage'] = async ({ blob }) => {
+    const fact = await readBulk(blob)
+    if (fact.type === 'messageReceived' && 'parts' in fact.message) return fact.message
+    throw new UnreadableRecord(blob.taskId, `its blob ${blob.name} is not a message`)
+  }
+
+  const readArtifact: TaskStore['readArtifact'] = async ({ blob }) => {
+    const fact = await readBulk(blob)
+    if (fact.type === 'artifactPublished' && 'parts' in fact.artifact) return fact.artifact
+    throw new UnreadableRecord(blob.taskId, `its blob ${blob.name} is not an artifact`)
+  }
+
   return {
     get,
+    readMessage,
+    readArtifact,
     facts,
     list: (filter) => listTasks(database, filter),
 
@@ -40,7 +56,8 @@ export function taskStore(database: Database): TaskStore {
     async lastMessage(id) {
       const [row] = await database.read(query.lastMessage({ id }))
       if (!row) throw new Error(`the journal has no message for task ${id}`)
-      return decodeFact<MessageReceived>(row).message
+      const { message } = decodeAsWritten<MessageReceived>(row)
+      return 'blob' in message ? readMessage(message) : message
     },
   }
 }

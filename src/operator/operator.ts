@@ -44,7 +44,7 @@ export function createOperator(options: OperatorOptions): Operator {
     },
     async task(request) {
       const task = await findTask(core.journal, requests.taskRequest(request).taskId)
-      return { ...(await rowOf(task)), ...taskContent(task) }
+      return { ...(await rowOf(task)), ...(await taskContent(core.journal, task)) }
     },
     async cancel(request) {
       return rowOf(await core.cancel(await findTask(core.journal, requests.taskRequest(request).taskId)))

@@ -3,6 +3,7 @@ import { nanoid } from 'nanoid'
 import type { Task } from '../../machines/task.ts'
 import type { RepositoryChoice } from '../../machines/vocabulary.ts'
 import { piecesOf, type FilePiece } from './artifact-files.ts'
+import { wholeArtifact } from '../runtime/whole-task.ts'
 import { OPERATOR, type Core } from './core.ts'
 import * as requests from './requests.ts'
 import { findTask } from './task-views.ts'
@@ -52,7 +53,10 @@ export function createSending(core: Core): Sending {
       watch(core, await findTask(core.journal, requests.taskRequest(request).taskId), listener),
     async download(request, listener) {
       const { artifacts } = await findTask(core.journal, requests.taskRequest(request).taskId)
-      for (const artifact of artifacts) for (const piece of piecesOf(artifact)) await listener.hear(piece)
+      for (const stored of artifacts) {
+        const artifact = await wholeArtifact(core.journal.tasks, stored)
+        for (const piece of piecesOf(artifact)) await listener.hear(piece)
+      }
     },
   }
 }

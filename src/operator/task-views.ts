@@ -5,6 +5,7 @@ import { Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
 import { isTerminal, type Message, type Part } from '../../machines/vocabulary.ts'
 import type { Journal } from '../journal/journal.ts'
+import { wholeTask } from '../runtime/whole-task.ts'
 import type { TaskDetail, TaskRow } from './api.ts'
 
 export async function findTask({ tasks }: Journal, id: string): Promise<Task> {
@@ -31,7 +32,9 @@ function taskRow(task: Task, now: number, sessionId?: string): TaskRow {
   }
 }
 
-export function taskContent({ history, answer, artifacts }: Task): Omit<TaskDetail, keyof TaskRow> {
+export async function taskContent({ tasks }: Journal, task: Task): Promise<Omit<TaskDetail, keyof TaskRow>> {
+  const { answer, artifacts } = task
+  const { history } = await wholeTask(tasks, { ...task, artifacts: [] })
   return {
     messages: history.map((entry) => ({
       from: entry.from,

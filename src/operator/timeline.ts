@@ -71,14 +71,14 @@ function present(facts: readonly (Recorded | BulkyFact)[], taskId?: string): Tim
 }
 
 function detailOf(fact: Recorded | BulkyFact): string {
-  if ('bytes' in fact) return `[${Math.round(fact.bytes / 1000)} kB]`
+  if ('bytes' in fact) return sizeOf(fact)
   switch (fact.type) {
     case 'sessionBound':
       return fact.cause === 'firstTask' ? fact.binding.sessionId : `${fact.binding.sessionId} (${fact.cause})`
     case 'taskAccepted':
       return principalOf(fact.caller)
     case 'messageReceived':
-      return describeMessage(fact.message)
+      return 'blob' in fact.message ? sizeOf(fact.message.blob) : describeMessage(fact.message)
     case 'taskHeld':
       return fact.byTaskId ?? ''
     case 'answerWritten':
@@ -106,6 +106,10 @@ function detailOf(fact: Recorded | BulkyFact): string {
     case 'inputResolved':
       return ''
   }
+}
+
+function sizeOf({ bytes }: { bytes: number }): string {
+  return `[${Math.round(bytes / 1000)} kB]`
 }
 
 function shorten(text: string): string {

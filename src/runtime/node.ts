@@ -39,7 +39,10 @@ export interface Node {
   settled(task: Task, signal?: AbortSignal): Promise<Task>
 }
 
-export type TaskQueries = Pick<TaskStore, 'get' | 'asOf' | 'byAlias' | 'list'>
+export type TaskQueries = Pick<
+  TaskStore,
+  'get' | 'asOf' | 'byAlias' | 'list' | 'readMessage' | 'readArtifact'
+>
 
 export interface NodeStatus {
   readonly state: NodeState

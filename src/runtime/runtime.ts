@@ -55,6 +55,8 @@ export class Runtime implements Node {
     asOf: (taskId, seq) => this.#query(({ tasks }) => tasks.asOf(taskId, seq)),
     byAlias: (alias) => this.#query(({ tasks }) => tasks.byAlias(alias)),
     list: (query) => this.#query(({ tasks }) => tasks.list(query)),
+    readMessage: (message) => this.#query(({ tasks }) => tasks.readMessage(message)),
+    readArtifact: (artifact) => this.#query(({ tasks }) => tasks.readArtifact(artifact)),
   }
   readonly feed: Node['feed']
   readonly deliveries: Node['deliveries']

@@ -3,7 +3,8 @@ import { hash, randomBytes } from 'node:crypto'
 import { buffer } from 'node:stream/consumers'
 import { beforeEach, expect, test } from 'vitest'
 import type { Journal } from '../../src/journal/journal.ts'
-import { accepted, ended, NOW, writerOf } from './contract-support.ts'
+import { wholeTask } from '../../src/runtime/whole-task.ts'
+import { accepted, ended, NOW, owner, writerOf } from './contract-support.ts'
 
 const KIB = 1024
 const bytes = randomBytes(1300 * KIB + 7)
@@ -61,5 +62,59 @@ export function blobContract(journal: () => Journal, reopen: () => Promise<void>
     for (const start of [0, bytes.length - 1])
       await expect(read(removed!, { start })).rejects.toThrow('lacks the bytes')
     expect(digest(await read(kept!))).toBe(digest(bytes))
+  })
+}
+
+export function bulkContract(journal: () => Journal, reopen: () => Promise<void>) {
+  const raw = bytes.subarray(0, 300 * KIB).toString('base64')
+  const text = '好\0\ud800'.repeat(10 * KIB)
+  const artifact = { artifactId: 'a', name: 'report', parts: [{ raw, filename: 'report.bin' }] }
+
+  async function store(id: string, content: object) {
+    const message: any = { messageId: id, parts: [{ text: 'look' }], ...content }
+    await writerOf(
+      journal(),
+      id,
+    )([
+      accepted(id)[0]!,
+      { type: 'messageReceived', taskId: id, message },
+      { type: 'artifactPublished', taskId: id, artifact },
+    ])
+    return message
+  }
+
+  test('a task and its facts hold none of them, and each is read whole when asked for', async () => {
+    const contents = {
+      file: { parts: [{ raw }] },
+      text: { parts: [{ text }] },
+      data: { parts: [{ data: [text] }] },
+      manyParts: { parts: Array.from({ length: 1000 }, () => ({ text: 'x'.repeat(100) })) },
+      metadata: { metadata: { text } },
+    }
+    const messages = await Promise.all(Object.entries(contents).map(([id, content]) => store(id, content)))
+    await reopen()
+    const { tasks } = journal()
+    for (const message of messages) {
+      const task = (await tasks.get(message.messageId))!
+      expect(JSON.stringify([task, await tasks.facts(task.id, 0, 10)]).length).toBeLessThan(2 * KIB)
+      expect(await tasks.lastMessage(task.id)).toEqual(message)
+      expect(await wholeTask(tasks, task)).toMatchObject({ history: [{ message }], artifacts: [artifact] })
+    }
+  })
+
+  test('an append that is refused stores no blob, and leaves the stored one alone', async () => {
+    const first = await store('task', { parts: [{ raw }] })
+    await store('task', { parts: [{ text }] })
+    expect(await journal().tasks.lastMessage('task')).toEqual(first)
+  })
+
+  test('a page counts the blobs that it was asked for, and no others', async () => {
+    for (const id of ['a', 'b', 'c']) await store(id, { parts: [{ raw }] })
+    const lengthOf = async (withMessages: boolean, withOutput: boolean) =>
+      (await journal().tasks.list({ owner, limit: 10, maxBytes: 1000 * KIB, withMessages, withOutput })).tasks
+        .length
+    expect([await lengthOf(false, false), await lengthOf(true, false), await lengthOf(true, true)]).toEqual([
+      3, 2, 1,
+    ])
   })
 }

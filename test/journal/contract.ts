@@ -3,7 +3,7 @@ import { beforeEach, describe, expect, test } from 'vitest'
 import type { Journal, TaskQuery } from '../../src/journal/journal.ts'
 import { openJournal, type JournalLocation } from '../../src/journal/open.ts'
 import { cleanUp } from '../support/cleanup.ts'
-import { blobContract } from './blob-contract.ts'
+import { blobContract, bulkContract } from './blob-contract.ts'
 import { accepted, caller, ended, NOW, owner, webhook, writerOf } from './contract-support.ts'
 
 let location: JournalLocation
@@ -31,6 +31,7 @@ export function journalContract(locate: () => Promise<JournalLocation>) {
   describe('reading a task', readingTasks)
   describe('listing', listing)
   describe('blobs', () => blobContract(() => journal, reopen))
+  describe('large messages and artifacts', () => bulkContract(() => journal, reopen))
   describe('deliveries', deliveries)
   describe("the operator's queries", operating)
   describe('conversations with peers', peerConversations)

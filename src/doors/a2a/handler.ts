@@ -5,6 +5,7 @@ import type { Authenticator } from './auth.ts'
 import type { Call } from './call.ts'
 import type { Cards } from './card/cards.ts'
 import { toFault } from './fault.ts'
+import { lettingGo } from './let-go.ts'
 import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import type { Events, Tasks } from './tasks.ts'
@@ -44,7 +45,7 @@ export function createHandler(options: HandlerOptions): A2ARequestHandler {
       try {
         authenticator.confirm(call.identity)
         release = limits.countStream(call.identity)
-        yield* operation(request, call)
+        yield* lettingGo(operation(request, call), (event) => [event, request])
       } catch (error) {
         refuse(call, error)
       } finally {

@@ -11,7 +11,7 @@ import type { Limits } from './limits.ts'
 import { Messages } from './messages.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import type { DoorSettings } from './settings.ts'
-import { separatorBefore, snapshotEvent, toEvent } from './wire/event.ts'
+import { outlineOf, separatorBefore, snapshotEvent, toEvent } from './wire/event.ts'
 import { toTaskQuery, toWirePage } from './wire/list.ts'
 import { checkHistoryLength } from './wire/message.ts'
 import { toWireTask } from './wire/task.ts'
@@ -30,50 +30,64 @@ export class Tasks {
   async send(request: Wire.SendMessageRequest, call: Call): Promise<Wire.Task> {
     const { returnImmediately, historyLength } = request.configuration ?? {}
     const { task } = await this.#messages.accept(request, call, !returnImmediately)
-    if (returnImmediately) return toWireTask(task, historyLength)
+    if (returnImmediately) return toWireTask(this.#node.tasks, task, historyLength)
     const settled = await this.#node.settled(task, call.signal)
     if (!isSettled(settled)) throw interrupted()
-    return toWireTask(settled, historyLength)
+    return toWireTask(this.#node.tasks, settled, historyLength)
   }
 
   async *sendAndStream(request: Wire.SendMessageRequest, call: Call): Events {
-    const { task, repeated } = await this.#messages.accept(request, call, true)
-    const start = repeated ? await this.#lastSeen(task, call) : task
-    call.eventId = start.seq
-    yield snapshotEvent(start, request.configuration?.historyLength)
-    if (start !== task || !isSettled(task)) yield* this.#updates(start, task, call)
+    yield* await this.#openSent(request, call)
   }
 
-  async *subscribe({ tenant, id }: Wire.SubscribeToTaskRequest, call: Call): Events {
-    const task = await findTask(this.#node, call.callerIn(tenant), id)
-    const start = await this.#lastSeen(task, call)
-    if (isTerminal(start.state)) {
-      throw new Fault('UNSUPPORTED_OPERATION', `task is ${start.state}, so it has no more events`)
-    }
-    call.eventId = start.seq
-    yield snapshotEvent(start)
-    yield* this.#updates(start, task, call)
+  async *subscribe(request: Wire.SubscribeToTaskRequest, call: Call): Events {
+    yield* await this.#openSubscribed(request, call)
   }
 
   async get({ tenant, id, historyLength }: Wire.GetTaskRequest, call: Call): Promise<Wire.Task> {
     checkHistoryLength(historyLength)
-    return toWireTask(await findTask(this.#node, call.callerIn(tenant), id), historyLength)
+    return toWireTask(this.#node.tasks, await findTask(this.#node, call.callerIn(tenant), id), historyLength)
   }
 
   async list(request: Wire.ListTasksRequest, call: Call): Promise<Wire.ListTasksResponse> {
     const query = toTaskQuery(request, ownerOf(call.callerIn(request.tenant)))
-    const page = query && (await this.#node.tasks.list(query))
-    return toWirePage(page ?? { tasks: [], total: 0 }, request)
+    const page = query && (await this.#node.tasks.list({ ...query, maxBytes: call.maxPageBytes }))
+    return toWirePage(this.#node.tasks, page ?? { tasks: [], total: 0 }, request)
   }
 
   async cancel({ tenant, id }: Wire.CancelTaskRequest, call: Call): Promise<Wire.Task> {
     const task = await findTask(this.#node, call.callerIn(tenant), id)
     try {
-      return toWireTask(await this.#node.cancel(task))
+      return await toWireTask(this.#node.tasks, await this.#node.cancel(task))
     } catch (error) {
       const hasEnded = error instanceof Refusal && error.reason === 'wrongState'
       throw hasEnded ? new Fault('TASK_NOT_CANCELABLE', error.message) : error
     }
+  }
+
+  // A generator keeps all its variables for as long as its stream is open, so these two hold the tasks instead.
+  async #openSent(request: Wire.SendMessageRequest, call: Call): Promise<Events> {
+    const { task, repeated } = await this.#messages.accept(request, call, true)
+    const start = repeated ? await this.#lastSeen(task, call) : task
+    const snapshot = await snapshotEvent(this.#node.tasks, start, request.configuration?.historyLength)
+    const isOver = start === task && isSettled(task)
+    return this.#events(snapshot, outlineOf(start), isOver ? undefined : outlineOf(task), call)
+  }
+
+  async #openSubscribed({ tenant, id }: Wire.SubscribeToTaskRequest, call: Call): Promise<Events> {
+    const task = await findTask(this.#node, call.callerIn(tenant), id)
+    const start = await this.#lastSeen(task, call)
+    if (isTerminal(start.state)) {
+      throw new Fault('UNSUPPORTED_OPERATION', `task is ${start.state}, so it has no more events`)
+    }
+    return this.#events(await snapshotEvent(this.#node.tasks, start), outlineOf(start), outlineOf(task), call)
+  }
+
+  /** Without `current`, the snapshot is the only event. */
+  async *#events(snapshot: Wire.StreamResponse, start: Task, current: Task | undefined, call: Call): Events {
+    call.eventId = start.seq
+    yield snapshot
+    if (current) yield* this.#updates(start, current, call)
   }
 
   /** The task as a returning client last saw it. For any other client, the task as it is. */
@@ -92,7 +106,7 @@ export class Tasks {
       const { fact } = update
       const separator = separatorBefore(update, before)
       if (separator) yield separator
-      const event = toEvent(update, before)
+      const event = await toEvent(this.#node.tasks, update, before)
       before = update.task
       call.eventId = fact.seq
       call.closesOnInput =

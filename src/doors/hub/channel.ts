@@ -5,6 +5,7 @@ import { isTerminal } from '../../../machines/vocabulary.ts'
 import type { DeliveryOrder } from '../../runtime/admission/submission.ts'
 import type { Channel } from '../../runtime/ports/channel.ts'
 import type { HubCall } from '../../runtime/ports/hub.ts'
+import { wholeArtifact } from '../../runtime/whole-task.ts'
 import type { HubOptions, HubSettings } from './options.ts'
 import { eventDialect } from './reports/events.ts'
 import { hubIdOf, originOf } from './reports/notice.ts'
@@ -65,7 +66,7 @@ async function reportsOf(options: HubOptions, { fact, task }: TaskUpdate): Promi
     case 'inputResolved':
       return dialect.status(notice())
     case 'artifactPublished':
-      return dialect.published(notice())
+      return dialect.published(notice(), await wholeArtifact(node.tasks, fact.artifact))
     case 'taskEnded':
       return endingOf(options, task)
     default:

@@ -6,6 +6,7 @@ import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf, type Access, type Message } from '../../../machines/vocabulary.ts'
 import type { Answer, Submission } from '../../runtime/admission/submission.ts'
 import type { Node } from '../../runtime/node.ts'
+import { wholeTask } from '../../runtime/whole-task.ts'
 import type { Push } from './pushes.ts'
 import { COORDINATOR, UNRESOLVED } from './wire.ts'
 
@@ -39,7 +40,8 @@ export async function route(node: Node, rules: RoutingRules, received: Push): Pr
     throw invalid('contextId does not match the referenced task')
   }
 
-  const repeats = known && repeatsDispatch(push, known) ? known : await node.original(push.caller, message)
+  const repeats =
+    known && (await repeatsDispatch(node, push, known)) ? known : await node.original(push.caller, message)
   if (repeats) return { repeats }
   if (push.taskId !== undefined && !named && push.source !== 'taskDispatched') {
     throw taskNotFound()
@@ -94,8 +96,13 @@ function messageOf(
 }
 
 /** A parked task may need the same answer twice, so for it only the opening prompt is a repeat. */
-function repeatsDispatch({ source, parts, questionId }: Push, { state, history }: Task): boolean {
+async function repeatsDispatch(
+  node: Node,
+  { source, parts, questionId }: Push,
+  task: Task,
+): Promise<boolean> {
   if (source !== 'taskDispatched') return false
+  const { state, history } = await wholeTask(node.tasks, { ...task, artifacts: [] })
   const earlier = state === 'input-required' ? history.slice(0, questionId ? 0 : 1) : history
   return earlier.some((entry) => entry.from === 'caller' && isDeepStrictEqual(entry.message.parts, parts))
 }

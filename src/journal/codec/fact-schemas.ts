@@ -4,7 +4,18 @@ import type * as Facts from '../../../machines/facts.ts'
 import type { TaskId } from '../../../machines/ids.ts'
 import { TERMINAL_STATES } from '../../../machines/vocabulary.ts'
 import { idOf, shapeOf } from './shape.ts'
-import { artifact, binding, caller, failure, inputRequest, jsonObject, message, usage } from './vocabulary.ts'
+import {
+  artifact,
+  binding,
+  bulkyArtifact,
+  bulkyMessage,
+  caller,
+  failure,
+  inputRequest,
+  jsonObject,
+  message,
+  usage,
+} from './vocabulary.ts'
 
 type Type = Facts.Fact['type']
 type Body<Of extends Type> = Omit<Extract<Facts.Fact, { type: Of }>, 'type'>
@@ -24,7 +35,7 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
     alias: z.string().optional(),
     origin: jsonObject.optional(),
   }),
-  messageReceived: shapeOf<Body<'messageReceived'>>()({ taskId, message }),
+  messageReceived: shapeOf<Body<'messageReceived'>>()({ taskId, message: message.or(bulkyMessage) }),
   taskHeld: shapeOf<Body<'taskHeld'>>()({ taskId, byTaskId: taskId.nullable() }),
   workStarted: shapeOf<Body<'workStarted'>>()({ taskId, promptId: z.string().optional() }),
   stepFinished: shapeOf<Body<'stepFinished'>>()({ taskId, workedMs }),
@@ -40,7 +51,7 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
     last: z.boolean(),
   }),
   toolCalled: shapeOf<Body<'toolCalled'>>()({ taskId, name: z.string() }),
-  artifactPublished: shapeOf<Body<'artifactPublished'>>()({ taskId, artifact }),
+  artifactPublished: shapeOf<Body<'artifactPublished'>>()({ taskId, artifact: artifact.or(bulkyArtifact) }),
   inputRequested: shapeOf<Body<'inputRequested'>>()({
     taskId,
     request: inputRequest,

@@ -5,6 +5,7 @@ import { foldTask, type Task } from '../../../machines/task.ts'
 import { UnreadableRecord } from '../errors.ts'
 import { FORMAT } from '../migrations.ts'
 import type { Schema } from '../schema.ts'
+import { blobOf, withoutBulk } from './bulk.ts'
 import { FACT_SCHEMAS } from './fact-schemas.ts'
 import { checked, decodeRecord } from './record.ts'
 
@@ -24,14 +25,23 @@ function checkFact(fact: unknown): Recorded {
   return fact as Recorded
 }
 
-/** Throws rather than store a fact that could not be read back. */
-export function encodeFact(conversationKey: ConversationKey, fact: Recorded): Schema['facts'] {
+/** The fact's row, and its blob if it has bulk. Throws rather than store a fact that could not be read back. */
+export function encodeFact(conversationKey: ConversationKey, fact: Recorded) {
   const subject = 'taskId' in fact ? fact.taskId : conversationKey
-  return { subject, seq: fact.seq, type: fact.type, format: FORMAT, body: JSON.stringify(checkFact(fact)) }
+  const json = JSON.stringify(checkFact(fact))
+  const stored = withoutBulk(fact, json)
+  const blob = stored === fact ? undefined : blobOf(stored)
+  const body = blob ? JSON.stringify(stored) : json
+  const row: Schema['facts'] = { subject, seq: fact.seq, type: fact.type, format: FORMAT, body }
+  return { row, bulk: blob && { blob, bytes: Buffer.from(json) } }
 }
 
-/** `F` is what the query has selected. */
-export function decodeFact<F extends Fact = Fact>({ subject, body }: FactRow): Recorded<F> {
+/** `F` is what the query has selected. Format 1 kept bulk inside its facts, and they too are read without it. */
+export function decodeFact<F extends Fact = Fact>(row: FactRow): Recorded<F> {
+  return withoutBulk(decodeAsWritten(row), row.body) as Fact as Recorded<F>
+}
+
+export function decodeAsWritten<F extends Fact = Fact>({ subject, body }: FactRow): Recorded<F> {
   return decodeRecord<unknown>(subject, body, checkFact) as Recorded<F>
 }
 

@@ -1,6 +1,7 @@
 /** The schemas of the values in `machines/vocabulary.ts`. */
 import { z } from 'zod'
-import type { SessionId } from '../../../machines/ids.ts'
+import type { BulkyArtifact, BulkyMessage } from '../../../machines/bulk.ts'
+import type { SessionId, TaskId } from '../../../machines/ids.ts'
 import type * as Stored from '../../../machines/vocabulary.ts'
 import { idOf, listOf, shapeOf } from './shape.ts'
 
@@ -44,6 +45,12 @@ export const artifact = shapeOf<Stored.Artifact>()({
   description: z.string().optional(),
   parts: listOf(part),
 })
+
+const blob = shapeOf<Stored.BlobRef>()({ taskId: idOf<TaskId>(), name: z.string(), bytes: z.int() })
+
+export const bulkyMessage = shapeOf<BulkyMessage>()({ metadata: jsonObject.optional(), blob })
+
+export const bulkyArtifact = shapeOf<BulkyArtifact>()({ name: z.string(), blob })
 
 export const binding = shapeOf<Stored.Binding>()({
   sessionId: idOf<SessionId>(),

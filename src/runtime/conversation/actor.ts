@@ -13,6 +13,7 @@ import type { Recorded } from '../../../machines/facts.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
 import { Refusal } from '../../../machines/refusal.ts'
 import { describeError } from '../../common/errors.ts'
+import { withoutBulk } from '../../journal/codec/bulk.ts'
 import type { Append } from '../../journal/journal.ts'
 import { unavailable } from '../errors.ts'
 import type { Services } from '../services.ts'
@@ -175,8 +176,10 @@ export class ConversationActor {
       if (result === 'repeated') throw new Refusal('messageIdReused', 'the message id has been used before')
       if (result === 'stale') throw new Error('someone else has written to the conversation, or owns it')
     }
-    this.#adopt(decision)
-    return facts
+    // Those who are told of the facts hold them, so they get them as they are stored.
+    const stored = facts.map((fact) => withoutBulk(fact))
+    this.#adopt({ ...decision, facts: stored })
+    return stored
   }
 
   #decide(event: Request | Report): Decision {

@@ -7,6 +7,7 @@ import type { ConversationKey } from '../../../machines/ids.ts'
 import { describeError } from '../../common/errors.ts'
 import { AgentError, type Agent, type TurnResult } from '../ports/agents.ts'
 import type { Services } from '../services.ts'
+import { wholeTask } from '../whole-task.ts'
 import { withReferencedResults } from './references.ts'
 import { Turn } from './turn.ts'
 
@@ -124,7 +125,8 @@ export class AgentRunner {
     const message = sent.referenceTaskIds ? await withReferencedResults(sent, caller, tasks) : sent
     const answers = request?.kind === 'question' ? request : undefined
     const continuation = task.isContinued ? { heldCall, backgroundTool } : undefined
-    const artifacts = (answers ?? continuation) && (await tasks.get(taskId))?.artifacts
+    const begun = (answers ?? continuation) && (await tasks.get(taskId))
+    const artifacts = begun && (await wholeTask(tasks, begun, 0)).artifacts
     if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }
     return this.#agent.run({ id, taskId, caller, message, answers, artifacts, continuation }, turn)
   }

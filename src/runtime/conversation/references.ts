@@ -1,9 +1,10 @@
 /** Puts the results of the tasks that a message refers to before the agent. */
 import { TaskId } from '../../../machines/ids.ts'
-import type { Task } from '../../../machines/task.ts'
+import type { WholeTask } from '../../../machines/task.ts'
 import { isTerminal, ownerOf, type Caller, type Message, type Part } from '../../../machines/vocabulary.ts'
 import type { TaskStore } from '../../journal/journal.ts'
 import { isStorableId } from '../identity.ts'
+import { wholeTask, type BulkReader } from '../whole-task.ts'
 
 export const MAX_REFERENCES = 32
 /** Once the results come to this much, no further one is read. */
@@ -18,7 +19,7 @@ export function referencesOf({ referenceTaskIds }: Message): TaskId[] {
 export async function withReferencedResults(
   message: Message,
   caller: Caller,
-  tasks: Pick<TaskStore, 'get'>,
+  tasks: Pick<TaskStore, 'get'> & BulkReader,
 ): Promise<Message> {
   const ids = referencesOf(message)
   const parts = [...message.parts]
@@ -30,14 +31,14 @@ export async function withReferencedResults(
     }
     const task = await tasks.get(id, ownerOf(caller))
     if (!task || !isTerminal(task.state)) continue
-    const result = resultOf(task)
+    const result = resultOf(await wholeTask(tasks, task, 0))
     bytes += Buffer.byteLength(JSON.stringify(result))
     parts.push(...result)
   }
   return { ...message, parts }
 }
 
-function resultOf({ id, state, failure, answer, artifacts }: Task): Part[] {
+function resultOf({ id, state, failure, answer, artifacts }: WholeTask): Part[] {
   const ending = failure ? `${state}: ${failure.message}` : state
   return [
     { text: `\n[The message refers to the earlier task ${id} (${ending}). Its result follows]` },

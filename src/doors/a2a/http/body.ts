@@ -17,7 +17,8 @@ export async function readJson(
   maxBytes: number,
   memory: RequestMemory,
 ): Promise<unknown> {
-  const bytes = await readBytes(request, maxBytes, memory)
+  // The request refers to the list for as long as its stream is open, so the list is emptied.
+  const bytes = Buffer.concat((await readChunks(request, maxBytes, memory)).splice(0))
   if (bytes.length === 0) return undefined
   const decoder = decoderFor(request.headers['content-type'])
   const json = parsing(() => decoder.decode(bytes))
@@ -48,7 +49,7 @@ function decoderFor(contentType = JSON_TYPE) {
 }
 
 /** The rest of a refused body is discarded as it comes: a client that is cut off never reads the refusal. */
-function readBytes(request: IncomingMessage, maxBytes: number, memory: RequestMemory): Promise<Buffer> {
+function readChunks(request: IncomingMessage, maxBytes: number, memory: RequestMemory): Promise<Buffer[]> {
   function checkLength(length: number): void {
     if (length <= maxBytes) return
     throw new Fault('REQUEST_TOO_LARGE', `the body is larger than the limit of ${maxBytes} bytes`)
@@ -72,7 +73,7 @@ function readBytes(request: IncomingMessage, maxBytes: number, memory: RequestMe
         reject(error)
       }
     })
-    request.on('end', () => resolve(Buffer.concat(chunks.splice(0))))
+    request.on('end', () => resolve(chunks))
     request.on('error', cutShort)
   })
 }

@@ -3,6 +3,7 @@ import { A2A_CONTENT_TYPE, StreamResponse } from '@a2a-js/sdk'
 import { V03PushNotificationSerializer } from '@a2a-js/sdk/compat/v0_3/server'
 import type { Task, TaskUpdate } from '../../../../machines/task.ts'
 import type { Channel } from '../../../runtime/ports/channel.ts'
+import type { BulkReader } from '../../../runtime/whole-task.ts'
 import { toEvent } from '../wire/event.ts'
 import { toWireTask } from '../wire/task.ts'
 import type { Notification, Poster } from './poster.ts'
@@ -23,16 +24,16 @@ export function laneOf(callerId: string): string {
   return `push ${callerId}`
 }
 
-export function webhookChannel(poster: Pick<Poster, 'post'>): Channel<Post> {
+export function webhookChannel(reader: BulkReader, poster: Pick<Poster, 'post'>): Channel<Post> {
   return {
     noun: 'push notification',
     isPipelined: false,
     backoff: { firstMs: 250, longestMs: 300_000 },
     laneOf: (delivery) => laneOf(targetOf(delivery).callerId),
     startOf: progressOf,
-    encode(update, before, delivery) {
+    async encode(update, before, delivery) {
       const target = targetOf(delivery)
-      const notification = before && toNotification(update, before, target)
+      const notification = before && (await toNotification(reader, update, before, target))
       return notification
         ? [{ body: { target, notification }, expiresAt: update.fact.at + RETRY_FOR_MS }]
         : []
@@ -45,12 +46,17 @@ export function webhookChannel(poster: Pick<Poster, 'post'>): Channel<Post> {
 }
 
 /** v0.3 posts the whole task, so it is told of changes of status alone: one post a chunk would cost quadratically. */
-function toNotification(update: TaskUpdate, before: Task, { version }: Target): Notification | undefined {
-  const event = toEvent(update, before)
+async function toNotification(
+  reader: BulkReader,
+  update: TaskUpdate,
+  before: Task,
+  { version }: Target,
+): Promise<Notification | undefined> {
+  const event = await toEvent(reader, update, before)
   if (!event) return undefined
   if (version === '1.0') {
     return { body: JSON.stringify(StreamResponse.toJSON(event)), contentType: A2A_CONTENT_TYPE }
   }
   if (event.payload?.$case === 'artifactUpdate' || update.task.tool) return undefined
-  return new V03PushNotificationSerializer().serialize(event, toWireTask(update.task))
+  return new V03PushNotificationSerializer().serialize(event, await toWireTask(reader, update.task))
 }

@@ -35,7 +35,7 @@ export class Webhooks {
     this.#limits = limits
     this.#guard = new Guard(() => push.allowHosts)
     this.#poster = poster ?? new Poster(this.#guard)
-    node.deliveries.serve('push', webhookChannel(this.#poster))
+    node.deliveries.serve('push', webhookChannel(node.tasks, this.#poster))
   }
 
   close(): void {

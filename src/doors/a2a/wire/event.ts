@@ -1,27 +1,49 @@
-/** Facts as the events of streams and webhooks. Pure. */
+/** Facts as the events of streams and webhooks. */
 import type { StreamResponse } from '@a2a-js/sdk'
 import { isInternal, type AnswerWritten } from '../../../../machines/facts.ts'
 import type { Task, TaskUpdate } from '../../../../machines/task.ts'
 import type { Artifact } from '../../../../machines/vocabulary.ts'
+import { wholeArtifact, type BulkReader } from '../../../runtime/whole-task.ts'
 import { answerArtifact, metadataOf, toWireArtifact, toWireStatus, toWireTask } from './task.ts'
 
-export function snapshotEvent(task: Task, historyLength?: number): StreamResponse {
-  return { payload: { $case: 'task', value: toWireTask(task, historyLength) } }
+export async function snapshotEvent(
+  reader: BulkReader,
+  task: Task,
+  historyLength?: number,
+): Promise<StreamResponse> {
+  return { payload: { $case: 'task', value: await toWireTask(reader, task, historyLength) } }
+}
+
+/** All that later events need to know of a task's content: whether it has a history, an answer and artifacts. */
+export function outlineOf(task: Task): Task {
+  return {
+    ...task,
+    history: task.history.length > 0 ? [{ from: 'caller', message: { messageId: '', parts: [] } }] : [],
+    answer: task.answer && '…',
+    artifacts: task.artifacts.length > 0 ? [answerArtifact('')] : [],
+  }
 }
 
 /** The event that takes a client from `before` to the task after the fact. Some facts need none. */
-export function toEvent({ fact, task }: TaskUpdate, before: Task): StreamResponse | undefined {
+export async function toEvent(
+  reader: BulkReader,
+  { fact, task }: TaskUpdate,
+  before: Task,
+): Promise<StreamResponse | undefined> {
   if (isInternal(fact)) return undefined
   switch (fact.type) {
     case 'taskAccepted':
     case 'usageRecorded':
       return undefined
     case 'messageReceived':
-      return before.history.length === 0 ? snapshotEvent(task) : undefined
+      return before.history.length === 0 ? snapshotEvent(reader, task) : undefined
     case 'answerWritten':
       return answerEvent(fact, before)
     case 'artifactPublished':
-      return artifactEvent(task, fact.artifact, { append: false, lastChunk: true })
+      return artifactEvent(task, await wholeArtifact(reader, fact.artifact), {
+        append: false,
+        lastChunk: true,
+      })
     case 'taskHeld':
     case 'workStarted':
     case 'toolCalled':

@@ -1,10 +1,11 @@
-/** ListTasks, to and from the journal's terms. Pure. */
+/** ListTasks, to and from the journal's terms. */
 import { TaskState as WireState, type ListTasksRequest, type ListTasksResponse } from '@a2a-js/sdk'
 import { TaskId } from '../../../../machines/ids.ts'
 import { TASK_STATES } from '../../../../machines/vocabulary.ts'
 import { WIRE_STATES } from '../../../common/a2a-wire.ts'
 import type { TaskCursor, TaskPage, TaskQuery } from '../../../runtime/node.ts'
 import { checkId } from '../../../runtime/identity.ts'
+import type { BulkReader } from '../../../runtime/whole-task.ts'
 import { invalid } from '../fault.ts'
 import { checkHistoryLength } from './message.ts'
 import { toWireTask } from './task.ts'
@@ -31,9 +32,13 @@ export function toTaskQuery(request: ListTasksRequest, owner: string): TaskQuery
   }
 }
 
-export function toWirePage({ tasks, total, next }: TaskPage, request: ListTasksRequest): ListTasksResponse {
+export async function toWirePage(
+  reader: BulkReader,
+  { tasks, total, next }: TaskPage,
+  request: ListTasksRequest,
+): Promise<ListTasksResponse> {
   return {
-    tasks: tasks.map((task) => toWireTask(task, request.historyLength ?? 0)),
+    tasks: await Promise.all(tasks.map((task) => toWireTask(reader, task, request.historyLength ?? 0))),
     nextPageToken: next ? Buffer.from(`${next.statusAt} ${next.taskId}`).toString('base64url') : '',
     pageSize: request.pageSize ?? DEFAULT_PAGE_SIZE,
     totalSize: total,

@@ -1,24 +1,29 @@
-/** A task in the SDK's types. Pure. */
+/** A task in the SDK's types. */
 import { Role } from '@a2a-js/sdk'
 import type * as Wire from '@a2a-js/sdk'
 import { describeRequest } from '../../../../machines/input.ts'
 import type { HistoryEntry, Task } from '../../../../machines/task.ts'
 import type { Artifact, InputRequest, Json, Message, Part } from '../../../../machines/vocabulary.ts'
 import { toWirePart, WIRE_STATES } from '../../../common/a2a-wire.ts'
+import { wholeTask, type BulkReader } from '../../../runtime/whole-task.ts'
 
 /** Common clients refuse an event or a gRPC reply of over 4 MiB, which one uploaded file could fill. */
 const DEFAULT_HISTORY_BYTES = 512 * 1024
 
-/** `historyLength` keeps that many of the newest messages. */
-export function toWireTask(task: Task, historyLength = defaultHistoryLength(task)): Wire.Task {
-  const history = task.history.slice(Math.max(0, task.history.length - historyLength))
+/** `historyLength` keeps that many of the newest messages. A large one is read only if it is kept. */
+export async function toWireTask(
+  reader: BulkReader,
+  stored: Task,
+  historyLength = defaultHistoryLength(stored),
+): Promise<Wire.Task> {
+  const task = await wholeTask(reader, stored, historyLength)
   const artifacts = task.answer ? [answerArtifact(task.answer), ...task.artifacts] : task.artifacts
   return {
     id: task.id,
     contextId: task.contextId,
     status: toWireStatus(task),
     artifacts: artifacts.map(toWireArtifact),
-    history: history.map((entry) => toHistoryMessage(task, entry)),
+    history: task.history.map((entry) => toHistoryMessage(task, entry)),
     metadata: metadataOf(task),
   }
 }
@@ -48,7 +53,8 @@ export function toWireArtifact({ artifactId, name, description = '', parts }: Ar
 function defaultHistoryLength({ history }: Task): number {
   let bytes = 0
   const lastTooMuch = history.findLastIndex((entry) => {
-    bytes += Buffer.byteLength(JSON.stringify(entry))
+    const isBulky = entry.from === 'caller' && 'blob' in entry.message
+    bytes += isBulky ? entry.message.blob.bytes : Buffer.byteLength(JSON.stringify(entry))
     return bytes > DEFAULT_HISTORY_BYTES
   })
   return history.length - 1 - lastTooMuch
@@ -72,7 +78,7 @@ function requestMessage(taskId: string, request: InputRequest): Message {
   return { messageId: `${taskId}-${request.id}${again}`, parts }
 }
 
-function toHistoryMessage(task: Task, entry: HistoryEntry): Wire.Message {
+function toHistoryMessage(task: Task, entry: HistoryEntry<Message>): Wire.Message {
   return entry.from === 'caller'
     ? toWireMessage(task, Role.ROLE_USER, entry.message)
     : toWireMessage(task, Role.ROLE_AGENT, requestMessage(task.id, entry.request))

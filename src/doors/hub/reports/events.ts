@@ -55,7 +55,7 @@ export const eventDialect: Dialect = {
     return batchesOf(steps, room).map(({ some, last }) => report(notice, batch(some, last.at, last.seq)))
   },
 
-  published: (notice) => notice.task.artifacts.slice(-1).flatMap((artifact) => chunks(notice, artifact)),
+  published: chunks,
 
   ended(notice) {
     const { answer } = notice.task
