@@ -9,6 +9,8 @@ const SHARE_OF_HEAP = 1 / 4
 export interface Reservation {
   /** Throws a `Refusal`, and adds nothing, if the caller would then be over its limit. */
   add(amount: number): void
+  /** Gives back part of what was added. */
+  subtract(amount: number): void
   /** Gives everything back. It may be repeated. */
   release(): void
 }
@@ -41,6 +43,11 @@ export class Budget {
       add: (more) => {
         this.#take(principal, more)
         held += more
+      },
+      subtract: (less) => {
+        const given = Math.min(less, held)
+        this.#change(principal, -given)
+        held -= given
       },
       release: () => {
         this.#change(principal, -held)

@@ -78,6 +78,12 @@ export class RequestMemory {
     this.sending(eventBytes * COPIES_OF_EVENT)
   }
 
+  /** A stream keeps nothing of the task that it opened with, once that has gone out. */
+  snapshotSent(): void {
+    this.#reservation.subtract(this.#replyBytes - BASE_BYTES)
+    this.#replyBytes = BASE_BYTES
+  }
+
   release(): void {
     this.#reservation.release()
   }

@@ -87,13 +87,19 @@ export async function sendStream(
   const heartbeat = setInterval(() => {
     if (response.headersSent && !response.writableNeedDrain) response.write(HEARTBEAT)
   }, heartbeatIntervalMs)
+  // A function of its own, since the loop would hold an event's text while it waits for the next.
+  const write = (result: unknown) => {
+    const event = `id: ${call.eventId}\ndata: ${JSON.stringify(envelope.result(result))}\n\n`
+    memory.streaming(Buffer.byteLength(event))
+    if (!response.headersSent) response.writeHead(200, STREAM_HEADERS)
+    return response.write(event)
+  }
   try {
     for await (const { result } of events) {
-      const event = `id: ${call.eventId}\ndata: ${JSON.stringify(envelope.result(result))}\n\n`
-      memory.streaming(Buffer.byteLength(event))
-      if (!response.headersSent) response.writeHead(200, STREAM_HEADERS)
-      if (response.write(event)) continue
-      if (!(await whileReading(response, 'drain', call.signal))) return void response.destroy()
+      const isSnapshot = !response.headersSent
+      if (!write(result) && !(await whileReading(response, 'drain', call.signal)))
+        return void response.destroy()
+      if (isSnapshot) memory.snapshotSent()
     }
     response.end()
   } finally {
