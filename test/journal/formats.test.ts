@@ -73,7 +73,11 @@ describe.each(Array.from({ length: FORMAT }, (_, index) => index + 1))('a journa
     const { caller, history } = stored('a1')
     const message = (messageId: string) => ({ messageId, parts: [{ text: messageId }] })
 
-    expect(await runtime.settled(stored('c2'))).toMatchObject({ failure: { message: 'node restarted' } })
+    // Format 1 did not record what continuing a turn needs.
+    const continues = format > 1
+    expect(await runtime.settled(stored('c2'))).toMatchObject(
+      continues ? { state: 'completed' } : { failure: { message: 'node restarted' } },
+    )
     await runtime.settled(stored('c3'))
     await runtime.answer({ caller, task: stored('b1'), message: message('answer') })
     await runtime.settled(stored('b2'))
@@ -82,6 +86,7 @@ describe.each(Array.from({ length: FORMAT }, (_, index) => index + 1))('a journa
 
     expect(repeat).toMatchObject({ repeated: true, task: { id: keys.tasks.a1 } })
     expect(runs).toEqual([
+      ...(continues ? [['c2', sessionOf('c2')]] : []),
       ['c3', sessionOf('c3')],
       ['answer', sessionOf('b1')],
       ['b2', sessionOf('b1')],
