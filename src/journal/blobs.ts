@@ -42,12 +42,6 @@ export interface BlobStore {
 
 export function blobStore(database: Database, writer: GroupCommit): BlobStore {
   const query = { ...blobWrites(database), ...streamWrites(database), ...removals(database) }
-  const chunkAt = prepare(({ taskId, name, start }: BlobKey & { start: number }) =>
-    database.build
-      .selectFrom('blob_chunks')
-      .select('data')
-      .where((where) => where.and({ task_id: taskId, name, start })),
-  )
 
   async function writeStream(key: BlobKey, source: Parameters<BlobStore['write']>[1]): Promise<number> {
     const commit = async (...statements: Statement[]) => {
@@ -80,6 +74,7 @@ export function blobStore(database: Database, writer: GroupCommit): BlobStore {
   }
 
   return {
+    read: blobReader(database),
     remove,
     sweep,
 
@@ -94,21 +89,30 @@ export function blobStore(database: Database, writer: GroupCommit): BlobStore {
         throw error
       }
     },
+  }
+}
 
-    async *read(blob, range = {}) {
-      const end = Math.min(range.end ?? Infinity, blob.bytes)
-      for (let position = range.start ?? 0; position < end;) {
-        const start = position - (position % CHUNK_BYTES)
-        const [chunk] = await database.read(chunkAt({ ...blob, start }))
-        if (chunk?.data.length !== Math.min(CHUNK_BYTES, blob.bytes - start)) {
-          throw new UnreadableRecord(blob.taskId, `its blob ${blob.name} lacks the bytes from ${start}`)
-        }
-        yield chunk.data.subarray(position - start, end - start)
-        position = start + CHUNK_BYTES
-        // SQLite answers at once, so a reader that never waits would hold the event loop for the whole blob.
-        if (position < end) await setImmediate()
+function blobReader(database: Database): BlobStore['read'] {
+  const chunkAt = prepare(({ taskId, name, start }: BlobKey & { start: number }) =>
+    database.build
+      .selectFrom('blob_chunks')
+      .select('data')
+      .where((where) => where.and({ task_id: taskId, name, start })),
+  )
+
+  return async function* read(blob, range = {}) {
+    const end = Math.min(range.end ?? Infinity, blob.bytes)
+    for (let position = range.start ?? 0; position < end;) {
+      const start = position - (position % CHUNK_BYTES)
+      const [chunk] = await database.read(chunkAt({ ...blob, start }))
+      if (chunk?.data.length !== Math.min(CHUNK_BYTES, blob.bytes - start)) {
+        throw new UnreadableRecord(blob.taskId, `its blob ${blob.name} lacks the bytes from ${start}`)
       }
-    },
+      yield chunk.data.subarray(position - start, end - start)
+      position = start + CHUNK_BYTES
+      // SQLite answers at once, so a reader that never waits would hold the event loop for the whole blob.
+      if (position < end) await setImmediate()
+    }
   }
 }
 
