@@ -3,13 +3,14 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { cli } from '../cli/support.ts'
+import { bash } from '../conversation/steps.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { stateOf, statusTextOf } from '../support/client.ts'
 import { marker } from '../support/model.ts'
 import { until } from '../support/wait.ts'
 import { healthOf, startCluster } from './cluster.ts'
 
-const COMMAND_SECONDS = [10, 3, 0.2]
+const COMMAND_SECONDS = [10, 3, 0.5]
 
 test('a rolling restart of three replicas under load fails no task, and runs each command once', async () => {
   const cwd = temporaryDirectory()
@@ -27,10 +28,9 @@ test('a rolling restart of three replicas under load fails no task, and runs eac
     const contextId = marker()
     while (isLoaded) {
       const name = marker()
-      const steps = [1, 2].map((step) => `echo ${name}.${step} >> ledger; sleep ${seconds}`)
       model.on(name, ({ transcript }) => {
-        const command = steps.find((step) => !transcript.includes(step))
-        return command ? { tool: 'bash', arguments: { command, description: 'Work' } } : 'done'
+        const step = [`${name}.1`, `${name}.2`].find((line) => !transcript.includes(line))
+        return step ? bash(`echo ${step} | tee -a ledger; sleep ${seconds}`) : 'done'
       })
       const task = await anyReplica((client) => client.send(name, { contextId, messageId: name }))
       sent.set(name, `${stateOf(task)} ${statusTextOf(task)}`.trim())
