@@ -63,9 +63,9 @@ test('a full disk refuses new messages and completes nothing, and the node goes 
 
   disk.free()
   await expectRecovery()
-  expect(stateOf(await client.settled(running.id))).toBe('failed')
+  expect(answerOf(await client.settled(running.id))).toBe('released')
   expect(answerOf(await client.settled(queued.id))).toBe('echo: behind it')
-  expect(dsh.model.requestsFor(hold.prompt)).toHaveLength(1)
+  expect(dsh.model.requestsFor('behind it')[0]!.prompts).toEqual([hold.prompt, 'behind it'])
 })
 
 test('a node that starts on a full disk says so, and takes work once there is room', async () => {

@@ -1,13 +1,20 @@
-/** Real dsh under A2A and hub load, killed at random moments. The callers' ledger must agree with the node. */
+/** Real dsh under A2A and hub load, killed at random moments. Each task runs two commands that append to a file. */
 import { randomInt } from 'node:crypto'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ListTasksRequest } from '@a2a-js/sdk'
 import { expect, test } from 'vitest'
+import type { ModelRequest } from '../../src/demo/model-request.ts'
 import { LocalHub } from '../../src/demo/local-hub.ts'
+import { bash } from '../conversation/steps.ts'
+import { replicaOptions, TOKEN } from '../replicas/cluster.ts'
 import { cleanUp } from '../support/cleanup.ts'
 import { answerOf, stateOf, statusTextOf, type Client } from '../support/client.ts'
 import { prepareDsh } from '../support/dsh.ts'
 import { marker, obey, startModel } from '../support/model.ts'
+import { query, startPostgres } from '../support/postgres.ts'
+import { readSession, sessionFiles } from '../support/sessions.ts'
 import { until } from '../support/wait.ts'
 
 const ROUNDS = process.env.SOAK ? 200 : 10
@@ -15,6 +22,28 @@ const ROUNDS = process.env.SOAK ? 200 : 10
 const ROUNDS_PER_CONVERSATION = 10
 const OPEN_TASKS_PER_CONVERSATION = 3
 const NODE = { SUNSET_NODE_ID: '7', SUNSET_NODE_TOKEN: 'the-key-of-node-seven' }
+
+const STEPS = [1, 2]
+
+/** A careless model: it makes a call again for as long as it has not seen that call succeed. */
+function nextMove(request: ModelRequest) {
+  const { prompt, toolResults } = request
+  if (prompt === 'recall') return obey(request) as string
+  const step = STEPS.find((n) => !toolResults.some((result) => result.includes(`did step ${n}`)))
+  return step ? bash(`echo ${prompt} ${step} >> steps.txt; echo did step ${step}`) : `echo: ${prompt}`
+}
+
+const isContinuation = ({ messages }: ModelRequest) =>
+  messages.slice(-2).some(({ text }) => text.includes('was interrupted, and goes on'))
+
+const sessionsIn = async (url: string) =>
+  (await query(url, 'select events from session_batches')).map(({ events }) => events).join('')
+
+/** Whether dsh had started a call for this prompt, and has no result for it but the one that its repair wrote. */
+function wasCutOffInCall(logs: string, prompt: string) {
+  const calls = logs.matchAll(new RegExp(`"callId":"([^"]+)","name":"bash","arguments":"[^}]*${prompt}`, 'g'))
+  return [...calls].some(([, callId]) => logs.includes(`interrupted-tool-result-${callId}`))
+}
 
 interface Entry {
   /** Also its message id, or its task id on the hub. */
@@ -57,16 +86,15 @@ function hubDoor(hub: LocalHub, started: Set<string>, isKilled: () => boolean): 
   }
 }
 
-test(
-  `nothing is lost, doubled, stuck or forgotten in ${ROUNDS} kills`,
+test.each(['SQLite', 'PostgreSQL'])(
+  `nothing is lost, doubled, stuck or forgotten in ${ROUNDS} kills, on %s`,
   { timeout: ROUNDS * 60_000 },
-  async () => {
+  async (store) => {
     const ledger: Entry[] = []
     const started = new Set<string>()
     const model = await startModel(async function* (request) {
-      yield { wait: sleep(randomInt(40)) }
-      yield obey(request) as string
-      yield { wait: sleep(randomInt(40)) }
+      yield { wait: sleep(randomInt(600)) }
+      yield nextMove(request)
     })
     const hub = await LocalHub.start({ keys: { 7: NODE.SUNSET_NODE_TOKEN } })
     cleanUp(() => hub.close())
@@ -79,14 +107,17 @@ test(
       ledger.find(({ prompt }) => prompt === event.taskId)!.endings.add(`${event.kind}: ${text}`)
     })
     const config = { hub: { contextPolicy: 'client' }, agent: { queueTimeoutMs: 600_000 } }
-    const dsh = await prepareDsh({ model, config, env: { ...NODE, SUNSET_HUB_URL: hub.url } })
+    const url = store === 'PostgreSQL' && (await (await startPostgres()).createDatabase())
+    const options = url ? replicaOptions(url, config) : { config, env: {} }
+    const dsh = await prepareDsh({ model, ...options, env: { ...options.env, ...NODE, SUNSET_HUB_URL: hub.url } })
+    const client = () => dsh.client(url ? { token: TOKEN } : {})
 
     async function start() {
       const before = registrations
       await dsh.start()
       await until(() => registrations > before)
       const { process: run } = dsh
-      const [viaA2a, viaHub] = [a2aDoor(await dsh.client()), hubDoor(hub, started, () => !run.running)]
+      const [viaA2a, viaHub] = [a2aDoor(await client()), hubDoor(hub, started, () => !run.running)]
       return (contextId: string) => (contextId.startsWith('hub') ? viaHub : viaA2a)
     }
 
@@ -131,8 +162,18 @@ test(
     for (const entry of ledger) await doorTo(entry.contextId).ended(entry)
     const runs = Map.groupBy(model.requests, ({ prompt }) => prompt)
     const completed = ledger.filter(({ prompt, endings }) => endings.has(`completed: echo: ${prompt}`))
-    const interrupted = ledger.filter(({ endings }) => endings.has('failed: node restarted'))
-    console.log({ tasks: ledger.length, completed: completed.length, interrupted: interrupted.length })
+    const interrupted = ledger.filter(({ endings }) =>
+      endings.has('failed: node restarted while a call of bash was under way, and its outcome is unknown'),
+    )
+    const continued = completed.filter(({ prompt }) => runs.get(prompt)!.some(isContinuation))
+    const lines = readFileSync(join(dsh.workspace, 'steps.txt'), 'utf8').trim().split('\n')
+    console.log({
+      store,
+      tasks: ledger.length,
+      completed: `${completed.length} (${Math.round((100 * completed.length) / ledger.length)}%)`,
+      ofWhichContinued: continued.length,
+      failed: interrupted.length,
+    })
 
     expect(
       ledger.filter(({ endings }) => endings.size !== 1),
@@ -142,13 +183,23 @@ test(
       ledger.filter((entry) => !completed.includes(entry) && !interrupted.includes(entry)),
       'ended wrongly',
     ).toEqual([])
+    expect(lines.filter((line, index) => lines.indexOf(line) < index), 'ran twice').toEqual([])
     expect(
-      ledger.filter(({ prompt }) => (runs.get(prompt)?.length ?? 0) > 1),
-      'ran twice',
+      completed.filter(({ prompt }) => STEPS.some((step) => !lines.includes(`${prompt} ${step}`))),
+      'completed with a step missing',
     ).toEqual([])
-    expect(interrupted.length).toBeGreaterThan(ROUNDS / 2)
+    expect(
+      model.requests.filter(({ prompts }) => new Set(prompts).size < prompts.length),
+      'was given a prompt twice',
+    ).toEqual([])
+    const logs = url ? await sessionsIn(url) : sessionFiles(dsh).map(readSession).join('')
+    expect(
+      interrupted.filter(({ prompt }) => !wasCutOffInCall(logs, prompt)),
+      'failed with no call under way',
+    ).toEqual([])
+    expect(continued.length).toBeGreaterThan(0)
     expect(completed.length).toBeGreaterThan(ROUNDS)
-    const { totalSize } = await (await dsh.client()).sdk.listTasks(ListTasksRequest.fromJSON({}))
+    const { totalSize } = await (await client()).sdk.listTasks(ListTasksRequest.fromJSON({}))
     expect(totalSize).toBe(ledger.filter(({ contextId }) => contextId.startsWith('a2a')).length)
 
     for (const [contextId, entries] of Map.groupBy(ledger, (entry) => entry.contextId)) {

@@ -88,6 +88,7 @@ test('an owner frozen past its lease writes nothing when thawed, and runs no fur
     ])
 
   const thaw = freeze(owner.process.child.pid!)
+  cluster.model.on(held.prompt, 'continued elsewhere')
   held.release()
   expect(answerOf(await b.settled(queued.id))).toBe(word)
   const before = await stored()

@@ -26,13 +26,11 @@ export function planContinuation(
   { id, continuation, message }: Prompt,
   resume: AgentSettings['resume'],
 ): Plan | undefined {
-  const work = continuation && readWork(events, id)
+  const work = continuation && readWork(events, id, continuation.heldCall?.seq)
   if (!work) return undefined
   const { heldCall, backgroundTool } = continuation
   const calls = work.steps.at(-1) ?? []
-  // The log cannot tell a call that waited from one that ran. The journal can.
   const held = heldCall && calls.find(({ seq }) => seq === heldCall.seq)
-  if (held) held.fate = 'notRun'
   const cutOff = calls.filter(({ fate }) => fate === 'unknown')
   const unknown = work.wasExplained ? [] : namesOf(cutOff.filter((call) => !isHarmless(call)))
   if (backgroundTool) unknown.push(`${backgroundTool} (in the background)`)

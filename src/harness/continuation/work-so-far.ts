@@ -14,6 +14,7 @@ export interface Call extends CallOf {
   readonly id: string
   /** Where the log says that it started. */
   seq?: number
+  resultSeq?: number
   fate: 'notRun' | 'unknown' | 'failed' | 'succeeded'
 }
 
@@ -35,12 +36,15 @@ const FATES: Readonly<Record<string, Call['fate']>> = {
   [TOOL_ABORTED]: 'unknown',
 }
 
-/** `undefined`: the prompt never reached the session, so nothing was done for it. */
-export function readWork(events: readonly SessionEvent[], promptId: string): WorkSoFar | undefined {
+/**
+ * `undefined`: the prompt never reached the session, so nothing was done for it. `heldSeq` names the call that
+ * the journal knows to have been held back, which the log cannot tell from one that ran.
+ */
+export function readWork(events: readonly SessionEvent[], promptId: string, heldSeq?: number): WorkSoFar | undefined {
   const start = events.findLastIndex((event) => event.type === 'user/message' && event.data.id === promptId)
   if (start < 0) return undefined
   const work: WorkSoFar = { steps: [], answer: '', wasExplained: false }
-  for (const turn of turnsIn(events.slice(start + 1))) readTurn(work, turn)
+  for (const turn of turnsIn(events.slice(start + 1))) readTurn(work, turn, heldSeq)
   return work
 }
 
@@ -56,7 +60,7 @@ function turnsIn(events: readonly SessionEvent[]): SessionEvent[][] {
   return turns.filter((turn, index) => index === 0 || !isPersons(turn))
 }
 
-function readTurn(work: WorkSoFar, turn: readonly SessionEvent[]): void {
+function readTurn(work: WorkSoFar, turn: readonly SessionEvent[], heldSeq?: number): void {
   /** The calls of the step that was open last. */
   let calls: Call[] = []
   work.end = undefined
@@ -79,16 +83,20 @@ function readTurn(work: WorkSoFar, turn: readonly SessionEvent[]): void {
     if (event.type === 'tool/result') readResult(calls, event)
     if (event.type === 'turn/end') work.end = event.data.reason
   }
-  // A tool that is stopped may throw any error, and the log does not say when the stop came.
-  if (work.end?.kind === 'aborted')
-    for (const call of calls) if (call.fate === 'failed') call.fate = 'unknown'
+  if (work.end?.kind === 'aborted') doubtLateFailures(calls, heldSeq)
+  for (const call of calls) if (heldSeq !== undefined && call.seq === heldSeq) call.fate = 'notRun'
 }
 
-function readResult(
-  calls: Call[],
-  { data, sourceEventSeqs }: Extract<SessionEvent, { type: 'tool/result' }>,
-): void {
-  const call = calls.find(({ seq }) => seq !== undefined && seq === sourceEventSeqs?.[0])
-  if (call)
-    call.fate = FATES[data.error?.code ?? ''] ?? (data.message.content[0].isError ? 'failed' : 'succeeded')
+/** A tool that is stopped may throw any error. The log shows only that the stop came after the last call started. */
+function doubtLateFailures(calls: Call[], heldSeq = 0): void {
+  const lastStart = Math.max(heldSeq, ...calls.map(({ fate, seq = 0 }) => (fate === 'notRun' ? 0 : seq)))
+  for (const call of calls) if (call.fate === 'failed' && (call.resultSeq ?? 0) > lastStart) call.fate = 'unknown'
+}
+
+function readResult(calls: Call[], result: Extract<SessionEvent, { type: 'tool/result' }>): void {
+  const call = calls.find(({ seq }) => seq !== undefined && seq === result.sourceEventSeqs?.[0])
+  if (!call) return
+  const { error, message } = result.data
+  call.resultSeq = result.seq
+  call.fate = FATES[error?.code ?? ''] ?? (message.content[0].isError ? 'failed' : 'succeeded')
 }
