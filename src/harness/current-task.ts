@@ -5,7 +5,10 @@ import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { Message } from '../../machines/vocabulary.ts'
 import type { Run } from './run.ts'
 
-export type RunningTask = Pick<Run, 'prompt' | 'listener' | 'ask' | 'checkpoints' | 'replay'>
+export type RunningTask = Pick<
+  Run,
+  'prompt' | 'listener' | 'ask' | 'checkpoints' | 'replay' | 'wasInterrupted'
+>
 
 /** Each agent's latest run. A subagent has the run that started it. */
 const runs = new WeakMap<Agent, Run>()

@@ -73,6 +73,11 @@ export class Run {
     return agent === this.#agent ? this.#inTurn : this.#isUnderWay
   }
 
+  /** The run was cut off, but its task may go on in another. Already true when its tools are told to stop. */
+  get wasInterrupted(): boolean {
+    return this.#cutShort?.kind === 'interrupted'
+  }
+
   /** Parks the task on these questions once the run has settled. */
   ask(questions: readonly Question[]): void {
     this.#questions.push(...questions)
@@ -104,7 +109,7 @@ export class Run {
       await this.#until(() => this.#cutShort !== undefined || this.#isSettled())
       if (!this.#cutShort) return
       if (this.#delegation.isBusy) await this.#delegation.halt()
-      await this.#until(() => this.#cutShort?.kind === 'interrupted' || this.#isSettled())
+      await this.#until(() => this.wasInterrupted || this.#isSettled())
     } finally {
       this.#inTurn = false
       this.#isUnderWay = false

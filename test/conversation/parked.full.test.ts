@@ -1,5 +1,6 @@
 /** Turns that wait, or that a running dsh drops, on a node that may keep one agent. */
 import { beforeAll, expect, test } from 'vitest'
+import { cli } from '../cli/support.ts'
 import { answerOf, stateOf, statusTextOf } from '../support/client.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
 import { agentWatcher } from '../support/sessions.ts'
@@ -35,7 +36,9 @@ test('a subagent that was at work fails its task, and one that had reported does
   const client = await dsh.client()
   const delegating = async (child: ReturnType<typeof dsh.model.hold>) => {
     const subagent = { tool: 'subagent', arguments: { description: 'work', prompt: child.prompt } }
-    const { prompt } = ledgerTask(dsh, (_, { toolResults }) => (toolResults.length > 0 ? 'waiting' : subagent))
+    const { prompt } = ledgerTask(dsh, (_, { toolResults }) =>
+      toolResults.length > 0 ? 'waiting' : subagent,
+    )
     const { id } = await client.submit(prompt)
     await until(async () => answerOf(await client.get(id)) === 'waiting')
     await child.reached()
@@ -51,4 +54,23 @@ test('a subagent that was at work fails its task, and one that had reported does
   const [failed, completed] = await Promise.all(ids.map((await dsh.client()).settled))
   expect(statusTextOf(failed!)).toMatch(/^node restarted while a call of subagent/)
   expect(answerOf(completed!)).toBe('summed up')
+})
+
+test('a call that the model makes during a drain is held back, and runs once after kill -9', async () => {
+  const { promise: wait, resolve: release } = Promise.withResolvers<void>()
+  const task = ledgerTask(dsh, (append, { toolResults }) =>
+    toolResults.length > 0 ? 'done' : [{ wait }, bash(append('one')), bash(append('two'))],
+  )
+  const { id } = await (await dsh.client()).submit(task.prompt)
+  await until(() => task.requests()[0])
+  const drained = cli(dsh, ['drain'])
+  await until(async () => (await fetch(new URL('/healthz', dsh.url))).status === 503)
+  release()
+  expect((await drained).code).toBe(0)
+  expect(task.lines()).toEqual([])
+
+  await dsh.kill()
+  await dsh.start()
+  expect(answerOf(await (await dsh.client()).settled(id))).toBe('done')
+  expect(task.lines()).toEqual(['one', 'two'])
 })

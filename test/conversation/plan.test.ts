@@ -3,7 +3,11 @@ import { expect, test } from 'vitest'
 import { notice } from '../../src/harness/continuation/notice.ts'
 import { planContinuation } from '../../src/harness/continuation/plan.ts'
 
-type Call = [name: string, result: 'ok' | 'error' | 'ABORTED' | 'ABORTED_BEFORE_DISPATCH' | 'TOOL_OUTCOME_UNKNOWN' | 'unstarted', args?: object]
+type Call = [
+  name: string,
+  result: 'ok' | 'error' | 'ABORTED' | 'ABORTED_BEFORE_DISPATCH' | 'TOOL_OUTCOME_UNKNOWN' | 'unstarted',
+  args?: object,
+]
 
 /** Writes a log as dsh does. Every call has the same id, as with some models. */
 class Log {
@@ -21,7 +25,12 @@ class Log {
   }
 
   step(text: string, ...calls: Call[]) {
-    const blocks = calls.map(([name, , args = {}]) => ({ type: 'tool-call', id: 'id', name, arguments: JSON.stringify(args) }))
+    const blocks = calls.map(([name, , args = {}]) => ({
+      type: 'tool-call',
+      id: 'id',
+      name,
+      arguments: JSON.stringify(args),
+    }))
     this.#add('step/start', {})
     this.#add('assistant/message', { message: { content: [{ type: 'text', text }, ...blocks] } })
     for (const [, result] of calls.filter((call) => call[1] !== 'unstarted')) {
@@ -58,7 +67,10 @@ test('a prompt that is not in the session is simply sent', () => {
 
 test('a turn that had ended gives its answer, whatever a person has typed since', () => {
   const log = new Log().step('', ['bash', 'ok']).step('the answer').end('completed')
-  log.turn({ source: { kind: 'user' } }).step('to the person', ['bash', 'ABORTED']).end('aborted')
+  log
+    .turn({ source: { kind: 'user' } })
+    .step('to the person', ['bash', 'ABORTED'])
+    .end('aborted')
   expect(log.plan()).toEqual({ outcome: { kind: 'completed' }, answer: 'the answer', questions: [] })
 })
 
@@ -69,7 +81,9 @@ test('a question that had been asked is put', () => {
 })
 
 test('calls that never started are made, and those that finished are not', () => {
-  const log = new Log().step('', ['bash', 'error'], ['write', 'unstarted'], ['edit', 'unstarted']).end('interrupted')
+  const log = new Log()
+    .step('', ['bash', 'error'], ['write', 'unstarted'], ['edit', 'unstarted'])
+    .end('interrupted')
   expect(replayedBy(log.plan())).toEqual(['write', 'edit'])
 })
 

@@ -109,7 +109,11 @@ test.each(['SQLite', 'PostgreSQL'])(
     const config = { hub: { contextPolicy: 'client' }, agent: { queueTimeoutMs: 600_000 } }
     const url = store === 'PostgreSQL' && (await (await startPostgres()).createDatabase())
     const options = url ? replicaOptions(url, config) : { config, env: {} }
-    const dsh = await prepareDsh({ model, ...options, env: { ...options.env, ...NODE, SUNSET_HUB_URL: hub.url } })
+    const dsh = await prepareDsh({
+      model,
+      ...options,
+      env: { ...options.env, ...NODE, SUNSET_HUB_URL: hub.url },
+    })
     const client = () => dsh.client(url ? { token: TOKEN } : {})
 
     async function start() {
@@ -183,7 +187,10 @@ test.each(['SQLite', 'PostgreSQL'])(
       ledger.filter((entry) => !completed.includes(entry) && !interrupted.includes(entry)),
       'ended wrongly',
     ).toEqual([])
-    expect(lines.filter((line, index) => lines.indexOf(line) < index), 'ran twice').toEqual([])
+    expect(
+      lines.filter((line, index) => lines.indexOf(line) < index),
+      'ran twice',
+    ).toEqual([])
     expect(
       completed.filter(({ prompt }) => STEPS.some((step) => !lines.includes(`${prompt} ${step}`))),
       'completed with a step missing',

@@ -40,7 +40,11 @@ const FATES: Readonly<Record<string, Call['fate']>> = {
  * `undefined`: the prompt never reached the session, so nothing was done for it. `heldSeq` names the call that
  * the journal knows to have been held back, which the log cannot tell from one that ran.
  */
-export function readWork(events: readonly SessionEvent[], promptId: string, heldSeq?: number): WorkSoFar | undefined {
+export function readWork(
+  events: readonly SessionEvent[],
+  promptId: string,
+  heldSeq?: number,
+): WorkSoFar | undefined {
   const start = events.findLastIndex((event) => event.type === 'user/message' && event.data.id === promptId)
   if (start < 0) return undefined
   const work: WorkSoFar = { steps: [], answer: '', wasExplained: false }
@@ -90,7 +94,8 @@ function readTurn(work: WorkSoFar, turn: readonly SessionEvent[], heldSeq?: numb
 /** A tool that is stopped may throw any error. The log shows only that the stop came after the last call started. */
 function doubtLateFailures(calls: Call[], heldSeq = 0): void {
   const lastStart = Math.max(heldSeq, ...calls.map(({ fate, seq = 0 }) => (fate === 'notRun' ? 0 : seq)))
-  for (const call of calls) if (call.fate === 'failed' && (call.resultSeq ?? 0) > lastStart) call.fate = 'unknown'
+  for (const call of calls)
+    if (call.fate === 'failed' && (call.resultSeq ?? 0) > lastStart) call.fate = 'unknown'
 }
 
 function readResult(calls: Call[], result: Extract<SessionEvent, { type: 'tool/result' }>): void {
