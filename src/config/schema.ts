@@ -32,7 +32,7 @@ const server = section({
   enabled: flag.default(true).describe('Whether the A2A door is open.'),
   host: text.default('127.0.0.1').describe('The address to listen on.'),
   port: port.default(3081).describe('The HTTP port. `0` takes any free one.'),
-  publicUrl: optional(httpUrl).describe('The address that the agent card gives, behind a proxy.'),
+  publicUrl: live(optional(httpUrl).describe('The address that the agent card gives, behind a proxy.')),
   corsOrigins: live(
     list(origin).describe(
       'The origins of the web pages that may call the door, such as `https://app.example.com`, or `*` for any.',
@@ -231,7 +231,7 @@ const hub = section({
   eventBatchMs: live(
     milliseconds(0).default(100).describe("The window in which a busy task's progress is batched."),
   ),
-  eventBufferSize: count.default(1000).describe('How many unsent progress events are kept.'),
+  eventBufferSize: live(count.default(1000).describe('How many unsent progress events are kept.')),
   logBufferSize: count.default(500).describe('How many log entries are kept for the panel.'),
   workspaceRoots: live(
     list(absolutePath).describe(

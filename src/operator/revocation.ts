@@ -21,6 +21,8 @@ import type { Core } from './core.ts'
 const PAGE_SIZE = 100
 /** Before the second sweep, which finds a task that was being stored during the first; and before a retry. */
 const PAUSE_MS = 1000
+/** The roster's entry for all who call through the hub. No client's id begins with a space. */
+const HUB = ' hub'
 const UNFINISHED = 'could not yet end the work of revoked callers'
 
 /** What a sweep acts on: a running node, or a journal that has yet to be recovered. */
@@ -73,7 +75,7 @@ export function keepRevoking(runtime: Runtime, settings: Settings, log: Log): { 
   }
 
   const close = settings.follow(
-    (now) => [rosterOf(now.auth), namedIn(now)],
+    (now) => [allowedIn(now), namedIn(now)],
     () => {
       const superseded = new AbortController()
       void untilRevoked(superseded.signal)
@@ -83,9 +85,13 @@ export function keepRevoking(runtime: Runtime, settings: Settings, log: Log): { 
   return { close }
 }
 
+function allowedIn({ auth, hub }: Config): Roster {
+  return new Map([...rosterOf(auth), [HUB, hub.access]])
+}
+
 /** The generated token's holder owns the node. Its tasks go on when the first client takes the token's place. */
 function namedIn(config: Config): Roster {
-  return config.generatedTokenFile === undefined ? rosterOf(config.auth) : new Map()
+  return config.generatedTokenFile === undefined ? allowedIn(config) : new Map([[HUB, config.hub.access]])
 }
 
 function merge(noted: Roster, named: Roster): Roster {
@@ -95,14 +101,14 @@ function merge(noted: Roster, named: Roster): Roster {
 
 /** The entries of the note that have been removed since, or given less access. */
 function lossesIn(config: Config): string[] {
-  const roster = rosterOf(config.auth)
+  const roster = allowedIn(config)
   return [...readRoster(config.dshHome)].flatMap(([id, access]) => (allows(roster, id, access) ? [] : id))
 }
 
 async function sweep(work: Work, config: Config, log: Log): Promise<void> {
   const losses = new Set(lossesIn(config))
   if (losses.size === 0) return
-  const roster = rosterOf(config.auth)
+  const roster = allowedIn(config)
   const isRevoked = (id: string, access: Access) => losses.has(entryOf(id)) && !allows(roster, id, access)
 
   // Webhooks go first, so that a caller who has been removed is not even told of the cancellations.
@@ -118,11 +124,10 @@ async function sweep(work: Work, config: Config, log: Log): Promise<void> {
     do {
       const page = await work.journal.overview.search({
         states: [state],
-        door: 'a2a',
         after,
         limit: PAGE_SIZE,
       })
-      const revoked = page.tasks.filter(({ caller }) => isRevoked(caller.id, caller.access))
+      const revoked = page.tasks.filter(({ caller: { door, id, access } }) => door !== 'operator' && isRevoked(door === 'hub' ? HUB : id, access))
       // One at a time: a journal that has no runtime does not order the writes to a conversation.
       for (const task of revoked) outcomes.push(...(await Promise.allSettled([work.cancel(task)])))
       after = page.next

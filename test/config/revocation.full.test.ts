@@ -7,6 +7,8 @@ import { describe, expect, test } from 'vitest'
 import { listenOnLoopback } from '../../src/demo/loopback.ts'
 import { ASK, ASK_TOOL, envelope, message, TOKENS, wire } from '../a2a/support.ts'
 import { cliJson } from '../cli/support.ts'
+import { startCluster as startHubNode } from '../hub/support/cluster.ts'
+import { startLocalHub } from '../hub/support/hubs.ts'
 import { replicaOptions, startCluster } from '../replicas/cluster.ts'
 import { cleanUp } from '../support/cleanup.ts'
 import { stateOf } from '../support/client.ts'
@@ -84,6 +86,16 @@ test('lowering access cancels the tasks that had more, and raising it cancels no
   expect(stateOf(await asAlice.get(lowered.id))).toBe('canceled')
   his.release()
   expect(stateOf(await asBob.settled(raised.id))).toBe('completed')
+})
+
+test('lowering hub.access cancels the hub tasks that had more, before they go on', async () => {
+  const { dsh, model, dispatch, ended } = await startHubNode(await startLocalHub(), { ui: false })
+  const held = model.hold()
+  const taskId = await dispatch(held.prompt)
+  await held.reached()
+  await dsh.reload({ config: { hub: { access: 'workspace' } } })
+  await ended(taskId)
+  expect([await stored(dsh, taskId), model.requestsFor(held.prompt).length]).toEqual(['canceled', 1])
 })
 
 test('a client that was removed while the node was down has nothing run or sent', async () => {

@@ -119,10 +119,9 @@ export class A2aDoor implements Door<DoorStatus> {
   }
 }
 
-function addressesOf({ host, tls, publicUrl }: ServerSettings, { http, grpc }: Listeners) {
+function addressesOf({ host, tls }: ServerSettings, { http, grpc }: Listeners) {
   return {
     url: `${tls ? 'https' : 'http'}://${authorityOf(host, http.port)}`,
-    publicUrl,
     grpcAddress: grpc ? authorityOf(host, grpc.port) : null,
   }
 }

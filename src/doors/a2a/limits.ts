@@ -7,28 +7,41 @@ import type { LimitSettings } from './settings.ts'
 /** Far below the depth at which a recursive encoder overflows the stack. */
 export const MAX_NESTING = 128
 const DAY_MS = 86_400_000
+const FIRST_SWEEP_AT = 1000
 
-/** A token bucket that holds one period's allowance. The last withdrawal may overdraw it. */
+/** A leaky bucket that holds one period's allowance. The last deposit may overfill it. */
 class Bucket {
   readonly #periodMs: number
-  #level = Infinity
-  #filledAt = 0
+  /** The allowance in force. */
+  readonly #size: () => number
+  #level = 0
+  #measuredAt = 0
 
-  constructor(periodMs: number) {
+  constructor(periodMs: number, size: () => number) {
     this.#periodMs = periodMs
+    this.#size = size
   }
 
-  /** `size` is the allowance in force. If the bucket is empty, `allowed` tells the caller what it counts. */
-  take(amount: number, size: number, allowed: string): void {
-    const now = performance.now()
-    const perMs = size / this.#periodMs
-    this.#level = Math.min(size, this.#level + (now - this.#filledAt) * perMs)
-    this.#filledAt = now
-    if (this.#level < 1) {
-      const retryAfterMs = (1 - this.#level) / perMs
+  get isEmpty(): boolean {
+    return this.#drain() === 0
+  }
+
+  /** If it is full, `allowed` tells the caller what it counts. */
+  add(amount: number, allowed: string): void {
+    const size = this.#size()
+    const excess = this.#drain() + 1 - size
+    if (excess > 0) {
+      const retryAfterMs = (excess * this.#periodMs) / size
       throw new Fault('LIMIT_REACHED', `a caller may send ${size} ${allowed}`, { retryAfterMs })
     }
-    this.#level -= amount
+    this.#level += amount
+  }
+
+  #drain(): number {
+    const now = performance.now()
+    this.#level = Math.max(0, this.#level - ((now - this.#measuredAt) * this.#size()) / this.#periodMs)
+    this.#measuredAt = now
+    return this.#level
   }
 }
 
@@ -40,8 +53,8 @@ interface Allowance {
 
 export class Limits {
   readonly #settings: LimitSettings
-  /** One entry for each configured caller at most. */
   readonly #allowances = new Map<string, Allowance>()
+  #sweepAt = FIRST_SWEEP_AT
 
   constructor(settings: LimitSettings) {
     this.#settings = settings
@@ -52,22 +65,14 @@ export class Limits {
   }
 
   countRequest(caller: Identity): void {
-    this.#allowanceOf(caller).requests.take(
-      1,
-      this.#settings.maxRequestsPerSecondPerCaller,
-      'requests a second',
-    )
+    this.#allowanceOf(caller).requests.add(1, 'requests a second')
   }
 
   /** Every message stays on disk. A caller with full access has a shell, so this would hold it back from nothing. */
   countMessage(caller: Identity, message: Message): void {
     if (caller.access === 'full') return
     const bytes = Buffer.byteLength(JSON.stringify(message))
-    this.#allowanceOf(caller).messageBytes.take(
-      bytes,
-      this.#settings.maxMessageBytesPerDayPerCaller,
-      'bytes of messages a day',
-    )
+    this.#allowanceOf(caller).messageBytes.add(bytes, 'bytes of messages a day')
   }
 
   /** Returns the function that gives the stream back. */
@@ -83,13 +88,24 @@ export class Limits {
   }
 
   #allowanceOf({ id }: Identity): Allowance {
-    const allowance = this.#allowances.get(id) ?? {
-      requests: new Bucket(1000),
-      messageBytes: new Bucket(DAY_MS),
+    const known = this.#allowances.get(id)
+    if (known) return known
+    if (this.#allowances.size >= this.#sweepAt) this.#forgetIdle()
+    const allowance = {
+      requests: new Bucket(1000, () => this.#settings.maxRequestsPerSecondPerCaller),
+      messageBytes: new Bucket(DAY_MS, () => this.#settings.maxMessageBytesPerDayPerCaller),
       streams: 0,
     }
     this.#allowances.set(id, allowance)
     return allowance
+  }
+
+  /** An identity provider has any number of subjects. One whose allowance is whole again needs no entry. */
+  #forgetIdle(): void {
+    for (const [id, { requests, messageBytes, streams }] of this.#allowances) {
+      if (streams === 0 && requests.isEmpty && messageBytes.isEmpty) this.#allowances.delete(id)
+    }
+    this.#sweepAt = Math.max(FIRST_SWEEP_AT, 2 * this.#allowances.size)
   }
 }
 

@@ -15,7 +15,8 @@ import type { Source } from './wire.ts'
 
 export function hubChannel(options: HubOptions): Channel<HubCall> {
   const { node, settings } = options
-  const ownIds = [deliveryOrder(settings).id, deliveryOrder({ ...settings, isReplica: false }).id]
+  const { isLocal, nodeId } = settings
+  const ownIds = [deliveryOrder(settings).id, deliveryOrder({ isLocal, nodeId }).id]
   return {
     noun: 'report to the hub',
     isPipelined: true,
@@ -38,7 +39,7 @@ export function hubChannel(options: HubOptions): Channel<HubCall> {
 }
 
 /** Stored with each task, so that it is reported whatever happens next. */
-export function deliveryOrder({ isLocal, isReplica, nodeId }: HubSettings): DeliveryOrder {
+export function deliveryOrder({ isLocal, isReplica, nodeId }: Pick<HubSettings, 'isLocal' | 'isReplica' | 'nodeId'>): DeliveryOrder {
   const hub = isLocal ? 'local' : 'hub'
   return { channel: 'hub', id: isReplica ? `${hub} ${nodeId}` : hub, target: {} }
 }
