@@ -155,7 +155,7 @@ export const supervisorMachine = setup({
         },
         refusing: {
           description:
-            'The journal is lost, locked, damaged or out of reach. Intake is refused until it is mended.',
+            'The settings have a mistake, or the journal is lost, locked, damaged or out of reach. Intake is refused.',
           entry: 'logHealth',
           after: { recoveryRetry: { target: 'recovering' } },
           on: { stop: { target: 'stopping' } },

@@ -65,14 +65,15 @@ export async function apply(ctx: Context): Promise<void> {
 
   try {
     putInForce(opening.config)
-    await start({ ctx, settings, watch, secrets, log, lifetime })
-    void watch.follow({ isWhole: lifetime.failures.length === 0, apply: putInForce })
+    const runtime = await start({ ctx, settings, watch, secrets, log, lifetime })
+    const drain = async () => (await runtime.drain({ withTimeout: true })) !== 'cancelled'
+    void watch.follow({ isWhole: lifetime.failures.length === 0, apply: putInForce, drain })
   } catch (error) {
     await lifetime.close()
     log.error('could not start', { error: describeError(error) })
     const serving = () => serveFailure(secrets.mask(describeError(error)), { ...opening.config, clock, log })
     await lifetime.attempt('control socket', async () => lifetime.own('control socket', await serving()))
-    void watch.follow({ isWhole: false, apply: putInForce })
+    void watch.follow({ isWhole: false, apply: putInForce, drain: async () => true })
   }
 }
 
@@ -102,7 +103,7 @@ function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin) {
   return { agents, runtime }
 }
 
-async function start(plugin: Plugin): Promise<void> {
+async function start(plugin: Plugin): Promise<Runtime> {
   const { ctx, settings, watch, secrets, log, lifetime } = plugin
   const { config } = settings
   const { agents, runtime } = buildCore(plugin)
@@ -149,6 +150,7 @@ async function start(plugin: Plugin): Promise<void> {
 
   const [a2aUrl, hubUrl] = [doors.a2a.status().url, doors.hub.status().url]
   log.info('started', { a2aUrl, hubUrl, problem: runtime.status().problem, failures: lifetime.failures })
+  return runtime
 }
 
 function hubSettingsOf({ hub, store }: Config) {

@@ -24,6 +24,8 @@ export interface Target {
   /** `false` if some of it did not start. Then every save reopens it. */
   readonly isWhole: boolean
   apply(config: Config): void
+  /** Resolves once stopping is harmless, or has been waited for long enough. `false`: an operator cancelled it. */
+  drain(): Promise<boolean>
 }
 
 export class SettingsWatch {
@@ -83,19 +85,26 @@ export class SettingsWatch {
   async #take(saved: Accepted, target: Target): Promise<void> {
     const changed = changedSettings(this.#inForce.row, saved.row)
     const reopening = changed.filter((setting) => !target.isWhole || !isLive(setting))
-    if (reopening.length > 0 || this.#areUnintended) {
-      // A mistyped path would otherwise be found only once the door had closed.
-      for (const [key, path] of filesNamedIn(saved.row)) readText(path, key)
-      this.#log.info('reopening for the saved settings', { because: reopening })
-      this.#source.accepted = saved
-      this.problems = []
-      this.#source.reload()
-      return this.close()
-    }
+    if (reopening.length > 0 || this.#areUnintended) return this.#reopen(saved, reopening, target)
     if (isDeepStrictEqual(saved.config, this.#inForce.config) && this.problems.length === 0) return
     this.#apply(saved, target)
     this.problems = []
     this.#log.info('applied the saved settings', { changed })
+  }
+
+  async #reopen(saved: Accepted, because: string[], target: Target): Promise<void> {
+    // A mistyped path would otherwise be found only once the door had closed.
+    for (const [key, path] of filesNamedIn(saved.row)) readText(path, key)
+    this.#log.info('reopening for the saved settings', { because })
+    this.problems = []
+    if (!(await target.drain()))
+      throw new ConfigError([
+        `${because.join(', ')}: needs a reopening, whose drain was cancelled. Restart the node`,
+      ])
+    if (this.#closed.signal.aborted) return
+    this.#source.accepted = saved
+    this.#source.reload()
+    this.close()
   }
 
   /** The token files of the settings in force are still followed, so that a mistake cannot keep a token alive. */

@@ -66,7 +66,7 @@ export function keepRevoking(runtime: Runtime, settings: Settings, log: Log): { 
       !signal.aborted;
       await sleep(PAUSE_MS, undefined, { ref: false })
     ) {
-      if (runtime.status().state !== 'running') continue
+      if (['recovering', 'refusing'].includes(runtime.status().state)) continue
       const problem = await revoke(signal).then(() => undefined, describeError)
       if (problem === undefined || signal.aborted) return
       if (problem !== reported) log.warn(UNFINISHED, { error: problem })
@@ -127,7 +127,10 @@ async function sweep(work: Work, config: Config, log: Log): Promise<void> {
         after,
         limit: PAGE_SIZE,
       })
-      const revoked = page.tasks.filter(({ caller: { door, id, access } }) => door !== 'operator' && isRevoked(door === 'hub' ? HUB : id, access))
+      const revoked = page.tasks.filter(
+        ({ caller: { door, id, access } }) =>
+          door !== 'operator' && isRevoked(door === 'hub' ? HUB : id, access),
+      )
       // One at a time: a journal that has no runtime does not order the writes to a conversation.
       for (const task of revoked) outcomes.push(...(await Promise.allSettled([work.cancel(task)])))
       after = page.next

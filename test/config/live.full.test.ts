@@ -166,8 +166,28 @@ describe('a running node', () => {
     expect((await a2a.send('hello')).status.state).toBe('TASK_STATE_COMPLETED')
   })
 
+  test('a reopening waits for a running command, and its task goes on', async () => {
+    const command = 'echo ran >> steps; until [ -e go ]; do sleep 0.1; done; echo finished'
+    const { id } = await (
+      await dsh.client({ token: TOKENS.alice })
+    ).submit(call('bash', { command, description: 'Wait' }))
+    await until(() => existsSync(join(dsh.workspace, 'steps')))
+    const draining = () => until(async () => (await a2a.http('/healthz')).status === 503)
+
+    const cancelled = save({ server: { grpcPort: 0, heartbeatIntervalMs: 3000 } })
+    await draining()
+    await cli(dsh, ['drain', '--cancel'])
+    expect((await cancelled).fields.problems).toEqual([expect.stringContaining('drain was cancelled')])
+
+    const reopened = save({})
+    await draining()
+    writeFileSync(join(dsh.workspace, 'go'), '')
+    expect(await reopened).toMatchObject({ message: 'started' })
+    expect(answerOf(await (await dsh.client({ token: TOKENS.alice })).settled(id))).toContain('finished')
+    expect(readFileSync(join(dsh.workspace, 'steps'), 'utf8')).toBe('ran\n')
+  })
+
   test('a reload that another row causes keeps the saved settings', async () => {
-    await write(yaml())
     const entry = await write(
       yaml(
         '    card: { name: Kept }',

@@ -20,8 +20,14 @@ test('no part reads a live setting as it is built, unless it is told of changes'
         return Reflect.get(target, key)
       },
     })
-  const config = loadConfig({ server: { port: 0, grpcPort: 0 }, hub: { nodeId: 7, nodeToken: 'the-key' } }, {})
-  const sections = Object.entries(config).map(([name, value]) => [name, value instanceof Object ? traced(value, name) : value])
+  const config = loadConfig(
+    { server: { port: 0, grpcPort: 0 }, hub: { nodeId: 7, nodeToken: 'the-key' } },
+    {},
+  )
+  const sections = Object.entries(config).map(([name, value]) => [
+    name,
+    value instanceof Object ? traced(value, name) : value,
+  ])
   const parts = { clock, log: console, secrets: new Secrets() }
 
   const node = new Runtime({

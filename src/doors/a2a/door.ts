@@ -67,7 +67,8 @@ export class A2aDoor implements Door<DoorStatus> {
 
   status(): DoorStatus {
     if (!this.#listeners) return this.#status
-    return { ...this.#status, ...this.#gate.status(), openStreams: this.#limits.openStreams }
+    const { publicUrl } = this.#options.settings.server
+    return { ...this.#status, publicUrl, ...this.#gate.status(), openStreams: this.#limits.openStreams }
   }
 
   async open(): Promise<string | undefined> {

@@ -39,7 +39,11 @@ export function hubChannel(options: HubOptions): Channel<HubCall> {
 }
 
 /** Stored with each task, so that it is reported whatever happens next. */
-export function deliveryOrder({ isLocal, isReplica, nodeId }: Pick<HubSettings, 'isLocal' | 'isReplica' | 'nodeId'>): DeliveryOrder {
+export function deliveryOrder({
+  isLocal,
+  isReplica,
+  nodeId,
+}: Pick<HubSettings, 'isLocal' | 'isReplica' | 'nodeId'>): DeliveryOrder {
   const hub = isLocal ? 'local' : 'hub'
   return { channel: 'hub', id: isReplica ? `${hub} ${nodeId}` : hub, target: {} }
 }
