@@ -13,7 +13,9 @@ const config = {
   server: { port: 0, grpcPort: 0 },
   auth: { mode: 'none' },
   // The kit wants some media type to be refused, and its schema forbids any field that v1.0 lacks.
-  card: { inputModes: ['text/*', 'application/json', 'image/*'], legacyFields: false },
+  card: process.argv.includes('--default-card')
+    ? {}
+    : { inputModes: ['text/*', 'application/json', 'image/*'], legacyFields: false },
   push: { allowHosts: ['localhost', '127.0.0.1'] },
 }
 
