@@ -131,12 +131,15 @@ async function start(plugin: Plugin): Promise<Runtime> {
     log,
     lifetime,
   })
-  if (config.peers.length > 0) {
-    const maxHops = config.limits.maxPeerHops
-    const peers = openPeers(runtime, { peers: config.peers, maxHops, hub: doors.hub.relay, secrets, log })
-    // They hear of a shutdown before the agents that wait on them do, so it is not taken for a cancellation.
-    offerPeers(ctx, lifetime.own('peers', peers, agents.closing).port)
-  }
+  const peers = openPeers(runtime, { settings: config, hub: doors.hub.relay, clock, secrets, log })
+  // They hear of a shutdown before the agents that wait on them do, so it is not taken for a cancellation.
+  const { port } = lifetime.own('peers', peers, agents.closing)
+  lifetime.own('peer tools', {
+    close: settings.follow(
+      () => port.names,
+      () => offerPeers(ctx, port),
+    ),
+  })
 
   await runtime.start()
 

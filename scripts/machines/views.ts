@@ -2,6 +2,7 @@
 import { conversationMachine } from '../../machines/conversation/machine.ts'
 import { deliveryMachine } from '../../machines/delivery.ts'
 import { membershipMachine } from '../../machines/membership.ts'
+import { peerCallMachine } from '../../machines/peer-call.ts'
 import { supervisorMachine } from '../../machines/supervisor.ts'
 import type { View } from './diagram.ts'
 
@@ -111,6 +112,20 @@ export const VIEWS: Record<string, View> = {
   reader: { machine: deliveryMachine, region: 'active.reader', states: ['waiting', 'reading', 'failing'] },
   sender: { machine: deliveryMachine, region: 'active.sender', states: ['sending', 'backingOff'] },
   cursor: { machine: deliveryMachine, region: 'active.cursor', states: ['saved', 'saving', 'unsaved'] },
+  'peer-call': { machine: peerCallMachine, states: ['open', 'canceling', 'ended'] },
+  'peer-tries': {
+    machine: peerCallMachine,
+    region: 'open',
+    states: [
+      'trying.connecting',
+      'trying.sending',
+      'trying.unacknowledged',
+      'trying.following',
+      'trying.awaitingAuthorization',
+      'trying.lingering',
+      'backingOff',
+    ],
+  },
   lease: {
     machine: membershipMachine,
     region: 'lease',

@@ -247,18 +247,17 @@ const push = section({
   allowHosts: live(list(text).describe('Private or loopback hosts that webhooks may be sent to.')),
 })
 
-const peers = list(
-  mapping({
-    name: text.describe('The name by which agents ask for it.'),
-    url: optional(httpUrl).describe('Its A2A address.'),
-    tokenEnv: optional(secretVariable).describe('The variable that holds the token for `url`.'),
-    nodeId: optional(nodeId).describe('Its id on the hub, instead of `url`.'),
-    allowInsecure: flag
-      .default(false)
-      .describe('Allows a token for a plain `http://` URL that is not on loopback.'),
-    timeoutMs: milliseconds().default(600_000).describe('How long an agent waits for its answer.'),
-  }),
-).describe('Other agents that this one may hand work to.')
+const peer = mapping({
+  name: text.describe('The name by which agents ask for it.'),
+  url: optional(httpUrl).describe('Its A2A address.'),
+  tokenEnv: optional(secretVariable).describe('The variable that holds the token for `url`.'),
+  nodeId: optional(nodeId).describe('Its id on the hub, instead of `url`.'),
+  allowInsecure: flag
+    .default(false)
+    .describe('Allows a token for a plain `http://` URL that is not on loopback.'),
+  timeoutMs: milliseconds().default(600_000).describe('How long an agent waits for its answer.'),
+})
+const peers = live(list(peer).describe('Other agents that this one may hand work to.'))
 
 const repositories = live(
   list(
@@ -298,7 +297,9 @@ const limits = section({
   maxQueuedTasksPerConversation: live(
     count.default(1000).describe('How many tasks may wait in one conversation.'),
   ),
-  maxPeerHops: count.default(4).describe('How often one piece of work may be handed from agent to agent.'),
+  maxPeerHops: live(
+    count.default(4).describe('How often one piece of work may be handed from agent to agent.'),
+  ),
 })
 
 export const rowSchema = section({

@@ -1,25 +1,7 @@
 /** Where each dsh session's conversation with each peer stands. */
+import type { PeerConversation } from '../../machines/peer-conversation.ts'
 import { prepare, type Database } from './database.ts'
 import type { GroupCommit } from './group-commit.ts'
-
-export interface PeerConversation {
-  /** The peer's id for it. Once known, it is never replaced. */
-  readonly contextId?: string
-  /** What the peer has asked. The session's next message answers it. */
-  readonly question?: { readonly taskId: string; readonly id?: string }
-  /** The message whose outcome has yet to arrive. It is stored before it is sent. */
-  readonly sent?: SentMessage
-  /** The task of this node that spoke last, if a task did. */
-  readonly localTaskId?: string
-}
-
-export interface SentMessage {
-  readonly messageId: string
-  readonly text: string
-  readonly hops: number
-  /** The peer's task, once the peer is known to have taken the message. */
-  readonly taskId?: string
-}
 
 export interface PeerConversationKey {
   readonly sessionId: string

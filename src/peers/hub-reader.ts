@@ -1,8 +1,10 @@
 /** Makes an outcome of one task's broadcasts, any of which may repeat or be missed. Pure. */
 import { z } from 'zod'
+import type { PeerReport } from '../../machines/peer-call.ts'
+import type { PeerOutcome } from '../../machines/peer-conversation.ts'
 import type { Part } from '../../machines/vocabulary.ts'
 import type { HubEvent } from '../runtime/ports/peers.ts'
-import { joinText, MAX_REPLY_BYTES, TaskGone, tooLarge, Unreachable, type Outcome } from './transport.ts'
+import { joinText, MAX_REPLY_BYTES, reportOf, tooLarge, Unreachable } from './transport.ts'
 
 const ANSWER = 'answer'
 const TASK_GONE = new Set<unknown>(['taskNotFound', 'wrongState', 'staleAnswer'])
@@ -29,18 +31,18 @@ const questionData = z.object({
 })
 
 /** Why the peer did not take the message, if that is what the event says. */
-export function refusalIn({ kind, message, data }: HubEvent): Error | undefined {
+export function refusalIn({ kind, message, data }: HubEvent): PeerReport | undefined {
   if (kind !== 'failed' || (data && !data.refusal)) return undefined
   const text = message ?? 'it refused the message'
-  if (data?.refusal === 'unavailable') return new Unreachable(text)
-  return TASK_GONE.has(data?.refusal) ? new TaskGone(text) : new Error(text)
+  if (TASK_GONE.has(data?.refusal)) return { type: 'outcome', outcome: { kind: 'gone', text } }
+  return reportOf(data?.refusal === 'unavailable' ? new Unreachable(text) : new Error(text))
 }
 
 export class HubReader {
   readonly #artifacts = new Map<string, { readonly chunks: Map<number, Part>; count?: number }>()
   #bytes = 0
 
-  read({ kind, taskId, message, data }: HubEvent): Outcome | undefined {
+  read({ kind, taskId, message, data }: HubEvent): PeerOutcome | undefined {
     switch (kind) {
       case 'a2a.artifact-update':
         this.#keep(chunkData.safeParse(data).data)
@@ -70,7 +72,7 @@ export class HubReader {
   }
 
   /** An answer with a gap is no outcome: the peer sends all of it again when the message is repeated. */
-  #answer(answer: Part[] | undefined): Outcome | undefined {
+  #answer(answer: Part[] | undefined): PeerOutcome | undefined {
     if (!answer) return undefined
     const published = [...this.#artifacts.keys()]
       .filter((id) => id !== ANSWER)

@@ -1,21 +1,23 @@
 /** Joins the peers to a running node. */
 import type { TaskId } from '../../machines/ids.ts'
 import { describeError } from '../common/errors.ts'
-import type { Runtime } from '../runtime/runtime.ts'
+import type { Node } from '../runtime/node.ts'
 import { Peers, type PeersOptions } from './peers.ts'
 
-export function openPeers(runtime: Runtime, options: Omit<PeersOptions, 'store'>) {
-  const peers = new Peers({ ...options, store: () => runtime.journal.peerConversations })
+export type PeersNode = Pick<Node, 'peerConversations' | 'tasks' | 'conversation' | 'feed'>
+
+export function openPeers(node: PeersNode, options: Omit<PeersOptions, 'store'>) {
+  const peers = new Peers({ ...options, store: node.peerConversations })
 
   async function cancelFor(taskId: TaskId): Promise<void> {
-    const task = await runtime.journal.tasks.get(taskId)
-    const conversation = task && (await runtime.journal.conversations.load(task.conversationKey))
+    const task = await node.tasks.get(taskId)
+    const conversation = task && (await node.conversation(task.conversationKey))
     if (conversation?.binding) await peers.cancelFor(conversation.binding.sessionId, taskId)
   }
 
   // A call that is under way is stopped by its own signal. This is for a task that is canceled between calls.
-  const stopListening = runtime.feed.onFact((fact) => {
-    if (fact.type !== 'taskEnded' || fact.state !== 'canceled') return
+  const stopListening = node.feed.onFact((fact) => {
+    if (fact.type !== 'taskEnded' || fact.state !== 'canceled' || options.settings.peers.length === 0) return
     cancelFor(fact.taskId).catch((error: unknown) => {
       options.log.warn("could not cancel a task's work at its peers", { error: describeError(error) })
     })

@@ -1,41 +1,65 @@
 /** The `fetch` for one peer. Whatever a card or a redirect says, it talks to the configured origin alone. */
+import type { Clock } from '../common/clock.ts'
 import { describeError, firstOfErrors } from '../common/errors.ts'
-import { MAX_REPLY_BYTES, tooLarge, Unreachable } from './transport.ts'
+import { MAX_REPLY_BYTES, Refused, tooLarge, Unreachable } from './transport.ts'
+import { untimedFetch } from './untimed-fetch.ts'
 
 const MAX_REDIRECTS = 3
 const REDIRECTS = new Set([301, 302, 303, 307, 308])
 const PASSING_FAULTS = new Set([408, 429, 502, 503, 504])
 
-export function originFetch(origin: string, token: string | null, closing: AbortSignal): typeof fetch {
-  async function request(url: URL, init: RequestInit, redirectsLeft: number): Promise<Response> {
-    if (url.origin !== origin) throw new Error('it redirects to another origin than the configured one')
-    const response = await fetch(url, init).catch((error: Error) => {
+export interface OriginOptions {
+  readonly url: string
+  readonly token: string | null
+  readonly clock: Clock
+  readonly fetch?: typeof fetch | undefined
+}
+
+export function originFetch({
+  url,
+  token,
+  clock,
+  fetch = untimedFetch,
+}: OriginOptions): typeof globalThis.fetch {
+  const { origin } = new URL(url)
+
+  async function request(target: URL, init: RequestInit, redirectsLeft: number): Promise<Response> {
+    if (target.origin !== origin) throw new Refused('it redirects to another origin than the configured one')
+    const response = await fetch(target, init).catch((error: Error) => {
       // `fetch` itself only says that it failed.
       throw new Unreachable(describeError(firstOfErrors(error.cause ?? error)))
     })
-    if (!REDIRECTS.has(response.status)) return checked(limited(response))
+    if (!REDIRECTS.has(response.status)) return checked(limited(response), init.method ?? 'GET', clock)
     await response.body?.cancel()
-    if (redirectsLeft === 0) throw new Error('it redirects too often')
-    return request(new URL(response.headers.get('location') ?? '', url), init, redirectsLeft - 1)
+    if (redirectsLeft === 0) throw new Refused('it redirects too often')
+    return request(new URL(response.headers.get('location') ?? '', target), init, redirectsLeft - 1)
   }
 
   return (input, init) => {
     const headers = new Headers(init?.headers)
     if (token) headers.set('authorization', `Bearer ${token}`)
-    const signal = AbortSignal.any(init?.signal ? [init.signal, closing] : [closing])
     // A card often names its server by an address that only the server itself can use.
     const { pathname, search } = new URL(input instanceof Request ? input.url : input, origin)
-    const url = Object.assign(new URL(origin), { pathname, search })
-    return request(url, { ...init, headers, signal, redirect: 'manual' }, MAX_REDIRECTS)
+    const target = Object.assign(new URL(origin), { pathname, search })
+    return request(target, { ...init, headers, redirect: 'manual' }, MAX_REDIRECTS)
   }
 }
 
-async function checked(response: Response): Promise<Response> {
+async function checked(response: Response, method: string, clock: Clock): Promise<Response> {
   const { status } = response
-  if (status !== 401 && !PASSING_FAULTS.has(status)) return response
+  // A send that ends in a 500 may have run, so only a read is tried again after one.
+  const isPassing = PASSING_FAULTS.has(status) || (status === 500 && method === 'GET')
+  if (status !== 401 && !isPassing) return response
   const detail = await response.text()
-  if (status === 401) throw new Error("it does not accept this node's token (HTTP 401)")
-  throw new Unreachable(`HTTP ${status} ${detail}`.trim())
+  if (status === 401) throw new Refused("it does not accept this node's token (HTTP 401)")
+  throw new Unreachable(`HTTP ${status} ${detail}`.trim(), retryAfterOf(response, clock))
+}
+
+/** The header holds seconds or a date. */
+function retryAfterOf({ headers }: Response, clock: Clock): number | undefined {
+  const value = headers.get('retry-after') ?? ''
+  const ms = /^\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - clock.now()
+  return Number.isNaN(ms) ? undefined : Math.max(ms, 0)
 }
 
 function limited(response: Response): Response {

@@ -1,20 +1,28 @@
-/** The runtime's peer port: who may be asked, for how long, and what an agent is told when it goes wrong. */
-import { addAbortListener } from 'node:events'
+/** The runtime's peer port: who may be asked, in what order, and for how long. */
+import type { TaskId } from '../../machines/ids.ts'
+import { hopsMetadata } from '../common/a2a-wire.ts'
+import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
-import type { PeerConversationKey, PeerConversationStore } from '../journal/peer-conversations.ts'
-import { hopsMetadata } from '../common/a2a-wire.ts'
 import type { Secrets } from '../common/secrets.ts'
-import type { HubRelay, PeerListing, PeerPort, PeerReply, PeerRequest } from '../runtime/ports/peers.ts'
+import type {
+  HubRelay,
+  PeerConversationKey,
+  PeerConversationStore,
+  PeerListing,
+  PeerPort,
+  PeerReply,
+  PeerRequest,
+} from '../runtime/ports/peers.ts'
 import { a2aTransport } from './a2a-transport.ts'
 import { hubTransport } from './hub-transport.ts'
-import { RemoteConversation, type Request } from './remote-conversation.ts'
-import { TaskGone, Unreachable, type Transport } from './transport.ts'
+import { originFetch } from './origin-fetch.ts'
+import { RemoteConversation } from './remote-conversation.ts'
+import { replyOf } from './reply.ts'
+import { timeoutOn } from './timeout.ts'
+import type { Transport } from './transport.ts'
 
-const CANCEL_TIMEOUT_MS = 10_000
 const MAX_ERROR_LENGTH = 1000
-const TIMING = { beforeAcceptanceMs: 5000, afterAcceptanceMs: 60_000, quietMs: 5000 }
-const SAME_AGAIN = 'Sending the very same message again picks it up where it is.'
 
 export interface PeerSettings {
   readonly name: string
@@ -25,34 +33,32 @@ export interface PeerSettings {
 }
 
 export interface PeersOptions {
-  readonly peers: readonly PeerSettings[]
-  readonly maxHops: number
-  readonly store: () => PeerConversationStore
+  /** Read at each use, so that a change applies to the next call. */
+  readonly settings: {
+    readonly peers: readonly PeerSettings[]
+    readonly limits: { readonly maxPeerHops: number }
+  }
+  readonly store: PeerConversationStore
   readonly hub?: HubRelay
+  /** The network, unless it is the real one. */
+  readonly fetch?: typeof fetch
+  readonly clock: Clock
   readonly secrets: Secrets
   readonly log: Log
-  readonly timing?: typeof TIMING
-}
-
-interface Peer extends PeerSettings {
-  readonly transport: Transport
 }
 
 export class Peers implements PeerPort {
-  readonly #options: Required<Omit<PeersOptions, 'hub'>>
-  readonly #peers: readonly Peer[]
+  readonly #options: PeersOptions
   readonly #closing = new AbortController()
-  /** Each busy conversation's last call. It resolves to whether a call in its line brought a question. */
-  readonly #lines = new Map<string, Promise<boolean>>()
+  /** Each busy conversation's last call. It never rejects. */
+  readonly #queues = new Map<string, Promise<unknown>>()
 
-  constructor({ hub, timing = TIMING, ...options }: PeersOptions) {
-    this.#options = { ...options, timing }
-    this.#peers = options.peers.map((peer) => ({
-      ...peer,
-      transport: peer.url
-        ? a2aTransport(peer.url, peer.token, this.#closing.signal)
-        : hubTransport({ hub, nodeId: peer.nodeId!, quietMs: timing.quietMs }),
-    }))
+  constructor(options: PeersOptions) {
+    this.#options = options
+  }
+
+  get #peers(): readonly PeerSettings[] {
+    return this.#options.settings.peers
   }
 
   get names(): string[] {
@@ -60,20 +66,21 @@ export class Peers implements PeerPort {
   }
 
   async list(): Promise<PeerListing[]> {
-    const listings = this.#peers.map(async ({ name, transport }) => {
-      const card = await transport.describe?.(this.#closing.signal).catch((error: unknown) => ({
-        problem: `its card cannot be read: ${this.#describe(error)}`,
-      }))
-      return { name, ...card }
+    const listings = this.#peers.map(async (peer) => {
+      const card = await this.#transportOf(peer)
+        .describe?.(this.#closing.signal)
+        .catch((error: unknown) => ({
+          problem: `its card cannot be read: ${this.#describe(error)}`,
+        }))
+      return { name: peer.name, ...card }
     })
     return this.#options.secrets.maskAll(await Promise.all(listings))
   }
 
-  async ask(
-    { sessionId, peer: name, text, taskId, cause }: PeerRequest,
-    signal: AbortSignal,
-  ): Promise<PeerReply> {
-    const { secrets, maxHops } = this.#options
+  async ask(request: PeerRequest, signal: AbortSignal): Promise<PeerReply> {
+    const { secrets, settings } = this.#options
+    const maxHops = settings.limits.maxPeerHops
+    const { sessionId, peer: name, text, cause } = request
     const peer = this.#peers.find((candidate) => candidate.name === name)
     if (!peer) throw new Error(`there is no such peer. The peers are: ${this.names.join(', ')}`)
     if (text.trim() === '') throw new Error('the message is empty')
@@ -83,23 +90,22 @@ export class Peers implements PeerPort {
         `this work has reached the limit of ${maxHops} hops between agents. Do it without a peer`,
       )
     }
-    const request = { text: secrets.mask(text), hops, localTaskId: taskId }
     try {
-      const reply = await this.#inLine({ sessionId, peer: name }, peer, (conversation, hasAsked) => {
-        if (hasAsked) throw new Error('it has just asked you a question, so this message was not sent')
-        return this.#await(conversation, peer, request, signal)
-      })
-      return secrets.maskAll({ ...reply, parts: reply.parts.map((part) => secrets.maskFile(part)) })
+      const reply = await this.#enqueue({ sessionId, peer: name }, peer, (conversation) =>
+        this.#ask(conversation, peer, { ...request, text: secrets.mask(text), hops }, signal),
+      )
+      const mask = (parts: PeerReply['parts']) => parts.map((part) => secrets.maskFile(part))
+      return secrets.maskAll({ ...reply, earlier: reply.earlier.map(mask), parts: mask(reply.parts) })
     } catch (error) {
-      throw new Error(`No answer from ${name}: ${explain(error, this.#describe(error))}`)
+      throw new Error(`No answer from ${name}: ${this.#describe(error)}`)
     }
   }
 
   /** Cancels what a task of this node has left open at its peers, such as a task whose question it passed on. */
-  async cancelFor(sessionId: string, taskId: string): Promise<void> {
+  async cancelFor(sessionId: string, taskId: TaskId): Promise<void> {
     const cancellations = this.#peers.map((peer) =>
-      this.#inLine({ sessionId, peer: peer.name }, peer, async (conversation) => {
-        if (conversation.localTaskId === taskId) await this.#cancel(conversation, peer)
+      this.#enqueue({ sessionId, peer: peer.name }, peer, async (conversation) => {
+        if (conversation.localTaskId === taskId) await conversation.cancel()
       }),
     )
     await Promise.all(cancellations)
@@ -108,68 +114,59 @@ export class Peers implements PeerPort {
   /** Like a crash, it leaves the peers' tasks running. */
   async close(): Promise<void> {
     this.#closing.abort(new Error('this node is stopping'))
-    await Promise.all(this.#lines.values())
+    await Promise.all(this.#queues.values())
   }
 
-  #inLine<Result extends PeerReply | void>(
+  #transportOf({ url, token, nodeId }: PeerSettings): Transport {
+    const { hub, fetch, clock } = this.#options
+    return url
+      ? a2aTransport(url, originFetch({ url, token, clock, fetch }), clock)
+      : hubTransport(hub, nodeId!)
+  }
+
+  #enqueue<Result>(
     key: PeerConversationKey,
-    { transport }: Peer,
-    act: (conversation: RemoteConversation, hasAsked: boolean) => Promise<Result>,
+    peer: PeerSettings,
+    act: (conversation: RemoteConversation) => Promise<Result>,
   ): Promise<Result> {
-    const { store, timing } = this.#options
+    const { store, clock, log } = this.#options
+    const warn = (message: string, error: unknown) =>
+      log.warn(message, { peer: key.peer, error: this.#describe(error) })
+    const options = {
+      store,
+      key,
+      transport: this.#transportOf(peer),
+      clock,
+      closing: this.#closing.signal,
+      warn,
+    }
     const id = JSON.stringify(key)
-    const ahead = this.#lines.get(id) ?? Promise.resolve(false)
-    const result = ahead.then(async (hasAsked) =>
-      act(await RemoteConversation.load({ store: store(), key, transport, patience: timing }), hasAsked),
+    const ahead = this.#queues.get(id) ?? Promise.resolve()
+    const result = ahead.then(async () => act(await RemoteConversation.load(options)))
+    const last: Promise<unknown> = Promise.allSettled([result]).finally(
+      () => this.#queues.get(id) === last && this.#queues.delete(id),
     )
-    const line: Promise<boolean> = result
-      .then(
-        (reply) => (reply ? reply.kind !== 'answer' : ahead),
-        () => ahead,
-      )
-      .finally(() => this.#lines.get(id) === line && this.#lines.delete(id))
-    this.#lines.set(id, line)
-    return result.finally(() => line)
+    this.#queues.set(id, last)
+    return result.finally(() => last)
   }
 
-  async #await(conversation: RemoteConversation, peer: Peer, request: Request, caller: AbortSignal) {
-    caller.throwIfAborted()
-    // `fetch` writes on the reason for which it is aborted, so it never gets the caller's.
-    const givingUp = new AbortController()
-    using _timer = setTimeout(() => givingUp.abort(), peer.timeoutMs)
-    using _listener = addAbortListener(caller, () => givingUp.abort())
-    try {
-      return await conversation.ask(request, AbortSignal.any([givingUp.signal, this.#closing.signal]))
-    } catch (error) {
-      this.#closing.signal.throwIfAborted()
-      if (!givingUp.signal.aborted) throw error
-      const fate = (await this.#cancel(conversation, peer))
-        ? 'Its task was canceled.'
-        : `It may still be working. ${SAME_AGAIN}`
-      throw new Error(
-        `${caller.aborted ? 'the call was stopped' : `timed out after ${peer.timeoutMs} ms`}. ${fate}`,
-      )
-    }
-  }
-
-  async #cancel(conversation: RemoteConversation, { name }: Peer): Promise<boolean> {
-    try {
-      return await conversation.cancel(AbortSignal.timeout(CANCEL_TIMEOUT_MS))
-    } catch (error) {
-      this.#options.log.warn("could not cancel a peer's task", { peer: name, error: this.#describe(error) })
-      return false
-    }
+  async #ask(
+    conversation: RemoteConversation,
+    { name, timeoutMs }: PeerSettings,
+    request: PeerRequest & { readonly hops: number },
+    caller: AbortSignal,
+  ): Promise<PeerReply> {
+    const { clock } = this.#options
+    using timeout = timeoutOn(clock, timeoutMs)
+    const givingUp = AbortSignal.any([caller, timeout.signal])
+    const result = await conversation.ask({ ...request, givingUp, deadline: clock.elapsed() + timeoutMs })
+    const stopped = this.#closing.signal.aborted ? 'this node is stopping' : 'the call was stopped'
+    const whyGivenUp = timeout.signal.aborted ? `timed out after ${timeoutMs} ms` : stopped
+    return replyOf(result, { peer: name, whyGivenUp, describe: (error) => this.#describe(error) })
   }
 
   /** An error can quote a whole page. It is masked before it is cut, which could leave half a secret. */
   #describe(error: unknown): string {
     return this.#options.secrets.mask(describeError(error)).slice(0, MAX_ERROR_LENGTH).toWellFormed()
   }
-}
-
-function explain(error: unknown, text: string): string {
-  if (error instanceof Unreachable) return `it cannot be reached (${text}). ${SAME_AGAIN}`
-  if (error instanceof TaskGone)
-    return `its task no longer waits for you (${text}). Your next message starts a new one.`
-  return text
 }

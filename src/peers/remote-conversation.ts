@@ -1,48 +1,60 @@
-/** One session's conversation with one peer. Whatever a later call must know is stored before it is relied on. */
+/** One session's conversation with one peer: which messages a tool call follows or sends, and what is stored. */
 import { randomUUID } from 'node:crypto'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { delayAfter } from '../../machines/backoff.ts'
-import type {
-  PeerConversation,
-  PeerConversationKey,
-  PeerConversationStore,
-  SentMessage,
-} from '../journal/peer-conversations.ts'
-import type { PeerReply } from '../runtime/ports/peers.ts'
-import { TaskGone, Unreachable, type Outcome, type RemoteTask, type Transport } from './transport.ts'
+import type { PeerCallEnding } from '../../machines/peer-call.ts'
+import {
+  fateOfQuestion,
+  openMessages,
+  openTaskOf,
+  repeatedMessage,
+  withMessage,
+  withOutcome,
+  withoutSeen,
+  withSuperseded,
+  withTaskCanceled,
+} from '../../machines/peer-conversation.ts'
+import type { PeerConversation, PeerMessage, PeerOutcome } from '../../machines/peer-conversation.ts'
+import type { Clock } from '../common/clock.ts'
+import type { PeerConversationKey, PeerConversationStore, PeerRequest } from '../runtime/ports/peers.ts'
+import { runCall } from './call.ts'
+import { timeoutOn } from './timeout.ts'
+import type { Transport } from './transport.ts'
 
-const RETRY = { firstMs: 50, longestMs: 2000 }
+const CANCEL_TIMEOUT_MS = 10_000
 
-/** How long a peer may stay out of reach. */
-interface Patience {
-  readonly beforeAcceptanceMs: number
-  /** Long enough for a restart. */
-  readonly afterAcceptanceMs: number
-}
-
-export interface Surroundings {
+export interface ConversationOptions {
   readonly store: PeerConversationStore
   readonly key: PeerConversationKey
   readonly transport: Transport
-  readonly patience: Patience
+  readonly clock: Clock
+  readonly closing: AbortSignal
+  readonly warn: (message: string, error: unknown) => void
 }
 
-export interface Request {
-  readonly text: string
+export interface Asking extends Pick<PeerRequest, 'text' | 'taskId' | 'call' | 'fateOf'> {
   readonly hops: number
-  readonly localTaskId?: string
+  readonly deadline: number
+  readonly givingUp: AbortSignal
+}
+
+export interface Result {
+  /** How messages ended that the agent sent before, and has heard nothing of. */
+  readonly earlier: readonly PeerOutcome[]
+  readonly ending: PeerCallEnding
+  /** If so, the ending is that of an earlier message. */
+  readonly isUnsent?: boolean
 }
 
 export class RemoteConversation {
-  readonly #outside: Surroundings
+  readonly #options: ConversationOptions
   #stored: PeerConversation
+  #writes: Promise<unknown> = Promise.resolve()
 
-  static async load(outside: Surroundings): Promise<RemoteConversation> {
-    return new RemoteConversation(outside, await outside.store.get(outside.key))
+  static async load(options: ConversationOptions): Promise<RemoteConversation> {
+    return new RemoteConversation(options, await options.store.get(options.key))
   }
 
-  private constructor(outside: Surroundings, stored: PeerConversation) {
-    this.#outside = outside
+  private constructor(options: ConversationOptions, stored: PeerConversation) {
+    this.#options = options
     this.#stored = stored
   }
 
@@ -50,81 +62,93 @@ export class RemoteConversation {
     return this.#stored.localTaskId
   }
 
-  /** The same words as a message whose outcome never came are that message again, under the same id. */
-  async ask({ text, hops, localTaskId }: Request, signal: AbortSignal): Promise<PeerReply> {
-    const earlier = this.#stored.sent
-    const isRepeat = earlier?.text === text
-    if (earlier?.taskId && !isRepeat) {
-      // The peer would queue this message behind that task, for good if the task asks something.
-      const outcome = await this.#settle(earlier, localTaskId, signal).catch(unlessGone)
-      if (outcome?.kind === 'question') return { kind: 'earlierQuestion', parts: outcome.parts }
+  async ask(asking: Asking): Promise<Result> {
+    const { text, hops, taskId: localTaskId, call, fateOf } = asking
+    const questionFate = fateOfQuestion(this.#stored, fateOf)
+    if (questionFate === 'pending')
+      throw new Error('it has just asked you a question, so this message was not sent')
+    const wasToldOf = questionFate === 'seen' ? this.#stored.question?.taskId : undefined
+    this.#stored = { ...withoutSeen(this.#stored, fateOf), localTaskId }
+    const same = repeatedMessage(this.#stored, text, call, fateOf)
+    if (same) return { earlier: [], ending: await this.#call(same, asking) }
+
+    const earlier: PeerOutcome[] = []
+    for (const message of openMessages(this.#stored, fateOf)) {
+      // The peer would queue the new message behind an earlier task, for good if that task asks something.
+      const taskId = message.taskId ?? this.#taskInDoubt(message)
+      if (taskId) {
+        const ending = await this.#call({ ...message, taskId }, asking)
+        if (ending.kind !== 'outcome' || isNewQuestion(ending.outcome, wasToldOf))
+          return { earlier, ending, isUnsent: true }
+        if (ending.outcome.kind !== 'authorization') earlier.push(ending.outcome)
+      } else this.#stored = withSuperseded(this.#stored, message, call, fateOf)
     }
-    const sent = isRepeat ? earlier : { messageId: randomUUID(), text, hops }
-    const outcome = await this.#settle(sent, localTaskId, signal)
-    if (outcome.kind === 'failure') throw new Error(outcome.text)
-    return { kind: outcome.kind, parts: outcome.parts }
-  }
-
-  /** Cancels the peer's open task. `false`: none is known, or the transport cannot. */
-  async cancel(signal: AbortSignal): Promise<boolean> {
-    const { transport } = this.#outside
-    const taskId = this.#stored.sent?.taskId ?? this.#stored.question?.taskId
-    if (!taskId || !transport.cancel) return false
-    await transport.cancel(taskId, signal)
-    await this.#save({ sent: undefined, question: undefined })
-    return true
-  }
-
-  async #settle(sent: SentMessage, localTaskId: string | undefined, signal: AbortSignal): Promise<Outcome> {
-    signal.throwIfAborted()
-    await this.#save({ sent, localTaskId })
-    try {
-      const outcome = await this.#pursue(sent, signal)
-      const contextId = this.#stored.contextId ?? (outcome.kind === 'answer' ? outcome.contextId : undefined)
-      const question = outcome.kind === 'question' ? outcome.question : undefined
-      await this.#save({ sent: undefined, contextId, question })
-      return outcome
-    } catch (error) {
-      if (error instanceof TaskGone) await this.#save({ sent: undefined, question: undefined })
-      throw error
-    }
-  }
-
-  async #pursue(sent: SentMessage, signal: AbortSignal): Promise<Outcome> {
     const { contextId, question } = this.#stored
-    const letter = { ...sent, contextId, question }
-    using exchange = this.#outside.transport.open(letter, (task) => this.#noteAccepted(sent, task))
-    let lostAt: number | undefined
-    for (let tries = 0; ; tries++) {
-      try {
-        const outcome = await exchange.advance(signal)
-        if (outcome) return outcome
-        lostAt = undefined
-      } catch (error) {
-        lostAt ??= performance.now()
-        if (!(error instanceof Unreachable) || performance.now() - lostAt >= this.#patienceMs) throw error
-      }
-      await sleep(delayAfter(tries, RETRY), undefined, { signal })
+    const message = { messageId: randomUUID(), text, hops, contextId, question }
+    return { earlier, ending: await this.#call(message, asking) }
+  }
+
+  /** Cancels the peer's open task. `false`: none is known, or it could not be canceled. */
+  async cancel(): Promise<boolean> {
+    const { transport, clock, closing, warn } = this.#options
+    const taskId = openTaskOf(this.#stored)
+    if (!taskId || !transport.cancel) return false
+    try {
+      using timeout = timeoutOn(clock, CANCEL_TIMEOUT_MS)
+      await transport.cancel(taskId, AbortSignal.any([timeout.signal, closing]))
+      await this.#save(withTaskCanceled(this.#stored, taskId))
+      return true
+    } catch (error) {
+      warn("could not cancel a peer's task", error)
+      return false
     }
   }
 
-  get #patienceMs(): number {
-    const { beforeAcceptanceMs, afterAcceptanceMs } = this.#outside.patience
-    return this.#stored.sent?.taskId ? afterAcceptanceMs : beforeAcceptanceMs
+  /**
+   * An answer that was never acknowledged may have arrived, and its task may be asking something else by now.
+   * A peer that gives its questions ids would refuse the next answer then. Any other must be asked.
+   */
+  #taskInDoubt({ question }: PeerMessage): string | undefined {
+    return question?.id || this.#options.transport.isOverHub ? undefined : question?.taskId
   }
 
-  async #noteAccepted(sent: SentMessage, { taskId, contextId }: RemoteTask): Promise<void> {
-    if (this.#stored.sent?.taskId) return
-    await this.#save({ sent: { ...sent, taskId }, contextId: this.#stored.contextId ?? contextId })
+  async #call(open: PeerMessage, { call, deadline, givingUp }: Asking): Promise<PeerCallEnding> {
+    const { transport, clock, closing, warn } = this.#options
+    if (givingUp.aborted || closing.aborted) return { kind: 'givenUp', isCanceled: false }
+    const first = { ...open, call }
+    await this.#save(withMessage(this.#stored, first))
+    const { message, ending } = await runCall(first, {
+      transport,
+      clock,
+      deadline,
+      givingUp,
+      closing,
+      // Without this record the message would only be sent again, under its id.
+      onTask: (accepted) =>
+        void this.#save(withMessage(this.#stored, accepted)).catch((error: unknown) =>
+          warn("could not store a peer's task id", error),
+        ),
+      cancel: () => this.cancel(),
+    })
+    if (ending.kind === 'outcome') await this.#save(withOutcome(this.#stored, message, ending.outcome))
+    await this.#writes
+    return ending
   }
 
-  async #save(changes: PeerConversation): Promise<void> {
-    const changed = { ...this.#stored, ...changes }
-    await this.#outside.store.put(this.#outside.key, changed)
+  /** Writes land in the order of these calls. */
+  #save(changed: PeerConversation): Promise<void> {
+    const { store, key } = this.#options
     this.#stored = changed
+    const written = this.#writes.then(() => store.put(key, changed))
+    // The caller of this write hears of its failure.
+    this.#writes = written.catch(() => {})
+    return written
   }
 }
 
-function unlessGone(error: unknown): undefined {
-  if (!(error instanceof TaskGone)) throw error
+/** An agent that has been told what authorization a task needs is answering that. */
+function isNewQuestion(outcome: PeerOutcome, wasToldOf: string | undefined): boolean {
+  return (
+    outcome.kind === 'question' || (outcome.kind === 'authorization' && outcome.question.taskId !== wasToldOf)
+  )
 }

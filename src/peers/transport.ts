@@ -1,53 +1,53 @@
-/** What the two ways of reaching a peer have in common. */
+/** What the two ways of reaching a peer have in common. They report what happens, and the machine decides. */
+import type { PeerReport } from '../../machines/peer-call.ts'
+import type { PeerMessage } from '../../machines/peer-conversation.ts'
 import type { Part } from '../../machines/vocabulary.ts'
-import type { PeerConversation, SentMessage } from '../journal/peer-conversations.ts'
 import type { PeerListing } from '../runtime/ports/peers.ts'
 
 export const MAX_REPLY_BYTES = 32 * 1024 * 1024
 
 export interface Transport {
+  readonly isOverHub: boolean
   /** What the peer's card says, where there are cards. */
   describe?(signal: AbortSignal): Promise<Pick<PeerListing, 'description' | 'skills'>>
-  /** Sends nothing yet. `onAccepted` is awaited whenever the peer names the task that took the message. */
-  open(letter: Letter, onAccepted: (task: RemoteTask) => Promise<void>): Exchange
+  /** Sends nothing yet. */
+  open(messageId: string, report: (report: PeerReport) => void): Exchange
   cancel?(taskId: string, signal: AbortSignal): Promise<void>
 }
 
-export type Letter = SentMessage & Pick<PeerConversation, 'contextId' | 'question'>
-
-export interface RemoteTask {
-  readonly taskId: string
-  readonly contextId?: string
-}
-
-/** One message, from its sending to its outcome. */
+/** What the peer has said about one message, over all tries. */
 export interface Exchange extends Disposable {
-  /** Sends the message or picks its task up again, and waits. With no outcome, it is to be called again. */
-  advance(signal: AbortSignal): Promise<Outcome | undefined>
+  /** Sends the message, or picks its task up again. Once `signal` has aborted, the try reports nothing more. */
+  attempt(message: PeerMessage, signal: AbortSignal): Promise<void>
 }
-
-export type Outcome =
-  | { readonly kind: 'answer'; readonly parts: readonly Part[]; readonly contextId?: string }
-  | {
-      readonly kind: 'question'
-      readonly parts: readonly Part[]
-      readonly question: NonNullable<PeerConversation['question']>
-    }
-  | { readonly kind: 'failure'; readonly text: string }
 
 /** The peer may or may not have the message, and another try may get through. */
-export class Unreachable extends Error {}
+export class Unreachable extends Error {
+  /** How long the peer asked to be left alone. */
+  readonly retryAfterMs: number | undefined
 
-/** The task that a message answers, or had opened, no longer waits for this node. */
-export class TaskGone extends Error {}
+  constructor(message: string, retryAfterMs?: number) {
+    super(message)
+    this.retryAfterMs = retryAfterMs
+  }
+}
+
+/** Trying again would not help. */
+export class Refused extends Error {}
+
+export function reportOf(error: unknown): PeerReport {
+  return error instanceof Unreachable
+    ? { type: 'unreachable', error, retryAfterMs: error.retryAfterMs }
+    : { type: 'refused', error }
+}
 
 export function tooLarge(): Error {
-  return new Error(`its reply is over the limit of ${MAX_REPLY_BYTES} bytes`)
+  return new Refused(`its reply is over the limit of ${MAX_REPLY_BYTES} bytes`)
 }
 
 /** The message in A2A's JSON form. The two wires have different names for the id of the question. */
-export function messageOf(letter: Letter, questionKey: 'inputRequestId' | 'questionId') {
-  const { messageId, contextId, question, text, hops } = letter
+export function toWireMessage(message: PeerMessage, questionKey: 'inputRequestId' | 'questionId') {
+  const { messageId, contextId, question, text, hops } = message
   const metadata = { delegationHops: hops, [questionKey]: question?.id }
   return { messageId, contextId, taskId: question?.taskId, role: 'ROLE_USER', parts: [{ text }], metadata }
 }

@@ -7,6 +7,7 @@ import type { TaskStore } from '../journal/journal.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
 import type { Deliveries } from './delivery/deliveries.ts'
 import type { Feed } from './feed.ts'
+import type { PeerConversationStore } from './ports/peers.ts'
 import type { HubGateway } from './supervisor/hub-gateway.ts'
 import type { NodeState } from './supervisor/supervisor.ts'
 
@@ -20,6 +21,7 @@ export interface Node {
     'serve' | 'order' | 'withdraw' | 'ofTask' | 'countIn' | 'announce' | 'repeat'
   >
   readonly hub: HubGateway
+  readonly peerConversations: PeerConversationStore
 
   status(): NodeStatus
 

@@ -58,6 +58,10 @@ export class Runtime implements Node {
     readMessage: (message) => this.#query(({ tasks }) => tasks.readMessage(message)),
     readArtifact: (artifact) => this.#query(({ tasks }) => tasks.readArtifact(artifact)),
   }
+  readonly peerConversations: Node['peerConversations'] = {
+    get: (key) => this.#query(({ peerConversations }) => peerConversations.get(key)),
+    put: async (key, conversation) => this.journal.peerConversations.put(key, conversation),
+  }
   readonly feed: Node['feed']
   readonly deliveries: Node['deliveries']
   readonly hub: Node['hub']

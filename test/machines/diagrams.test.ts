@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { conversationMachine } from '../../machines/conversation/machine.ts'
 import { deliveryMachine } from '../../machines/delivery.ts'
 import { membershipMachine } from '../../machines/membership.ts'
+import { peerCallMachine } from '../../machines/peer-call.ts'
 import { supervisorMachine } from '../../machines/supervisor.ts'
 import { regionId, statesWithin } from '../../scripts/machines/diagram.ts'
 import { VIEWS } from '../../scripts/machines/views.ts'
@@ -19,6 +20,7 @@ describe.each([
   ['supervisor.ts', supervisorMachine],
   ['delivery.ts', deliveryMachine],
   ['membership.ts', membershipMachine],
+  ['peer-call.ts', peerCallMachine],
 ])('machines/%s', (file, machine) => {
   const states = statesWithin(machine.root)
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import type { HubRelay } from '../../src/runtime/ports/peers.ts'
-import { openPort } from './stock.ts'
+import { hurriedClock, openPort } from './stock.ts'
 
 /** The port on a hub whose other node replies to each message with the next list of events. */
 async function withReplies(...replies: object[][]) {
@@ -17,8 +17,7 @@ async function withReplies(...replies: object[][]) {
       return () => listeners.delete(listener)
     },
   }
-  const timing = { beforeAcceptanceMs: 50_000, afterAcceptanceMs: 50_000, quietMs: 1 }
-  return { sent, listeners, ...(await openPort({ nodeId: '8' }, { hub, timing })) }
+  return { sent, listeners, ...(await openPort({ nodeId: '8' }, { hub, clock: hurriedClock(30_000) })) }
 }
 
 const completed = (data: object) => ({ kind: 'completed', contextId: 'chat', data })

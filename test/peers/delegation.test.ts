@@ -23,6 +23,13 @@ describe.each(['http', 'hub'])('over %s', (peer) => {
     expect(await pair.talkTo(peer)('recall')).toBe('nothing')
   })
 
+  test('the same words are new work once their answer has been read', async () => {
+    const [say, word] = [pair.talkTo(peer), marker()]
+    await say(word)
+    await say(word)
+    expect(pair.b.model.requestsFor(word)).toHaveLength(2)
+  })
+
   test("a peer's question comes back, and the next message answers it", async () => {
     const say = pair.talkTo(peer)
     expect(await say(askUser('Which colour?'))).toMatch(/^The peer needs input.*Which colour\?/s)
@@ -100,6 +107,15 @@ describe('cancelling a task', () => {
     held.release()
     expect(await say(held.prompt)).toBe('released')
     expect(pair.b.model.requestsFor(held.prompt)).toHaveLength(1)
+  })
+
+  test('over the hub has its answer shown when other words follow', async () => {
+    const [say, held] = [pair.talkTo('hub'), pair.b.model.hold()]
+    const { id } = await pair.client.submit(ask('hub', held.prompt), { contextId: say.contextId })
+    await held.reached()
+    await pair.client.cancel(id)
+    held.release()
+    expect(await say('next')).toMatch(/your earlier message.*released.*this message.*echo: next$/s)
   })
 
   test('over the hub leaves no later message stuck behind a question that nobody heard', async () => {

@@ -1,4 +1,4 @@
-/** Two real dsh nodes with one slot each. Each has the other as the peer `http`, and again as the peer `hub`. */
+/** Two real dsh nodes with one slot each, unless told. Each has the other as the peer `http`, and again as the peer `hub`. */
 import { KEYS, startLocalHub } from '../hub/support/hubs.ts'
 import { startNetwork } from '../hub/support/network.ts'
 import { answerOf } from '../support/client.ts'
@@ -14,7 +14,7 @@ export const GUEST_TOKEN = 'token-of-a-guest-90ae'
 
 export const ask = (peer: string, message: string) => call('ask_peer', { peer, message })
 
-export async function startPair() {
+export async function startPair({ slots = 1 } = {}) {
   const hub = await startLocalHub()
   const ports = { 7: await freePort(), 8: await freePort() }
   /** Between the first node and the hub. */
@@ -32,7 +32,7 @@ export async function startPair() {
           ],
         },
         card: { skills: [{ id: 'own', name: `Skill ${own}`, description: 'What only this node can do.' }] },
-        agent: { maxConcurrentTasks: 1 },
+        agent: { maxConcurrentTasks: slots },
         hub: { hubUrl, nodeId: own, nodeToken: KEYS[own] },
         peers: [
           { name: 'http', url: `http://127.0.0.1:${ports[other]}`, tokenEnv: 'PEER_TOKEN' },

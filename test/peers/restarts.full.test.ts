@@ -1,8 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { DatabaseSync } from 'node:sqlite'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { answerOf, stateOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
-import { marker } from '../support/model.ts'
+import { marker, obey } from '../support/model.ts'
 import { askUser } from '../support/prompts.ts'
 import { sessionFiles } from '../support/sessions.ts'
 import { until } from '../support/wait.ts'
@@ -11,7 +13,7 @@ import { ask, joined, startPair, type Pair } from './pair.ts'
 let pair: Pair
 
 beforeAll(async () => {
-  pair = await startPair()
+  pair = await startPair({ slots: 2 })
 })
 
 describe.each(['http', 'hub'])('over %s', (peer) => {
@@ -90,6 +92,35 @@ test.each([
   expect(pair.b.model.requestsFor(held.prompt)).toHaveLength(1)
 })
 
+test('an answer that a crash kept from the session is picked up by the continued task, not asked for anew', async () => {
+  const [prompt, word, held] = [marker(), marker(), pair.b.model.hold()]
+  // dsh records a step's results in order, so the second waits in memory for the first.
+  const calls = [
+    { tool: 'ask_peer', arguments: { peer: 'hub', message: `${held.prompt} slowly` } },
+    { tool: 'ask_peer', arguments: { peer: 'http', message: word } },
+  ]
+  const isAnswered = ({ transcript }) => transcript.includes(`echo: ${word}`)
+  pair.a.model.on('', (request) =>
+    request.transcript.includes(prompt) ? (isAnswered(request) ? 'done' : calls) : obey(request),
+  )
+  const { id } = await pair.client.submit(prompt)
+  await held.reached()
+  await until(() => storedConversations().some(({ earlier }) => earlier?.some(({ text }) => text === word)))
+  await pair.a.kill()
+  held.release()
+  await pair.a.start()
+  expect(answerOf(await pair.client.settled(id))).toBe('done')
+  expect([word, held.prompt].map((text) => pair.b.model.requestsFor(text).length)).toEqual([1, 1])
+})
+
+function storedConversations() {
+  using database = new DatabaseSync(join(pair.a.dataDirectory, 'journal.sqlite'), { readOnly: true })
+  return database
+    .prepare('select body from peer_conversations')
+    .all()
+    .map(({ body }) => JSON.parse(body as string))
+}
+
 test('the tools are offered only while there are peers', async () => {
   const dsh = await startDsh({ ui: false })
   async function offered() {
@@ -98,9 +129,10 @@ test('the tools are offered only while there are peers', async () => {
     return dsh.model.requestsFor(word)[0]!.tools.filter((name) => name.includes('peer'))
   }
   expect(await offered()).toEqual([])
-  await dsh.reload({ config: { peers: [{ name: 'far', nodeId: 9 }] } })
+  await dsh.save({ config: { peers: [{ name: 'far', nodeId: 9 }] } })
   expect(await offered()).toEqual(['ask_peer', 'list_peers'])
   expect(answerOf(await (await dsh.client()).send(ask('far', 'hello')))).toContain('not set up to join')
-  await dsh.reload({ config: {} })
+  await dsh.save({ config: {} })
   expect(await offered()).toEqual([])
+  expect(dsh.log.filter(({ message }) => message === 'started')).toHaveLength(1)
 })

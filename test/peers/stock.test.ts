@@ -1,8 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { until } from '../support/wait.ts'
-import { openPort, startStock, TOKEN, type StockOptions } from './stock.ts'
-
-const IMPATIENT = { timing: { beforeAcceptanceMs: 0, afterAcceptanceMs: 0, quietMs: 10 } }
+import { hurriedClock, openPort, startStock, TOKEN, type StockOptions } from './stock.ts'
 
 async function start(options?: StockOptions, peer = {}, port = {}) {
   const stock = await startStock(options)
@@ -67,16 +65,16 @@ describe('when the way to a peer fails', () => {
   })
 
   test('the agent is told, and asking again reuses the id until there is an outcome', async () => {
-    const { stock, say } = await start({}, {}, IMPATIENT)
+    const { stock, say } = await start({}, {}, { clock: hurriedClock(2000) })
     const { screen } = stock
     stock.screen = ({ method }, response, next) => (method === 'POST' ? response.sendStatus(503) : next())
     await expect(say('hello')).rejects.toThrow('No answer from peer: it cannot be reached (HTTP 503')
     stock.screen = screen
     await say('hello')
     await say('hello')
-    const [first, second, third] = sends(stock).map(({ messageId }) => messageId)
-    expect(second).toBe(first)
-    expect(third).not.toBe(first)
+    const ids = sends(stock).map(({ messageId }) => messageId)
+    expect(ids.at(-2)).toBe(ids[0])
+    expect(ids.at(-1)).not.toBe(ids[0])
   })
 
   test('a peer that takes too long is a timeout, and its task is canceled', async () => {
@@ -112,6 +110,38 @@ describe('when the way to a peer fails', () => {
     })
     await expect(say('teal')).rejects.toThrow('its task no longer waits for you')
     expect(await say('recall')).toBe('ask,recall')
+  })
+})
+
+describe('a result that a crash kept from the session', () => {
+  test('is fetched again by the same words, and the peer does not run them twice', async () => {
+    const { stock, say, loseResult } = await start()
+    await say('hello')
+    loseResult()
+    expect(await say('hello')).toBe('echo: hello')
+    expect(stock.heard).toHaveLength(1)
+    await say('hello')
+    expect(stock.heard).toHaveLength(2)
+  })
+
+  test('is shown before the answer to other words', async () => {
+    const { say, loseResult } = await start()
+    await say('hello')
+    loseResult()
+    expect(await say('again')).toBe('earlier: echo: hello | echo: again')
+    expect(await say('more')).toBe('echo: more')
+  })
+
+  test.each([
+    ['ask', 'question: Which?'],
+    ['yes', 'unsent, question: Which?'],
+  ])('is a question that %j does not answer', async (text, reply) => {
+    const { stock, say, loseResult } = await start({ streaming: false })
+    await say('ask')
+    loseResult()
+    expect(await say(text)).toBe(reply)
+    expect(await say('teal')).toBe('echo: teal')
+    expect(stock.heard.map(({ text }) => text)).toEqual(['ask', 'teal'])
   })
 })
 

@@ -6,7 +6,9 @@ import { AgentCard, Message, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEven
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore, type AgentExecutor } from '@a2a-js/sdk/server'
 import { jsonRpcHandler, restHandler, UserBuilder } from '@a2a-js/sdk/server/express'
 import express, { type RequestHandler } from 'express'
+import type { CallFate } from '../../machines/peer-conversation.ts'
 import { textOf as textOfParts } from '../../machines/vocabulary.ts'
+import { systemClock, type Clock } from '../../src/common/clock.ts'
 import { openJournal } from '../../src/journal/open.ts'
 import { Peers, type PeersOptions, type PeerSettings } from '../../src/peers/peers.ts'
 import { Secrets } from '../../src/common/secrets.ts'
@@ -98,22 +100,60 @@ function executor(heard, canceled, released): AgentExecutor {
   }
 }
 
-/** The port with one peer. `say` resolves to the reply's text, with its kind in front unless it is an answer. */
+/** Time passes a thousand times as fast in each wait of up to `longestMs`, and `skipped` lists those waits. */
+export function hurriedClock(longestMs: number) {
+  const skipped: number[] = []
+  const clock: Clock = {
+    now: () => Date.UTC(2030, 0, 1),
+    elapsed: () => skipped.reduce((sum, ms) => sum + ms, 0),
+    after: (ms, fire) =>
+      ms > longestMs
+        ? systemClock.after(ms, fire)
+        : systemClock.after(ms / 1000, () => {
+            skipped.push(ms)
+            fire()
+          }),
+  }
+  return { ...clock, skipped }
+}
+
+/**
+ * The port with one peer. `say` resolves to the reply's text, with its kind in front unless it is an answer,
+ * and rejects with a failure's. Calls that overlap count as one step of the agent.
+ */
 export async function openPort(peer: Partial<PeerSettings>, options: Partial<PeersOptions> = {}) {
   const journal = await openJournal({ dataDirectory: temporaryDirectory(), dshHome: temporaryDirectory() })
   const ignore = () => {}
   const peers = new Peers({
-    peers: [{ name: 'peer', url: null, nodeId: null, token: TOKEN, timeoutMs: 50_000, ...peer }],
-    maxHops: 4,
-    store: () => journal.peerConversations,
+    settings: {
+      peers: [{ name: 'peer', url: null, nodeId: null, token: TOKEN, timeoutMs: 50_000, ...peer }],
+      limits: { maxPeerHops: 4 },
+    },
+    store: journal.peerConversations,
+    clock: systemClock,
     secrets: new Secrets([TOKEN]),
     log: { debug: ignore, info: ignore, warn: ignore, error: ignore },
     ...options,
   })
   cleanUp(() => peers.close().then(() => journal.close()))
+  const fates: CallFate[] = []
   async function say(text: string, signal = new AbortController().signal) {
-    const reply = await peers.ask({ sessionId: 'session', peer: 'peer', text }, signal)
-    return (reply.kind === 'answer' ? '' : `${reply.kind}: `) + textOfParts(reply)
+    const known = [...fates]
+    const call = fates.push('pending') - 1
+    const fateOf = (earlier) => known[earlier] ?? 'seen'
+    const reply = await peers
+      .ask({ sessionId: 'session', peer: 'peer', text, call, fateOf }, signal)
+      .finally(() => (fates[call] = 'seen'))
+    const words = [
+      ...reply.earlier.map((parts) => `earlier: ${textOfParts({ parts })} | `),
+      reply.isUnsent ? 'unsent, ' : '',
+      reply.kind === 'answer' || reply.kind === 'failure' ? '' : `${reply.kind}: `,
+      textOfParts(reply),
+    ].join('')
+    if (reply.kind === 'failure') throw new Error(words)
+    return words
   }
-  return { peers, say }
+  /** As if the node had crashed before the session held the last call's result. */
+  const loseResult = () => fates.splice(-1, 1, 'lost')
+  return { peers, say, loseResult }
 }

@@ -6,6 +6,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { startWithPeer } from './peers/run.ts'
 import { startCluster } from './replicas/run.ts'
 import { Run } from './simulation/run.ts'
 
@@ -16,7 +17,11 @@ for (const file of readdirSync(directory)) {
   const [head, ...steps] = readFileSync(path, 'utf8').split(/^> /m)
 
   test(head!.split('\n')[0]!, async () => {
-    const start = file.startsWith('replica') ? startCluster : Run.start
+    const start = file.startsWith('replica')
+      ? startCluster
+      : file.startsWith('ask-peer')
+        ? startWithPeer
+        : Run.start
     const run = await start(JSON.parse(/^given (.*)/m.exec(head!)![1]!))
     for (const step of steps) {
       const name = step.split('\n')[0]!

@@ -1,18 +1,25 @@
 /** The tools with which an agent hands work to a peer. The allow-list keeps them from confined callers. */
 import { addAbortListener } from 'node:events'
 import type { Context } from '@deepseek-ai/cordis'
-import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import { HarnessError } from '@deepseek-ai/dsh-llm'
+import { defineTool, TOOL_ABORTED, type ToolDefinition } from '@deepseek-ai/dsh-tools'
 import type { PeerPort, PeerReply } from '../../runtime/ports/peers.ts'
 import { wordParts } from '../parts.ts'
 import { causeOf, taskOf } from '../current-task.ts'
+import { callIn } from './call-fate.ts'
 
 const PREFACES: Record<PeerReply['kind'], string> = {
   answer: '',
+  failure: '',
   question: 'The peer needs input. Your next ask_peer message to it is your answer.\n\n',
-  earlierQuestion:
-    'Your message was NOT sent: the peer is still on your earlier one, and needs input. ' +
-    'Your next ask_peer message to it is your answer.\n\n',
+  authorization:
+    'The peer needs authorization before it goes on. Once that is given, send the very same message again ' +
+    'to get its answer. Any other message is your reply to this request.\n\n',
 }
+const UNSENT = 'Your message was NOT sent, because the peer is still on your earlier one.\n'
+const EARLIER = 'The outcome of your earlier message, which you had not seen:\n\n'
+const LATEST = 'The outcome of this message:\n\n'
 
 const output = {
   schema: { type: 'string' },
@@ -53,7 +60,7 @@ function askTool(ctx: Context, peers: PeerPort): ToolDefinition {
     },
     output,
     isConcurrencySafe: () => true,
-    async execute({ peer, message: text }, { agent, signal }) {
+    async execute({ peer, message: text }, { agent, signal, rootCallId }) {
       if (!agent) throw new Error('only an agent can ask a peer')
       const task = taskOf(agent)
       const request = {
@@ -62,20 +69,32 @@ function askTool(ctx: Context, peers: PeerPort): ToolDefinition {
         text,
         taskId: task?.prompt.taskId,
         cause: causeOf(ctx, agent),
+        ...callIn(agent.session.events, rootCallId),
       }
       const ask = () => peers.ask(request, signal)
-      const { kind, parts } = await unlessAborted(
+      const reply = await unlessAborted(
         task ? task.listener.withoutSlot(ask, task.checkpoints.isQuiet()) : ask(),
         signal,
       )
-      return PREFACES[kind] + ((await wordParts(ctx, agent, parts)) || '(The peer said nothing.)')
+      const result = await wordReply(ctx, agent, reply)
+      if (reply.kind === 'failure') throw new Error(result)
+      return result
     },
   })
+}
+
+async function wordReply(ctx: Context, agent: Agent, { kind, parts, earlier, isUnsent }: PeerReply) {
+  const word = async (said: PeerReply['parts']) =>
+    (await wordParts(ctx, agent, said)) || '(The peer said nothing.)'
+  const sections: string[] = []
+  for (const said of earlier) sections.push(EARLIER + (await word(said)))
+  const heading = isUnsent ? UNSENT : earlier.length > 0 ? LATEST : ''
+  return [...sections, heading + PREFACES[kind] + (await word(parts))].join('\n\n')
 }
 
 /** dsh cannot end a turn before its tools return, and cancelling at the peer may take a while. */
 async function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
   const { promise: aborted, reject } = Promise.withResolvers<never>()
-  using _ = addAbortListener(signal, () => reject(new Error('the call was stopped')))
+  using _ = addAbortListener(signal, () => reject(new HarnessError('the call was stopped', TOOL_ABORTED)))
   return await Promise.race([work, aborted])
 }

@@ -1,5 +1,8 @@
 /** Where the harness, the peers and the hub door meet, since none of them imports another. */
+import type { FateOf } from '../../../machines/peer-conversation.ts'
 import type { JsonObject, Message, Part } from '../../../machines/vocabulary.ts'
+
+export type { PeerConversationKey, PeerConversationStore } from '../../journal/peer-conversations.ts'
 
 /** The other agents that this node's agents may hand work to. Nothing that comes out of it holds a credential. */
 export interface PeerPort {
@@ -25,12 +28,20 @@ export interface PeerRequest {
   readonly taskId?: string
   /** The message that set the session to work, unless a person did. */
   readonly cause?: Message
+  /** The tool call that asks, as a number that no other call of the session has. */
+  readonly call: number
+  /** What became of an earlier call's result. A message whose result was lost is picked up again, not sent anew. */
+  readonly fateOf: FateOf
 }
 
 export interface PeerReply {
-  /** `earlierQuestion`: the message was not sent, because the peer asks about the one before it. */
-  readonly kind: 'answer' | 'question' | 'earlierQuestion'
+  /** A failure's parts say why there is no answer. */
+  readonly kind: 'answer' | 'question' | 'authorization' | 'failure'
   readonly parts: readonly Part[]
+  /** What came of each earlier message that the agent had heard nothing of. */
+  readonly earlier: readonly (readonly Part[])[]
+  /** The message was not sent, and the reply is about the one before it. */
+  readonly isUnsent: boolean
 }
 
 /** What the peers need of the hub door. */

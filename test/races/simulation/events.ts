@@ -2,6 +2,7 @@
 import type { Recorded } from '../../../machines/facts.ts'
 import type { TurnOutcome } from '../../../machines/turn.ts'
 import { textOf, type Message } from '../../../machines/vocabulary.ts'
+import type { PeerHappening } from '../peers/events.ts'
 import type { Prompt } from '../../../src/runtime/ports/agents.ts'
 import type { WebhookHappening } from '../webhooks/events.ts'
 
@@ -39,6 +40,8 @@ export type Happening =
     }
   | { type: 'linkDropped'; unanswered: number }
   | WebhookHappening
+  // A peer
+  | PeerHappening
   // The store
   | { type: 'stored'; conversation: string; key: string; task?: string; fact: Recorded }
   | { type: 'storeFailed'; operation: string; tookEffect: boolean }

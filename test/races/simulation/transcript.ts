@@ -1,6 +1,7 @@
 import type { HeldCall } from '../../../machines/conversation.ts'
 import type { Recorded } from '../../../machines/facts.ts'
 import { describeWebhook } from '../webhooks/events.ts'
+import { describePeer } from '../peers/events.ts'
 import { nameOfMessage, type Event } from './events.ts'
 
 /** An event as a line of a transcript. Empty for those that the move's own name tells. */
@@ -49,6 +50,8 @@ export function describe(event: Event): string {
       return `dsh      is asked to stop ${event.task}`
     case 'approvalDecided':
       return `dsh      ${event.request} is ${event.granted ? 'granted' : 'refused'}`
+    case 'peer':
+      return describePeer(event)
     case 'peerReturned':
       return `dsh      ${event.task} goes on after its peer`
     default:

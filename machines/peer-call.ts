@@ -1,0 +1,202 @@
+/**
+ * One message to a peer, from its first sending to its outcome. Every try uses the same message id.
+ * What must outlast the node is in `peer-conversation.ts`, so XState's own interpreter runs this.
+ */
+import { assign, fromCallback, fromPromise, setup } from 'xstate'
+import { delayAfter } from './backoff.ts'
+import type { PeerMessage, PeerOutcome, RemoteTask } from './peer-conversation.ts'
+
+const RETRY = { firstMs: 50, longestMs: 2000 }
+/** How long a peer may stay out of reach before it is known to have the message. */
+const SHORT_OUTAGE_MS = 5000
+/** The same once it has the message, or if it says when to come back. Long enough for a restart. */
+const LONG_OUTAGE_MS = 60_000
+
+export interface PeerCallInput {
+  readonly message: PeerMessage
+  /** The hub can lose any report and cannot cancel. A2A's own protocol bindings do neither. */
+  readonly isOverHub: boolean
+  /** The clock that never jumps. */
+  readonly elapsed: () => number
+  /** When the caller stops waiting, on that clock. */
+  readonly deadline: number
+}
+
+/** How the call ended. With any ending but an outcome or a cancellation, the message stays open. */
+export type PeerCallEnding =
+  | { readonly kind: 'outcome'; readonly outcome: PeerOutcome }
+  | { readonly kind: 'error'; readonly error: unknown }
+  | { readonly kind: 'unacknowledged' }
+  | { readonly kind: 'givenUp'; readonly isCanceled: boolean }
+
+export interface PeerCallContext extends PeerCallInput {
+  readonly tries: number
+  readonly retryDelayMs: number
+  readonly outageBeganAt?: number
+  readonly ending: PeerCallEnding
+}
+
+/** What a transport tells of a try. */
+export type PeerReport =
+  | { readonly type: 'connected' }
+  | { readonly type: 'relayed' }
+  | { readonly type: 'taskSeen'; readonly task: RemoteTask }
+  | { readonly type: 'authorizationNeeded'; readonly outcome: PeerOutcome }
+  | { readonly type: 'outcome'; readonly outcome: PeerOutcome }
+  | { readonly type: 'stillWorking' }
+  | { readonly type: 'unreachable'; readonly error: unknown; readonly retryAfterMs?: number }
+  | { readonly type: 'refused'; readonly error: unknown }
+
+export type PeerCallEvent = PeerReport | { readonly type: 'giveUp' } | { readonly type: 'close' }
+
+const GIVEN_UP: PeerCallEnding = { kind: 'givenUp', isCanceled: false }
+
+const retryAfterOf = (event: PeerCallEvent) => (event.type === 'unreachable' ? event.retryAfterMs : undefined)
+
+export const peerCallMachine = setup({
+  types: { context: {} as PeerCallContext, events: {} as PeerCallEvent, input: {} as PeerCallInput },
+  actors: {
+    // The peers provide these.
+    attempt: fromCallback(() => {}),
+    cancel: fromPromise<boolean>(async () => false),
+  },
+  delays: {
+    retryDelay: ({ context }) => context.retryDelayMs,
+    quietSpell: 5000,
+    acknowledgementTimeout: 30_000,
+    lingerTimeout: 3000,
+  },
+  guards: {
+    hasTask: ({ context }) => context.message.taskId !== undefined,
+    tellsMore: ({ context: { message }, event }) =>
+      event.type === 'taskSeen' && (!message.taskId || (!message.contextId && Boolean(event.task.contextId))),
+    canCancel: ({ context }) => !context.isOverHub,
+    // A node that keeps no conversations would take the repeat for new work.
+    canRepeat: ({ context }) => context.isOverHub && context.message.contextId !== undefined,
+    mayRetry: ({ context: { message, outageBeganAt, elapsed, deadline }, event }) => {
+      const [now, retryAfterMs] = [elapsed(), retryAfterOf(event)]
+      if (retryAfterMs !== undefined && now + retryAfterMs >= deadline) return false
+      const isLong = message.taskId !== undefined || retryAfterMs !== undefined
+      return now - (outageBeganAt ?? now) < (isLong ? LONG_OUTAGE_MS : SHORT_OUTAGE_MS)
+    },
+  },
+  actions: {
+    noteTask: assign(({ context: { message }, event }) => {
+      if (event.type !== 'taskSeen') return {}
+      const { taskId, contextId } = event.task
+      return {
+        message: { ...message, taskId: message.taskId ?? taskId, contextId: message.contextId ?? contextId },
+      }
+    }),
+    noteOutcome: assign(({ event }) =>
+      'outcome' in event ? { ending: { kind: 'outcome', outcome: event.outcome } as const } : {},
+    ),
+    noteError: assign(({ event }) =>
+      'error' in event ? { ending: { kind: 'error', error: event.error } as const } : {},
+    ),
+    noteUnacknowledged: assign({ ending: { kind: 'unacknowledged' } }),
+    noteGivenUp: assign({ ending: GIVEN_UP }),
+    noteCancellation: assign(({ event }) => ({
+      ending: { kind: 'givenUp', isCanceled: 'output' in event && event.output === true } as const,
+    })),
+    beginOutage: assign(({ context }) => ({ outageBeganAt: context.outageBeganAt ?? context.elapsed() })),
+    endOutage: assign({ outageBeganAt: undefined }),
+    planRetry: assign(({ context: { tries }, event }) => ({
+      tries: tries + 1,
+      retryDelayMs: Math.max(delayAfter(tries, RETRY), retryAfterOf(event) ?? 0),
+    })),
+    // The peers provide this.
+    storeTask: () => {},
+  },
+}).createMachine({
+  id: 'peerCall',
+  context: ({ input }) => ({ ...input, tries: 0, retryDelayMs: 0, ending: GIVEN_UP }),
+  initial: 'open',
+  states: {
+    open: {
+      description: 'The message is on disk, and its outcome is awaited.',
+      initial: 'trying',
+      on: {
+        outcome: { target: 'ended', actions: 'noteOutcome' },
+        refused: { target: 'ended', actions: 'noteError' },
+        giveUp: [
+          { guard: 'canCancel', target: 'canceling' },
+          { target: 'ended', actions: 'noteGivenUp' },
+        ],
+        close: { target: 'ended', actions: 'noteGivenUp' },
+      },
+      states: {
+        trying: {
+          description: 'Holds one request to the peer, which is dropped on leaving.',
+          invoke: { src: 'attempt' },
+          initial: 'connecting',
+          on: {
+            taskSeen: [
+              { guard: 'tellsMore', target: '.following', actions: ['noteTask', 'storeTask', 'endOutage'] },
+              { target: '.following', actions: 'endOutage' },
+            ],
+            unreachable: [
+              { guard: 'mayRetry', target: 'backingOff', actions: 'beginOutage' },
+              { target: '#peerCall.ended', actions: 'noteError' },
+            ],
+          },
+          states: {
+            connecting: {
+              description: "Reads the peer's card, if it has one. This try has sent nothing yet.",
+              on: { connected: [{ guard: 'hasTask', target: 'following' }, { target: 'sending' }] },
+            },
+            sending: {
+              description: 'The message is on its way. The peer may have it, but has named no task.',
+              on: {
+                relayed: { target: 'unacknowledged' },
+                giveUp: { guard: 'canCancel', target: 'lingering' },
+              },
+            },
+            unacknowledged: {
+              description: 'The hub has passed the message on, and the other node has said nothing yet.',
+              after: {
+                quietSpell: { guard: 'canRepeat', target: '#peerCall.open.backingOff', actions: 'endOutage' },
+                acknowledgementTimeout: { target: '#peerCall.ended', actions: 'noteUnacknowledged' },
+              },
+            },
+            following: {
+              description: 'The peer has a task. Over the hub, silence may mean that its report was missed.',
+              on: {
+                stillWorking: { target: '#peerCall.open.backingOff' },
+                authorizationNeeded: { target: 'awaitingAuthorization', actions: 'noteOutcome' },
+              },
+              after: {
+                quietSpell: { guard: 'canRepeat', target: '#peerCall.open.backingOff', actions: 'endOutage' },
+              },
+            },
+            awaitingAuthorization: {
+              description:
+                'The task may go on by itself. If it does not soon, the agent is told what it needs.',
+              on: { stillWorking: { target: '#peerCall.ended' } },
+              after: { quietSpell: { target: '#peerCall.ended' } },
+            },
+            lingering: {
+              description: 'The caller has given up. The send stays open to learn which task to cancel.',
+              on: {
+                taskSeen: { target: '#peerCall.canceling', actions: ['noteTask', 'storeTask'] },
+                unreachable: { target: '#peerCall.canceling' },
+              },
+              after: { lingerTimeout: { target: '#peerCall.canceling' } },
+            },
+          },
+        },
+        backingOff: {
+          description: 'Between polls or tries, for at least as long as the peer asked.',
+          entry: 'planRetry',
+          on: { taskSeen: { guard: 'tellsMore', actions: ['noteTask', 'storeTask'] } },
+          after: { retryDelay: { target: 'trying' } },
+        },
+      },
+    },
+    canceling: {
+      description: "Cancels the peer's task, if one is known.",
+      invoke: { src: 'cancel', onDone: { target: 'ended', actions: 'noteCancellation' } },
+    },
+    ended: { description: 'No request or timer is left.', type: 'final' },
+  },
+})

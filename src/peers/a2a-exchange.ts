@@ -1,0 +1,149 @@
+/** The requests for one message to an A2A peer: a send or a subscription, and then a look at the task. */
+import { GetTaskRequest, SendMessageRequest, SubscribeToTaskRequest } from '@a2a-js/sdk'
+import type { StreamResponse } from '@a2a-js/sdk'
+import type { Client } from '@a2a-js/sdk/client'
+import { RequestMalformedError, TaskNotFoundError, UnsupportedOperationError } from '@a2a-js/sdk/errors'
+import type { PeerReport } from '../../machines/peer-call.ts'
+import type { PeerMessage } from '../../machines/peer-conversation.ts'
+import { describeError } from '../common/errors.ts'
+import { A2aReader, taskIn } from './a2a-reader.ts'
+import { Refused, reportOf, toWireMessage, Unreachable, type Exchange } from './transport.ts'
+
+/** A peer that is polled may have its answer in its history alone, in many messages. */
+const HISTORY_LENGTH = 1000
+
+export interface Connection {
+  readonly client: Client
+  readonly canStream: boolean
+}
+
+export class A2aExchange implements Exchange {
+  readonly #connect: (signal: AbortSignal) => Promise<Connection>
+  readonly #report: (report: PeerReport) => void
+  readonly #reader = new A2aReader()
+  #connection: Connection | undefined
+
+  constructor(connect: (signal: AbortSignal) => Promise<Connection>, report: (report: PeerReport) => void) {
+    this.#connect = connect
+    this.#report = report
+  }
+
+  async attempt(message: PeerMessage, signal: AbortSignal): Promise<void> {
+    const report = (news: PeerReport) => {
+      signal.throwIfAborted()
+      this.#report(news)
+    }
+    const connection = (this.#connection ??= await this.#connect(signal))
+    report({ type: 'connected' })
+    const taskId = await this.#listen(connection, message, report, signal).catch((error: unknown) => {
+      // The peer refuses an answer in these ways once its task has stopped waiting.
+      if (
+        !message.question ||
+        !isAnyOf(error, TaskNotFoundError, UnsupportedOperationError, RequestMalformedError)
+      )
+        throw error
+      report(gone(error))
+    })
+    signal.throwIfAborted()
+    if (taskId) report(await this.#look(connection, taskId, signal))
+    else report(this.#settled() ?? reportOf(new Unreachable('it closed the stream without a reply')))
+  }
+
+  [Symbol.dispose](): void {}
+
+  /** Reads a stream until it settles the task or ends. Resolves to the task's id, if there is a task. */
+  async #listen(
+    connection: Connection,
+    message: PeerMessage,
+    report: (report: PeerReport) => void,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    let { taskId } = message
+    try {
+      for await (const { payload } of eventsOf(connection, message, signal)) {
+        if (!payload) continue
+        const task = taskIn(payload)
+        // The snapshot that opens an answer's stream may still show the question.
+        const isStale = !taskId && message.question && payload.$case === 'task' && connection.canStream
+        taskId ??= task?.taskId
+        if (!isStale) this.#reader.read(payload)
+        if (task) report({ type: 'taskSeen', task })
+        if (this.#reader.isSettled) break
+        if (this.#reader.needsAuthorization)
+          report({ type: 'authorizationNeeded', outcome: this.#reader.outcome(taskId) })
+      }
+    } catch (error) {
+      if (!taskId) throw isHangUp(error) ? new Unreachable('it hung up') : error
+      // A peer with no stream to spare is polled instead, once the time that it asked for has passed.
+      if (error instanceof Unreachable && error.retryAfterMs !== undefined) {
+        this.#connection = { ...connection, canStream: false }
+        throw error
+      }
+      // After any other fault of a stream, the task itself tells more.
+    }
+    return taskId
+  }
+
+  /** A stream may have broken off, or left out what the peer stored. What it delivered counts all the same. */
+  async #look({ client }: Connection, id: string, signal: AbortSignal): Promise<PeerReport> {
+    const delivered = this.#settled(id)
+    try {
+      const request = GetTaskRequest.fromJSON({ id, historyLength: HISTORY_LENGTH })
+      this.#reader.read({ $case: 'task', value: await client.getTask(request, { signal }) })
+    } catch (error) {
+      return delivered ?? faultOfLook(error)
+    }
+    signal.throwIfAborted()
+    const settled = this.#settled(id) ?? delivered
+    if (settled) return settled
+    this.#report({ type: 'taskSeen', task: { taskId: id } })
+    if (this.#reader.needsAuthorization)
+      this.#report({ type: 'authorizationNeeded', outcome: this.#reader.outcome(id) })
+    return { type: 'stillWorking' }
+  }
+
+  #settled(taskId?: string): PeerReport | undefined {
+    return this.#reader.isSettled ? { type: 'outcome', outcome: this.#reader.outcome(taskId) } : undefined
+  }
+}
+
+function eventsOf(
+  { client, canStream }: Connection,
+  message: PeerMessage,
+  signal: AbortSignal,
+): AsyncIterable<StreamResponse> | [] {
+  if (message.taskId) {
+    const request = SubscribeToTaskRequest.fromJSON({ id: message.taskId })
+    return canStream ? client.resubscribeTask(request, { signal }) : []
+  }
+  const request = SendMessageRequest.fromJSON({
+    message: toWireMessage(message, 'inputRequestId'),
+    // An answer that returned at once could show its task still asking.
+    configuration: { historyLength: HISTORY_LENGTH, returnImmediately: !canStream && !message.question },
+  })
+  // Where the peer cannot stream, the client makes one event of a plain reply.
+  return client.sendMessageStream(request, { signal })
+}
+
+/** Looking at a task changes nothing, so only a clear refusal is not worth another try. */
+function faultOfLook(error: unknown): PeerReport {
+  if (isAnyOf(error, TaskNotFoundError)) return gone(error)
+  const isClear = isAnyOf(error, Unreachable, Refused, UnsupportedOperationError, RequestMalformedError)
+  return reportOf(isClear ? error : new Unreachable(describeError(error)))
+}
+
+function gone(error: unknown): PeerReport {
+  return { type: 'outcome', outcome: { kind: 'gone', text: describeError(error) } }
+}
+
+/** The SDK wraps an error that arrives as an event of a stream. */
+function isAnyOf(error: unknown, ...classes: (new (...args: never[]) => Error)[]): boolean {
+  if (!(error instanceof Error)) return false
+  const { cause } = error
+  return classes.some((each) => error instanceof each || cause instanceof each)
+}
+
+/** This is how `fetch` reports a connection that broke in the middle of a body. */
+function isHangUp(error: unknown): boolean {
+  return error instanceof TypeError && error.message === 'terminated'
+}
