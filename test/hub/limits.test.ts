@@ -136,6 +136,22 @@ describe('the buffer', () => {
     expect(node.network.attempts).toBe(1)
   })
 
+  test('never gives a step the number of one from before a restart', async () => {
+    const [first, second] = [holding(), holding()]
+    const node = await joinedDoor({ act: first.act })
+    const taskId = await node.dispatch('hold')
+    await until(() => first.turns[0])
+    for (const number of [1, 2, 3]) step(first.turns[0], number)
+    await until(() => node.steps(taskId).length === 3)
+    await node.runtime.stop()
+
+    await joinedDoor({ act: second.act, home: node.home, hub: node.hub })
+    step(await until(() => second.turns[0]), 4)
+    const { seq } = await until(() => node.steps(taskId).find(({ payload }) => payload.step === 4))
+    expect(seq).toBeGreaterThan(3)
+    second.release()
+  })
+
   test("keeps a real hub's results from the launcher's local one", async () => {
     const real = await joinedDoor({ act: holding().act })
     const taskId = await real.dispatch('hold')

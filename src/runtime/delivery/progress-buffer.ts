@@ -8,6 +8,8 @@ import type { ProgressSettings, ProgressStep } from '../ports/channel.ts'
 const BURST = 8
 /** The buffer's limit in bytes, for each step that it may hold. A step names a tool, and the model chooses that name. */
 const BYTES_PER_STEP = 1024
+/** How far the stored number runs ahead of a running turn's steps, so that a restart uses none of their numbers again. */
+const NUMBERS_AHEAD = 1000
 
 interface Waiting extends Omit<ProgressNotice, 'caller'> {
   readonly ordinal: number
@@ -19,6 +21,8 @@ interface Track {
   /** How many steps the task had before the node started. */
   earlier?: number
   count: number
+  /** The ordinal up to which numbers are reserved. It is `count` while no step is expected. */
+  reserved: number
   /** The steps up to this ordinal need not wait for a fuller batch. */
   due: number
   pacedUntil: number
@@ -26,20 +30,23 @@ interface Track {
   readonly waiting: Set<Waiting>
 }
 
+/** `news`: steps are due. `checkpoint`: `reservedSeq` has changed. */
+type Tell = (taskId: TaskId, type: 'news' | 'checkpoint') => void
+
 /** Progress that is not yet on its way. It is never stored, so past the limit the oldest is lost. */
 export class ProgressBuffer {
   readonly #settings: ProgressSettings
   readonly #clock: Clock
-  readonly #onDue: (taskId: TaskId) => void
+  readonly #tell: Tell
   readonly #all = new Set<Waiting>()
   readonly #tracks = new Map<TaskId, Track>()
   #bytes = 0
   #dropped = 0
 
-  constructor(settings: ProgressSettings, clock: Clock, onDue: (taskId: TaskId) => void) {
+  constructor(settings: ProgressSettings, clock: Clock, tell: Tell) {
     this.#settings = settings
     this.#clock = clock
-    this.#onDue = onDue
+    this.#tell = tell
   }
 
   get size(): number {
@@ -58,6 +65,7 @@ export class ProgressBuffer {
     this.#all.add(item)
     this.#bytes += item.bytes
     this.#dropOverflow()
+    if (track.reserved - ordinal < NUMBERS_AHEAD / 2) this.#reserve(taskId, ordinal + NUMBERS_AHEAD)
     // The task's result must wait for the reply to its last step, so the sooner that goes the better.
     if (progress.type === 'turn/end') this.#release(taskId, track)
     else if (!track.cancelBatch) this.#pace(taskId, track)
@@ -68,9 +76,15 @@ export class ProgressBuffer {
     this.#trackOf(taskId).earlier ??= lastSeq
   }
 
-  lastSeq(taskId: TaskId): number {
-    const { earlier = 0, count = 0 } = this.#tracks.get(taskId) ?? {}
-    return earlier + count
+  /** The number to store, after which the next run of the node numbers on. */
+  reservedSeq(taskId: TaskId): number {
+    const { earlier = 0, reserved = 0 } = this.#tracks.get(taskId) ?? {}
+    return earlier + reserved
+  }
+
+  /** The task waits for input, so a restart need leave no gap in its numbers. */
+  park(taskId: TaskId): void {
+    this.#reserve(taskId, this.#trackOf(taskId).count)
   }
 
   /** Removes and returns the task's steps that followed its facts up to `factSeq`. */
@@ -91,6 +105,11 @@ export class ProgressBuffer {
 
   close(): void {
     for (const taskId of this.#tracks.keys()) this.forget(taskId)
+  }
+
+  #reserve(taskId: TaskId, ordinal: number): void {
+    this.#trackOf(taskId).reserved = ordinal
+    this.#tell(taskId, 'checkpoint')
   }
 
   #dropOverflow(): void {
@@ -114,11 +133,11 @@ export class ProgressBuffer {
     track.cancelBatch?.()
     track.cancelBatch = undefined
     track.due = track.count
-    this.#onDue(taskId)
+    this.#tell(taskId, 'news')
   }
 
   #trackOf(taskId: TaskId): Track {
-    const track = this.#tracks.get(taskId) ?? { count: 0, due: 0, pacedUntil: -Infinity, waiting: new Set() }
+    const track = this.#tracks.get(taskId) ?? { count: 0, reserved: 0, due: 0, pacedUntil: -Infinity, waiting: new Set() }
     this.#tracks.set(taskId, track)
     return track
   }

@@ -78,8 +78,7 @@ export class ChannelSender {
     if (ofTask.has(id)) return
     const release = services.ownership.keep(nameOf(delivery), () => actor.stop())
     const reader = cache.open(taskId, (fact) => {
-      // A question outlives the node, and its steps must then be numbered on, even if the receiver is away now.
-      if (this.#progress && fact?.type === 'inputRequested') actor.send({ type: 'checkpoint' })
+      if (fact?.type === 'inputRequested') this.#progress?.park(taskId)
       actor.send({ type: 'news' })
     })
     const actor: DeliveryActor = this.#actorOf({
@@ -165,8 +164,8 @@ export class ChannelSender {
 
   #bufferProgress({ door, settings }: ProgressChannel<unknown>): ProgressBuffer {
     const { clock, feed } = this.#shared.services
-    const buffer = new ProgressBuffer(settings, clock, (taskId) => {
-      for (const actor of this.actorsOf(taskId)) actor.send({ type: 'news' })
+    const buffer = new ProgressBuffer(settings, clock, (taskId, type) => {
+      for (const actor of this.actorsOf(taskId)) actor.send({ type })
     })
     feed.onProgress((notice) => {
       if (notice.caller.door === door && !this.#isClosed) buffer.add(notice)

@@ -86,7 +86,7 @@ export class TaskSource implements Source {
   save(cursor: Cursor): Promise<void> {
     const { journal, progress } = this.#parts
     const { taskId, target } = this.#delivery
-    const progressSeq = progress && { progressSeq: progress.lastSeq(taskId) }
+    const progressSeq = progress && { progressSeq: progress.reservedSeq(taskId) }
     return journal().deliveries.update({
       ...this.#delivery,
       ...cursor,
