@@ -137,7 +137,13 @@ export class ProgressBuffer {
   }
 
   #trackOf(taskId: TaskId): Track {
-    const track = this.#tracks.get(taskId) ?? { count: 0, reserved: 0, due: 0, pacedUntil: -Infinity, waiting: new Set() }
+    const track = this.#tracks.get(taskId) ?? {
+      count: 0,
+      reserved: 0,
+      due: 0,
+      pacedUntil: -Infinity,
+      waiting: new Set(),
+    }
     this.#tracks.set(taskId, track)
     return track
   }
