@@ -10,7 +10,7 @@ import { acquire } from './sessions/acquire.ts'
 import type { StoredSession } from './sessions/history.ts'
 import { LogFinder } from './sessions/log-finder.ts'
 import { UnsavedAgents } from './sessions/unsaved.ts'
-import { underLease } from './shared-sessions/holding.ts'
+import { underLease } from './shared-sessions/under-lease.ts'
 import type { Workspace } from './workspaces.ts'
 
 export function agentOpener(host: HostServices): (request: OpenRequest) => Promise<Agent> {

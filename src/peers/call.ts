@@ -12,6 +12,7 @@ export interface CallOptions {
   readonly deadline: number
   /** The caller has stopped waiting, or its time is up. */
   readonly givingUp: AbortSignal
+  readonly wasInterrupted?: () => boolean
   readonly closing: AbortSignal
   /** The peer has named the message's task. */
   readonly onTask: (message: PeerMessage) => void
@@ -21,7 +22,7 @@ export interface CallOptions {
 
 export async function runCall(
   message: PeerMessage,
-  { transport, clock, deadline, givingUp, closing, onTask, cancel }: CallOptions,
+  { transport, clock, deadline, givingUp, wasInterrupted, closing, onTask, cancel }: CallOptions,
 ): Promise<Pick<PeerCallContext, 'message' | 'ending'>> {
   using exchange = transport.open(message.messageId, (report) => send(report))
   const machine = peerCallMachine.provide({
@@ -44,7 +45,7 @@ export async function runCall(
   const send: typeof actor.send = (event) => {
     if (actor.getSnapshot().status === 'active') actor.send(event)
   }
-  using _givingUp = addAbortListener(givingUp, () => send({ type: 'giveUp' }))
+  using _givingUp = addAbortListener(givingUp, () => send({ type: wasInterrupted?.() ? 'close' : 'giveUp' }))
   using _closing = addAbortListener(closing, () => send({ type: 'close' }))
   await toPromise(actor.start())
   return actor.getSnapshot().context

@@ -30,7 +30,7 @@ export interface ConversationOptions {
   readonly warn: (message: string, error: unknown) => void
 }
 
-export interface Asking extends Pick<PeerRequest, 'text' | 'taskId' | 'call' | 'fateOf'> {
+export interface Asking extends Pick<PeerRequest, 'text' | 'taskId' | 'call' | 'fateOf' | 'wasInterrupted'> {
   readonly hops: number
   readonly deadline: number
   readonly givingUp: AbortSignal
@@ -112,7 +112,10 @@ export class RemoteConversation {
     return question?.id || this.#options.transport.isOverHub ? undefined : question?.taskId
   }
 
-  async #call(open: PeerMessage, { call, deadline, givingUp }: Asking): Promise<PeerCallEnding> {
+  async #call(
+    open: PeerMessage,
+    { call, deadline, givingUp, wasInterrupted }: Asking,
+  ): Promise<PeerCallEnding> {
     const { transport, clock, closing, warn } = this.#options
     if (givingUp.aborted || closing.aborted) return { kind: 'givenUp', isCanceled: false }
     const first = { ...open, call }
@@ -122,6 +125,7 @@ export class RemoteConversation {
       clock,
       deadline,
       givingUp,
+      wasInterrupted,
       closing,
       // Without this record the message would only be sent again, under its id.
       onTask: (accepted) =>

@@ -16,6 +16,28 @@ beforeAll(async () => {
   pair = await startPair({ slots: 2 })
 })
 
+test('a turn that is dropped while its node lives on leaves the peer working, and picks that run up', async () => {
+  const [held, prompt, contextId] = [pair.b.model.hold(), marker(), marker()]
+  const asking = { tool: 'ask_peer', arguments: { peer: 'http', message: held.prompt } }
+  pair.a.model.on(prompt, ({ toolResults }) => (toolResults.includes('released') ? 'heard' : asking))
+  const { id } = await pair.client.submit(prompt, { contextId })
+  await held.reached()
+
+  using journal = new DatabaseSync(join(pair.a.dataDirectory, 'journal.sqlite'), { timeout: 10_000 })
+  journal.exec(
+    "create trigger failing before insert on facts begin select raise(abort, 'disk I/O error'); end",
+  )
+  await expect(pair.client.submit('unloads the conversation', { contextId })).rejects.toThrow(
+    /storage failed/,
+  )
+  journal.exec('drop trigger failing')
+  await until(() => pair.a.model.requestsFor(prompt).length === 2)
+
+  held.release()
+  expect(answerOf(await pair.client.settled(id))).toBe('heard')
+  expect(pair.b.model.requestsFor(held.prompt)).toHaveLength(1)
+})
+
 describe.each(['http', 'hub'])('over %s', (peer) => {
   test("history and a peer's question outlast a crash of both nodes", async () => {
     const [say, word] = [pair.talkTo(peer), marker()]

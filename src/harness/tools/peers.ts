@@ -69,6 +69,7 @@ function askTool(ctx: Context, peers: PeerPort): ToolDefinition {
         text,
         taskId: task?.prompt.taskId,
         cause: causeOf(ctx, agent),
+        wasInterrupted: () => task?.wasInterrupted === true,
         ...callIn(agent.session.events, rootCallId),
       }
       const ask = () => peers.ask(request, signal)

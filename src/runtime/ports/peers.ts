@@ -32,6 +32,8 @@ export interface PeerRequest {
   readonly call: number
   /** What became of an earlier call's result. A message whose result was lost is picked up again, not sent anew. */
   readonly fateOf: FateOf
+  /** Asked when the call is stopped. An interrupted task goes on and asks again, so the peer is left working. */
+  readonly wasInterrupted?: () => boolean
 }
 
 export interface PeerReply {

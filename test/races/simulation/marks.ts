@@ -42,7 +42,6 @@ export function marksIn(events: Event[]) {
     if (event.type === 'node' && event.change === 'started') starts++
     if (event.type === 'drain') isDraining = event.change === 'began'
     if (event.type === 'machine') agents.set(event.conversation, event.agent)
-    if (event.type === 'drain') isDraining = event.change === 'began'
     if (event.type === 'machine') mark('agent misses its deadline', event.agent.startsWith('unresponsive'))
     if (event.type === 'openFailed') mark('open fails for now', event.isTemporary === true)
     if (event.type === 'opened')
