@@ -35,7 +35,7 @@ const problem = (detail: string, remedy: string): Result => ({ verdict: 'problem
 const named = (check: Finding['check'], results: Result | Result[]) =>
   [results].flat().map((result): Finding => ({ check, ...result }))
 
-const RESTORE = 'stop the node, and restore the data directory from a backup'
+const RESTORE = 'stop the node, and run: dsh-a2a-node restore <backup>'
 
 export async function doctor(options: CommonOptions): Promise<number> {
   const home = homeOf(options)

@@ -5,10 +5,11 @@ import { dirname, join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { cli, cliJson } from '../cli/support.ts'
+import { bash, ledgerTask, NEEDS_APPROVAL } from '../conversation/steps.ts'
 import { openStore } from '../operator/support.ts'
-import { answerOf } from '../support/client.ts'
+import { answerOf, stateOf } from '../support/client.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
-import { prepareDsh } from '../support/dsh.ts'
+import { prepareDsh, startDsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { startPostgres } from '../support/postgres.ts'
 import { until } from '../support/wait.ts'
@@ -209,4 +210,33 @@ test('a task that was queued at the backup and has run since does not run again,
   await dsh.start()
   expect(answerOf(await (await dsh.client()).send('recall', { contextId: 'kept' }))).toContain(secret)
   expect(dsh.model.requestsFor(prompt)).toHaveLength(1)
+})
+
+test('a call that was approved after the backup cannot be approved again, and a turn under way is not continued', async () => {
+  const dsh = await startDsh()
+  const client = await dsh.client()
+  const call = ledgerTask(dsh, (append, { toolResults }) =>
+    toolResults.length > 0 ? 'done' : bash(append('approved'), NEEDS_APPROVAL),
+  )
+  const asking = await client.send(call.prompt, { contextId: 'asking' })
+  expect(stateOf(asking)).toBe('input-required')
+  const hold = dsh.model.hold()
+  await client.submit(hold.prompt, { contextId: 'thinking' })
+  await hold.reached()
+  const restored = await prepareDsh({ model: dsh.model })
+  const backup = temporaryDirectory()
+  await cli(dsh, ['backup', backup])
+  await client.send('yes', { taskId: asking.id })
+  await dsh.kill()
+
+  cpSync(backup, restored.home, { recursive: true })
+  await restored.start()
+  const again = await restored.client()
+  expect((await again.get(asking.id)).metadata).toMatchObject({ errorCode: 'NODE_RESTORED' })
+  await expect(again.send('yes', { taskId: asking.id })).rejects.toThrow('takes no more messages')
+  for (const contextId of ['asking', 'thinking']) {
+    expect(answerOf(await again.send('yes', { contextId }))).toBe('echo: yes')
+  }
+  expect(call.lines()).toEqual(['approved'])
+  expect(dsh.model.requestsFor(hold.prompt)).toHaveLength(1)
 })
