@@ -7,7 +7,9 @@ export function toMermaid({ boxes, arrows }: Diagram): string {
     'stateDiagram-v2',
     ...boxes.filter(({ name }) => name.includes('.')).map(({ name }) => `state "${name}" as ${idOf(name)}`),
     ...boxes.filter(({ isInitial }) => isInitial).map(({ name }) => `[*] --> ${idOf(name)}`),
-    ...arrows.map(({ from, to, labels }) => `${idOf(from)} --> ${idOf(to)}: ${labels.join(', ')}`),
+    ...arrows.map(({ from, to, labels }) =>
+      [`${idOf(from)} --> ${idOf(to)}`, labels.join(', ')].filter(Boolean).join(': '),
+    ),
   ].join('\n  ')
 }
 
