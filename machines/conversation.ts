@@ -154,6 +154,9 @@ function changesOf(task: OpenTask, fact: Recorded<TaskFact>): Partial<OpenTask> 
     case 'messageReceived':
     case 'answerWritten':
     case 'toolCalled':
+    case 'toolReturned':
+    case 'todosWritten':
+    case 'jobsChanged':
     case 'artifactPublished':
     case 'historySaved':
     case 'taskEnded':

@@ -2,6 +2,7 @@
  * Everything the journal stores about a conversation. Facts say what happened, never which state
  * the machine was in, so the machine can change without touching stored data.
  */
+import type { ActivityFact } from './activity.ts'
 import type { BulkyArtifact, BulkyMessage } from './bulk.ts'
 import type { TaskId } from './ids.ts'
 import type {
@@ -119,12 +120,6 @@ export interface AnswerWritten {
   readonly last: boolean
 }
 
-export interface ToolCalled {
-  readonly type: 'toolCalled'
-  readonly taskId: TaskId
-  readonly name: string
-}
-
 export interface ArtifactPublished {
   readonly type: 'artifactPublished'
   readonly taskId: TaskId
@@ -179,7 +174,7 @@ export type TaskFact =
   | TurnInterrupted
   | UsageRecorded
   | AnswerWritten
-  | ToolCalled
+  | ActivityFact
   | ArtifactPublished
   | InputRequested
   | InputResolved

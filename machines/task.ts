@@ -1,4 +1,5 @@
 /** A task as callers see it: the fold of its own facts. */
+import type { Job, Todo, ToolCall } from './activity.ts'
 import type { BulkyArtifact, BulkyMessage } from './bulk.ts'
 import { isInternal, stateAfter, type Recorded, type TaskAccepted, type TaskFact } from './facts.ts'
 import type { ConversationKey, TaskId } from './ids.ts'
@@ -42,6 +43,11 @@ export interface Task {
   readonly heldByTaskId?: TaskId
   /** The tool that a working task called last. */
   readonly tool?: string
+  /** The call of a working task that began or ended last. While it runs, `succeeded` is absent. */
+  readonly toolCall?: ToolCall & { readonly succeeded?: boolean }
+  readonly todos?: readonly Todo[]
+  /** The background jobs that are running, or were when its agent last worked on it. */
+  readonly runningJobs?: readonly Job[]
   readonly failure?: Failure
   readonly usage?: Usage
 }
@@ -77,6 +83,9 @@ function startTask(conversationKey: ConversationKey, fact: Recorded<TaskAccepted
     inputRequest: undefined,
     heldByTaskId: undefined,
     tool: undefined,
+    toolCall: undefined,
+    todos: undefined,
+    runningJobs: undefined,
     failure: undefined,
     usage: undefined,
   }
@@ -88,7 +97,7 @@ export function advanceTask(task: Task, fact: Recorded<TaskFact>): Task {
   if (state) {
     next.state = state
     next.statusAt = fact.at
-    next.inputRequest = next.heldByTaskId = next.tool = undefined
+    next.inputRequest = next.heldByTaskId = next.tool = next.toolCall = undefined
   }
   addContent(next, fact)
   return next
@@ -117,6 +126,20 @@ function addContent(task: Draft, fact: TaskFact): void {
       return
     case 'toolCalled':
       task.tool = fact.name
+      task.toolCall = { name: fact.name, callId: fact.callId, summary: fact.summary }
+      return
+    case 'toolReturned':
+      task.toolCall = { name: fact.name, callId: fact.callId, summary: fact.summary, succeeded: fact.succeeded }
+      return
+    case 'todosWritten':
+      task.todos = fact.todos
+      return
+    case 'jobsChanged':
+      task.runningJobs = fact.jobs.length > 0 ? fact.jobs : undefined
+      return
+    case 'workStarted':
+      // A new turn may have a new agent, and reports the jobs that it finds.
+      if (fact.promptId !== undefined) task.runningJobs = undefined
       return
     case 'artifactPublished':
       task.artifacts = [...task.artifacts, fact.artifact]
@@ -134,7 +157,6 @@ function addContent(task: Draft, fact: TaskFact): void {
       task.usage = addUsage(task.usage, fact.usage)
       return
     case 'taskAccepted':
-    case 'workStarted':
     case 'inputResolved':
       return
   }

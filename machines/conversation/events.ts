@@ -1,4 +1,5 @@
 /** What the conversation machine is told, and what it keeps between events. */
+import type { Activity } from '../activity.ts'
 import type { Conversation } from '../conversation.ts'
 import type {
   AnswerWritten,
@@ -6,7 +7,6 @@ import type {
   BackgroundChanged,
   Recorded,
   TaskAccepted,
-  ToolCalled,
 } from '../facts.ts'
 import type { TaskId } from '../ids.ts'
 import type { TurnOutcome } from '../turn.ts'
@@ -53,7 +53,7 @@ export interface HeldTurn {
 export type AnswerText = Omit<AnswerWritten, 'taskId'>
 export type Output =
   | AnswerText
-  | Omit<ToolCalled, 'taskId'>
+  | Activity
   | Omit<ArtifactPublished, 'taskId'>
   | Omit<BackgroundChanged, 'taskId'>
 

@@ -9,6 +9,7 @@ import { nanoid } from 'nanoid'
 import type { TurnOutcome } from '../../machines/turn.ts'
 import type { Question } from '../../machines/vocabulary.ts'
 import type { Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
+import { ActivityReporter } from './activity.ts'
 import { Checkpoints } from './continuation/checkpoints.ts'
 import type { Plan } from './continuation/plan.ts'
 import type { Replay } from './continuation/replay.ts'
@@ -25,6 +26,7 @@ export class Run {
   readonly #ctx: Context
   readonly #agent: Agent
   readonly #delegation: Delegation
+  readonly #activity: ActivityReporter
   readonly #questions: Question[] = []
   /** The id of the prompt, or of the notice that is sent in its place. */
   #messageId: string | undefined
@@ -50,6 +52,7 @@ export class Run {
     this.#ctx = ctx
     this.#agent = agent
     this.#delegation = new Delegation(ctx, agent)
+    this.#activity = new ActivityReporter(ctx, agent, prompt.caller, listener)
     this.checkpoints = new Checkpoints({
       listener,
       flush: () =>
@@ -104,6 +107,7 @@ export class Run {
     this.#messageId = message.id
     this.#isUnderWay = true
     const subscriptions = this.#subscribe()
+    this.#activity.reportJobs()
     try {
       this.#agent.followup(message)
       await this.#until(() => this.#cutShort !== undefined || this.#isSettled())
@@ -163,7 +167,10 @@ export class Run {
         this.#delegation.ended(id)
         this.#wake()
       }),
-      this.#ctx.get('jobs')?.onJobsChanged(() => this.#wake()),
+      this.#ctx.get('jobs')?.onJobsChanged(() => {
+        this.#activity.reportJobs()
+        this.#wake()
+      }),
     ]
   }
 
@@ -178,6 +185,7 @@ export class Run {
   #record(event: SessionEvent): void {
     if (!this.#inTurn) return
     this.transcript.record(event)
+    this.#activity.record(event)
     this.checkpoints.record(event)
     if (event.type === 'turn/end') this.#endTurn(outcomeOf(event.data.reason))
   }

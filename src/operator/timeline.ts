@@ -84,7 +84,13 @@ function detailOf(fact: Recorded | BulkyFact): string {
     case 'answerWritten':
       return fact.text
     case 'toolCalled':
-      return fact.name
+      return fact.summary ? `${fact.name}: ${fact.summary}` : fact.name
+    case 'toolReturned':
+      return `${fact.name}: ${fact.succeeded ? 'succeeded' : 'failed'}`
+    case 'todosWritten':
+      return fact.todos.map(({ content, status }) => `${content} (${status})`).join('; ')
+    case 'jobsChanged':
+      return fact.jobs.map(({ summary }) => summary).join('; ')
     case 'artifactPublished':
       return fact.artifact.name
     case 'inputRequested':

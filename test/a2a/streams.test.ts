@@ -67,12 +67,13 @@ describe('an answer', () => {
 })
 
 describe('a stream', () => {
-  test("shows a tool's name as a status, and not its arguments [4.2.1]", async () => {
+  test("shows a tool call and its outcome as statuses [4.2.1]", async () => {
     const { events } = await finish('SendStreamingMessage', {
       message: message(call('glob', { pattern: '*' })),
     })
     expect(events.flatMap(({ result }) => result.statusUpdate?.status.message ?? [])).toMatchObject([
-      { parts: [{ text: 'Using glob' }], metadata: { toolName: 'glob' } },
+      { parts: [{ text: 'Using glob: Glob *' }], metadata: { toolName: 'glob', toolStatus: 'running' } },
+      { parts: [{ text: 'Used glob: Glob *' }], metadata: { toolName: 'glob', toolStatus: 'succeeded' } },
     ])
   })
 

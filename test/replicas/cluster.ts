@@ -46,6 +46,7 @@ export async function startCluster(configOf: (index: number) => Record<string, a
     postgres,
     model,
     url,
+    cwd,
     replicas,
     sql: (text: string, ...values: unknown[]) => query(url, text, values),
     /** Starts the replicas that are not running, and resolves to a client for each once all take work. */

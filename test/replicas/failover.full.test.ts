@@ -74,7 +74,7 @@ test('a replica that is stopped hands over before its lease would have ended', a
 
 test('an owner frozen past its lease writes nothing when thawed, and runs no further tool', async () => {
   const [owner] = cluster.replicas
-  const file = join(temporaryDirectory(), 'written-by-a-zombie')
+  const file = join(cluster.cwd, 'written-by-a-zombie')
   const tool = { tool: 'bash', arguments: { command: `touch ${file}`, description: 'Touch a file' } }
   const { word, contextId, held, running, queued } = await busyConversation(
     cluster.model.hold({ after: ['late text', tool] }),

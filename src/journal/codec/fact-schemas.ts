@@ -23,6 +23,9 @@ type Body<Of extends Type> = Omit<Extract<Facts.Fact, { type: Of }>, 'type'>
 const taskId = idOf<TaskId>()
 const workedMs = z.number()
 const callSeq = z.int().optional()
+const toolCall = { name: z.string(), callId: z.string().optional(), summary: z.string().optional() }
+const todo = z.object({ content: z.string(), status: z.enum(['pending', 'in_progress', 'completed']) })
+const job = z.object({ id: z.string(), summary: z.string() })
 
 export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
   sessionBound: shapeOf<Body<'sessionBound'>>()({ binding, cause: z.enum(['firstTask', 'import', 'reset']) }),
@@ -50,7 +53,10 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
     replace: z.boolean(),
     last: z.boolean(),
   }),
-  toolCalled: shapeOf<Body<'toolCalled'>>()({ taskId, name: z.string() }),
+  toolCalled: shapeOf<Body<'toolCalled'>>()({ taskId, ...toolCall }),
+  toolReturned: shapeOf<Body<'toolReturned'>>()({ taskId, ...toolCall, succeeded: z.boolean() }),
+  todosWritten: shapeOf<Body<'todosWritten'>>()({ taskId, todos: z.array(todo).readonly() }),
+  jobsChanged: shapeOf<Body<'jobsChanged'>>()({ taskId, jobs: z.array(job).readonly() }),
   artifactPublished: shapeOf<Body<'artifactPublished'>>()({ taskId, artifact: artifact.or(bulkyArtifact) }),
   inputRequested: shapeOf<Body<'inputRequested'>>()({
     taskId,

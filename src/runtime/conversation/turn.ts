@@ -1,3 +1,4 @@
+import type { Activity } from '../../../machines/activity.ts'
 import type { Output, Report, TurnEnd } from '../../../machines/conversation/events.ts'
 import type { ApprovalDecision } from '../../../machines/turn.ts'
 import type { ApprovalRequest, Artifact, Usage } from '../../../machines/vocabulary.ts'
@@ -46,12 +47,13 @@ export class Turn implements TurnListener {
   }
 
   progress(progress: Progress): void {
+    if (!this.#isOver) this.#options.announce(this.#options.secrets.maskAll(progress))
+  }
+
+  activity(activity: Activity): void {
     if (this.#isOver) return
-    const masked = this.#options.secrets.maskAll(progress)
-    this.#options.announce(masked)
-    if (masked.type !== 'tool/call') return
     this.#answer.flush()
-    void this.#output({ type: 'toolCalled', name: masked.name })
+    void this.#output(this.#options.secrets.maskAll(activity))
   }
 
   publish(artifact: Artifact): Promise<void> {

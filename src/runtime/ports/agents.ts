@@ -1,4 +1,5 @@
 /** What the runtime needs of dsh. The harness supplies it, and the race suites simulate it. */
+import type { Activity } from '../../../machines/activity.ts'
 import type { OpenTask } from '../../../machines/conversation.ts'
 import type { TaskId } from '../../../machines/ids.ts'
 import type { ApprovalDecision, TurnOutcome } from '../../../machines/turn.ts'
@@ -89,6 +90,8 @@ export interface TurnListener {
   /** Drops the text so far: a model call is being retried, or a later assistant message begins. */
   restartText(): void
   progress(progress: Progress): void
+  /** Unlike progress, this is stored, and goes to the task's own caller. */
+  activity(activity: Activity): void
   /** Resolves once the artifact is stored, or the turn is over. */
   publish(artifact: Artifact): Promise<void>
   /** Records the tokens of one model call, also after the turn has ended. */

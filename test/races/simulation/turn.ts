@@ -145,6 +145,7 @@ export class Turn {
   #useTool() {
     const callId = this.#nextName(`${this.#on.task}-call`)
     this.#listener.progress({ type: 'tool/call', turn: 1, step: 1, callId, name: 'publish' })
+    this.#listener.activity({ type: 'toolCalled', name: 'publish' })
     void this.#listener.publish({ artifactId: callId, name: callId, parts: [{ text: callId }] })
   }
 

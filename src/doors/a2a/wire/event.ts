@@ -35,6 +35,10 @@ export async function toEvent(
     case 'taskAccepted':
     case 'usageRecorded':
       return undefined
+    case 'todosWritten':
+    case 'jobsChanged':
+      // The next status update has each in its metadata.
+      return undefined
     case 'messageReceived':
       return before.history.length === 0 ? snapshotEvent(reader, task) : undefined
     case 'answerWritten':
@@ -47,6 +51,7 @@ export async function toEvent(
     case 'taskHeld':
     case 'workStarted':
     case 'toolCalled':
+    case 'toolReturned':
     case 'inputRequested':
     case 'inputResolved':
     case 'taskEnded':

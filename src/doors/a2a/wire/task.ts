@@ -37,9 +37,10 @@ export function toWireStatus(task: Task): Wire.TaskStatus {
   }
 }
 
-export function metadataOf({ usage, failure }: Task): Wire.Task['metadata'] {
-  if (!usage && !failure) return undefined
-  return { ...(usage && { usage }), ...(failure && { errorCode: failure.code }) }
+export function metadataOf({ usage, failure, todos, runningJobs }: Task): Wire.Task['metadata'] {
+  const fields = Object.entries({ usage, errorCode: failure?.code, todos, runningJobs })
+  const present = fields.filter(([, value]) => value !== undefined)
+  return present.length > 0 ? Object.fromEntries(present) : undefined
 }
 
 export function answerArtifact(text: string): Artifact {
@@ -60,7 +61,7 @@ function defaultHistoryLength({ history }: Task): number {
   return history.length - 1 - lastTooMuch
 }
 
-function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, tool }: Task): Message | undefined {
+function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, toolCall }: Task): Message | undefined {
   const note = (...parts: Part[]) => ({ messageId: `${id}-${seq}`, parts })
   if (inputRequest) return requestMessage(id, inputRequest)
   if (failure) return note({ text: failure.message })
@@ -68,8 +69,17 @@ function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, tool }: T
     const text = `Waiting for task ${heldByTaskId}, which asked for input. Answer or cancel that task.`
     return note({ text }, { data: { kind: 'held', byTaskId: heldByTaskId } })
   }
-  // Clients put a status message's data parts into their result, so the tool's name goes in metadata.
-  return tool ? { ...note({ text: `Using ${tool}` }), metadata: { toolName: tool } } : undefined
+  return toolCall && { ...note(), ...describeCall(toolCall) }
+}
+
+/** Clients put a status message's data parts into their result, so what a program needs goes in metadata. */
+function describeCall({ name, callId, summary, succeeded }: NonNullable<Task['toolCall']>) {
+  const toolStatus = succeeded === undefined ? 'running' : succeeded ? 'succeeded' : 'failed'
+  const verb = { running: 'Using', succeeded: 'Used', failed: 'Failed using' }[toolStatus]
+  return {
+    parts: [{ text: summary ? `${verb} ${name}: ${summary}` : `${verb} ${name}` }],
+    metadata: { toolName: name, toolStatus, ...(callId && { toolCallId: callId }), ...(summary && { toolSummary: summary }) },
+  }
 }
 
 function requestMessage(taskId: string, request: InputRequest): Message {
