@@ -129,7 +129,12 @@ function addContent(task: Draft, fact: TaskFact): void {
       task.toolCall = { name: fact.name, callId: fact.callId, summary: fact.summary }
       return
     case 'toolReturned':
-      task.toolCall = { name: fact.name, callId: fact.callId, summary: fact.summary, succeeded: fact.succeeded }
+      task.toolCall = {
+        name: fact.name,
+        callId: fact.callId,
+        summary: fact.summary,
+        succeeded: fact.succeeded,
+      }
       return
     case 'todosWritten':
       task.todos = fact.todos

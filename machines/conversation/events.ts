@@ -1,13 +1,7 @@
 /** What the conversation machine is told, and what it keeps between events. */
 import type { Activity } from '../activity.ts'
 import type { Conversation } from '../conversation.ts'
-import type {
-  AnswerWritten,
-  ArtifactPublished,
-  BackgroundChanged,
-  Recorded,
-  TaskAccepted,
-} from '../facts.ts'
+import type { AnswerWritten, ArtifactPublished, BackgroundChanged, Recorded, TaskAccepted } from '../facts.ts'
 import type { TaskId } from '../ids.ts'
 import type { TurnOutcome } from '../turn.ts'
 import type { ApprovalRequest, Binding, Failure, Message, Usage } from '../vocabulary.ts'

@@ -46,7 +46,8 @@ export class ActivityReporter {
       if (!call) return
       this.#calls.delete(toolCallId)
       const last = content.at(-1)
-      const hasFailed = SHELLS.has(call.name) && last?.type === 'text' && FAILED_COMMAND.test(last.text.slice(-50))
+      const hasFailed =
+        SHELLS.has(call.name) && last?.type === 'text' && FAILED_COMMAND.test(last.text.slice(-50))
       this.#listener.activity({ type: 'toolReturned', ...call, succeeded: !isError && !hasFailed })
     } else if (type === 'todo/write') {
       const todos = data.todos

@@ -67,7 +67,7 @@ describe('an answer', () => {
 })
 
 describe('a stream', () => {
-  test("shows a tool call and its outcome as statuses [4.2.1]", async () => {
+  test('shows a tool call and its outcome as statuses [4.2.1]', async () => {
     const { events } = await finish('SendStreamingMessage', {
       message: message(call('glob', { pattern: '*' })),
     })

@@ -4,7 +4,10 @@ import { summarise } from '../../src/common/summary.ts'
 test.each([
   ['git clone https://ann:hunter2@example.com/a.git', 'git clone https://[redacted]@example.com/a.git'],
   ['curl -H "Authorization: Basic YW5u" example.com', 'curl -H "Authorization: [redacted]" example.com'],
-  ["curl -H 'X-Api-Key: abc' -u ann:hunter2 example.com", "curl -H 'X-Api-Key: [redacted]' -u ann:[redacted] example.com"],
+  [
+    "curl -H 'X-Api-Key: abc' -u ann:hunter2 example.com",
+    "curl -H 'X-Api-Key: [redacted]' -u ann:[redacted] example.com",
+  ],
   ['NPM_TOKEN="a b" PGPASSWORD=c npm ci', 'NPM_TOKEN=[redacted] PGPASSWORD=[redacted] npm ci'],
   ['login --password hunter2 --api-key=abc', 'login --password [redacted] --api-key=[redacted]'],
   ['curl "example.com/?token=abc&page=2"', 'curl "example.com/?token=[redacted]&page=2"'],

@@ -65,7 +65,10 @@ test('the to-do list and the jobs that still run come with the result, and outla
     { content: 'Start the server', status: 'completed' },
     { content: 'Test it', status: 'in_progress' },
   ]
-  const updates = await updatesFor([['todo_write', { todos }], bash('sleep 600', { run_in_background: true })])
+  const updates = await updatesFor([
+    ['todo_write', { todos }],
+    bash('sleep 600', { run_in_background: true }),
+  ])
   expect(updates[1]!.metadata!.todos).toEqual(todos)
   const { taskId, contextId, metadata } = updates.at(-1)!
   const runningJobs = [{ id: expect.any(String), summary: 'sleep 600' }]

@@ -61,7 +61,14 @@ function defaultHistoryLength({ history }: Task): number {
   return history.length - 1 - lastTooMuch
 }
 
-function statusMessage({ id, seq, inputRequest, failure, heldByTaskId, toolCall }: Task): Message | undefined {
+function statusMessage({
+  id,
+  seq,
+  inputRequest,
+  failure,
+  heldByTaskId,
+  toolCall,
+}: Task): Message | undefined {
   const note = (...parts: Part[]) => ({ messageId: `${id}-${seq}`, parts })
   if (inputRequest) return requestMessage(id, inputRequest)
   if (failure) return note({ text: failure.message })
@@ -78,7 +85,12 @@ function describeCall({ name, callId, summary, succeeded }: NonNullable<Task['to
   const verb = { running: 'Using', succeeded: 'Used', failed: 'Failed using' }[toolStatus]
   return {
     parts: [{ text: summary ? `${verb} ${name}: ${summary}` : `${verb} ${name}` }],
-    metadata: { toolName: name, toolStatus, ...(callId && { toolCallId: callId }), ...(summary && { toolSummary: summary }) },
+    metadata: {
+      toolName: name,
+      toolStatus,
+      ...(callId && { toolCallId: callId }),
+      ...(summary && { toolSummary: summary }),
+    },
   }
 }
 
