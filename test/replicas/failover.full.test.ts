@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeAll, beforeEach, expect, test } from 'vitest'
-import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
+import { cleanUp } from '../support/cleanup.ts'
 import { answerOf, stateOf, type Client } from '../support/client.ts'
 import { call, marker } from '../support/model.ts'
 import { until } from '../support/wait.ts'
