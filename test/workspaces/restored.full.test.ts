@@ -5,16 +5,20 @@ import { DatabaseSync } from 'node:sqlite'
 import { beforeAll, expect, test } from 'vitest'
 import { cli } from '../cli/support.ts'
 import { client, tokenOf } from '../support/bystander.ts'
+import { temporaryDirectory } from '../support/cleanup.ts'
 import { answerOf, stateOf, statusTextOf } from '../support/client.ts'
 import { prepareDsh, startDsh, type Dsh } from '../support/dsh.ts'
 import { call, marker } from '../support/model.ts'
+import { commit, patchesOf } from './origin.ts'
 
-const config = { auth: { clients: [client('ci'), client('admin', { access: 'full' })] } }
+const auth = { clients: [client('ci'), client('admin', { access: 'full' })] }
 const [said, written, sent, made] = [marker(), marker(), marker(), marker()]
 const read = (file_path: string) => call('read', { file_path })
+const write = (file_path: string) => call('write', { file_path, content: '' })
 const shell = (command: string) => call('bash', { command, description: 'Run' })
 const UNAVAILABLE = /^WORKSPACE_UNAVAILABLE/
 
+let config: object
 let original: Dsh
 let backup: string
 let upload: string
@@ -24,7 +28,12 @@ async function send(dsh: Dsh, id: string, contextId: string, text: string, field
 }
 
 beforeAll(async () => {
+  const url = temporaryDirectory()
+  commit(url, 'main', { 'a.txt': 'a' })
+  config = { auth, repositories: [{ name: 'app', url }] }
   original = await startDsh({ config })
+  const metadata = { repository: { name: 'app' } }
+  await send(original, 'ci', 'checkout', write('before.txt'), { metadata })
   await send(original, 'ci', 'work', call('write', { file_path: 'notes.txt', content: written }))
   await send(original, 'ci', 'talk', said)
   const parts = [{ raw: btoa(sent), filename: 'sent.txt' }]
@@ -57,12 +66,15 @@ test.each([
   expect(statusTextOf(await send(dsh, 'ci', 'work', read('notes.txt')))).toMatch(UNAVAILABLE)
   expect(statusTextOf(await send(dsh, 'ci', 'upload', read(upload)))).toMatch(UNAVAILABLE)
   expect(statusTextOf(await send(dsh, 'admin', 'shell', shell('cat made.txt')))).toMatch(UNAVAILABLE)
+  expect(statusTextOf(await send(dsh, 'ci', 'checkout', write('after.txt')))).toMatch(UNAVAILABLE)
 
   cpSync(join(original.root, 'kept-callers'), `${dsh.home}-workspaces`, { recursive: true })
   cpSync(join(original.root, 'kept-workspace'), dsh.workspace, { recursive: true })
   expect(answerOf(await send(dsh, 'ci', 'work', read('notes.txt')))).toContain(written)
   expect(answerOf(await send(dsh, 'ci', 'upload', read(upload)))).toContain(sent)
   expect(answerOf(await send(dsh, 'admin', 'shell', shell('cat made.txt')))).toContain(made)
+  const [patch] = patchesOf(await send(dsh, 'ci', 'checkout', write('after.txt')))
+  expect(String(patch).match(/(?<=^diff --git a\/)\S+/gm)).toEqual(['after.txt', 'before.txt'])
 
   // A crash in the middle of moving a session leaves only the new log, under the name of a draft.
   await dsh.stop()

@@ -32,7 +32,9 @@ const CREATE_TABLES = [
      id text primary key, header text not null, length bigint not null, conversation text)`,
   `create table if not exists session_batches (
      session text not null, first_seq bigint not null, events text not null, primary key (session, first_seq))`,
-  'create index if not exists sessions_by_conversation on sessions (conversation)',
+  // `create index if not exists` would wait for every replica's writes, even where the index exists.
+  `do $$ begin if to_regclass('sessions_by_conversation') is null then
+     create index sessions_by_conversation on sessions (conversation); end if; end $$`,
 ].map((sql) => statement(sql))
 
 const HEADS = 'select header, length, conversation from sessions'
