@@ -15,6 +15,8 @@ export interface Caller {
   readonly authenticated: boolean
   readonly id: string
   readonly access: Access
+  /** The id of the named agent that the message is for. The default agent has none. */
+  readonly agent?: string
 }
 
 /** A2A's part in its JSON form, where `raw` is base64. */
@@ -127,12 +129,15 @@ export function isTerminal(state: TaskState): state is TerminalState {
   return (TERMINAL_STATES as readonly TaskState[]).includes(state)
 }
 
-/** The scope of a caller's tasks, conversations and message ids. */
-export function ownerOf(caller: Caller): string {
-  return JSON.stringify([caller.door, caller.tenant, caller.authenticated, caller.id])
+/**
+ * The scope of a caller's tasks, conversations and message ids. The id comes last with or without an agent,
+ * so that one search finds a caller under every agent.
+ */
+export function ownerOf({ door, tenant, authenticated, agent, id }: Caller): string {
+  return JSON.stringify([door, tenant, authenticated, ...(agent === undefined ? [] : [agent]), id])
 }
 
-/** The unit of fairness and of limits. It leaves out the tenant, which a caller can vary at will. */
+/** The unit of fairness and of limits. It leaves out the tenant and the agent, which a caller can vary at will. */
 export function principalOf(caller: Caller): string {
   return `${caller.door}:${caller.id}`
 }

@@ -1,4 +1,4 @@
-/** Which owners a search for a door or a caller means. An owner is the JSON of `[door, tenant, authenticated, id]`. */
+/** Which owners a search for a door or a caller means. An owner is the JSON of `[door, tenant, authenticated, agent?, id]`. */
 import { sql, type Expression } from 'kysely'
 import type { Caller } from '../../machines/vocabulary.ts'
 

@@ -10,14 +10,15 @@ const MAX_ID_LENGTH = 256
 
 /**
  * An A2A conversation belongs to its tenant and caller. Hub conversations share one namespace,
- * since the coordinator may address them all, and the operator's share another. Their two-element
- * form is one that no A2A client can produce.
+ * since the coordinator may address them all, and the operator's share another. Their shorter
+ * form is one that no A2A client can produce. Each named agent has all of these to itself.
  */
 export function conversationKey(caller: Caller, contextId: string): ConversationKey {
   const parts =
     caller.door === 'a2a'
       ? [caller.tenant, caller.authenticated, caller.id, contextId]
       : [caller.door, contextId]
+  if (caller.agent !== undefined) parts.push(caller.agent)
   return ConversationKey(hash('sha256', JSON.stringify(parts)))
 }
 

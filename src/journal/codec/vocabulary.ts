@@ -15,6 +15,7 @@ export const caller = shapeOf<Stored.Caller>()({
   authenticated: z.boolean(),
   id: z.string(),
   access: z.enum(['full', 'sandbox', 'workspace']),
+  agent: z.string().optional(),
 })
 
 type KeyOfAny<Union> = Union extends unknown ? keyof Union : never
