@@ -1,4 +1,5 @@
 /** Checks every conversation's binding against its session. */
+import { resolveDshHome } from '../config/config.ts'
 import { findSessionLogs, newerFormatOf, writtenByNewerDsh } from '../harness/sessions/stored-files.ts'
 import type { Control } from '../operator/control.ts'
 import type { BindingsPage } from '../operator/repairs.ts'
@@ -19,12 +20,17 @@ export async function checkAllBindings(
   }
 }
 
+/** A node that was given a home of its own finds no imported session there. They lie in the user's usual one. */
+export function homesToSearch(home: string): string[] {
+  return [...new Set([home, resolveDshHome(), resolveDshHome({})])]
+}
+
 /** dsh takes a session of a later format for a missing or a damaged one. Its files tell better. */
 async function withTrueCauses(broken: readonly BrokenBinding[], home: string): Promise<BrokenBinding[]> {
-  const logs = await findSessionLogs(home)
+  const logsOfHomes = await Promise.all(homesToSearch(home).map(findSessionLogs))
   const explained: BrokenBinding[] = []
   for (const each of broken) {
-    const path = each.binding && logs.get(each.binding.sessionId)
+    const path = logsOfHomes.map((logs) => each.binding && logs.get(each.binding.sessionId)).find(Boolean)
     const format = path && (await newerFormatOf(path))
     explained.push(format ? { ...each, problem: writtenByNewerDsh(format), isOfNewerDsh: true } : each)
   }

@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline/promises'
 import { invalid } from '../../machines/refusal.ts'
 import { DEFAULT_BINDINGS_DIRECTORY } from '../operator/import-bindings.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
-import { checkAllBindings } from './bindings.ts'
+import { checkAllBindings, homesToSearch } from './bindings.ts'
 import { connect } from './connect.ts'
 import { homeOf } from './home.ts'
 import { signOfNewerDsh } from './newer-home.ts'
@@ -53,7 +53,8 @@ export async function importBindings(path: string, options: CommonOptions): Prom
   const { imported, unchanged, kept, damaged, ignored } = summary
   const isEmpty = imported + unchanged + kept.length + damaged.length === 0
   const home = homeOf(options)
-  const broken = (await signOfNewerDsh(home)) ? (await checkAllBindings(connection.node, home)).broken : []
+  const signs = await Promise.all(homesToSearch(home).map(signOfNewerDsh))
+  const broken = signs.some(Boolean) ? (await checkAllBindings(connection.node, home)).broken : []
   const unreadable = broken
     .filter(({ isOfNewerDsh }) => isOfNewerDsh)
     .map(({ conversationKey, problem }) => ({ conversationKey, problem }))

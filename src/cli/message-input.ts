@@ -1,10 +1,8 @@
 /** What `send` sends: the words on its command line, what is piped to it, and the files that it names. */
 import { isUtf8 } from 'node:buffer'
 import { once } from 'node:events'
-import { fstatSync } from 'node:fs'
-import { readFile } from 'node:fs/promises'
+import { createReadStream, fstatSync } from 'node:fs'
 import { basename } from 'node:path'
-import { buffer } from 'node:stream/consumers'
 import { lookup } from 'mime-types'
 import { invalid } from '../../machines/refusal.ts'
 import type { AttachedFile } from '../operator/sending.ts'
@@ -19,21 +17,19 @@ export function isMessagePiped(words: readonly string[]): boolean {
 /** Piped text follows the words. It never joins an answer, where it could turn into a yes or a no. */
 export async function readText(
   words: readonly string[],
-  { isAnswer }: { isAnswer: boolean },
+  { isAnswer, maxRequestBytes }: { isAnswer: boolean; maxRequestBytes: number },
 ): Promise<string> {
   if (isMessagePiped(words)) {
     if (process.stdin.isTTY) remark('Type the message, then press Ctrl-D.')
-    return readStandardInput()
+    return readStandardInput(maxRequestBytes)
   }
-  const piped = !isAnswer && (await isPiping()) ? await readStandardInput() : ''
+  const piped = !isAnswer && (await isPiping()) ? await readStandardInput(maxRequestBytes) : ''
   return [words.join(' '), piped].filter((text) => text.trim() !== '').join('\n\n')
 }
 
-export function readFiles(paths: readonly string[]): Promise<AttachedFile[]> {
+export function readFiles(paths: readonly string[], maxRequestBytes: number): Promise<AttachedFile[]> {
   const files = paths.map(async (path) => {
-    const bytes = await readFile(path).catch(({ code }: NodeJS.ErrnoException) => {
-      throw invalid(`--file: cannot read ${path} (${code})`)
-    })
+    const bytes = await readUpTo(maxRequestBytes, createReadStream(path), path)
     const mediaType = lookup(path) || 'application/octet-stream'
     return { filename: basename(path), mediaType, raw: bytes.toString('base64') }
   })
@@ -60,10 +56,26 @@ async function isPiping(): Promise<boolean> {
   return false
 }
 
-async function readStandardInput(): Promise<string> {
-  const bytes = process.stdin.readableEnded ? new Uint8Array() : await buffer(process.stdin)
+async function readStandardInput(maxBytes: number): Promise<string> {
+  const bytes = await readUpTo(maxBytes, process.stdin, 'standard input')
   // UTF-16 without a byte order mark is valid UTF-8, with a NUL in every other byte.
   if (!isUtf8(bytes) || bytes.includes(0))
     throw invalid('standard input is not UTF-8 text. Convert it with iconv, or attach it with --file')
   return new TextDecoder().decode(bytes)
+}
+
+/** The node judges the whole request. This only keeps an endless or a huge input from being read first. */
+async function readUpTo(maxBytes: number, input: AsyncIterable<Buffer>, name: string): Promise<Buffer> {
+  const chunks: Buffer[] = []
+  let bytes = 0
+  try {
+    for await (const chunk of input) {
+      chunks.push(chunk)
+      if ((bytes += chunk.length) > maxBytes) break
+    }
+  } catch (error) {
+    throw invalid(`cannot read ${name} (${(error as NodeJS.ErrnoException).code})`)
+  }
+  if (bytes > maxBytes) throw invalid(`${name} is larger than limits.maxRequestBytes (${maxBytes})`)
+  return Buffer.concat(chunks)
 }

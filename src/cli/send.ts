@@ -19,9 +19,10 @@ export interface SendOptions extends CommonOptions {
 export async function send(words: readonly string[], options: SendOptions): Promise<number> {
   await using connection = await connect(options, 'node')
   const { node } = connection
-  const files = await readFiles(options.file ?? [])
+  const { maxRequestBytes } = await connection.host!.limits()
+  const files = await readFiles(options.file ?? [], maxRequestBytes)
   if (options.out !== undefined) await prepareDirectory(options.out)
-  const text = await readText(words, { isAnswer: options.task !== undefined })
+  const text = await readText(words, { isAnswer: options.task !== undefined, maxRequestBytes })
   const taskId =
     options.task === undefined
       ? (await node.send({ text, files, contextId: options.context, repository: choiceOf(options) })).taskId

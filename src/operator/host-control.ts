@@ -5,6 +5,7 @@ import { serveControl, type SocketOptions } from './socket.ts'
 export interface HostControl {
   /** The socket opens last, so whoever gets this answer knows that the start is over. */
   launch(): Promise<Launch>
+  limits(): Promise<{ readonly maxRequestBytes: number }>
   /** Asks the model of new conversations for one token. */
   checkModel(): Promise<ModelCheck>
 }

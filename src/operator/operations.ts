@@ -56,6 +56,7 @@ export function watchNode(options: OperationsOptions): Operations {
       lifetime.own('revocation', keepRevoking(runtime, settings, log))
       const host: HostControl = {
         launch: async () => ({ failures: lifetime.failures, tokenFile: config.generatedTokenFile }),
+        limits: async () => ({ maxRequestBytes: config.limits.maxRequestBytes }),
         checkModel: options.checkModel,
       }
       const control = { ...createControl(operator, runtime, sessions, log), ...host }

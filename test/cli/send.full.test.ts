@@ -75,6 +75,15 @@ describe('standard input', () => {
   })
 })
 
+test.each(['yes | %s', '%s --file /dev/zero </dev/null'])(
+  'an endless input is refused at the limit: %j',
+  async (line) => {
+    const shell = runProgram('bash', ['-c', line.replace('%s', () => commandLine('send', 'review'))])
+    expect(await shell.exited).toBe(2)
+    expect(shell.stderr).toContain('is larger than limits.maxRequestBytes')
+  },
+)
+
 test('--file attaches files byte for byte, and names one that it cannot read', async () => {
   const [directory, bytes] = [temporaryDirectory(), Buffer.from([0, 255, 128, 10])]
   writeFileSync(join(directory, 'a.bin'), bytes)

@@ -16,7 +16,7 @@ const PUBLIC = { A2A_NODE_PUBLIC_URL: 'https://agents.example' }
 const TOKEN = 'token-of-the-only-client'
 const clients = [{ id: 'ci', token: TOKEN, access: 'full' }]
 
-function homeWith(files: Record<string, string | Buffer> = {}) {
+function homeWith(files: Record<string, string | Uint8Array> = {}) {
   const home = join(temporaryDirectory(), 'home')
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(home, path)), { recursive: true })
@@ -121,6 +121,14 @@ describe("a newer dsh's home", () => {
       const { code, stdout } = await cli(node, args)
       expect(code).toBe(1)
       expect(stdout).toContain(`${key}: its session was written by a newer dsh, in format 4`)
+    }
+  })
+
+  test('also for a node that was given a home of its own', async () => {
+    const [usual, own] = [homeWith({ ...session, [`old/${key}.json`]: binding }), homeWith()]
+    for (const args of [['import-bindings', join(usual.home, 'old')], ['doctor']]) {
+      const { stdout } = await cli(usual, [...args, '--home', own.home])
+      expect(stdout).toContain(`${key}: its session was written by a newer dsh`)
     }
   })
 

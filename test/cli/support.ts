@@ -1,7 +1,7 @@
 import { CLI, NODE_COMPILE_CACHE, runProgram } from '../support/program.ts'
 
 /** The built command, left running. Its standard input ends after `input`, or with `null` stays open. */
-export function spawnCli({ home }, args, env = {}, input: string | Buffer | null = '') {
+export function spawnCli({ home }, args, env = {}, input: string | Uint8Array | null = '') {
   const program = runProgram(process.execPath, [CLI, ...args], {
     env: { DSH_HOME: home, NODE_COMPILE_CACHE, ...env },
   })
