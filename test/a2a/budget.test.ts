@@ -28,6 +28,7 @@ test('a caller gets half of what the others leave, so a newcomer always has room
   expect([budget.limitOf('carol'), budget.used]).toEqual([125, 750])
   alice.release()
   alice.release()
+  expect(() => alice.add(1)).toThrow('has ended')
   expect([budget.limitOf('carol'), budget.used]).toEqual([375, 250])
 })
 

@@ -1,12 +1,14 @@
 /** What gRPC's tools and clients need on their default settings. */
 import { randomUUID } from 'node:crypto'
 import { LegacyA2AService } from '@a2a-js/sdk/compat/v0_3/server/grpc'
+import { A2AService } from '@a2a-js/sdk/server/grpc'
 import * as grpc from '@grpc/grpc-js'
 import { beforeAll, expect, test } from 'vitest'
 import { cleanUp } from '../support/cleanup.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
+import { marker } from '../support/model.ts'
 import { frame, grpcAddressOf, rawGrpc, SEND } from './grpc-support.ts'
-import { ASK, ASK_TOOL, AUTH, TOKENS } from './support.ts'
+import { ASK, ASK_TOOL, AUTH, TOKENS, wire } from './support.ts'
 
 let dsh: Dsh
 
@@ -73,4 +75,22 @@ test('a v0.3 stream is final on the question that closes it', async () => {
     payload.$case === 'statusUpdate' ? payload.value.final : [],
   )
   expect(updates).toEqual(updates.map((_, index) => index === updates.length - 1))
+})
+
+test("a page of tasks with large artifacts fits a client's default limit of 4 MiB", async () => {
+  const [prompt, contextId] = [marker(), randomUUID()]
+  dsh.model.on(prompt, 'x'.repeat(1_500_000))
+  for (let count = 0; count < 3; count++) await wire(dsh).send(prompt, { contextId: `${contextId}-${count}` })
+  const client = await clientOf(A2AService)
+  const answers = []
+  let pageToken = ''
+  do {
+    const request = { tenant: '', contextId: '', status: 3, pageToken, includeArtifacts: true }
+    const page: any = await new Promise((resolve, reject) =>
+      client.listTasks(request, AS_ALICE, (error, reply) => (error ? reject(error) : resolve(reply))),
+    )
+    answers.push(...page.tasks.map(({ artifacts }) => artifacts[0].parts[0].content.value.length))
+    pageToken = page.nextPageToken
+  } while (pageToken)
+  expect(answers).toEqual([1_500_000, 1_500_000, 1_500_000])
 })

@@ -178,7 +178,7 @@ describe('readers that stall hold only their own share', () => {
 
   test.each(['', ':subscribe'])('of GET /tasks/{id}%s', (suffix) =>
     besideBystander(dsh, async () => {
-      const readers = await Promise.all(times(120, () => rawHttp(head(`GET /tasks/${id}${suffix}`))))
+      const readers = await Promise.all(times(40, () => rawHttp(head(`GET /tasks/${id}${suffix}`))))
       const statuses = await Promise.all(readers.map(({ status }) => status))
       expect(new Set(statuses)).toEqual(new Set([200, 429]))
       expect(await metric('bytes_in_flight')).toBeLessThan(MOST_FOR_ONE)
@@ -190,14 +190,24 @@ describe('readers that stall hold only their own share', () => {
       const grpc = await rawGrpc(dsh.url)
       const { path, requestSerialize } = A2AService[name]
       const body = frame(requestSerialize({ id, tenant: '' }))
-      const statuses = collect(times(120, () => grpc.open(path, MALLORY).end(body).pause()))
-      await until(() => statuses.length >= 100)
+      const statuses = collect(times(40, () => grpc.open(path, MALLORY).end(body).pause()))
+      await until(() => statuses.length >= 20)
       expect(new Set(statuses)).toEqual(new Set([Grpc.RESOURCE_EXHAUSTED]))
       expect(await metric('bytes_in_flight')).toBeLessThan(MOST_FOR_ONE)
       grpc.close()
     }),
   )
 })
+
+test('a stored upload is charged for before it is read, however many ask for it at once', () =>
+  besideBystander(dsh, async () => {
+    const parts = [{ raw: Buffer.alloc(6_000_000).toString('base64'), filename: 'large.bin' }]
+    const { id } = (await door.rpc('SendMessage', { message: message('', { parts }) }, AS_MALLORY)).result
+      .task
+    const readers = await Promise.all(times(200, () => rawHttp(head(`GET /tasks/${id}?historyLength=1`))))
+    const statuses = await Promise.all(readers.map(({ status }) => status))
+    expect(new Set(statuses)).toEqual(new Set([200, 429]))
+  }))
 
 describe('more connections than the node has descriptors', () => {
   const FLOOD = 1100

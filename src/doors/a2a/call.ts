@@ -2,6 +2,7 @@ import { ServerCallContext } from '@a2a-js/sdk/server'
 import type { Caller } from '../../../machines/vocabulary.ts'
 import type { Identity } from './auth.ts'
 import { Fault } from './fault.ts'
+import type { RequestMemory } from './gate/request-memory.ts'
 
 export const VERSIONS = ['1.0', '0.3'] as const
 export type Version = (typeof VERSIONS)[number]
@@ -14,6 +15,7 @@ interface CallOptions {
   readonly lastEventId?: string
   /** The `Host` header. */
   readonly host?: string
+  readonly memory?: RequestMemory
   /** A page of tasks ends early at this size. */
   readonly maxPageBytes?: number
 }
@@ -28,6 +30,7 @@ export class Call extends ServerCallContext {
   readonly signal: AbortSignal
   readonly lastEventId: string | undefined
   readonly host: string | undefined
+  readonly memory: RequestMemory | undefined
   readonly maxPageBytes: number | undefined
   /** The id of the stream event that the handler yielded last. */
   eventId = 0
@@ -36,13 +39,14 @@ export class Call extends ServerCallContext {
   /** Why the handler refused the request. */
   fault: Fault | undefined
 
-  constructor({ identity, version, signal, lastEventId, host, maxPageBytes }: CallOptions) {
+  constructor({ identity, version, signal, lastEventId, host, memory, maxPageBytes }: CallOptions) {
     super({ requestedVersion: version })
     this.identity = identity
     this.version = version
     this.signal = signal
     this.lastEventId = lastEventId || undefined
     this.host = host
+    this.memory = memory
     this.maxPageBytes = maxPageBytes
   }
 

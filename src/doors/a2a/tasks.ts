@@ -4,6 +4,7 @@ import { Refusal } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf } from '../../../machines/vocabulary.ts'
 import type { Node } from '../../runtime/node.ts'
+import type { BulkReader } from '../../runtime/whole-task.ts'
 import type { Call } from './call.ts'
 import { Fault, interrupted, invalid } from './fault.ts'
 import { findTask } from './find-task.ts'
@@ -30,10 +31,10 @@ export class Tasks {
   async send(request: Wire.SendMessageRequest, call: Call): Promise<Wire.Task> {
     const { returnImmediately, historyLength } = request.configuration ?? {}
     const { task } = await this.#messages.accept(request, call, !returnImmediately)
-    if (returnImmediately) return toWireTask(this.#node.tasks, task, historyLength)
+    if (returnImmediately) return toWireTask(this.#readerFor(call), task, historyLength)
     const settled = await this.#node.settled(task, call.signal)
     if (!isSettled(settled)) throw interrupted()
-    return toWireTask(this.#node.tasks, settled, historyLength)
+    return toWireTask(this.#readerFor(call), settled, historyLength)
   }
 
   async *sendAndStream(request: Wire.SendMessageRequest, call: Call): Events {
@@ -46,19 +47,23 @@ export class Tasks {
 
   async get({ tenant, id, historyLength }: Wire.GetTaskRequest, call: Call): Promise<Wire.Task> {
     checkHistoryLength(historyLength)
-    return toWireTask(this.#node.tasks, await findTask(this.#node, call.callerIn(tenant), id), historyLength)
+    return toWireTask(
+      this.#readerFor(call),
+      await findTask(this.#node, call.callerIn(tenant), id),
+      historyLength,
+    )
   }
 
   async list(request: Wire.ListTasksRequest, call: Call): Promise<Wire.ListTasksResponse> {
     const query = toTaskQuery(request, ownerOf(call.callerIn(request.tenant)))
     const page = query && (await this.#node.tasks.list({ ...query, maxBytes: call.maxPageBytes }))
-    return toWirePage(this.#node.tasks, page ?? { tasks: [], total: 0 }, request)
+    return toWirePage(this.#readerFor(call), page ?? { tasks: [], total: 0 }, request)
   }
 
   async cancel({ tenant, id }: Wire.CancelTaskRequest, call: Call): Promise<Wire.Task> {
     const task = await findTask(this.#node, call.callerIn(tenant), id)
     try {
-      return await toWireTask(this.#node.tasks, await this.#node.cancel(task))
+      return await toWireTask(this.#readerFor(call), await this.#node.cancel(task))
     } catch (error) {
       const hasEnded = error instanceof Refusal && error.reason === 'wrongState'
       throw hasEnded ? new Fault('TASK_NOT_CANCELABLE', error.message) : error
@@ -69,7 +74,7 @@ export class Tasks {
   async #openSent(request: Wire.SendMessageRequest, call: Call): Promise<Events> {
     const { task, repeated } = await this.#messages.accept(request, call, true)
     const start = repeated ? await this.#lastSeen(task, call) : task
-    const snapshot = await snapshotEvent(this.#node.tasks, start, request.configuration?.historyLength)
+    const snapshot = await snapshotEvent(this.#readerFor(call), start, request.configuration?.historyLength)
     const isOver = start === task && isSettled(task)
     return this.#events(snapshot, outlineOf(start), isOver ? undefined : outlineOf(task), call)
   }
@@ -80,7 +85,12 @@ export class Tasks {
     if (isTerminal(start.state)) {
       throw new Fault('UNSUPPORTED_OPERATION', `task is ${start.state}, so it has no more events`)
     }
-    return this.#events(await snapshotEvent(this.#node.tasks, start), outlineOf(start), outlineOf(task), call)
+    return this.#events(
+      await snapshotEvent(this.#readerFor(call), start),
+      outlineOf(start),
+      outlineOf(task),
+      call,
+    )
   }
 
   /** Without `current`, the snapshot is the only event. */
@@ -88,6 +98,16 @@ export class Tasks {
     call.eventId = start.seq
     yield snapshot
     if (current) yield* this.#updates(start, current, call)
+  }
+
+  /** Many requests may be reading at once, so each is charged for what it reads before it has it. */
+  #readerFor({ memory }: Call): BulkReader {
+    const { tasks } = this.#node
+    if (!memory) return tasks
+    return {
+      readMessage: (message) => memory.reading(message.blob.bytes, () => tasks.readMessage(message)),
+      readArtifact: (artifact) => memory.reading(artifact.blob.bytes, () => tasks.readArtifact(artifact)),
+    }
   }
 
   /** The task as a returning client last saw it. For any other client, the task as it is. */
@@ -106,7 +126,7 @@ export class Tasks {
       const { fact } = update
       const separator = separatorBefore(update, before)
       if (separator) yield separator
-      const event = await toEvent(this.#node.tasks, update, before)
+      const event = await toEvent(this.#readerFor(call), update, before)
       before = update.task
       call.eventId = fact.seq
       call.closesOnInput =

@@ -39,8 +39,11 @@ export class Budget {
   reserve(principal: string, amount: number): Reservation {
     this.#take(principal, amount)
     let held = amount
+    let isReleased = false
     return {
       add: (more) => {
+        // Work that outlives its request would otherwise take what nobody gives back.
+        if (isReleased) throw new Refusal('overBudget', 'the request has ended')
         this.#take(principal, more)
         held += more
       },
@@ -52,6 +55,7 @@ export class Budget {
       release: () => {
         this.#change(principal, -held)
         held = 0
+        isReleased = true
       },
     }
   }

@@ -1,4 +1,5 @@
 /** What one request is charged to the memory budget, from its headers until its reply has gone out. */
+import { weigh } from '../../../common/weigh.ts'
 import type { Budget, Reservation } from '../../../runtime/admission/budget.ts'
 import { Fault } from '../fault.ts'
 
@@ -12,6 +13,8 @@ const CHUNK_BYTES = 512
 const PARSED_BYTES = { container: 200, value: 40 }
 /** Copying many small values also takes long, so a larger heap buys no more of them than this. */
 const MAX_STRUCTURE_BYTES = 64 * 1024 * 1024
+/** What is read for a reply is parsed, translated and written out. */
+const COPIES_OF_READ = 3
 const MAX_PAGE_BYTES = 16 * 1024 * 1024
 /** A stream keeps an event both as objects and as text. */
 const COPIES_OF_EVENT = 2
@@ -25,6 +28,7 @@ export class RequestMemory {
   readonly #reservation: Reservation
   #receivedBytes = 0
   #bodyBytes = 0
+  #readBytes = 0
   #replyBytes = BASE_BYTES
 
   /** Like every method, it throws if the caller's share has no room. */
@@ -64,8 +68,18 @@ export class RequestMemory {
     this.#reservation.add(structureBytes)
   }
 
+  /** Charges for large stored content before it is read. From `sending` on, the reply is charged in its place. */
+  async reading<Content>(storedBytes: number, read: () => Promise<Content>): Promise<Content> {
+    this.#chargeRead(storedBytes)
+    const content = await read()
+    this.#chargeRead(Math.max(0, weigh(content) - storedBytes))
+    return content
+  }
+
   /** A reply that no share could hold still goes out, but one at a time, and with room left for small requests. */
   sending(bytes: number): void {
+    this.#reservation.subtract(this.#readBytes)
+    this.#readBytes = 0
     if (bytes <= this.#replyBytes) return
     const charged = Math.min(bytes, Math.floor(this.#budget.limitOf(this.#principal) * 0.75))
     if (charged <= this.#replyBytes) return
@@ -86,5 +100,10 @@ export class RequestMemory {
 
   release(): void {
     this.#reservation.release()
+  }
+
+  #chargeRead(bytes: number): void {
+    this.#reservation.add(bytes * COPIES_OF_READ)
+    this.#readBytes += bytes * COPIES_OF_READ
   }
 }

@@ -8,6 +8,7 @@ export class EventWriter {
   readonly #stream: Writable
   readonly #exchange: Exchange
   #next: Buffer | undefined
+  #hasSentSnapshot = false
 
   constructor(stream: Writable, exchange: Exchange) {
     this.#stream = stream
@@ -34,6 +35,8 @@ export class EventWriter {
     this.#stream.write(event, resolve)
     try {
       await promise
+      if (!this.#hasSentSnapshot) admission.memory.snapshotSent()
+      this.#hasSentSnapshot = true
     } finally {
       signal.removeEventListener('abort', giveUp)
       transport.setTimeout(0, cutOff)

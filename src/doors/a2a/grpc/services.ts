@@ -90,7 +90,7 @@ async function serve(
   // The service says which version is spoken, so the header only has to name one that we know.
   parseVersion(stream.metadata.get('a2a-version')[0]?.toString())
   const maxPageBytes = Math.min(memory.maxPageBytes, MAX_PAGE_BYTES)
-  const call = new Call({ identity, version: service.version, signal, maxPageBytes })
+  const call = new Call({ identity, version: service.version, signal, memory, maxPageBytes })
   const events = new EventWriter(stream, exchange)
   const methods = service.implement({
     requestHandler: paced(site, events, call),

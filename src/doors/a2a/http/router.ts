@@ -48,6 +48,7 @@ export function router(site: HttpSite): Serve {
       signal,
       lastEventId: lastEventId?.toString(),
       host,
+      memory,
       maxPageBytes: memory.maxPageBytes,
     })
     const reply = await invoke(invocation, call)
