@@ -28,6 +28,17 @@ export function entryOf(callerId: string): string {
   return callerId.startsWith(JWT_PREFIX) ? callerId.slice(0, callerId.indexOf('#') + 1) : callerId
 }
 
+/** The settings that hold for a caller of the A2A door: its client's, or those of `auth.jwt`. */
+export function settingsOf<Settings>(
+  {
+    clients,
+    jwt,
+  }: { readonly clients: readonly (Settings & { readonly id: string })[]; readonly jwt?: Settings | null },
+  callerId: string,
+): Settings | undefined {
+  return callerId.startsWith(JWT_PREFIX) ? (jwt ?? undefined) : clients.find(({ id }) => id === callerId)
+}
+
 export function allows(roster: Roster, callerId: string, access: Access): boolean {
   const most = roster.get(entryOf(callerId))
   return most !== undefined && highest([most, access]) === most

@@ -99,9 +99,10 @@ function* repositoryRules({ repositories, auth }: Row) {
     if (names.indexOf(name) < index)
       yield `repositories[${index}].name: takes a name that no other repository has`
   }
-  for (const [index, client] of auth.clients.entries()) {
-    if (client.repositories?.some((name) => !names.includes(name)))
-      yield `auth.clients[${index}].repositories: takes only names that are listed under repositories`
+  const callers = auth.clients.map((client, index) => [`auth.clients[${index}]`, client] as const)
+  for (const [key, caller] of [...callers, ['auth.jwt', auth.jwt] as const]) {
+    if (caller?.repositories?.some((name) => !names.includes(name)))
+      yield `${key}.repositories: takes only names that are listed under repositories`
   }
 }
 

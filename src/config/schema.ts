@@ -58,6 +58,15 @@ const tokenSource = {
   ),
 }
 
+/** What can be set for a client and for the subjects of a JWT alike. `settingsOf` finds those of a caller. */
+const callerLimits = {
+  repositories: live(
+    optional(z.array(text, 'takes a list of names')).describe(
+      'The names of the `repositories` that such a caller may check out. Unset, it may use them all.',
+    ),
+  ),
+}
+
 export const client = mapping({
   id: live(text.describe("The caller's name. It keeps its conversations when its token changes.")),
   ...tokenSource,
@@ -68,11 +77,7 @@ export const client = mapping({
         "`workspace`: file tools in a directory of its own. `sandbox`: those and a confined shell. `full`: all of the preset's tools.",
       ),
   ),
-  repositories: live(
-    optional(z.array(text, 'takes a list of names')).describe(
-      'The names of the `repositories` that it may check out. Unset, it may use them all.',
-    ),
-  ),
+  ...callerLimits,
 })
 
 const jwt = mapping({
@@ -90,6 +95,7 @@ const jwt = mapping({
       }),
     ).describe('Gives more than `workspace` access by claim. The highest match counts.'),
   ),
+  ...callerLimits,
 })
 
 const auth = section({

@@ -16,7 +16,10 @@ export interface HostOptions {
       readonly access: Access
       readonly repositories: readonly string[] | null
     }[]
-    readonly jwt: { readonly grants: readonly { readonly access: Access }[] } | null
+    readonly jwt: {
+      readonly grants: readonly { readonly access: Access }[]
+      readonly repositories: readonly string[] | null
+    } | null
   }
   readonly hub: { readonly nodeId: string | null; readonly access: Access }
   readonly repositories: readonly RepositorySettings[]

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { repositoriesOf } from '../../src/common/repositories.ts'
 import { credentialsOf, loadConfig } from '../../src/config/config.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 
@@ -128,6 +129,24 @@ describe('where settings come from', () => {
       expect.arrayContaining(['bare-token', 'client-token', 'peer-token', 'node-key', 'store-password']),
     )
   })
+})
+
+test('whatever can be set for a client can be set for the subjects of a JWT', () => {
+  const { auth } = loadConfig(
+    { auth: { clients: [{ id: 'a', token: SECRET }], jwt: { issuer: 'https://id.example', audience: 'a' } } },
+    {},
+  )
+  const onlyForClients = Object.keys(auth.clients[0]!).filter((key) => !(key in auth.jwt!))
+  // A subject's name and token are the provider's, and its access comes from `grants`.
+  expect(onlyForClients).toEqual(['id', 'token', 'tokenEnv', 'tokenFile', 'access', 'tokens'])
+})
+
+test("a JWT's subjects get the repositories of auth.jwt, and a client its own", () => {
+  const jwt = { issuer: 'https://id.example', audience: 'a', repositories: ['docs'] }
+  const repositories = ['app', 'docs'].map((name) => ({ name, url: `/srv/${name}` }))
+  const config = loadConfig({ repositories, auth: { jwt, clients: [{ id: 'a', token: SECRET }] } }, {})
+  const namesFor = (id: string) => repositoriesOf(config, { door: 'a2a', id }).map(({ name }) => name)
+  expect([namesFor('jwt:https://id.example#a'), namesFor('a')]).toEqual([['docs'], ['app', 'docs']])
 })
 
 describe('wrong settings', () => {

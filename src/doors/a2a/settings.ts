@@ -37,6 +37,7 @@ export interface JwtSettings {
   readonly issuer: string
   readonly audience: string
   readonly jwksUrl: string | null
+  readonly repositories?: readonly string[] | null
   readonly grants: readonly { readonly claim: string; readonly value: string; readonly access: Access }[]
 }
 
