@@ -1,9 +1,10 @@
 /** The callers that the settings name, with their tokens. */
 import { hash } from 'node:crypto'
+import { client, type TokenSource } from './auth-schema.ts'
 import { ConfigError } from './errors.ts'
 import type { Environment } from './overrides.ts'
 import { tokenOf, tokenRules } from './rules.ts'
-import { client, type Row, type TokenSource } from './schema.ts'
+import type { Row } from './schema.ts'
 import { readText } from './text.ts'
 
 /** A token, and how an error names it. */

@@ -2,9 +2,10 @@
 import { isInClear, isLoopback } from '../common/address.ts'
 import { JWT_PREFIX } from '../common/roster.ts'
 import { MIN_SECRET_LENGTH } from '../common/secrets.ts'
+import type { TokenSource } from './auth-schema.ts'
 import { demoRules } from './demo.ts'
 import { variable, type Environment } from './overrides.ts'
-import type { Row, TokenSource } from './schema.ts'
+import type { Row } from './schema.ts'
 import { token } from './values.ts'
 
 export function brokenRules(row: Row, env: Environment): string[] {

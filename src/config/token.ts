@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
+import { client } from './auth-schema.ts'
 import type { Config } from './config.ts'
 import { tokenRules } from './rules.ts'
-import { client } from './schema.ts'
 
 /** The id of the client that holds the generated token. */
 const OPERATOR_ID = 'operator'
