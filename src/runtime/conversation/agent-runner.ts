@@ -65,7 +65,10 @@ export class AgentRunner {
 
   /** Stops waiting for an agent that is on its way. Should it still come, it is disposed. */
   abandon(): void {
-    this.#opening = undefined
+    // It may have come while the decision was being stored. Its report is then stale.
+    const agent = this.#agent
+    this.#opening = this.#agent = undefined
+    void this.#dispose(agent)
   }
 
   async run({ id, task }: Issued<EffectOf<'runTurn'>>): Promise<void> {
