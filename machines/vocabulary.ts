@@ -19,6 +19,10 @@ export interface Caller {
   readonly agent?: string
 }
 
+/** Who gave a command: the task's own caller, an operator in the panel or on the command line, or the node by a rule. */
+export const PARTIES = ['caller', 'panel', 'cli', 'node'] as const
+export type Party = (typeof PARTIES)[number]
+
 /** A2A's part in its JSON form, where `raw` is base64. */
 export type Part = (
   | { readonly text: string }

@@ -3,6 +3,7 @@ import { z } from 'zod'
 import type { BulkyArtifact, BulkyMessage } from '../../../machines/bulk.ts'
 import type { SessionId, TaskId } from '../../../machines/ids.ts'
 import type * as Stored from '../../../machines/vocabulary.ts'
+import { PARTIES } from '../../../machines/vocabulary.ts'
 import { idOf, listOf, shapeOf } from './shape.ts'
 
 /** Whatever was parsed from JSON is JSON, so these look no deeper. */
@@ -17,6 +18,8 @@ export const caller = shapeOf<Stored.Caller>()({
   access: z.enum(['full', 'sandbox', 'workspace']),
   agent: z.string().optional(),
 })
+
+export const party = z.enum(PARTIES)
 
 type KeyOfAny<Union> = Union extends unknown ? keyof Union : never
 type ValueInAny<Union, Key> = Union extends unknown ? Union[Key & keyof Union] : never
