@@ -2,6 +2,7 @@
  * A confined caller's share of the disk. A write of known size only adds to a sum. Measuring is left for after a
  * shell command, and for a sum that has reached the limit. A caller who writes nothing costs nothing.
  */
+import { setTimeout as sleep } from 'node:timers/promises'
 import { principalOf, type Caller } from '../../machines/vocabulary.ts'
 import { Account } from './account.ts'
 import { WorkspaceError } from './errors.ts'
@@ -15,6 +16,8 @@ export const QUOTA_EXCEEDED = 'QUOTA_EXCEEDED'
 /** While a command runs, its directory is being measured for at most one part in this many of the time. */
 const WATCH_PACE = 5
 const MIN_WATCH_INTERVAL_MS = 250
+/** Starting `du` blocks the node for a few milliseconds, so a command's result goes to the model first. */
+const MEASURE_AFTER_MS = 25
 
 export interface QuotaSettings {
   readonly maxWorkspaceBytesPerCaller: number
@@ -88,13 +91,13 @@ export class Quota {
 
   /** The directory has changed by an amount that nobody knows. It is measured while the model thinks. */
   noteChange(): void {
-    this.#current = this.#current.then(() => this.#measure())
+    this.#current = this.#current.then(() => sleep(MEASURE_AFTER_MS)).then(() => this.#measure())
   }
 
-  /** Negative once the quota is exceeded. Asked again and again, it follows a command that is writing. */
-  async bytesLeft(): Promise<number> {
+  /** Negative once the quota is exceeded. Asked again and again with `isWriting`, it follows a command. */
+  async bytesLeft({ isWriting = false } = {}): Promise<number> {
     const account = await this.#accountWithRoomFor(1)
-    if (performance.now() >= this.#nextWatchAt) void this.#measure()
+    if (isWriting && performance.now() >= this.#nextWatchAt) void this.#measure()
     return this.#settings.maxWorkspaceBytesPerCaller - account.total
   }
 

@@ -22,8 +22,8 @@ export interface SandboxOptions {
 export interface SandboxRequest {
   readonly directory: string
   readonly isWritable: boolean
-  /** How much more the directory may take. It is negative once that is exceeded. */
-  bytesLeft(): Promise<number>
+  /** How much more the directory may take. It is negative once that is exceeded. `isWriting`: a command is running. */
+  bytesLeft(options?: { isWriting: boolean }): Promise<number>
 }
 
 export interface SpawnOptions {
@@ -144,7 +144,7 @@ export class Sandboxes {
 /** A command that starts over the quota may run for as long as it adds nothing, so that it can remove files. */
 function withinQuota(request: SandboxRequest, leftAtStart: number): Check {
   return async () =>
-    (await request.bytesLeft()) < Math.min(leftAtStart, 0)
+    (await request.bytesLeft({ isWriting: true })) < Math.min(leftAtStart, 0)
       ? "this caller's disk quota is used up; remove files first"
       : undefined
 }
