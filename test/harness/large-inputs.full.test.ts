@@ -139,6 +139,17 @@ describe.each(['alice', 'owner'])("%s's agent", (id) => {
   })
 })
 
+const shellOutput = () => filesIn(temporary).filter((path) => path.includes('dsh-subprocess'))
+
+test("of a full caller's long shell output, only the latest is kept", async () => {
+  const calls = [1, 2, 3, 4, 5].map((n): ToolCall => [
+    'bash',
+    { command: `yes ${n} | head -c 60M`, description: 'test' },
+  ])
+  await besideBystander(dsh, async () => useTools(dsh, await as('owner'), calls))
+  await until(() => shellOutput().length === 4)
+})
+
 test("a subagent's edit is as short", async () => {
   const path = join(dsh.workspace, marker())
   writeFileSync(path, rows(200_000))
@@ -175,6 +186,7 @@ describe('after a reload', () => {
     const [result] = await useTools(dsh, alice, [['grep', { pattern: 'name', path: 'rows.csv' }]])
     await until(() => filesIn(dirname(spillIn(result!))).length === 0)
     expect(filesIn(join(dsh.dataDirectory, '.a2a-spill'))).toEqual([])
+    expect(shellOutput()).toEqual([])
   })
 
   test("the minimal preset's editor refuses a file that it would take apart into millions", async () => {

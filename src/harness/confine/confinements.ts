@@ -9,7 +9,12 @@ import type { Caller } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import { AgentError } from '../../runtime/ports/agents.ts'
 import { contains } from '../../workspaces/paths.ts'
-import { Sandboxes, SandboxUnavailable, type Sandbox, type SandboxRequest } from '../../workspaces/sandbox/sandboxes.ts'
+import {
+  Sandboxes,
+  SandboxUnavailable,
+  type Sandbox,
+  type SandboxRequest,
+} from '../../workspaces/sandbox/sandboxes.ts'
 import type { Spills } from '../bounds/spills.ts'
 import { accessError } from '../errors.ts'
 import { quotaOf } from '../files/quota.ts'
@@ -128,7 +133,8 @@ export class Confinements {
     const { sandbox: settings, agent: policies } = this.#options
     await using opened = new AsyncDisposableStack()
     const isWritable = policies.sandboxMode !== 'read-only'
-    const bytesLeft: SandboxRequest['bytesLeft'] = async (options) => quotaOf(agent)?.bytesLeft(options) ?? Infinity
+    const bytesLeft: SandboxRequest['bytesLeft'] = async (options) =>
+      quotaOf(agent)?.bytesLeft(options) ?? Infinity
     const sandbox = opened.use(await this.#sandboxes.open({ directory, isWritable, bytesLeft }))
     const plugin = agent.ctx.plugin(
       sandboxTools(agent, { sandbox, settings, hasShell, spill: () => this.#spills.of(agent) }),
