@@ -239,12 +239,11 @@ test('a page of large tasks ends early, and the next one has the rest [3.1.4]', 
   for (const text of ['a', 'b', 'c']) ids.unshift((await door.send(text, fields)).id)
   const list = async (pageToken?: string) =>
     (await door.rpc('ListTasks', { contextId: fields.contextId, historyLength: 1, pageToken })).result
-  const first = await list()
-  const pages = [first, await list(first.nextPageToken)]
-  expect(pages.map(({ tasks }) => tasks.map(({ id }: A2A.Task) => id))).toEqual([
-    ids.slice(0, 2),
-    ids.slice(2),
-  ])
+  // How many fit in a page depends on the heap.
+  const pages = [await list()]
+  while (pages.at(-1).nextPageToken) pages.push(await list(pages.at(-1).nextPageToken))
+  expect(pages.length).toBeGreaterThan(1)
+  expect(pages.flatMap(({ tasks }) => tasks.map(({ id }: A2A.Task) => id))).toEqual(ids)
 })
 
 describe('a task that waits', () => {
