@@ -1,6 +1,6 @@
 /** Checks every conversation's binding against its session. */
 import { resolveDshHome } from '../config/config.ts'
-import { findSessionLogs, newerFormatOf, writtenByNewerDsh } from '../harness/sessions/stored-files.ts'
+import { findSessionLogs, newerFormatOf, writtenByNewerDsh } from '../harness/compat/stored-files.ts'
 import type { Control } from '../operator/control.ts'
 import type { BindingsPage } from '../operator/repairs.ts'
 

@@ -1,7 +1,7 @@
 /** Reaches the node of a dsh home: through its socket if it runs, and else by taking its journal's lock. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../../machines/refusal.ts'
-import { checkSessionLog, findSessionLogs } from '../harness/sessions/stored-files.ts'
+import { checkSessionLog, findSessionLogs } from '../harness/compat/stored-files.ts'
 import type { Journal } from '../journal/journal.ts'
 import { openJournal } from '../journal/open.ts'
 import { Activity } from '../operator/activity.ts'

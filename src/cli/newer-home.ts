@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { readManifest } from '../common/package.ts'
-import { findSessionLogs, newerFormatOf } from '../harness/sessions/stored-files.ts'
+import { findSessionLogs, newerFormatOf } from '../harness/compat/stored-files.ts'
 
 /** The first version whose stored data the tested dsh cannot read. */
 const FIRST_NEWER = '0.1.2'

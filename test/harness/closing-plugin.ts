@@ -1,5 +1,5 @@
 /** Prints what is still up when the host's closing signal fires. */
-import { closingSignal } from '../../src/harness/loading.ts'
+import { closingSignal } from '../../src/harness/compat/loading.ts'
 
 export const inject = ['agents']
 

@@ -4,7 +4,7 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { SaveTextSpill, SpillLocator, SpillRef } from '@deepseek-ai/dsh-spill'
 import { Spill, type SpillFile } from '../../workspaces/spill.ts'
 import { confined } from '../confine/confined.ts'
-import { override } from '../override.ts'
+import { override } from '../compat/override.ts'
 
 export class Spills {
   readonly #dataDirectory: string

@@ -7,7 +7,7 @@ import { resolve } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import type {} from '@deepseek-ai/dsh-fs'
 import type {} from '@deepseek-ai/dsh-skill'
-import { override } from '../override.ts'
+import { override } from '../compat/override.ts'
 import type { Toolset } from './confined.ts'
 
 export function keepHostReadersOut(ctx: Context, toolsetsAt: (path: string) => Toolset[]): void {

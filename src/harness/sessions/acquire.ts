@@ -6,7 +6,7 @@ import { agentUnavailable } from '../../../machines/failures.ts'
 import { AgentError, type OpenRequest } from '../../runtime/ports/agents.ts'
 import { HistoryError } from '../errors.ts'
 import { isMissing, readHistory, type StoredSession } from './history.ts'
-import { finishMove, moveSession } from './move.ts'
+import { finishMove, moveSession } from '../compat/move-session.ts'
 import type { UnsavedAgents } from './unsaved.ts'
 
 export interface HeldAgent extends AgentHandle {

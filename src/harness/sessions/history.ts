@@ -7,7 +7,7 @@ import { rename, stat } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Session, SessionEvent, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
 import { HistoryError } from '../errors.ts'
-import { hasHeader } from './stored-files.ts'
+import { hasHeader } from '../compat/stored-files.ts'
 
 const NO_STORAGE = 'this host has no durable session storage'
 const MISSING = 'its session is missing'

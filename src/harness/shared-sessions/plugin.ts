@@ -8,7 +8,7 @@ import { sessionStoreUrl } from '../../config/config.ts'
 import type { Lease } from '../../journal/cluster.ts'
 import { JournalMisconfigured } from '../../journal/errors.ts'
 import { PostgresBackend } from './backend.ts'
-import { watchRetirements } from './retirement.ts'
+import { watchRetirements } from '../compat/retirement.ts'
 
 const RETRY_MS = 1000
 

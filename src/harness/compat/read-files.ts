@@ -3,7 +3,7 @@ import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { SessionEvent, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
-import { findSessionLogs } from '../sessions/stored-files.ts'
+import { findSessionLogs } from './stored-files.ts'
 
 export interface SessionFile {
   readonly id: string

@@ -6,8 +6,8 @@ import { parseArgs } from 'node:util'
 import type { Context } from '@deepseek-ai/cordis'
 import type {} from '@deepseek-ai/cordis-plugin-hmr'
 import type { Entry } from '@deepseek-ai/cordis-plugin-loader'
-import { resolveDshHome } from '../config/config.ts'
-import type { Accepted, SettingsSource } from '../config/source.ts'
+import { resolveDshHome } from '../../config/config.ts'
+import type { Accepted, SettingsSource } from '../../config/source.ts'
 
 /** The private state with which dsh follows its patch files. */
 interface PatchWatchers {
