@@ -93,6 +93,13 @@ test('a node that cannot start at all ends the launcher with its cause', async (
   expect(stderr).toMatch(/^error: .*EISDIR/m)
 })
 
+test('a node that never loads ends the launcher, which says where to look', async () => {
+  const node = homeWith({ 'profiles/a2a-node/cordis.patch.yml': '- id: a2a-node\n  disabled: true\n' })
+  const { code, stderr } = await cli(node, HEADLESS)
+  expect(code).toBe(1)
+  expect(stderr).toMatch(/^error: dsh has started, but the node has not loaded.*cordis\.patch\.yml/m)
+})
+
 describe("a newer dsh's home", () => {
   const header = zstdCompressSync('{"type":"session","version":4,"id":"old"}\n')
   const session = { 'sessions/work/old/session.v4.jsonl.zstd': header }

@@ -6,6 +6,7 @@ import type { Readable } from 'node:stream'
 import { variable } from '../../config/overrides.ts'
 import { exitCodeOf, spawnTethered } from './child.ts'
 import { REPLICA_PATCH } from '../../common/package.ts'
+import { writeLaunchPatch } from './launch.ts'
 import { writeNoUiPatch } from './no-ui.ts'
 import { PROFILE } from './profile.ts'
 import { drainThenStop } from './stopping.ts'
@@ -25,6 +26,7 @@ interface Launch {
 export async function launchDsh({ script, home, cwd, env, profileDirectory, ui, uiPort }: Launch) {
   const patches = [
     ...(variable(env, 'A2A_NODE_STORE_SECRET_URL') ? [REPLICA_PATCH] : []),
+    writeLaunchPatch(profileDirectory),
     ...(ui ? [] : [writeNoUiPatch(script, profileDirectory)]),
   ]
   const args = [script, '--profile', PROFILE, ...patches.flatMap((patch) => ['--patch', patch])]
@@ -38,6 +40,8 @@ export async function launchDsh({ script, home, cwd, env, profileDirectory, ui, 
   const uiUrl = relay(child.stdout!)
   return {
     uiUrl: ui ? uiUrl : undefined,
+    /** Resolves once dsh has loaded all its plugins. */
+    loaded: new Promise<unknown>((resolve) => child.once('message', resolve)),
     exitCode: exitCodeOf(child, drainThenStop(child, home)),
     stop: () => child.kill('SIGTERM'),
   }

@@ -1,17 +1,42 @@
 /** Learns from its control socket how a node's start has ended. */
+import { writeFileSync } from 'node:fs'
+import { dirname, extname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { fileURLToPath } from 'node:url'
 import { socketAddress } from '../../operator/control-directory.ts'
 import type { Status } from '../../operator/api.ts'
 import type { Launch } from '../../operator/host-control.ts'
 import { remoteControl } from '../socket-client.ts'
 
 const POLL_MS = 50
+/** The node opens its socket before dsh has loaded. After that, only a save that reopens it closes the socket, briefly. */
+const MAX_POLLS_ONCE_LOADED = 100
+
+const REPORTER = new URL(`../../harness/compat/launch-report${extname(import.meta.url)}`, import.meta.url)
+
+interface Launching {
+  readonly home: string
+  readonly settingsFile: string
+  readonly dshLoaded: Promise<unknown>
+}
+
+/** Writes the patch that has dsh say when it has loaded, and returns its path. */
+export function writeLaunchPatch(profileDirectory: string): string {
+  const path = join(profileDirectory, 'launch.patch.json')
+  writeFileSync(path, JSON.stringify([{ insert: [{ id: 'launch-report', name: fileURLToPath(REPORTER) }] }]))
+  return path
+}
 
 /** Only a node whose parts have all started has a status. Rejects once `signal` aborts. */
-export async function awaitLaunch(home: string, signal: AbortSignal): Promise<Launch & { status?: Status }> {
+export async function awaitLaunch(
+  { home, settingsFile, dshLoaded }: Launching,
+  signal: AbortSignal,
+): Promise<Launch & { status?: Status }> {
   using socket = socketAddress(home)
   const node = remoteControl(socket.path)
-  for (;;) {
+  let pollsLeft = Infinity
+  void dshLoaded.then(() => (pollsLeft = MAX_POLLS_ONCE_LOADED))
+  while (pollsLeft-- > 0) {
     try {
       const launch = await node.launch()
       return launch.failures.length > 0 ? launch : { ...launch, status: await node.status() }
@@ -20,4 +45,9 @@ export async function awaitLaunch(home: string, signal: AbortSignal): Promise<La
       await sleep(POLL_MS, undefined, { signal })
     }
   }
+  const failure =
+    'dsh has started, but the node has not loaded in it. Unless a line above says why, check that ' +
+    `${settingsFile} does not disable the row a2a-node, and that ` +
+    `${join(dirname(settingsFile), 'package.json')} lists dsh-a2a-node among its bundles.`
+  return { failures: [failure] }
 }

@@ -59,7 +59,8 @@ export async function start(options: StartOptions): Promise<number> {
     uiPort,
   })
   const waiting = new AbortController()
-  const up = await Promise.race([Promise.all([awaitLaunch(home, waiting.signal), dsh.uiUrl]), dsh.exitCode])
+  const launch = awaitLaunch({ home, settingsFile, dshLoaded: dsh.loaded }, waiting.signal)
+  const up = await Promise.race([Promise.all([launch, dsh.uiUrl]), dsh.exitCode])
   waiting.abort()
   if (typeof up === 'number') return up
 
