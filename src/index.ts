@@ -1,4 +1,4 @@
-/** The plugin entry. It wires the parts together, and does nothing else. */
+/** The plugin, on a supported dsh. It wires the parts together, and does nothing else. */
 import type { Context } from '@deepseek-ai/cordis'
 import { A2aDoor } from './doors/a2a/door.ts'
 import { systemClock as clock } from './common/clock.ts'
@@ -12,7 +12,7 @@ import { openSettings } from './config/source.ts'
 import { withOperator } from './config/token.ts'
 import { SettingsWatch } from './config/watch.ts'
 import { createAgentHost } from './harness/host.ts'
-import { dshVersion } from './harness/inspect.ts'
+import { dshVersion } from './harness/compat/versions.ts'
 import { maskSecrets } from './harness/masking.ts'
 import { checkModel } from './harness/model-check.ts'
 import { settingsSource } from './harness/compat/settings-source.ts'
@@ -31,8 +31,6 @@ import { Runtime } from './runtime/runtime.ts'
 import { sharingCheck } from './workspaces/sharing.ts'
 
 export { inject } from './harness/services.ts'
-
-export const name = 'a2a-node'
 
 /** What every part is built from. */
 interface Plugin {

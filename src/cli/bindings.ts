@@ -1,6 +1,10 @@
 /** Checks every conversation's binding against its session. */
-import { resolveDshHome } from '../config/config.ts'
-import { findSessionLogs, newerFormatOf, writtenByNewerDsh } from '../harness/compat/stored-files.ts'
+import {
+  findSessionLogs,
+  homesToSearch,
+  newerFormatOf,
+  writtenByNewerDsh,
+} from '../harness/compat/stored-files.ts'
 import type { Control } from '../operator/control.ts'
 import type { BindingsPage } from '../operator/repairs.ts'
 
@@ -20,14 +24,9 @@ export async function checkAllBindings(
   }
 }
 
-/** A node that was given a home of its own finds no imported session there. They lie in the user's usual one. */
-export function homesToSearch(home: string): string[] {
-  return [...new Set([home, resolveDshHome(), resolveDshHome({})])]
-}
-
 /** dsh takes a session of a later format for a missing or a damaged one. Its files tell better. */
 async function withTrueCauses(broken: readonly BrokenBinding[], home: string): Promise<BrokenBinding[]> {
-  const logsOfHomes = await Promise.all(homesToSearch(home).map(findSessionLogs))
+  const logsOfHomes = await Promise.all(homesToSearch(home).map((each) => findSessionLogs(each)))
   const explained: BrokenBinding[] = []
   for (const each of broken) {
     const path = logsOfHomes.map((logs) => each.binding && logs.get(each.binding.sessionId)).find(Boolean)

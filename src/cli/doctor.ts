@@ -7,13 +7,14 @@ import { loadConfig } from '../config/config.ts'
 import { problemsOf } from '../config/errors.ts'
 import { hasExpressions } from '../config/patch-file.ts'
 import { placing, profilesIn, readProfile } from '../config/profiles.ts'
+import { whyUnsupported } from '../harness/compat/versions.ts'
 import { findDamage } from '../journal/sqlite/file.ts'
 import type { Status } from '../operator/api.ts'
 import type { ModelCheck } from '../operator/host-control.ts'
 import { checkAllBindings } from './bindings.ts'
 import { connect, type Connection } from './connect.ts'
 import { hasRun, homeOf, storeOf } from './home.ts'
-import { signOfNewerDsh } from './newer-home.ts'
+import { lastVersionIn, signOfNewerDsh } from './newer-home.ts'
 import { callerName, commandLine, counted, EXIT, print, type CommonOptions } from './output.ts'
 import { HOST_PINS } from './start/host.ts'
 import { PROFILE } from './start/profile.ts'
@@ -116,14 +117,21 @@ function checkSettings(home: string): Result[] {
 async function checkHost(home: string): Promise<Result> {
   const sign = await signOfNewerDsh(home)
   if (sign)
-    return problem(`a newer dsh uses this home: ${sign}`, 'give the node a home of its own, with --home')
+    return problem(
+      `a newer dsh uses this home: ${sign}`,
+      'give the node a home of its own: dsh-a2a-node start --home <a new directory>',
+    )
   const linked = Object.entries(HOST_PINS).flatMap(([name, tested]) => {
     const directory = join(home, 'profiles/node_modules', name)
     return existsSync(directory) ? { name, tested, found: readManifest(directory).version } : []
   })
   if (linked.length === 0) return skipped(`dsh has not run in ${home}`)
+  const version = lastVersionIn(home) ?? HOST_PINS['@deepseek-ai/dsh']!
+  const unsupported = whyUnsupported(version)
+  if (unsupported) return problem(unsupported, 'run `dsh-a2a-node start`, which brings its own dsh')
+  if (version !== HOST_PINS['@deepseek-ai/dsh']) return ok(`dsh ${version}`)
   const others = linked.filter(({ tested, found }) => tested !== found)
-  if (others.length === 0) return ok(`dsh ${HOST_PINS['@deepseek-ai/dsh']}, with the tested pins`)
+  if (others.length === 0) return ok(`dsh ${version}, with the tested pins`)
   return problem(
     others.map(({ name, tested, found }) => `${name} is ${found}, not the tested ${tested}`).join('\n'),
     'pin those versions where dsh is installed, or let `dsh-a2a-node start` install the tested host',

@@ -20,7 +20,7 @@ export async function signOfNewerDsh(home: string): Promise<string | undefined> 
 }
 
 /** Each time it starts, dsh links its own packages into its home. */
-function lastVersionIn(home: string): string | undefined {
+export function lastVersionIn(home: string): string | undefined {
   const linked = ['dsh', 'dsh-base', 'dsh-session']
     .map((name) => join(home, 'profiles/node_modules/@deepseek-ai', name))
     .find((directory) => existsSync(join(directory, 'package.json')))

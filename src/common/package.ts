@@ -9,6 +9,7 @@ interface Manifest {
   readonly description: string
   readonly files: readonly string[]
   readonly dependencies: Readonly<Record<string, string>>
+  readonly peerDependencies: Readonly<Record<string, string>>
   readonly devDependencies: Readonly<Record<string, string>>
 }
 

@@ -9,6 +9,7 @@ import { Confinements } from './confine/confinements.ts'
 import { toAgentError } from './errors.ts'
 import { checkSession } from './inspect.ts'
 import { closingSignal, hostLoaded } from './compat/loading.ts'
+import { checkPrivateState } from './compat/private-state.ts'
 import { mendModelCalls } from './model-calls.ts'
 import { agentOpener } from './open.ts'
 import type { HostOptions } from './options.ts'
@@ -31,6 +32,7 @@ export interface DshAgentHost extends AgentHost {
 /** Its methods wait until dsh has loaded every plugin, so the plugin's `apply` must not wait for them. */
 export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHost {
   const closing = closingSignal(ctx)
+  const assertHostFits = checkPrivateState(ctx, options.log)
   const workspaces = new Workspaces(ctx, options)
   followSubagents(ctx)
   followModelCalls(ctx)
@@ -60,6 +62,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
       try {
         await loaded()
         closing.throwIfAborted()
+        assertHostFits()
         return await open(request)
       } catch (error) {
         throw toAgentError(error)

@@ -1,16 +1,10 @@
 /** What the operator asks of a running dsh. Nothing here opens an agent or writes to a session. */
-import { createRequire } from 'node:module'
 import type { Context } from '@deepseek-ai/cordis'
 import { SessionId } from '@deepseek-ai/dsh-session'
 import type { Binding } from '../../machines/vocabulary.ts'
 import { HistoryError } from './errors.ts'
 import { readHistory } from './sessions/history.ts'
 import type { Workspaces } from './workspaces.ts'
-
-/** All of dsh's packages share one version, and this one is the host's own copy. */
-export const { version: dshVersion } = createRequire(import.meta.url)(
-  '@deepseek-ai/dsh-session/package.json',
-) as { version: string }
 
 /** Why a task could not continue this session, if it could not. */
 export async function checkSession(

@@ -2,7 +2,7 @@
 import { rm } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { SubprocessHandle } from '@deepseek-ai/dsh-subprocess'
-import { override } from '../override.ts'
+import { override } from '../compat/override.ts'
 
 /** Of commands that have ended, for the whole host: a process does not say whose it is. */
 const MAX_KEPT_BYTES = 256 * 1024 * 1024

@@ -2,12 +2,13 @@
  * dsh files each log under its session's directory, and finds one by trying every directory that any session has
  * had. With a directory for each tenant or conversation, every new one would slow all the others down. The node
  * knows where its own sessions are, so it looks there first. dsh has no hook for that, so this shadows a private
- * method as it is in the one version that we support.
+ * method.
  */
 import type { Context } from '@deepseek-ai/cordis'
 import { SessionId, type SessionHeader } from '@deepseek-ai/dsh-session'
 import type { SessionPersistence } from '@deepseek-ai/dsh-session-persistence'
 import { exists } from '../../workspaces/missing.ts'
+import { inheritedMethod } from './override.ts'
 
 interface FileBackend extends SessionPersistence {
   findLog(id: SessionId, signal?: AbortSignal): Promise<string | undefined>
@@ -19,6 +20,10 @@ export interface Guess {
   readonly isSure: boolean
 }
 
+export function lacksFindLog(storage: object): boolean {
+  return Reflect.get(storage, 'name') === 'session-persistence-jsonl' && !inheritedMethod(storage, 'findLog')
+}
+
 export class LogFinder {
   readonly #ctx: Context
   readonly #guesses = new Map<SessionId, Guess>()
@@ -26,7 +31,7 @@ export class LogFinder {
   constructor(ctx: Context) {
     this.#ctx = ctx
     ctx.inject(['sessionPersistence'], ({ sessionPersistence: storage, fiber }) => {
-      if ('findLog' in storage) fiber.effect(() => this.#shadow(storage as FileBackend))
+      if (inheritedMethod(storage, 'findLog')) fiber.effect(() => this.#shadow(storage as FileBackend))
     })
   }
 

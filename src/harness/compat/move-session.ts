@@ -10,7 +10,7 @@ import { workspaceUnavailable } from '../../../machines/failures.ts'
 import { AgentError } from '../../runtime/ports/agents.ts'
 import { FileUse } from '../files/file-use.ts'
 import type SharedSessions from '../shared-sessions/plugin.ts'
-import type { StoredSession } from '../sessions/history.ts'
+import type { StoredSession } from './storage.ts'
 
 const DRAFT = '.moving'
 

@@ -4,6 +4,8 @@ import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { SessionEvent, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
 import { findSessionLogs } from './stored-files.ts'
+import { pluginOf } from './gate.ts'
+import { readStored } from './storage.ts'
 
 export interface SessionFile {
   readonly id: string
@@ -28,13 +30,13 @@ export async function* readSessionFiles(dshHome: string): AsyncGenerator<Session
   const ctx = new cordis.Context()
   const compression = first.endsWith('.zstd') ? 'zstd' : 'none'
   await ctx.plugin(sessions.default)
-  await ctx.plugin(files.default, { root: join(dshHome, 'sessions'), compression })
+  await ctx.plugin(pluginOf(files), { root: join(dshHome, 'sessions'), compression })
   for (const [id, path] of logs) {
-    const { meta, events } = await ctx.sessionPersistence
-      .readFrom(id as SessionId, 0)
-      .catch((cause: unknown) => {
+    const { meta, events } = await readStored(ctx.sessionPersistence, id as SessionId).catch(
+      (cause: unknown) => {
         throw new Error(`the session in ${path} cannot be read. Restore or remove it`, { cause })
-      })
+      },
+    )
     yield { id, header: meta, events }
   }
 }

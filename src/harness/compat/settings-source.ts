@@ -15,6 +15,14 @@ interface PatchWatchers {
   readonly refreshTasks: Set<Promise<void>>
 }
 
+export function lackedByWatchers(hmr: object): string[] {
+  const { configs, refreshTasks } = hmr as Partial<PatchWatchers>
+  return [
+    ...(configs instanceof Map ? [] : ['configs']),
+    ...(refreshTasks instanceof Set ? [] : ['refreshTasks']),
+  ]
+}
+
 const acceptedBy = new WeakMap<Entry, Accepted | undefined>()
 
 export function settingsSource(ctx: Context): SettingsSource {

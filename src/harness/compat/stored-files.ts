@@ -1,7 +1,8 @@
 /** dsh's files as they lie in its home, for the commands that run without dsh. */
-import { glob, open } from 'node:fs/promises'
+import { glob, open, readdir } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { constants, zstdDecompressSync } from 'node:zlib'
+import { resolveDshHome } from '../../config/config.ts'
 
 /** What a session needs in order to be resumed elsewhere: its log, and the images that the log refers to. */
 export const SESSION_DIRECTORIES = ['sessions', 'attachments']
@@ -12,9 +13,10 @@ export function isDraft(path: string): boolean {
 }
 
 /** The log files, by session id. Of a session that a newer dsh has converted, the newer log is the one in use. */
-export async function findSessionLogs(dshHome: string): Promise<Map<string, string>> {
+export async function findSessionLogs(dshHome: string, onlyId?: string): Promise<Map<string, string>> {
   const logs = new Map<string, string>()
-  for await (const path of glob('sessions/*/*/session{,.v*}.jsonl{,.zstd}', { cwd: dshHome })) {
+  const directory = onlyId?.replaceAll(/[^\w.-]/g, escaped) ?? '*'
+  for await (const path of glob(`sessions/*/${directory}/session{,.v*}.jsonl{,.zstd}`, { cwd: dshHome })) {
     const id = basename(dirname(path)).replaceAll(/~([\dA-F]{4})/g, (_, code: string) =>
       String.fromCharCode(Number.parseInt(code, 16)),
     )
@@ -38,12 +40,35 @@ export async function newerFormatOf(path: string, { byNameAlone = false } = {}):
   return Number(/^\{"type":"session","version":(\d+)/.exec(await startOf(path))?.[1]) || undefined
 }
 
-export function writtenByNewerDsh(format: number): string {
-  return `its session was written by a newer dsh, in format ${format}, which this one cannot read`
+/** A newer dsh that converts a log leaves the old one beside it, which then lacks all that was said since. */
+export async function newerFormatBeside(path: string): Promise<number | undefined> {
+  return Math.max(...(await readdir(dirname(path))).map(formatInName), 0) || undefined
+}
+
+/** A node that was given a home of its own finds no imported session there. They lie in the user's usual one. */
+export function homesToSearch(home: string): string[] {
+  return [...new Set([home, resolveDshHome(), resolveDshHome({})])]
+}
+
+/** The format of this session, if the first home that has it has it from a newer dsh. */
+export async function findNewerFormat(home: string, id: string): Promise<number | undefined> {
+  for (const each of homesToSearch(home)) {
+    const path = (await findSessionLogs(each, id)).get(id)
+    if (path) return newerFormatOf(path)
+  }
+  return undefined
+}
+
+export function writtenByNewerDsh(format?: number): string {
+  return `its session was written by a newer dsh, in ${format ? `format ${format},` : 'a form'} which this one cannot read`
 }
 
 export async function hasHeader(path: string): Promise<boolean> {
   return (await startOf(path)).startsWith('{"type":"session",')
+}
+
+function escaped(character: string): string {
+  return `~${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`
 }
 
 function formatInName(path: string): number {

@@ -5,18 +5,17 @@
 import type { Stats } from 'node:fs'
 import { rename, stat } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
-import type { Session, SessionEvent, SessionHeader, SessionId } from '@deepseek-ai/dsh-session'
+import type { Session, SessionId } from '@deepseek-ai/dsh-session'
+import { resolveDshHome } from '../../config/config.ts'
 import { HistoryError } from '../errors.ts'
-import { hasHeader } from '../compat/stored-files.ts'
+import { logPathOf, readFaultOf, readStored, type StoredSession } from '../compat/storage.ts'
+import { findNewerFormat, hasHeader, newerFormatBeside, writtenByNewerDsh } from '../compat/stored-files.ts'
 
 const NO_STORAGE = 'this host has no durable session storage'
 const MISSING = 'its session is missing'
 const SHORTER = 'its session is shorter than recorded'
 
-export interface StoredSession {
-  readonly meta: SessionHeader
-  readonly events: readonly SessionEvent[]
-}
+export type { StoredSession }
 
 /** A stored session that is at least `length` long. With `null`, it may be absent. */
 export async function readHistory(
@@ -26,12 +25,17 @@ export async function readHistory(
 ): Promise<StoredSession | undefined> {
   const storage = ctx.get('sessionPersistence')
   if (!storage) throw new HistoryError(NO_STORAGE)
-  const stored = await storage.readFrom(id, 0).catch((error: unknown) => {
-    // dsh gives this error no code.
-    const missing = error instanceof Error && error.message === `session "${id}" not found`
-    if (missing && length === null) return undefined
-    throw new HistoryError(missing ? MISSING : 'its session is damaged', error)
+  const stored = await readStored(storage, id).catch(async (error: unknown) => {
+    const fault = readFaultOf(error, id)
+    if (fault === 'missing' && length === null) return undefined
+    // dsh does not see a log of a later format. A search that fails leaves what dsh said.
+    const format = await findNewerFormat(resolveDshHome(), id).catch(() => undefined)
+    if (format || fault === 'newer') throw new HistoryError(writtenByNewerDsh(format), error)
+    throw new HistoryError(fault === 'missing' ? MISSING : 'its session is damaged', error)
   })
+  const path = stored && logPathOf(storage, stored.meta)
+  const format = path && (await newerFormatBeside(path))
+  if (format) throw new HistoryError(writtenByNewerDsh(format))
   if (stored && stored.events.length < (length ?? 0)) throw new HistoryError(SHORTER)
   return stored
 }
@@ -111,7 +115,7 @@ export class LiveHistory {
   }
 
   get #path(): string | undefined {
-    return this.#ctx.get('sessionPersistence')?.locate(this.#session.header)?.path
+    return logPathOf(this.#ctx.get('sessionPersistence'), this.#session.header)
   }
 
   async #stat(): Promise<Stats | undefined> {
