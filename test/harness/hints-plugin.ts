@@ -1,9 +1,11 @@
 /** Lets a test call `locate` and `open` inside real dsh, with roots of its choice. */
 import { randomUUID } from 'node:crypto'
 import { json } from 'node:stream/consumers'
-import { createAgentHost } from '../../src/harness/host.ts'
-import { loadConfig } from '../../src/config/config.ts'
-import { inject as needed } from '../../src/harness/services.ts'
+import { importInstalled } from './installed.ts'
+
+const { createAgentHost } = await importInstalled('harness/host')
+const { loadConfig } = await importInstalled('config/config')
+const { inject: needed } = await importInstalled('harness/services')
 
 export const inject = [...needed, 'webServer']
 

@@ -6,10 +6,10 @@
  *
  * It ends with its test, or with its file if it was started in `beforeAll`. A failed test prints its output.
  */
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { beforeEach } from 'vitest'
-import { findPackage } from '../../src/common/package.ts'
+import { findPackage, manifest, readManifest } from '../../src/common/package.ts'
 import { prepareProfile, PROFILE } from '../../src/cli/start/profile.ts'
 import { inject as SERVICES } from '../../src/harness/services.ts'
 import { cleanUp, temporaryDirectory } from './cleanup.ts'
@@ -38,13 +38,17 @@ export interface DshOptions {
 
 type Changes = Pick<DshOptions, 'config' | 'env' | 'patch' | 'flags'>
 
-export const DSH_BIN = join(findPackage('@deepseek-ai/dsh')!, 'lib/bin.js')
+/** Another dsh to run the tests on: the `node_modules` that holds its `@deepseek-ai/dsh`. */
+const OTHER_HOST = process.env.DSH_NODE_MODULES
+const DSH = OTHER_HOST ? realpathSync(join(OTHER_HOST, '@deepseek-ai/dsh')) : findPackage('@deepseek-ai/dsh')!
+
+export const DSH_BIN = join(DSH, 'lib/bin.js')
 
 /** Web search ignores the model's base URL, so it would leave the machine. */
 const OFFLINE = [{ id: 'web-search-deepseek', disabled: true }]
 
 /** The plugin logs one of these when it has finished starting, for better or worse. */
-const START_ENDED = /"message":"(started|could not start)"/
+const START_ENDED = /"message":"(started|could not start)"|dsh-a2a-node is off/
 const SAVE_ENDED = /^(started|could not start|applied the|refused the saved settings)/
 
 /** Those that the current test could have used. */
@@ -68,6 +72,15 @@ export async function prepareDsh(options: DshOptions = {}) {
   return dsh
 }
 
+/** Has the profile's copy of the plugin take the other host for a supported one. */
+function admitHost(profile: string) {
+  const { version } = readManifest(DSH)
+  const peers = Object.keys(manifest.peerDependencies).filter((name) => name.startsWith('@deepseek-ai/dsh'))
+  const peerDependencies = Object.fromEntries(peers.map((name) => [name, version]))
+  const file = join(profile, 'node_modules', manifest.name, 'package.json')
+  writeFileSync(file, JSON.stringify({ ...manifest, peerDependencies }))
+}
+
 export class Dsh {
   /** Holds `home` and `workspace`, and whatever else a test needs on disk. */
   readonly root = temporaryDirectory()
@@ -84,6 +97,7 @@ export class Dsh {
     this.model = model
     this.#options = { ui: true, ...options }
     this.settingsFile = prepareProfile(this.home, { ui: this.#options.ui! })
+    if (OTHER_HOST) admitHost(dirname(this.settingsFile))
     mkdirSync(this.workspace)
     cleanUp(() => Promise.all(this.#runs.map((run) => run.kill('SIGKILL'))))
   }

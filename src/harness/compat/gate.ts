@@ -18,7 +18,7 @@ export async function onSupportedHost<Loaded>(
   if (!problem) return load()
   return {
     inject: [] as string[],
-    async apply(ctx: Context): Promise<void> {
+    apply: async (ctx: Context): Promise<void> => {
       if (!hasReported)
         console.error(
           `${manifest.name} is off: ${problem}. ` +
