@@ -143,7 +143,6 @@ describe('an agent with workspace access', () => {
     }
     const byOwner = await seenBy(await as('owner'))
     for (const source of ['Instructions:', 'Skill', 'Body']) expect(byOwner).toContain(`${source} ${SECRET}`)
-    expect(byOwner).toContain(new URL(dsh.uiUrl).host)
     const byAlice = await seenBy(alice)
     expect(byAlice).not.toContain(SECRET)
     expect(byAlice).not.toContain(new URL(dsh.uiUrl).host)

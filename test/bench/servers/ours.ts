@@ -4,6 +4,7 @@ import { textOf } from '../../../machines/vocabulary.ts'
 import { A2aDoor } from '../../../src/doors/a2a/door.ts'
 import { manifest } from '../../../src/common/package.ts'
 import { credentialsOf, loadConfig, runtimeSettingsOf } from '../../../src/config/config.ts'
+import { Settings } from '../../../src/config/settings.ts'
 import { openJournal } from '../../../src/journal/open.ts'
 import { createLog } from '../../../src/operator/log.ts'
 import { watchNode } from '../../../src/operator/operations.ts'
@@ -42,7 +43,7 @@ const reportErrors = (line: string) => line.includes('"level":"error"') && conso
 
 const startedAt = performance.now()
 const { row = {} } = settings
-const config = loadConfig(
+const loaded = loadConfig(
   {
     ...row,
     server: { port: 0, ...row.server },
@@ -52,6 +53,8 @@ const config = loadConfig(
   },
   { DSH_HOME: settings.directory },
 )
+const inForce = new Settings(loaded)
+const { config } = inForce
 const secrets = new Secrets(credentialsOf(config))
 const log = createLog({ secrets, bufferSize: config.hub.logBufferSize, write: reportErrors })
 const runtime = new Runtime({
@@ -62,13 +65,14 @@ const runtime = new Runtime({
   log,
   secrets,
 })
-const door = new A2aDoor({ node: runtime, settings: config, log })
+const door = new A2aDoor({ node: runtime, settings: config, clock: systemClock, log, secrets })
 const doors = { a2a: door, hub: { status: () => ({ state: 'off' }) } }
 const versions = { version: manifest.version, dshVersion: manifest.devDependencies['@deepseek-ai/dsh'] }
 const lifetime = new Lifetime(log)
 const operations = watchNode({
   runtime,
-  config,
+  settings: inForce,
+  settingsProblems: () => [],
   log,
   lifetime,
   doors,

@@ -1,0 +1,9 @@
+/** The benchmark wires the node by hand and is not type-checked, so only this notices when that wiring breaks. */
+import { expect, test } from 'vitest'
+import { launch } from './launch.ts'
+
+test("the benchmark's own server takes a task and answers the operator", async () => {
+  await using server = await launch('ours')
+  await server.send('How are you?')
+  expect(await server.ask('operator', 'status', {})).toMatchObject({ tasks: { completed: 1 } })
+})
