@@ -141,6 +141,12 @@ export function ownerOf({ door, tenant, authenticated, agent, id }: Caller): str
   return JSON.stringify([door, tenant, authenticated, ...(agent === undefined ? [] : [agent]), id])
 }
 
+/** The agent whose conversation has this owner. */
+export function agentOfOwner(owner: string | undefined): Caller['agent'] {
+  const fields = JSON.parse(owner ?? '[]') as string[]
+  return fields.length === 5 ? fields[3] : undefined
+}
+
 /** The unit of fairness and of limits. It leaves out the tenant and the agent, which a caller can vary at will. */
 export function principalOf(caller: Caller): string {
   return `${caller.door}:${caller.id}`

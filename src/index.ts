@@ -14,8 +14,8 @@ import { SettingsWatch } from './config/watch.ts'
 import { createAgentHost } from './harness/host.ts'
 import { dshVersion } from './harness/compat/versions.ts'
 import { maskSecrets } from './harness/masking.ts'
-import { checkModel } from './harness/model-check.ts'
 import { settingsSource } from './harness/compat/settings-source.ts'
+import { checkModels } from './harness/model-check.ts'
 import { offerPeers } from './harness/tools/peers.ts'
 import { assertSessionsAreIn } from './harness/shared-sessions/under-lease.ts'
 import { hubDoor } from './doors/hub/open.ts'
@@ -120,7 +120,7 @@ async function start(plugin: Plugin): Promise<Runtime> {
   const operations: Operations = watchNode({
     runtime,
     sessions: { ...agents, checkSharing: sharingCheck(agents.sharedDirectories, runtime) },
-    checkModel: async () => secrets.maskAll(await checkModel(ctx)),
+    checkModels: async () => secrets.maskAll(await checkModels(ctx, config)),
     doors,
     versions,
     settings,

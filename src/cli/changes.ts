@@ -11,7 +11,7 @@ import { connect } from './connect.ts'
 import { homeOf } from './home.ts'
 import { signOfNewerDsh } from './newer-home.ts'
 import { callerName, counted, EXIT, print, remark, type CommonOptions } from './output.ts'
-import { findConversation } from './views.ts'
+import { findConversation, type ConversationOptions } from './views.ts'
 
 export async function cancel(taskId: string, options: CommonOptions): Promise<number> {
   await using connection = await connect(options)
@@ -20,9 +20,9 @@ export async function cancel(taskId: string, options: CommonOptions): Promise<nu
   return EXIT.ok
 }
 
-export async function reset(name: string, options: CommonOptions & { yes?: boolean }): Promise<number> {
+export async function reset(name: string, options: ConversationOptions & { yes?: boolean }): Promise<number> {
   await using connection = await connect(options)
-  const conversation = await findConversation(connection.node, name)
+  const conversation = await findConversation(connection.node, name, options.agent)
   if (!options.yes) await confirmReset(name, conversation)
   const { conversationKey } = conversation
   const binding = await connection.node.reset({ conversationKey })
@@ -32,9 +32,9 @@ export async function reset(name: string, options: CommonOptions & { yes?: boole
   return EXIT.ok
 }
 
-async function confirmReset(name: string, { caller }: ConversationRow): Promise<void> {
+async function confirmReset(name: string, { caller, agent }: ConversationRow): Promise<void> {
   remark(
-    `The agent will forget all of conversation ${name}${caller ? ` of ${callerName(caller)}` : ''}, for good.`,
+    `The agent${agent ? ` ${agent}` : ''} will forget all of conversation ${name}${caller ? ` of ${callerName(caller)}` : ''}, for good.`,
   )
   if (!process.stdin.isTTY) throw invalid('nothing was reset. Add --yes to confirm')
   using terminal = createInterface({ input: process.stdin, output: process.stderr })

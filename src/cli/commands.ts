@@ -4,14 +4,17 @@ import { TASK_STATES } from '../../machines/vocabulary.ts'
 import { exitCodeFor, remark, type CommonOptions } from './output.ts'
 
 const CONTEXT = 'a context id, or a conversation key'
+const OF_AGENT = "this agent's conversation, if several agents have the context id"
 const CURSOR = 'go on from where an earlier page ended'
 
 export function addTaskCommands(program: Command): void {
   define(program, 'send [message...]', async () => (await import('./send.ts')).send)
     .description('send a task and stream its answer; piped text joins the message')
+    .option('-a, --agent <id>', 'send it to this named agent')
     .option('-c, --context <id>', 'continue this conversation, or begin it')
     .addOption(
       new Option('-t, --task <id>', 'answer this waiting task instead').conflicts([
+        'agent',
         'context',
         'file',
         'repository',
@@ -30,6 +33,7 @@ export function addTaskCommands(program: Command): void {
     .addOption(new Option('-s, --state <states...>', 'only tasks in these states').choices(TASK_STATES))
     .addOption(new Option('--door <door>', 'only tasks from this door').choices(['a2a', 'hub', 'operator']))
     .option('--caller <name>', "only this caller's tasks, by its id or as the list names it")
+    .option('-a, --agent <id>', "only this agent's tasks; `default` is the one at the root")
     .option('-c, --context <id>', 'only tasks with this context id')
     .option('-n, --limit <count>', 'how many to list, at most 200', parseCount, 20)
     .option('--cursor <cursor>', CURSOR)
@@ -40,6 +44,7 @@ export function addTaskCommands(program: Command): void {
 
   define(program, 'history <context>', async () => (await import('./views.ts')).history)
     .description(`show the facts of a conversation, named by ${CONTEXT}`)
+    .option('-a, --agent <id>', OF_AGENT)
     .option('--cursor <cursor>', CURSOR)
 }
 
@@ -54,6 +59,7 @@ export function addRepairCommands(program: Command): void {
 
   define(program, 'reset <context>', async () => (await import('./changes.ts')).reset)
     .description(`give a conversation, named by ${CONTEXT}, a new and empty session`)
+    .option('-a, --agent <id>', OF_AGENT)
     .option('-y, --yes', 'do not ask for confirmation')
 
   define(program, 'backup <directory>', async () => (await import('./backup.ts')).backup).description(

@@ -65,7 +65,7 @@ export async function doctor(options: CommonOptions): Promise<number> {
     ...named(
       'model',
       connection?.host
-        ? describeModel(await connection.host.checkModel())
+        ? (await connection.host.checkModels()).map(describeModel)
         : skipped('the node is not running'),
     ),
     ...named('a2a', running ? checkA2a(running) : skipped('the node is not running')),

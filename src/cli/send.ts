@@ -9,6 +9,7 @@ import { commandLine, EXIT, plain, print, remark, type CommonOptions } from './o
 import { prepareDirectory, saveArtifacts } from './save-artifacts.ts'
 
 export interface SendOptions extends CommonOptions {
+  readonly agent?: string
   readonly context?: string
   readonly task?: string
   readonly file?: readonly string[]
@@ -25,7 +26,15 @@ export async function send(words: readonly string[], options: SendOptions): Prom
   const text = await readText(words, { isAnswer: options.task !== undefined, maxRequestBytes })
   const taskId =
     options.task === undefined
-      ? (await node.send({ text, files, contextId: options.context, repository: choiceOf(options) })).taskId
+      ? (
+          await node.send({
+            text,
+            files,
+            agent: options.agent,
+            contextId: options.context,
+            repository: choiceOf(options),
+          })
+        ).taskId
       : (await node.answer({ taskId: options.task, text })).id
 
   // Only a person answers. Piped text was written before the question was, and could grant an approval.
@@ -80,6 +89,7 @@ function conclude(
   options: SendOptions,
 ): void {
   const out = options.out === undefined ? [] : ['--out', options.out]
+  const agent = options.agent === undefined ? [] : ['--agent', options.agent]
   if (state === 'input-required')
     return remark(
       `The task waits. Answer it with: ${commandLine(options, 'send', '--task', id, ...out)} <answer>`,
@@ -89,7 +99,7 @@ function conclude(
   else if (artifacts.length > 0) remark(`The agent published: ${artifacts.join(', ')}`)
   if (state !== 'completed') remark(`The task is ${state}${failure ? `: ${failure.message}` : '.'}`)
   if (!options.context && !options.task)
-    remark(`Continue with: ${commandLine(options, 'send', '--context', contextId)} <message>`)
+    remark(`Continue with: ${commandLine(options, 'send', ...agent, '--context', contextId)} <message>`)
 }
 
 /** The answer as it is written. Printed text cannot be withdrawn, so a file or pipe gets only the final answer. */

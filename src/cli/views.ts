@@ -1,6 +1,15 @@
 /** The commands that only look: `status`, `tasks` and `history`. */
 import { invalid, Refusal } from '../../machines/refusal.ts'
-import type { HubStatus, Status, TaskDetail, TaskFilter, TaskRow, Timeline } from '../operator/api.ts'
+import { nameOfAgent } from '../common/agents.ts'
+import type {
+  AgentStatus,
+  HubStatus,
+  Status,
+  TaskDetail,
+  TaskFilter,
+  TaskRow,
+  Timeline,
+} from '../operator/api.ts'
 import type { Control } from '../operator/control.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
 import { connect } from './connect.ts'
@@ -9,6 +18,10 @@ import { callerName, duration, EXIT, print, remark, table, type CommonOptions } 
 export interface TasksOptions extends CommonOptions, Omit<TaskFilter, 'states' | 'contextId'> {
   readonly state?: TaskFilter['states']
   readonly context?: string
+}
+
+export interface ConversationOptions extends CommonOptions {
+  readonly agent?: string
 }
 
 export async function status(options: CommonOptions): Promise<number> {
@@ -27,14 +40,22 @@ export async function status(options: CommonOptions): Promise<number> {
   return state === 'running' ? EXIT.ok : EXIT.unavailable
 }
 
-function runningRows({ now, startedAt, dshVersion = '', a2a, hub, slotsInUse, slotLimit, tasks }: Status) {
+function runningRows(found: Status) {
+  const { now, startedAt, dshVersion = '', a2a, hub, agents = [], slotsInUse, slotLimit, tasks } = found
   return [
     ['dsh', dshVersion],
     ['Uptime', duration(now - startedAt)],
     ['A2A', [a2a.state, a2a.url, a2a.problem].filter(Boolean).join(', ')],
     ['Hub', describeHub(hub, now)],
+    ...agents.map((agent) => ['Agent', describeAgent(agent, a2a.url)]),
     ['Slots', `${slotsInUse} of ${slotLimit} in use, ${tasks.submitted} queued`],
   ]
+}
+
+function describeAgent({ id, path, model, preset }: AgentStatus, url: string | undefined): string {
+  return [id, url && url + path, model && `model ${model}`, preset && `preset ${preset}`]
+    .filter(Boolean)
+    .join(', ')
 }
 
 export function describeHub(hub: HubStatus, now: number): string {
@@ -59,20 +80,28 @@ export async function tasks(taskId: string | undefined, options: TasksOptions): 
     print(options, task, describeTask(task))
     return EXIT.ok
   }
-  const { state: states, context: contextId, door, caller, limit, cursor } = options
-  const page = await connection.node.tasks({ states, contextId, door, caller, limit, cursor })
+  const { state: states, context: contextId, door, caller, agent, limit, cursor } = options
+  const page = await connection.node.tasks({ states, contextId, door, caller, agent, limit, cursor })
+  const ifNamed = agentColumn(page.tasks.map((task) => task.caller))
   const rows = page.tasks.map((task) => [
     task.id,
     task.state,
     callerName(task.caller),
+    ...ifNamed(nameOfAgent(task.caller.agent)),
     task.contextId,
     duration(task.elapsedMs),
     [task.title, stepOf(task)].filter(Boolean).join(' — '),
   ])
-  const heading = ['TASK', 'STATE', 'CALLER', 'CONTEXT', 'ELAPSED', 'PROMPT']
+  const heading = ['TASK', 'STATE', 'CALLER', ...ifNamed('AGENT'), 'CONTEXT', 'ELAPSED', 'PROMPT']
   print(options, page, rows.length > 0 ? table([heading, ...rows]) : ['No tasks.'])
   if (!options.json) mentionMore(page)
   return EXIT.ok
+}
+
+/** A table has a column for the agent only if one of its rows is of a named agent. */
+function agentColumn(rows: readonly { readonly agent?: string }[]): (cell: string) => string[] {
+  const isShown = rows.some(({ agent }) => agent !== undefined)
+  return (cell) => (isShown ? [cell] : [])
 }
 
 function stepOf({ question, tool, heldByTaskId, failure }: TaskRow): string | undefined {
@@ -86,6 +115,7 @@ function describeTask(task: TaskDetail): string[] {
     ['Task', task.alias ? `${task.id} (${task.alias})` : task.id],
     ['State', [task.state, stepOf(task)].filter(Boolean).join(' — ')],
     ['Caller', callerName(task.caller)],
+    ...(task.caller.agent ? [['Agent', task.caller.agent]] : []),
     ['Context', task.contextId],
     ['Session', task.sessionId ?? ''],
     ['Accepted', new Date(task.createdAt).toISOString()],
@@ -96,18 +126,22 @@ function describeTask(task: TaskDetail): string[] {
   return [...table(rows), ...said.map(({ from, text }) => `\n${from}:\n${text.replaceAll(/^/gm, '  ')}`)]
 }
 
-export async function history(name: string, options: CommonOptions & { cursor?: string }): Promise<number> {
+export async function history(
+  name: string,
+  options: ConversationOptions & { cursor?: string },
+): Promise<number> {
   await using connection = await connect(options)
-  const { conversationKey } = await findConversation(connection.node, name)
+  const { conversationKey } = await findConversation(connection.node, name, options.agent)
   const timeline = await connection.node.timeline({ conversationKey, cursor: options.cursor })
   print(options, timeline, describeTimeline(timeline))
   if (!options.json) mentionMore(timeline)
   return EXIT.ok
 }
 
-function describeTimeline({ conversationKey, contextId = '', binding, facts }: Timeline): string[] {
+function describeTimeline({ conversationKey, contextId = '', agent, binding, facts }: Timeline): string[] {
   const about = [
     ['Context', contextId],
+    ...(agent ? [['Agent', agent]] : []),
     ['Key', conversationKey],
     ['Session', binding?.sessionId ?? ''],
     ['Directory', binding?.cwd ?? ''],
@@ -127,15 +161,24 @@ function mentionMore({ next }: { next?: string }): void {
 }
 
 /** Callers choose their context ids, so a name can fit several conversations. None of them is then picked. */
-export async function findConversation(node: Control, name: string): Promise<ConversationRow> {
-  const [first, ...others] = await node.conversations({ name })
-  if (!first) throw new Refusal('taskNotFound', `no conversation has the context id or key ${name}`)
-  if (others.length === 0) return first
-  const rows = [first, ...others].map(({ conversationKey, caller }) => [
-    conversationKey,
-    caller ? callerName(caller) : '',
+export async function findConversation(
+  node: Control,
+  name: string,
+  agent?: string,
+): Promise<ConversationRow> {
+  const found = await node.conversations({ name, agent })
+  const [first] = found
+  const whose = agent === undefined ? '' : ` of the agent ${agent}`
+  if (!first) throw new Refusal('taskNotFound', `no conversation${whose} has the context id or key ${name}`)
+  if (found.length === 1) return first
+  const ifNamed = agentColumn(found)
+  const rows = found.map((row) => [
+    row.conversationKey,
+    row.caller ? callerName(row.caller) : '',
+    ...ifNamed(nameOfAgent(row.agent)),
   ])
-  throw invalid(
-    [`several callers use the context id ${name}. Give one of these keys:`, ...table(rows)].join('\n'),
-  )
+  const problem = found.every((row) => row.agent === first.agent)
+    ? `several callers use the context id ${name}. Give one of these keys:`
+    : `several agents have the context id ${name}. Add --agent, or give one of these keys:`
+  throw invalid([problem, ...table(rows)].join('\n'))
 }

@@ -18,6 +18,23 @@ export function rosterOf({ clients, jwt }: Callers): Roster {
   return roster
 }
 
+interface AgentLists {
+  readonly clients: readonly { readonly id: string; readonly agents: readonly string[] | null }[]
+  readonly jwt: {
+    readonly issuer: string
+    readonly agents: readonly string[] | null
+    readonly grants: readonly { readonly agents: readonly string[] }[]
+  } | null
+}
+
+/** The names of all the agents that each entry of the roster may call. An entry that may call any is left out. */
+export function agentListsOf({ clients, jwt }: AgentLists): ReadonlyMap<string, readonly string[]> {
+  const lists = new Map(clients.flatMap(({ id, agents }) => (agents ? [[id, agents]] : [])))
+  if (jwt?.agents)
+    lists.set(jwtCallerId(jwt.issuer, ''), [...jwt.agents, ...jwt.grants.flatMap(({ agents }) => agents)])
+  return lists
+}
+
 /** An issuer has no `#`, so the id can be read in one way only. */
 export function jwtCallerId(issuer: string, subject: string): string {
   return `${JWT_PREFIX}${issuer}#${subject}`

@@ -29,6 +29,11 @@ const tokenSource = {
 
 /** What can be set for a client and for the subjects of a JWT alike. `settingsOf` finds those of a caller. */
 const callerLimits = {
+  agents: live(
+    optional(z.array(text, 'takes a list of ids')).describe(
+      'The ids of the `agents` that such a caller may call; `default` is the one at the root. Unset, it may call them all.',
+    ),
+  ),
   repositories: live(
     optional(z.array(text, 'takes a list of names')).describe(
       'The names of the `repositories` that such a caller may check out. Unset, it may use them all.',
@@ -60,9 +65,10 @@ const jwt = mapping({
       mapping({
         claim: text.describe('A claim, such as `groups`, `scope` or `realm_access.roles`.'),
         value: text.describe('What it must be or, if it is a list, include.'),
-        access: access.describe('The access that this gives.'),
+        access: access.default('workspace').describe('The access that this gives.'),
+        agents: list(text).describe('The agents that this adds to `auth.jwt.agents`.'),
       }),
-    ).describe('Gives more than `workspace` access by claim. The highest match counts.'),
+    ).describe('Gives more access, or more agents, by claim. The highest access that matches counts.'),
   ),
   ...callerLimits,
 })

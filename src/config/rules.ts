@@ -2,6 +2,7 @@
 import { isInClear, isLoopback } from '../common/address.ts'
 import { JWT_PREFIX } from '../common/roster.ts'
 import { MIN_SECRET_LENGTH } from '../common/secrets.ts'
+import { agentRules } from './agent-rules.ts'
 import type { TokenSource } from './auth-schema.ts'
 import { demoRules } from './demo.ts'
 import { variable, type Environment } from './overrides.ts'
@@ -14,6 +15,7 @@ export function brokenRules(row: Row, env: Environment): string[] {
     ...replicaRules(row),
     ...clientRules(row, env),
     ...jwtRules(row),
+    ...agentRules(row),
     ...peerRules(row, env),
     ...repositoryRules(row),
     ...demoRules(row, env),

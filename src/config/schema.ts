@@ -3,6 +3,7 @@
  * After a change, `npm run docs` rewrites docs/configuration.md.
  */
 import { z } from 'zod'
+import { agent, agents, card } from './agents-schema.ts'
 import { access, auth } from './auth-schema.ts'
 import {
   absolutePath,
@@ -44,85 +45,6 @@ const server = section({
     }),
   ).describe('Serves TLS on both ports.'),
   heartbeatIntervalMs: milliseconds().default(15_000).describe('The time between heartbeats on a stream.'),
-})
-
-const card = section({
-  name: live(text.default('DeepSeek Harness').describe("The agent's name.")),
-  description: live(
-    text
-      .default('A DeepSeek Harness agent whose tasks and conversations survive restarts.')
-      .describe('What the agent is for.'),
-  ),
-  skills: live(
-    list(
-      mapping({
-        id: text.describe("The skill's id."),
-        name: text.describe('Its name.'),
-        description: text.describe('What it does.'),
-        tags: list(text).describe('Keywords.'),
-        examples: list(text).describe('Example requests.'),
-      }),
-    ).describe('The skills on the card. Left empty, the card has one general skill.'),
-  ),
-  inputModes: live(
-    list(text).describe('The media types that parts may have, such as `image/*`. Left empty, any.'),
-  ),
-  legacyFields: live(
-    flag.default(true).describe('Adds the fields that v0.3 clients need, unless a request names v1.0.'),
-  ),
-  signingKeyFile: optional(absolutePath).describe('A private key, as PEM, with which the card is signed.'),
-})
-
-const agent = section({
-  cwd: optional(absolutePath).describe("The default workspace. Unset, it is the process's directory."),
-  workspacePer: live(
-    oneOf('caller', 'conversation')
-      .default('caller')
-      .describe('`conversation` gives each new conversation an empty directory of its own.'),
-  ),
-  workspaceTitle: live(optional(text).describe("The default workspace's title in dsh's sidebar.")),
-  preset: live(optional(text).describe("The agent preset of new conversations. Unset, it is dsh's default.")),
-  sandboxMode: oneOf('read-only', 'workspace-write', 'danger-full-access')
-    .default('workspace-write')
-    .describe("dsh's sandbox mode."),
-  approvalPolicy: oneOf('ask', 'never')
-    .default('ask')
-    .describe('`ask` puts approval requests to the caller. `never` refuses them all.'),
-  resume: live(
-    oneOf('safe', 'always')
-      .default('safe')
-      .describe(
-        '`safe` fails an interrupted task if a call with side effects was under way. `always` continues it regardless.',
-      ),
-  ),
-  maxConcurrentTasks: live(count.default(4).describe('How many tasks run at once.')),
-  queueTimeoutMs: live(
-    milliseconds(0)
-      .default(60_000)
-      .describe('A task that is next in its conversation is rejected after this long without a slot.'),
-  ),
-  turnTimeoutMs: live(
-    milliseconds()
-      .default(900_000)
-      .describe('A task fails once it has worked this long. Downtime and waits for input do not count.'),
-  ),
-  drainTimeoutMs: live(
-    milliseconds()
-      .default(25_000)
-      .describe('How long a signal to `start`, or a save that reopens the node, waits for running tools.'),
-  ),
-  inputTimeoutMs: live(
-    milliseconds().default(86_400_000).describe("How long a task waits for its caller's input."),
-  ),
-  contextIdleTtlMs: live(
-    milliseconds(0)
-      .default(900_000)
-      .describe('An idle agent is released after this long. Its conversation stays.'),
-  ),
-  maxLiveAgents: live(
-    count.default(64).describe('Above this many agents, the oldest idle ones are released.'),
-  ),
-  contextStorePath: optional(absolutePath).describe('The data directory. Unset, it is `$DSH_HOME/a2a-node`.'),
 })
 
 const sandbox = section({
@@ -249,6 +171,7 @@ export const rowSchema = section({
   auth,
   card,
   agent,
+  agents,
   sandbox,
   store,
   hub,

@@ -3,11 +3,13 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
+import { settingsToRun } from './agent-settings.ts'
 import type { Confinements } from './confine/confinements.ts'
 import { applyPolicies, equip } from './equip.ts'
 import { planContinuation } from './continuation/plan.ts'
 import { LiveHistory } from './sessions/history.ts'
-import type { HostOptions } from './options.ts'
+import { instruct } from './instructions.ts'
+import type { AgentSettings, HostOptions } from './options.ts'
 import { outcomeOfError } from './outcome.ts'
 import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
@@ -31,12 +33,19 @@ export class LiveAgent implements Agent {
   readonly #cwd: string
   readonly #history: LiveHistory
   readonly #disposers: (() => unknown)[] = []
+  /** As they were when the latest turn began. */
+  #settings: AgentSettings
   #gone = false
   #running: { readonly run: Run; readonly done: Promise<void> } | undefined
 
   /** Takes over the agent, and disposes it if it cannot be used. */
-  static async adopt(host: HostServices, held: HeldAgent, request: OpenRequest): Promise<LiveAgent> {
-    const agent = new LiveAgent(host, held, request)
+  static async adopt(
+    host: HostServices,
+    held: HeldAgent,
+    request: OpenRequest,
+    settings: AgentSettings,
+  ): Promise<LiveAgent> {
+    const agent = new LiveAgent(host, held, request, settings)
     try {
       await agent.#prepare()
       return agent
@@ -46,7 +55,8 @@ export class LiveAgent implements Agent {
     }
   }
 
-  private constructor(host: HostServices, held: HeldAgent, request: OpenRequest) {
+  private constructor(host: HostServices, held: HeldAgent, request: OpenRequest, settings: AgentSettings) {
+    this.#settings = { ...settings }
     this.#host = host
     this.#held = held
     this.#request = request
@@ -86,21 +96,21 @@ export class LiveAgent implements Agent {
   }
 
   async #prepare(): Promise<void> {
-    const { ctx, options, workspaces } = this.#host
+    const { ctx, workspaces } = this.#host
     const { agent, isBorrowed } = this.#held
     const { caller, title, historyLength } = this.#request
     this.#disposers.push(agent.ctx.effect(() => () => this.#lose()))
     await this.#admit(caller)
-    this.#disposers.push(...equip(agent, this.#cwd))
+    this.#disposers.push(
+      ...equip(agent, this.#cwd),
+      instruct(agent, () => this.#settings.instructions),
+    )
     if (isBorrowed) {
       // The UI may have loaded this session from another file than the one that is there now.
       await this.#history.verify()
       withdrawStalePrompts(agent)
     }
-    applyPolicies(
-      agent,
-      caller.access === 'full' ? options.agent : { ...options.agent, approvalPolicy: 'never' },
-    )
+    this.#applyPolicies(caller)
     // A session that has a title asks no model for one.
     if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, `A2A ${title}`)
     await this.#history.flush()
@@ -112,15 +122,29 @@ export class LiveAgent implements Agent {
     try {
       await this.#admit(run.prompt.caller)
       await this.#history.check()
+      this.#takeSettings(run.prompt.caller)
       const { agent } = this.#held
       const plan =
-        run.prompt.continuation && planContinuation(agent.session.events, run.prompt, options.agent.resume)
+        run.prompt.continuation && planContinuation(agent.session.events, run.prompt, this.#settings.resume)
       if (plan) await run.continue(plan)
       else await run.send(await userMessage(ctx, agent, this.#cwd, run.prompt))
     } catch (error) {
       options.log.warn('a turn could not run', { taskId: run.prompt.taskId, error: describeError(error) })
       run.end(outcomeOfError(error))
     }
+  }
+
+  /** A turn runs to its end on the settings that it began with, even if its agent is removed meanwhile. */
+  #takeSettings(caller: Caller): void {
+    const { sandboxMode, approvalPolicy } = this.#settings
+    const settings = (this.#settings = { ...settingsToRun(this.#host.options, caller.agent) })
+    if (settings.sandboxMode !== sandboxMode || settings.approvalPolicy !== approvalPolicy)
+      this.#applyPolicies(caller)
+  }
+
+  #applyPolicies({ access }: Caller): void {
+    const settings = this.#settings
+    applyPolicies(this.#held.agent, access === 'full' ? settings : { ...settings, approvalPolicy: 'never' })
   }
 
   /** Tasks that were stored under other settings can differ in access within one conversation. */

@@ -1,8 +1,10 @@
 /** The runtime's agent port, on dsh. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Binding } from '../../machines/vocabulary.ts'
+import type { AgentId } from '../common/agents.ts'
 import type { AgentHost, Placement } from '../runtime/ports/agents.ts'
 import type { SharedDirectory } from '../workspaces/sharing.ts'
+import { settingsToAdmit } from './agent-settings.ts'
 import { Spills } from './bounds/spills.ts'
 import { boundTools } from './bounds/tools.ts'
 import { Confinements } from './confine/confinements.ts'
@@ -10,6 +12,7 @@ import { toAgentError } from './errors.ts'
 import { checkSession } from './inspect.ts'
 import { closingSignal, hostLoaded } from './compat/loading.ts'
 import { checkPrivateState } from './compat/private-state.ts'
+import { appendInstructions } from './instructions.ts'
 import { mendModelCalls } from './model-calls.ts'
 import { agentOpener } from './open.ts'
 import type { HostOptions } from './options.ts'
@@ -37,6 +40,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   followSubagents(ctx)
   followModelCalls(ctx)
   mendModelCalls(ctx)
+  appendInstructions(ctx)
   const spills = new Spills(ctx, options.dataDirectory)
   boundTools(ctx, spills)
   const confinements = new Confinements(ctx, options, workspaces, spills)
@@ -44,16 +48,18 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   let loading: Promise<void> | undefined
   const loaded = () => (loading ??= hostLoaded(ctx, closing))
 
-  async function placeIn(directory: () => string): Promise<Placement> {
+  async function placeIn(agent: AgentId, directory: () => string): Promise<Placement> {
     await loaded()
-    return { cwd: directory(), presetId: options.agent.preset ?? ctx.get('agentPresets')?.defaultId ?? null }
+    const { preset } = settingsToAdmit(options, agent)
+    return { cwd: directory(), presetId: preset ?? ctx.get('agentPresets')?.defaultId ?? null }
   }
 
   return {
     closing,
     sharedDirectories: () => workspaces.shared,
-    place: (caller, repository) => placeIn(() => workspaces.directoryOf(caller, repository)),
-    locate: (hint) => placeIn(() => workspaces.find(hint)),
+    checkAgent: (agent) => void settingsToAdmit(options, agent),
+    place: (caller, repository) => placeIn(caller.agent, () => workspaces.directoryOf(caller, repository)),
+    locate: (hint, agent) => placeIn(agent, () => workspaces.find(hint)),
     async check(binding, historyLength) {
       await loaded()
       return checkSession(ctx, workspaces, binding, historyLength)

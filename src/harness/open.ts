@@ -2,10 +2,12 @@
 import { isUnknown } from '../../machines/vocabulary.ts'
 import { sessionTimeOf } from '../runtime/identity.ts'
 import type { Agent, OpenRequest } from '../runtime/ports/agents.ts'
+import { settingsToRun } from './agent-settings.ts'
 import { LiveAgent, type HostServices } from './agent.ts'
 import { Leftovers } from './continuation/leftovers.ts'
 import { HistoryError } from './errors.ts'
 import { WorkspaceAgent } from './files/workspace-agent.ts'
+import { selectModel } from './model-selection.ts'
 import { acquire } from './sessions/acquire.ts'
 import type { StoredSession } from './sessions/history.ts'
 import { LogFinder } from './compat/log-finder.ts'
@@ -26,9 +28,10 @@ export function agentOpener(host: HostServices): (request: OpenRequest) => Promi
     const processes = await leftovers.end(request)
     if (processes > 0) options.log.warn('ended commands that had outlived dsh', { processes })
 
+    const settings = settingsToRun(options, caller.agent)
     let workspace!: Workspace
     async function directoryFor(stored: StoredSession | undefined): Promise<string> {
-      workspace = await workspaces.open(binding, stored)
+      workspace = await workspaces.open(binding, stored, caller.agent)
       workspaces.assertAllowed(workspace.directory, caller)
       await workspace.enter()
       return workspace.directory
@@ -38,9 +41,10 @@ export function agentOpener(host: HostServices): (request: OpenRequest) => Promi
     const isSure =
       historyLength === null && cwd === binding.cwd && sessionTimeOf(binding.sessionId) >= startedAt
     using _guess = logs.guess(binding.sessionId, { cwd, isSure })
-    const held = await underLease(ctx, request, () => acquire(ctx, unsaved, request, directoryFor))
+    const wanted = { ...request, model: selectModel(ctx, settings) }
+    const held = await underLease(ctx, request, () => acquire(ctx, unsaved, wanted, directoryFor))
 
-    return new WorkspaceAgent(await LiveAgent.adopt(host, held, request), held.agent, {
+    return new WorkspaceAgent(await LiveAgent.adopt(host, held, request, settings), held.agent, {
       workspace,
       quota: workspaces.quotas.of(caller, workspace.directory),
       repositories: workspaces.repositories,

@@ -1,4 +1,5 @@
 import type { Access } from '../../machines/vocabulary.ts'
+import type { Overrides } from '../common/agents.ts'
 import type { Log } from '../common/log.ts'
 import type { WorkspaceFileStore } from '../journal/workspace-files.ts'
 import type { QuotaSettings } from '../workspaces/quota.ts'
@@ -7,6 +8,7 @@ import type { SandboxSettings } from '../workspaces/sandbox/settings.ts'
 
 export interface HostOptions {
   readonly agent: AgentSettings
+  readonly agents: readonly (Overrides<AgentSettings> & { readonly id: string })[]
   readonly sandbox: SandboxSettings
   /** Where a workspace that a caller names may lie. Empty: in the default workspace and in those already registered. */
   readonly workspaceRoots: readonly string[]
@@ -38,6 +40,10 @@ export interface AgentSettings {
   readonly workspaceTitle: string | null
   /** `null`: the deployment's default. */
   readonly preset: string | null
+  readonly provider: string | null
+  readonly model: string | null
+  readonly reasoningEffort: string | null
+  readonly instructions: string | null
   readonly sandboxMode: 'read-only' | 'workspace-write' | 'danger-full-access'
   readonly approvalPolicy: 'ask' | 'never'
   readonly resume: 'safe' | 'always'

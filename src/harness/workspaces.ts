@@ -7,6 +7,7 @@ import type { SessionId } from '@deepseek-ai/dsh-session'
 import { WORKSPACE_MISSING } from '../../machines/failures.ts'
 import { invalid } from '../../machines/refusal.ts'
 import type { Binding, Caller, RepositoryChoice } from '../../machines/vocabulary.ts'
+import type { AgentId } from '../common/agents.ts'
 import { describeError } from '../common/errors.ts'
 import { AgentError } from '../runtime/ports/agents.ts'
 import { Layout } from '../workspaces/layout.ts'
@@ -15,6 +16,7 @@ import { contains, overlap, realLocation } from '../workspaces/paths.ts'
 import { Quotas } from '../workspaces/quota.ts'
 import { Repositories } from '../workspaces/repositories/repositories.ts'
 import type { SharedDirectory } from '../workspaces/sharing.ts'
+import { settingsToAdmit } from './agent-settings.ts'
 import { accessError } from './errors.ts'
 import { FileMemory } from './files/memory.ts'
 import type { HostOptions } from './options.ts'
@@ -64,6 +66,7 @@ export class Workspaces {
     return [
       { role: "callers' directories", path: this.#layout.root, isUsed: true },
       { role: 'the default workspace', path: this.#default, isUsed: isDefaultUsed },
+      ...this.#agentDirectories.map((path) => ({ role: `the workspace ${path}`, path, isUsed: true })),
       { role: 'images', path: attachments, isUsed: existsSync(attachments) },
     ]
   }
@@ -71,10 +74,10 @@ export class Workspaces {
   /** Where a new conversation is to run. Throws a `Refusal` for a repository that the caller may not use. */
   directoryOf(caller: Caller, repository?: RepositoryChoice): string {
     if (repository) this.repositories.assertOffered(caller, repository)
-    if (repository || this.#options.agent.workspacePer === 'conversation') {
+    if (repository || settingsToAdmit(this.#options, caller.agent).workspacePer === 'conversation') {
       return this.#layout.conversationDirectory(caller, repository?.name)
     }
-    return caller.access === 'full' ? this.#default : this.#layout.callerDirectory(caller)
+    return caller.access === 'full' ? this.#defaultOf(caller.agent) : this.#layout.callerDirectory(caller)
   }
 
   /** Whether it is a confined caller's, and so may hold anything that such a caller's shell can make. */
@@ -84,7 +87,7 @@ export class Workspaces {
 
   /** What no sandbox may see, wherever it lies. */
   get privateDirectories(): readonly string[] {
-    return [...this.#reserved, this.#layout.root, this.#default]
+    return [...this.#reserved, this.#layout.root, this.#default, ...this.#agentDirectories]
   }
 
   /** The directory that a hint names by id, title or absolute path. */
@@ -99,7 +102,7 @@ export class Workspaces {
     const roots =
       workspaceRoots.length > 0
         ? workspaceRoots.map(realDirectory)
-        : [this.#default, ...registered.map(({ path }) => path)]
+        : [this.#default, ...this.#agentDirectories, ...registered.map(({ path }) => path)]
     if (
       !directory ||
       (directory !== this.#default && !roots.some((root) => root && contains(root, directory)))
@@ -128,8 +131,8 @@ export class Workspaces {
   }
 
   /** Finds a conversation's directory on this node. It creates nothing. */
-  async open(binding: Binding, session: StoredSession | undefined): Promise<Workspace> {
-    const directory = await this.#directoryFor(binding, session)
+  async open(binding: Binding, session: StoredSession | undefined, agent?: AgentId): Promise<Workspace> {
+    const directory = await this.#directoryFor(binding, session, agent)
     const memory = await FileMemory.load(this.#options.workspaceFiles, binding, directory, session)
     const mode = contains(this.#layout.root, directory) ? 0o700 : undefined
     return {
@@ -175,12 +178,23 @@ export class Workspaces {
    * A session stays in a directory that the node did not give out, for as long as that exists. Where it does not,
    * a conversation that began in one node's default workspace goes on in this node's.
    */
-  async #directoryFor(binding: Binding, session: StoredSession | undefined): Promise<string> {
+  async #directoryFor(binding: Binding, session: StoredSession | undefined, agent: AgentId): Promise<string> {
     const last = session?.meta.cwd ?? binding.cwd
     if (binding.workspaceHint !== undefined || this.#layout.relocate(last))
       return this.relocate(binding, last)
     for (const directory of [last, binding.cwd]) if (await exists(directory)) return directory
-    return this.#default
+    // An agent's own directory is made when it is first entered.
+    return this.#agentDirectories.includes(binding.cwd) ? binding.cwd : this.#defaultOf(agent)
+  }
+
+  #defaultOf(agent: AgentId): string {
+    const cwd = this.#options.agents.find(({ id }) => id === agent)?.cwd
+    return cwd ? realLocation(cwd) : this.#default
+  }
+
+  /** The default workspaces that named agents have of their own. */
+  get #agentDirectories(): string[] {
+    return this.#options.agents.flatMap(({ cwd }) => (cwd ? realLocation(cwd) : []))
   }
 
   #named(

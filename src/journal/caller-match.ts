@@ -1,19 +1,29 @@
-/** Which owners a search for a door or a caller means. An owner is the JSON of `[door, tenant, authenticated, agent?, id]`. */
+/** Which owners a search for a door, a caller or an agent means. An owner is the JSON of `[door, tenant, authenticated, agent?, id]`. */
 import { sql, type Expression } from 'kysely'
 import type { Caller } from '../../machines/vocabulary.ts'
+import { DEFAULT_AGENT } from '../common/agents.ts'
 
 export interface CallerSearch {
   readonly door?: Caller['door']
   /** A caller's id, or its name in lists: `door:id`, or `door:tenant/id` for the tasks of one tenant. */
   readonly caller?: string
+  /** An agent's id, or `default`. */
+  readonly agent?: string
 }
 
 const NAME = /^(a2a|hub):(.+)$/su
 
-export function ownerMatches({ door, caller }: CallerSearch): Expression<boolean> {
+export function ownerMatches({ door, caller, agent }: CallerSearch): Expression<boolean> {
   const isOfDoor = door === undefined ? sql`1 = 1` : startsWith(door)
   const isCaller = caller === undefined ? sql`1 = 1` : sql.join(readingsOf(caller), sql` or `)
-  return sql<boolean>`${isOfDoor} and (${isCaller})`
+  const isOfAgent = agent === undefined ? sql`1 = 1` : hasAgent(agent)
+  return sql<boolean>`${isOfDoor} and (${isCaller}) and ${isOfAgent}`
+}
+
+/** An agent is the first of two strings after `true` or `false`. A quote inside a tenant or an id is escaped. */
+function hasAgent(name: string) {
+  if (name === DEFAULT_AGENT) return sql`owner not like '%e,"%","%'`
+  return sql`replace(owner, ${`e,${JSON.stringify(name)},"`}, '') <> owner`
 }
 
 /** Ids and tenants may hold a colon or a slash themselves, so a name can be read in several ways. */

@@ -73,7 +73,7 @@ async function endedRanges(
 ): Promise<{ state: TaskState; owner?: string }[]> {
   const states = search.states.filter(isTerminal)
   const ofEveryone = states.map((state) => ({ state }))
-  if (states.length === 0 || (search.door === undefined && search.caller === undefined)) return ofEveryone
+  if (states.length === 0 || (search.door ?? search.caller ?? search.agent) === undefined) return ofEveryone
   const ofOwners = await database.read(
     database.build
       .selectFrom('task_totals')

@@ -47,6 +47,8 @@ export interface Status extends DoorStatuses {
   readonly problem?: string
   /** Why the settings on disk are not in force, each with its file and line. */
   readonly settingsProblems: readonly string[]
+  /** The default agent first. Only a running node that has named agents lists any. */
+  readonly agents?: readonly AgentStatus[]
   readonly slotsInUse: number
   readonly slotLimit: number
   readonly liveAgents: number
@@ -54,6 +56,16 @@ export interface Status extends DoorStatuses {
   readonly tasks: Readonly<Record<TaskState, number>>
   /** The last hour at most, oldest first and without gaps. It starts afresh with the node. */
   readonly activity: readonly ActivitySample[]
+}
+
+export interface AgentStatus {
+  /** `default` for the agent at the root. */
+  readonly id: string
+  /** Where it is served, below the A2A door's address. */
+  readonly path: string
+  /** Of its new conversations. `null`: dsh's default. */
+  readonly model: string | null
+  readonly preset: string | null
 }
 
 export interface A2aStatus {
@@ -107,6 +119,8 @@ export interface TaskFilter {
   readonly door?: Caller['door']
   /** A caller's id, or its name in lists, such as `a2a:ci`. It and `door` match whoever began the task's conversation. */
   readonly caller?: string
+  /** An agent's id, or `default`. It need not be in the settings any more. */
+  readonly agent?: string
   readonly contextId?: string
   /** The `next` of the page before. */
   readonly cursor?: string
@@ -126,6 +140,7 @@ export interface TaskRow {
   /** The start of the prompt. Like every text from a caller or an agent, it is plain text. */
   readonly title: string
   readonly state: TaskState
+  /** Its `agent` is the named agent that the task is for. */
   readonly caller: Caller
   readonly contextId: string
   readonly conversationKey: string
@@ -156,6 +171,8 @@ export interface Timeline {
   readonly conversationKey: string
   /** An imported conversation has none until its first task. */
   readonly contextId?: string
+  /** The default agent's conversations have none. */
+  readonly agent?: string
   readonly binding?: Binding
   /** The conversation machine's state value, such as `{task: {working: 'running'}, agent: {live: 'inTurn'}}`. */
   readonly machine: { readonly task: StateValue; readonly agent: StateValue }

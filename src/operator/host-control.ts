@@ -6,8 +6,8 @@ export interface HostControl {
   /** The socket opens last, so whoever gets this answer knows that the start is over. */
   launch(): Promise<Launch>
   limits(): Promise<{ readonly maxRequestBytes: number }>
-  /** Asks the model of new conversations for one token. */
-  checkModel(): Promise<ModelCheck>
+  /** Asks each model of new conversations for one token. */
+  checkModels(): Promise<ModelCheck[]>
 }
 
 export interface Launch {

@@ -3,6 +3,7 @@ import type { Settings } from '../config/settings.ts'
 import type { Lifetime } from '../common/lifetime.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { Activity } from './activity.ts'
+import { describeAgents } from './agent-status.ts'
 import type { Operator } from './api.ts'
 import { createControl } from './control.ts'
 import type { HostControl } from './host-control.ts'
@@ -20,7 +21,7 @@ interface OperationsOptions extends Pick<
 > {
   readonly runtime: Runtime
   readonly sessions: Sessions
-  readonly checkModel: HostControl['checkModel']
+  readonly checkModels: HostControl['checkModels']
   readonly settings: Settings
   readonly log: NodeLog
   readonly lifetime: Lifetime
@@ -46,7 +47,12 @@ export function watchNode(options: OperationsOptions): Operations {
     log.warn(`a task ended as ${fact.state}`, { taskId: fact.taskId, code: fact.failure.code })
   })
   lifetime.own('metrics', { close: stopCounting })
-  const operator = createOperator({ ...options, core: runtime, activity })
+  const operator = createOperator({
+    ...options,
+    core: runtime,
+    activity,
+    agents: () => describeAgents(config),
+  })
 
   return {
     operator,
@@ -57,7 +63,7 @@ export function watchNode(options: OperationsOptions): Operations {
       const host: HostControl = {
         launch: async () => ({ failures: lifetime.failures, tokenFile: config.generatedTokenFile }),
         limits: async () => ({ maxRequestBytes: config.limits.maxRequestBytes }),
-        checkModel: options.checkModel,
+        checkModels: options.checkModels,
       }
       const control = { ...createControl(operator, runtime, sessions, log), ...host }
       const socket = { dshHome: config.dshHome, limits: config.limits, clock, log }

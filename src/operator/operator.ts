@@ -20,6 +20,7 @@ export interface OperatorOptions {
   readonly doors: Doors
   readonly activity: Activity
   readonly settingsProblems?: () => readonly string[]
+  readonly agents?: () => Status['agents']
   readonly log: { recent(): LogEntry[] }
   readonly clock: Clock
   readonly versions: Pick<Status, 'version' | 'dshVersion'>
@@ -91,6 +92,7 @@ async function readStatus(options: OperatorOptions, startedAt: number): Promise<
     ...versions,
     ...node,
     settingsProblems: options.settingsProblems?.() ?? [],
+    agents: options.agents?.(),
     a2a: doors.a2a.status(),
     hub: doors.hub.status(),
     tasks: tasks as Status['tasks'],

@@ -2,12 +2,14 @@
 import { ConversationKey } from '../../machines/ids.ts'
 import { Refusal } from '../../machines/refusal.ts'
 import {
+  agentOfOwner,
   isUnknown,
   TASK_STATES,
   type Binding,
   type Caller,
   type RepositoryChoice,
 } from '../../machines/vocabulary.ts'
+import { agentNamed, nameOfAgent } from '../common/agents.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import { UnreadableRecord } from '../journal/errors.ts'
@@ -34,6 +36,7 @@ export interface Sessions {
 export interface ConversationRow {
   readonly conversationKey: string
   readonly contextId?: string
+  readonly agent?: string
   /** Of its latest stored task. */
   readonly caller?: Caller
   readonly binding?: Binding
@@ -50,8 +53,8 @@ export interface BindingsPage {
 }
 
 export interface Repairs {
-  /** The conversations that a context id or a conversation key names. */
-  conversations(request: { name: string }): Promise<ConversationRow[]>
+  /** The conversations that a context id or a conversation key names; with `agent`, only that agent's. */
+  conversations(request: { name: string; agent?: string }): Promise<ConversationRow[]>
   checkBindings(request: { after?: string }): Promise<BindingsPage>
   /** Whether the other replicas see this one's files. A node that is stopped or alone hears from none. */
   checkSharing(): Promise<Sharing>
@@ -62,17 +65,20 @@ export interface Repairs {
 export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs {
   return {
     async conversations(request) {
-      const { name } = requests.nameRequest(request)
+      const { name, agent } = requests.nameRequest(request)
       const { overview } = core.journal
       // The operator's and the hub's keys can be worked out, so they are found even with no task stored.
       const derived = (['operator', 'hub'] as const).map((door) =>
-        conversationKey({ ...OPERATOR, door }, name),
+        conversationKey({ ...OPERATOR, door, agent: agentNamed(agent) }, name),
       )
-      const found = await overview.summaries([
+      const all = await overview.summaries([
         ConversationKey(name),
         ...derived,
         ...(await overview.conversationKeys(name)),
       ])
+      const found = all.filter(
+        ({ owner }) => agent === undefined || agent === nameOfAgent(agentOfOwner(owner)),
+      )
       // A caller may choose another conversation's key as its context id.
       const named = found.filter(({ key }) => key === name)
       return Promise.all((named.length > 0 ? named : found).map((summary) => rowOf(core, summary)))
@@ -95,7 +101,13 @@ async function rowOf(
 ): Promise<ConversationRow> {
   const search = { owner, contextId, states: TASK_STATES, limit: 1 }
   const latest = contextId === undefined ? undefined : await core.journal.overview.search(search)
-  return { conversationKey: key, contextId, caller: latest?.tasks[0]?.caller, binding }
+  return {
+    conversationKey: key,
+    contextId,
+    agent: agentOfOwner(owner),
+    caller: latest?.tasks[0]?.caller,
+    binding,
+  }
 }
 
 async function checkBindings(core: Core, sessions: Sessions, after: ConversationKey): Promise<BindingsPage> {
@@ -130,7 +142,8 @@ async function reset(core: Core, sessions: Sessions, key: ConversationKey): Prom
   const [conversation] = await core.journal.overview.summaries([key])
   if (!conversation?.binding) throw new Refusal('taskNotFound', `no conversation has the key ${key}`)
   const { sessionId, ...before } = conversation.binding
-  const fresh = await sessions.place((await rowOf(core, conversation)).caller ?? OPERATOR, before.repository)
+  const { agent, caller = { ...OPERATOR, agent } } = await rowOf(core, conversation)
+  const fresh = await sessions.place(caller, before.repository)
   if (!fresh && isUnknown(conversation.binding)) {
     throw new Refusal(
       'unavailable',

@@ -3,11 +3,13 @@ import { z } from 'zod'
 import { ConversationKey, TaskId } from '../../machines/ids.ts'
 import { invalid } from '../../machines/refusal.ts'
 import { TASK_STATES } from '../../machines/vocabulary.ts'
+import { AGENT_ID } from '../common/agents.ts'
 import type { TaskCursor } from '../journal/journal.ts'
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const
 
 const id = z.string().regex(/^\P{Cc}{1,256}$/u, 'takes 1 to 256 characters, none of them a control character')
+const agent = z.string().regex(AGENT_ID, "takes an agent's id, or default").optional()
 const text = z.string().regex(/\S/, 'must not be empty')
 const cursor = z
   .string()
@@ -33,9 +35,10 @@ export const sendRequest = parser({
     .array(z.strictObject({ filename: z.string(), mediaType: z.string(), raw: z.base64() }))
     .default([]),
   contextId: id.optional(),
+  agent,
   repository: z.strictObject({ name: id, ref: id }).optional(),
 })
-export const nameRequest = parser({ name: id })
+export const nameRequest = parser({ name: id, agent })
 export const pageRequest = parser({ after: z.string().default('').transform(ConversationKey) })
 export const drainRequest = parser({ withTimeout: z.boolean().optional() })
 export const importRequest = parser({ directory: text })
@@ -50,6 +53,7 @@ export const taskFilter = parser({
     .string()
     .regex(/^\P{Cc}{1,520}$/u, 'takes the id or the name of a caller')
     .optional(),
+  agent,
   contextId: id.optional(),
   cursor: cursor.optional(),
   limit: z.int().min(1).max(200).default(50),

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
 import { OPEN_STATES, type Access } from '../../machines/vocabulary.ts'
+import { nameOfAgent, type AgentId } from '../common/agents.ts'
 import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
@@ -15,6 +16,7 @@ import type { Settings } from '../config/settings.ts'
 import type { DeliveryKey, Journal, TaskCursor } from '../journal/journal.ts'
 import { offlineRuntime } from '../runtime/offline.ts'
 import type { Runtime } from '../runtime/runtime.ts'
+import { callerIn, isOfRemovedAgent, reachIn, reachKey } from './agent-reach.ts'
 import { noteRoster, readRoster } from './control-directory.ts'
 import type { Core } from './core.ts'
 
@@ -85,8 +87,8 @@ export function keepRevoking(runtime: Runtime, settings: Settings, log: Log): { 
   return { close }
 }
 
-function allowedIn({ auth, hub }: Config): Roster {
-  return new Map([...rosterOf(auth), [HUB, hub.access]])
+function allowedIn(config: Config): Roster {
+  return new Map([...rosterOf(config.auth), ...reachIn(config), [HUB, config.hub.access]])
 }
 
 /** The generated token's holder owns the node. Its tasks go on when the first client takes the token's place. */
@@ -102,18 +104,23 @@ function merge(noted: Roster, named: Roster): Roster {
 /** The entries of the note that have been removed since, or given less access. */
 function lossesIn(config: Config): string[] {
   const roster = allowedIn(config)
-  return [...readRoster(config.dshHome)].flatMap(([id, access]) => (allows(roster, id, access) ? [] : id))
+  return [...readRoster(config.dshHome)].flatMap(([id, access]) =>
+    allows(roster, id, access) || isOfRemovedAgent(id, config) ? [] : id,
+  )
 }
 
 async function sweep(work: Work, config: Config, log: Log): Promise<void> {
   const losses = new Set(lossesIn(config))
   if (losses.size === 0) return
   const roster = allowedIn(config)
-  const isRevoked = (id: string, access: Access) => losses.has(entryOf(id)) && !allows(roster, id, access)
+  const isRevoked = (id: string, access: Access, agent: AgentId) =>
+    (losses.has(entryOf(id)) && !allows(roster, id, access)) ||
+    losses.has(reachKey(entryOf(id), nameOfAgent(agent)))
 
   // Webhooks go first, so that a caller who has been removed is not even told of the cancellations.
   const webhooks = (await work.journal.deliveries.pending('push')).filter(
-    ({ target: { callerId } }) => typeof callerId === 'string' && isRevoked(callerId, 'workspace'),
+    ({ target: { callerId, agent } }) =>
+      typeof callerId === 'string' && isRevoked(callerId, 'workspace', agent as AgentId),
   )
   for (const { channel, taskId, id } of webhooks) await work.withdraw({ channel, taskId, id })
 
@@ -128,8 +135,8 @@ async function sweep(work: Work, config: Config, log: Log): Promise<void> {
         limit: PAGE_SIZE,
       })
       const revoked = page.tasks.filter(
-        ({ caller: { door, id, access } }) =>
-          door !== 'operator' && isRevoked(door === 'hub' ? HUB : id, access),
+        ({ caller: { door, id, access, agent } }) =>
+          door !== 'operator' && isRevoked(door === 'hub' ? HUB : id, access, agent),
       )
       // One at a time: a journal that has no runtime does not order the writes to a conversation.
       for (const task of revoked) outcomes.push(...(await Promise.allSettled([work.cancel(task)])))
@@ -138,7 +145,11 @@ async function sweep(work: Work, config: Config, log: Log): Promise<void> {
   }
   const tasks = outcomes.filter(({ status }) => status === 'fulfilled').length
   if (tasks + webhooks.length > 0)
-    log.info('ended the work of revoked callers', { callers: [...losses], tasks, webhooks: webhooks.length })
+    log.info('ended the work of revoked callers', {
+      callers: [...new Set(losses.values().map(callerIn))],
+      tasks,
+      webhooks: webhooks.length,
+    })
   for (const outcome of outcomes) {
     if (outcome.status === 'rejected' && !hasEnded(outcome.reason)) throw outcome.reason
   }

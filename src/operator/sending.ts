@@ -2,6 +2,7 @@
 import { nanoid } from 'nanoid'
 import type { Task } from '../../machines/task.ts'
 import type { RepositoryChoice } from '../../machines/vocabulary.ts'
+import { agentNamed } from '../common/agents.ts'
 import { piecesOf, type FilePiece } from './artifact-files.ts'
 import { wholeArtifact } from '../runtime/whole-task.ts'
 import { OPERATOR, type Core } from './core.ts'
@@ -33,6 +34,7 @@ export interface Sending {
     text: string
     files?: readonly AttachedFile[]
     contextId?: string
+    agent?: string
     repository?: RepositoryChoice
   }): Promise<{ taskId: string; contextId: string }>
   /** Passes on a task's answer as it is written, until the task ends or needs input. */
@@ -44,9 +46,10 @@ export interface Sending {
 export function createSending(core: Core): Sending {
   return {
     async send(request) {
-      const { text, files, contextId, repository } = requests.sendRequest(request)
+      const { text, files, contextId, agent, repository } = requests.sendRequest(request)
+      const caller = { ...OPERATOR, agent: agentNamed(agent) }
       const message = { messageId: nanoid(), parts: [{ text }, ...files] }
-      const { task } = await core.submit({ caller: OPERATOR, contextId, message, conditions: { repository } })
+      const { task } = await core.submit({ caller, contextId, message, conditions: { repository } })
       return { taskId: task.id, contextId: task.contextId }
     },
     watch: async (request, listener) =>

@@ -3,7 +3,7 @@ import type { Recorded } from '../../machines/facts.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import { describeRequest } from '../../machines/input.ts'
 import { Refusal } from '../../machines/refusal.ts'
-import { principalOf, TASK_STATES } from '../../machines/vocabulary.ts'
+import { agentOfOwner, principalOf, TASK_STATES } from '../../machines/vocabulary.ts'
 import type { TaskCursor } from '../journal/journal.ts'
 import type { BulkyFact } from '../journal/overview.ts'
 import type { Timeline, TimelineFact } from './api.ts'
@@ -38,6 +38,7 @@ export async function readTimeline(
   return {
     conversationKey: key,
     contextId,
+    agent: agentOfOwner(owner),
     binding,
     machine: core.snapshot(key)?.value ?? (await storedState(core, key)),
     tasks: await taskRows(core.journal, tasks, now),

@@ -33,7 +33,7 @@ export function offlineRuntime(journal: Journal, clock: Clock, log: Log): Runtim
   return new Runtime({
     settings: NO_WORK,
     openJournal: refuse,
-    agents: { place: refuse, locate: refuse, open: refuse },
+    agents: { checkAgent() {}, place: refuse, locate: refuse, open: refuse },
     clock,
     log,
     secrets: new Secrets(),

@@ -144,6 +144,24 @@ describe('a node', () => {
     expect(json.skills.at(-1).id).toBe(`${access}-access`)
   })
 
+  test('opens the agents that every subject has, and those that its claims grant', async () => {
+    const team = { claim: 'groups', value: 'support', agents: ['billing'] }
+    const jwt = {
+      issuer: provider.issuer,
+      audience: AUDIENCE,
+      agents: ['default'],
+      grants: [...grants, team],
+    }
+    await dsh.save({ config: { ...settings({ jwt }).config, agents: [{ id: 'billing' }, { id: 'review' }] } })
+    const statusesOf = (claims?: object) =>
+      Promise.all(
+        ['', '/agents/billing', '/agents/review'].map((at) => statusOf(sign(claims), `${at}/tasks`)),
+      )
+    expect(await statusesOf()).toEqual([200, 403, 403])
+    expect(await statusesOf({ groups: ['support'] })).toEqual([200, 200, 403])
+    await dsh.save(settings())
+  })
+
   test('takes a new key, and the known ones while the provider is down', async () => {
     const rotated = await provider.newKey('second')
     expect(await statusOf(rotated())).toBe(200)

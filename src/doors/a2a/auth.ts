@@ -2,16 +2,20 @@
 import { hash } from 'node:crypto'
 import type { Caller } from '../../../machines/vocabulary.ts'
 import { isLoopback, withoutBrackets } from '../../common/address.ts'
+import { nameOfAgent, type AgentId } from '../../common/agents.ts'
 import { derived } from '../../common/derived.ts'
 import type { Log } from '../../common/log.ts'
-import { allows, rosterOf, type Roster } from '../../common/roster.ts'
+import { agentListsOf, allows, entryOf, rosterOf, type Roster } from '../../common/roster.ts'
 import { Fault } from './fault.ts'
 import { ProviderKeys } from './jwt/provider-keys.ts'
 import { verifyJwt } from './jwt/verify.ts'
 import type { DoorSettings } from './settings.ts'
 
-/** A caller before its request has named a tenant. */
-export type Identity = Omit<Caller, 'tenant'>
+/** A caller before its request has named a tenant or an agent. */
+export interface Identity extends Omit<Caller, 'tenant' | 'agent'> {
+  /** The names of the agents that its JWT opens, if that is not all of them. */
+  readonly agents?: readonly string[]
+}
 
 type Credentials = Partial<Record<'authorization' | 'host' | 'origin', string>>
 
@@ -26,6 +30,7 @@ export class Authenticator {
   readonly #clients: () => ReadonlyMap<string, Identity>
   readonly #keys: () => ProviderKeys | undefined
   readonly #roster: () => Roster
+  readonly #agentLists: () => ReadonlyMap<string, readonly string[]>
 
   constructor(settings: Pick<DoorSettings, 'auth' | 'server'>, log: Log) {
     const { auth } = settings
@@ -48,6 +53,7 @@ export class Authenticator {
       () => [auth.clients, auth.jwt],
       () => rosterOf(auth),
     )
+    this.#agentLists = derived(this.#roster, () => agentListsOf(auth))
   }
 
   async identify(credentials: Credentials): Promise<Identity> {
@@ -70,14 +76,17 @@ export class Authenticator {
   }
 
   /** A body can take minutes to arrive, and its sender may have been revoked since its headers did. */
-  confirm({ authenticated, id, access }: Identity): void {
+  confirm({ authenticated, id, access, agents }: Identity, agent: AgentId): void {
     if (authenticated && !allows(this.#roster(), id, access))
       throw new Fault('UNAUTHENTICATED', "the caller's access has been revoked")
+    const name = nameOfAgent(agent)
+    if ([agents, this.#agentLists().get(entryOf(id))].some((list) => list && !list.includes(name)))
+      throw new Fault('PERMISSION_DENIED', `this caller may not call the agent "${name}"`)
   }
 }
 
-function identityOf({ id, access }: Pick<Identity, 'id' | 'access'>): Identity {
-  return { door: 'a2a', authenticated: true, id, access }
+function identityOf(proven: Pick<Identity, 'id' | 'access' | 'agents'>): Identity {
+  return { door: 'a2a', authenticated: true, ...proven }
 }
 
 function tokenIn({ authorization = '' }: Credentials): string | undefined {

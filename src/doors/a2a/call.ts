@@ -1,7 +1,9 @@
 import { ServerCallContext } from '@a2a-js/sdk/server'
 import type { Caller } from '../../../machines/vocabulary.ts'
+import { agentNamed, type AgentId } from '../../common/agents.ts'
+import { splitAgent } from './agents.ts'
 import type { Identity } from './auth.ts'
-import { Fault } from './fault.ts'
+import { Fault, invalid } from './fault.ts'
 import type { RequestMemory } from './gate/request-memory.ts'
 
 export const VERSIONS = ['1.0', '0.3'] as const
@@ -9,6 +11,8 @@ export type Version = (typeof VERSIONS)[number]
 
 interface CallOptions {
   readonly identity: Identity
+  /** The named agent that the path or a header asks for, unchecked. */
+  readonly agent?: AgentId
   readonly version: Version
   /** Aborts when the client has left or the door closes. */
   readonly signal: AbortSignal
@@ -32,6 +36,7 @@ export class Call extends ServerCallContext {
   readonly host: string | undefined
   readonly memory: RequestMemory | undefined
   readonly maxPageBytes: number | undefined
+  readonly #agent: AgentId
   /** The id of the stream event that the handler yielded last. */
   eventId = 0
   /** That event asks for input, and the stream closes with it. */
@@ -39,9 +44,10 @@ export class Call extends ServerCallContext {
   /** Why the handler refused the request. */
   fault: Fault | undefined
 
-  constructor({ identity, version, signal, lastEventId, host, memory, maxPageBytes }: CallOptions) {
+  constructor({ identity, agent, version, signal, lastEventId, host, memory, maxPageBytes }: CallOptions) {
     super({ requestedVersion: version })
     this.identity = identity
+    this.#agent = agent
     this.version = version
     this.signal = signal
     this.lastEventId = lastEventId || undefined
@@ -50,8 +56,14 @@ export class Call extends ServerCallContext {
     this.maxPageBytes = maxPageBytes
   }
 
-  callerIn(tenant: string): Caller {
-    return { ...this.identity, tenant }
+  /** A tenant may name the agent too, as `/agents/<id>` or `/agents/<id>/<tenant>`. */
+  callerIn(given: string): Caller {
+    const { door, authenticated, id, access } = this.identity
+    const { name, rest: tenant } = splitAgent(given)
+    const agent = name === undefined ? this.#agent : agentNamed(name)
+    if (this.#agent !== undefined && this.#agent !== agent)
+      throw invalid('the tenant names another agent than the one that is called')
+    return { door, authenticated, id, access, tenant, ...(agent !== undefined && { agent }) }
   }
 }
 

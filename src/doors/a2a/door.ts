@@ -106,14 +106,14 @@ export class A2aDoor implements Door<DoorStatus> {
     const webhooks = this.#webhooks
     const limits = this.#limits
     const authenticator = this.#authenticator
-    const tasks = new Tasks(node, webhooks, limits, settings.card)
+    const tasks = new Tasks(node, webhooks, limits, settings)
     return {
       node,
       settings,
       log,
       cards,
       metrics,
-      handler: createHandler({ tasks, webhooks, cards, limits, authenticator, log }),
+      handler: createHandler({ settings, tasks, webhooks, cards, limits, authenticator, log }),
       isScraper: (credentials) => authenticator.isScraper(credentials),
       gate: this.#gate,
     }

@@ -1,6 +1,7 @@
 /** The operations of A2A on the runtime, once for every binding and version. */
 import type { A2ARequestHandler } from '@a2a-js/sdk/server'
 import type { Log } from '../../common/log.ts'
+import { cardOf } from './agents.ts'
 import type { Authenticator } from './auth.ts'
 import type { Call } from './call.ts'
 import type { Cards } from './card/cards.ts'
@@ -8,9 +9,14 @@ import { toFault } from './fault.ts'
 import { lettingGo } from './let-go.ts'
 import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
+import type { DoorSettings } from './settings.ts'
 import type { Events, Tasks } from './tasks.ts'
 
+/** In v0.3, a request has no tenant, and that for the extended card has no parameters at all. */
+type Addressed = { readonly tenant?: string } | undefined
+
 interface HandlerOptions {
+  readonly settings: DoorSettings
   readonly tasks: Tasks
   readonly webhooks: Webhooks
   readonly cards: Cards
@@ -21,17 +27,26 @@ interface HandlerOptions {
 
 /** Whatever an operation throws leaves it as a `Fault`, which is also noted on the call. */
 export function createHandler(options: HandlerOptions): A2ARequestHandler {
-  const { tasks, webhooks, cards, limits, authenticator, log } = options
+  const { settings, tasks, webhooks, cards, limits, authenticator, log } = options
+
+  /** The agent must be one that the settings have now, and that the caller may call. */
+  function admit(request: Addressed, call: Call): void {
+    const { agent } = call.callerIn(request?.tenant ?? '')
+    cardOf(settings, agent)
+    authenticator.confirm(call.identity, agent)
+  }
 
   function refuse(call: Call, error: unknown): never {
     call.fault = toFault(error, log)
     throw call.fault
   }
 
-  function unary<Request, Result>(operation: (request: Request, call: Call) => Promise<Result>) {
+  function unary<Request extends Addressed, Result>(
+    operation: (request: Request, call: Call) => Promise<Result>,
+  ) {
     return async (request: Request, call: Call) => {
       try {
-        authenticator.confirm(call.identity)
+        admit(request, call)
         return await operation(request, call)
       } catch (error) {
         return refuse(call, error)
@@ -39,11 +54,11 @@ export function createHandler(options: HandlerOptions): A2ARequestHandler {
     }
   }
 
-  function streaming<Request>(operation: (request: Request, call: Call) => Events) {
+  function streaming<Request extends Addressed>(operation: (request: Request, call: Call) => Events) {
     return async function* (request: Request, call: Call): Events {
       let release: (() => void) | undefined
       try {
-        authenticator.confirm(call.identity)
+        admit(request, call)
         release = limits.countStream(call.identity)
         yield* lettingGo(operation(request, call), (event) => [event, request])
       } catch (error) {
@@ -56,7 +71,9 @@ export function createHandler(options: HandlerOptions): A2ARequestHandler {
 
   return {
     getAgentCard: async () => (await cards.get('current')).typed,
-    getAuthenticatedExtendedAgentCard: unary((_request, call) => cards.extended(call)),
+    getAuthenticatedExtendedAgentCard: unary((request, call) =>
+      cards.extended(call.callerIn(request?.tenant ?? ''), call.host),
+    ),
     sendMessage: unary((request, call) => tasks.send(request, call)),
     sendMessageStream: streaming((request, call) => tasks.sendAndStream(request, call)),
     resubscribe: streaming((request, call) => tasks.subscribe(request, call)),

@@ -9,12 +9,12 @@ import type { Acceptance, DeliveryOrder } from '../../runtime/admission/submissi
 import { MAX_REFERENCES, referencesOf } from '../../runtime/conversation/references.ts'
 import { conversationKey } from '../../runtime/identity.ts'
 import type { Node } from '../../runtime/node.ts'
+import { cardOf, type CardSections } from './agents.ts'
 import type { Call } from './call.ts'
 import { Fault, invalid } from './fault.ts'
 import { findTask } from './find-task.ts'
 import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
-import type { DoorSettings } from './settings.ts'
 import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
 import { placementOf } from './wire/placement.ts'
 
@@ -38,13 +38,13 @@ export class Messages {
   readonly #node: Node
   readonly #webhooks: Webhooks
   readonly #limits: Limits
-  readonly #card: DoorSettings['card']
+  readonly #cards: CardSections
 
-  constructor(node: Node, webhooks: Webhooks, limits: Limits, card: DoorSettings['card']) {
+  constructor(node: Node, webhooks: Webhooks, limits: Limits, cards: CardSections) {
     this.#node = node
     this.#webhooks = webhooks
     this.#limits = limits
-    this.#card = card
+    this.#cards = cards
   }
 
   async accept(request: Wire.SendMessageRequest, call: Call, awaitsReply: boolean): Promise<Acceptance> {
@@ -53,7 +53,7 @@ export class Messages {
     checkHistoryLength(configuration?.historyLength)
     const caller = call.callerIn(tenant)
     const message = fromWireMessage(wire)
-    checkMediaTypes(message, this.#card.inputModes)
+    checkMediaTypes(message, cardOf(this.#cards, caller.agent).inputModes)
     this.#limits.countMessage(caller, message)
     const requestId: unknown = wire.metadata?.inputRequestId
     const incoming: Incoming = {
@@ -149,7 +149,7 @@ export class Messages {
       task
         ? this.#node.answer({ caller, message, deliveries, conditions, task, requestId })
         : this.#node.submit({ caller, message, deliveries, conditions, contextId, mayAnswer })
-    return webhook ? this.#webhooks.register(webhook, call, task, store) : store()
+    return webhook ? this.#webhooks.register(webhook, { call, caller }, task, store) : store()
   }
 }
 

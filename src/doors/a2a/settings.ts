@@ -1,10 +1,12 @@
 import type { Access } from '../../../machines/vocabulary.ts'
+import type { Overrides } from '../../common/agents.ts'
 
 /** The part of the node's settings that the A2A door reads. */
 export interface DoorSettings {
   readonly server: ServerSettings
   readonly auth: AuthSettings
   readonly card: CardSettings
+  readonly agents: readonly { readonly id: string; readonly card: Overrides<CardSettings> }[]
   readonly push: { readonly allowHosts: readonly string[] }
   readonly repositories: readonly { readonly name: string }[]
   readonly limits: LimitSettings
@@ -27,6 +29,7 @@ export interface AuthSettings {
     readonly id: string
     readonly tokens: readonly string[]
     readonly repositories?: readonly string[] | null
+    readonly agents: readonly string[] | null
     readonly access: Access
   }[]
   readonly jwt: JwtSettings | null
@@ -38,10 +41,16 @@ export interface JwtSettings {
   readonly audience: string
   readonly jwksUrl: string | null
   readonly repositories?: readonly string[] | null
-  readonly grants: readonly { readonly claim: string; readonly value: string; readonly access: Access }[]
+  readonly agents: readonly string[] | null
+  readonly grants: readonly {
+    readonly claim: string
+    readonly value: string
+    readonly access: Access
+    readonly agents: readonly string[]
+  }[]
 }
 
-interface CardSettings {
+export interface CardSettings {
   readonly name: string
   readonly description: string
   readonly skills: readonly {

@@ -5,13 +5,13 @@ import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf } from '../../../machines/vocabulary.ts'
 import type { Node } from '../../runtime/node.ts'
 import type { BulkReader } from '../../runtime/whole-task.ts'
+import type { CardSections } from './agents.ts'
 import type { Call } from './call.ts'
 import { Fault, interrupted, invalid } from './fault.ts'
 import { findTask } from './find-task.ts'
 import type { Limits } from './limits.ts'
 import { Messages } from './messages.ts'
 import type { Webhooks } from './push/webhooks.ts'
-import type { DoorSettings } from './settings.ts'
 import { outlineOf, separatorBefore, snapshotEvent, toEvent } from './wire/event.ts'
 import { toTaskQuery, toWirePage } from './wire/list.ts'
 import { checkHistoryLength } from './wire/message.ts'
@@ -23,9 +23,9 @@ export class Tasks {
   readonly #node: Node
   readonly #messages: Messages
 
-  constructor(node: Node, webhooks: Webhooks, limits: Limits, card: DoorSettings['card']) {
+  constructor(node: Node, webhooks: Webhooks, limits: Limits, cards: CardSections) {
     this.#node = node
-    this.#messages = new Messages(node, webhooks, limits, card)
+    this.#messages = new Messages(node, webhooks, limits, cards)
   }
 
   async send(request: Wire.SendMessageRequest, call: Call): Promise<Wire.Task> {

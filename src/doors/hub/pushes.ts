@@ -19,6 +19,8 @@ export interface Push {
   readonly proposedTaskId?: string
   readonly contextId?: string
   readonly correlationId?: string
+  /** The name of the agent that it asks for. */
+  readonly agent?: string
   readonly workspace?: string
   readonly sessionId?: string
   readonly questionId?: string
@@ -36,6 +38,7 @@ const id = z.string().max(MAX_ID_LENGTH)
 const nodeId = z.union([id, z.int()]).transform(String)
 
 const hints = z.object({
+  agent: optional(id),
   workspace: optional(z.string().trim().max(4096)),
   sessionId: optional(id),
   questionId: optional(id),
@@ -122,6 +125,7 @@ function readMessage(json: z.output<typeof message>) {
     taskId: taskId || undefined,
     contextId: contextId || undefined,
     parts: promptOf(fromWireParts(parts)),
+    agent: json.metadata?.agent,
     workspace: json.metadata?.workspace,
     sessionId: json.metadata?.sessionId,
     questionId: json.metadata?.questionId,

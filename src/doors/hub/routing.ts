@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { invalid, taskNotFound, wrongState } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf, type Access, type Message } from '../../../machines/vocabulary.ts'
+import { agentNamed } from '../../common/agents.ts'
 import type { Answer, Submission } from '../../runtime/admission/submission.ts'
 import type { Node } from '../../runtime/node.ts'
 import { wholeTask } from '../../runtime/whole-task.ts'
@@ -23,19 +24,22 @@ export interface RoutingRules {
 
 /** Throws a `Refusal`. */
 export async function route(node: Node, rules: RoutingRules, received: Push): Promise<Route> {
-  const push = { ...received, caller: { ...received.caller, access: rules.access } }
-  if (push.fault) throw invalid(push.fault)
+  if (received.fault) throw invalid(received.fault)
+  const named = received.taskId === undefined ? undefined : await node.tasks.byAlias(received.taskId)
+  const agent = received.agent === undefined ? named?.caller.agent : agentNamed(received.agent)
+  const push = { ...received, caller: { ...received.caller, access: rules.access, ...(agent && { agent }) } }
   if (push.workspace !== undefined && rules.access !== 'full') {
     throw invalid("this node's hub.access gives each caller a directory of its own, so it takes no workspace")
   }
   if (push.parts.length === 0) throw invalid('empty prompt')
   if (push.taskId === UNRESOLVED) throw invalid(`taskId ${UNRESOLVED} is reserved for refusals`)
-  const named = push.taskId === undefined ? undefined : await node.tasks.byAlias(push.taskId)
   const message = messageOf(push, named)
   const isRetry = push.source === 'taskDispatched' && named?.state === 'rejected'
   const known = isRetry ? undefined : named
 
   if (known && !(await mayAddress(node, push, known))) throw taskNotFound()
+  const isOfAgent = named?.caller.agent === agent
+  if (known && !isOfAgent) throw invalid('metadata.agent does not match the referenced task')
   if (known && push.contextId !== undefined && push.contextId !== known.contextId) {
     throw invalid('contextId does not match the referenced task')
   }
@@ -48,7 +52,7 @@ export async function route(node: Node, rules: RoutingRules, received: Push): Pr
   }
 
   const { caller } = push
-  const contextId = known?.contextId ?? push.contextId ?? named?.contextId
+  const contextId = known?.contextId ?? push.contextId ?? (isOfAgent ? named?.contextId : undefined)
   const conditions = {
     mustExist: contextId !== undefined && rules.contextPolicy === 'server' && push.source !== 'payload',
     owner: requiredOwner(push),

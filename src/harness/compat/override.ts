@@ -7,6 +7,7 @@ export const OVERRIDDEN = {
   skills: ['snapshot', 'get'],
   spillStore: ['saveText'],
   subprocess: ['spawn'],
+  systemPrompt: ['assemble'],
 } as const
 
 type Overridden = typeof OVERRIDDEN

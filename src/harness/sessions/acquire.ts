@@ -1,6 +1,11 @@
 /** Gets hold of a conversation's dsh agent: creates it, resumes it, or borrows it from the UI. */
 import type { Context } from '@deepseek-ai/cordis'
-import { installModelSelection, type Agent, type AgentHandle } from '@deepseek-ai/dsh-agent'
+import {
+  installModelSelection,
+  type Agent,
+  type AgentHandle,
+  type ModelSelection,
+} from '@deepseek-ai/dsh-agent'
 import { SessionId, type SessionEvent } from '@deepseek-ai/dsh-session'
 import { agentUnavailable } from '../../../machines/failures.ts'
 import { AgentError, type OpenRequest } from '../../runtime/ports/agents.ts'
@@ -13,11 +18,16 @@ export interface HeldAgent extends AgentHandle {
   readonly isBorrowed?: true
 }
 
+interface Wanted extends OpenRequest {
+  /** For a session that has not used one yet. */
+  readonly model: ModelSelection
+}
+
 /** `directoryFor` says where the session is to run, which need not be where it ran last. */
 export async function acquire(
   ctx: Context,
   unsaved: UnsavedAgents,
-  request: OpenRequest,
+  request: Wanted,
   directoryFor: (stored: StoredSession | undefined) => Promise<string>,
 ): Promise<HeldAgent> {
   const id = SessionId(request.binding.sessionId)
@@ -56,9 +66,9 @@ export function withdrawStalePrompts({ inbox }: Agent): void {
   for (const message of stale) inbox.remove(message.id)
 }
 
-function create(ctx: Context, request: OpenRequest, cwd: string): Promise<AgentHandle> {
+function create(ctx: Context, request: Wanted, cwd: string): Promise<AgentHandle> {
   const { sessionId, presetId } = request.binding
-  const { provider, model } = ctx.agentDefaultModel.currentSelection()
+  const { provider, model } = request.model
   return ctx.agents.create({
     sessionId: SessionId(sessionId),
     meta: { cwd, ...(presetId === null ? {} : { agentPreset: presetId }) },
@@ -68,13 +78,9 @@ function create(ctx: Context, request: OpenRequest, cwd: string): Promise<AgentH
 }
 
 /** As in the UI, a session goes on with the model that it used last, which can read all that it holds. */
-async function resume(
-  ctx: Context,
-  request: OpenRequest,
-  events: readonly SessionEvent[],
-): Promise<AgentHandle> {
+async function resume(ctx: Context, request: Wanted, events: readonly SessionEvent[]): Promise<AgentHandle> {
   const last = events.findLast((event) => event.type === 'request/header')?.data.header.config
-  const { provider, model } = last ?? ctx.agentDefaultModel.currentSelection()
+  const { provider, model } = last ?? request.model
   const handle = await ctx.agents.resume({
     resumeSessionId: SessionId(request.binding.sessionId),
     agentOptions: { provider, model },
@@ -88,12 +94,12 @@ async function resume(
 async function compose(
   ctx: Context,
   agentCtx: Context,
-  { binding, historyLength }: OpenRequest,
+  { binding, historyLength, model }: Wanted,
 ): Promise<void> {
   installModelSelection(agentCtx, {
-    // Only the first request needs the default's effort. After it, a switch in the UI must win.
+    // Only the first request needs the settings' effort. After it, a switch in the UI must win.
     get current() {
-      return agentCtx.agent?.session.requestHeader() ? undefined : ctx.agentDefaultModel.currentSelection()
+      return agentCtx.agent?.session.requestHeader() ? undefined : model
     },
     assembled: undefined,
   })

@@ -26,6 +26,8 @@ export async function completeRequest(
 ): Promise<Request> {
   const { agents, slots } = services
   const { conditions } = command
+  const agent = agentToRun(command, conversation)
+  if (agent !== undefined) agents.checkAgent(agent)
   if (conditions) await orUnplaced(checkConditions(conditions, conversation, agents), services)
   if (command.type !== 'submit') return command
   if (answeredBy(conversation, command)) throw new Refusal('answerExpected', 'a task waits for this answer')
@@ -38,12 +40,20 @@ export async function completeRequest(
   return { type: 'submit', task, message, binding }
 }
 
+/** Only a message needs its agent to be there. A removed agent's tasks can still be cancelled. */
+function agentToRun(command: Command, { tasks }: Conversation): Caller['agent'] {
+  if (command.type === 'submit') return command.task.caller.agent
+  return command.type === 'answer' ? tasks[0]?.caller.agent : undefined
+}
+
 async function bind(
   caller: Caller,
   { workspaceHint, repository, sessionId: sessionAlias }: Conditions = {},
   { agents, clock }: Services,
 ): Promise<Binding> {
-  const placement = await (workspaceHint ? agents.locate(workspaceHint) : agents.place(caller, repository))
+  const placement = await (workspaceHint
+    ? agents.locate(workspaceHint, caller.agent)
+    : agents.place(caller, repository))
   return { ...placement, workspaceHint, repository, sessionAlias, sessionId: newSessionId(clock.now()) }
 }
 

@@ -17,6 +17,8 @@ import type {
 import type { Lease } from '../../journal/cluster.ts'
 
 export interface AgentHost {
+  /** Throws a `Refusal` unless the settings have this named agent. */
+  checkAgent(agent: string): void
   /**
    * Chooses where a caller's new conversation runs. It creates nothing: the message may yet be refused.
    * Throws a `Refusal` for a repository that the caller may not use.
@@ -26,7 +28,7 @@ export interface AgentHost {
    * Finds the workspace that a caller named by id, title or absolute path. It creates nothing,
    * and throws a `Refusal` for a hint that is unknown or outside the allowed roots.
    */
-  locate(workspaceHint: string): Promise<Placement>
+  locate(workspaceHint: string, agent?: Caller['agent']): Promise<Placement>
   /** Resolves once the session is live and on disk. Rejects with an `AgentError`. */
   open(request: OpenRequest): Promise<Agent>
 }

@@ -111,7 +111,7 @@ export class Node {
   }
 
   #a2aWith(webhooks: Webhooks) {
-    return new Tasks(this.runtime, webhooks, new Limits(LIMITS), { inputModes: [] } as never)
+    return new Tasks(this.runtime, webhooks, new Limits(LIMITS), { card: { inputModes: [] } } as never)
   }
 
   async #unload() {

@@ -2,11 +2,13 @@
 import { hash } from 'node:crypto'
 import { hostname } from 'node:os'
 import { AgentCard } from '@a2a-js/sdk'
+import type { Caller } from '../../../../machines/vocabulary.ts'
 import { authorityOf, isWildcard, withoutBrackets } from '../../../common/address.ts'
+import { agentPath, type AgentId } from '../../../common/agents.ts'
 import { repositoriesOf } from '../../../common/repositories.ts'
-import type { Call } from '../call.ts'
+import { cardOf } from '../agents.ts'
 import { Fault } from '../fault.ts'
-import type { DoorSettings } from '../settings.ts'
+import type { CardSettings, DoorSettings } from '../settings.ts'
 import { extendedCard, publicCard, withLegacyFields, type Addresses } from './content.ts'
 import type { Signer } from './signer.ts'
 import type { Offer } from './workspace-extensions.ts'
@@ -24,6 +26,12 @@ export interface ServedCard {
 
 /** The public card for v1.0 alone or for both versions, or the extended card for what a caller is offered. */
 type Edition = 'current' | 'compatible' | Offer
+
+/** The agent that a card describes. */
+interface Subject {
+  readonly agent: AgentId
+  readonly card: CardSettings
+}
 
 export class Cards {
   lastModified = new Date().toUTCString()
@@ -52,32 +60,33 @@ export class Cards {
    * A door that listens on every address names the one that the request came to, its `host`.
    * A signed card never does: anyone could then have the node sign an address of their choosing.
    */
-  get(edition: Edition, host?: string): Promise<ServedCard> {
+  get(edition: Edition, host?: string, agent?: AgentId): Promise<ServedCard> {
     const { server } = this.#settings
+    const about = { agent, card: cardOf(this.#settings, agent) }
     const followsHost = host && isWildcard(server.host) && !server.publicUrl && !this.#signer
     const asked = followsHost && URL.parse(`${this.#scheme}://${host}`)?.origin
-    if (asked) return this.#build(edition, asked)
-    const key = JSON.stringify(edition)
-    const card = this.#built.get(key) ?? this.#build(edition, server.publicUrl)
+    if (asked) return this.#build(edition, asked, about)
+    const key = JSON.stringify([agent, edition])
+    const card = this.#built.get(key) ?? this.#build(edition, server.publicUrl, about)
     this.#built.set(key, card)
     return card
   }
 
-  async extended({ identity, host }: Call): Promise<AgentCard> {
-    if (!identity.authenticated) {
+  async extended(caller: Caller, host: string | undefined): Promise<AgentCard> {
+    if (!caller.authenticated) {
       throw new Fault('UNSUPPORTED_OPERATION', 'a node without authentication has no extended card')
     }
-    const repositories = repositoriesOf(this.#settings, identity).map(({ name }) => name)
-    return (await this.get({ access: identity.access, repositories }, host)).typed
+    const repositories = repositoriesOf(this.#settings, caller).map(({ name }) => name)
+    return (await this.get({ access: caller.access, repositories }, host, caller.agent)).typed
   }
 
   get #scheme(): string {
     return this.#settings.server.tls ? 'https' : 'http'
   }
 
-  async #build(edition: Edition, url: string | null): Promise<ServedCard> {
-    const addresses = this.#addresses(url, await this.#ports)
-    const base = publicCard(this.#settings, addresses)
+  async #build(edition: Edition, url: string | null, about: Subject): Promise<ServedCard> {
+    const addresses = this.#addresses(url, agentPath(about.agent), await this.#ports)
+    const base = publicCard({ ...this.#settings, card: about.card }, addresses)
     const card = edition === 'current' || edition === 'compatible' ? base : extendedCard(base, edition)
     // A v1.0 verifier drops the fields that it does not know, so the card without them is signed too.
     const forms =
@@ -89,10 +98,10 @@ export class Cards {
     return { body, etag: `"${hash('sha256', body, 'base64url')}"`, typed: AgentCard.fromJSON(served) }
   }
 
-  #addresses(given: string | null, { http, grpc }: Ports): Addresses {
+  #addresses(given: string | null, path: string, { http, grpc }: Ports): Addresses {
     const { host } = this.#settings.server
     const url = given ?? `${this.#scheme}://${authorityOf(isWildcard(host) ? hostname() : host, http)}`
     const grpcAddress = grpc ? authorityOf(withoutBrackets(new URL(url).hostname), grpc) : null
-    return { url, grpcAddress }
+    return { url: path ? url.replace(/\/*$/, path) : url, grpcAddress, grpcTenant: path }
   }
 }

@@ -4,7 +4,7 @@
  */
 import type { Access } from '../../../../machines/vocabulary.ts'
 import { manifest } from '../../../common/package.ts'
-import { VERSIONS } from '../call.ts'
+import { VERSIONS, type Version } from '../call.ts'
 import type { DoorSettings } from '../settings.ts'
 import { legacySecurityOf, securityOf } from './security.ts'
 import { narrowedTo, workspaceExtensions, type Offer } from './workspace-extensions.ts'
@@ -15,20 +15,23 @@ const ACCESS: Record<Access, string> = {
   workspace: 'Your tasks run with file tools, in a directory of your own. They have no shell.',
 }
 
-/** Where clients reach the door. */
+/** Where clients reach an agent. */
 export interface Addresses {
   readonly url: string
   readonly grpcAddress: string | null
+  /** What tells a named agent apart at that address. It is empty for the default agent. */
+  readonly grpcTenant: string
 }
 
 export type CardContent = ReturnType<typeof publicCard>
 
-export function publicCard({ card, auth, repositories }: DoorSettings, { url, grpcAddress }: Addresses) {
+export function publicCard({ card, auth, repositories }: DoorSettings, addresses: Addresses) {
+  const { url } = addresses
   const general = { id: 'general', name: 'General', description: card.description, tags: [], examples: [] }
   const interfaces = VERSIONS.flatMap((protocolVersion) => [
     { url, protocolBinding: 'JSONRPC', protocolVersion },
     { url, protocolBinding: 'HTTP+JSON', protocolVersion },
-    ...(grpcAddress ? [{ url: grpcAddress, protocolBinding: 'GRPC', protocolVersion }] : []),
+    ...grpcInterfaces(addresses, protocolVersion),
   ])
   return {
     name: card.name,
@@ -51,6 +54,12 @@ export function publicCard({ card, auth, repositories }: DoorSettings, { url, gr
       ...(examples.length > 0 && { examples }),
     })),
   }
+}
+
+/** v0.3 has no tenant, so a client that followed a named agent's card there would reach the default agent. */
+function grpcInterfaces({ grpcAddress: url, grpcTenant: tenant }: Addresses, protocolVersion: Version) {
+  if (!url || (tenant && protocolVersion === '0.3')) return []
+  return [{ url, protocolBinding: 'GRPC', protocolVersion, ...(tenant && { tenant }) }]
 }
 
 export function extendedCard(card: CardContent, offer: Offer): CardContent {

@@ -5,6 +5,8 @@ import { A2AService, grpcService, UserBuilder } from '@a2a-js/sdk/server/grpc'
 import type { DescMethod, DescService } from '@bufbuild/protobuf'
 import type * as grpc from '@grpc/grpc-js'
 import { Refusal } from '../../../../machines/refusal.ts'
+import { agentNamed } from '../../../common/agents.ts'
+import { AGENT_METADATA } from '../agents.ts'
 import { Call, parseVersion, type Version } from '../call.ts'
 import { Fault, invalid, toFault } from '../fault.ts'
 import type { RequestMemory } from '../gate/request-memory.ts'
@@ -90,7 +92,8 @@ async function serve(
   // The service says which version is spoken, so the header only has to name one that we know.
   parseVersion(stream.metadata.get('a2a-version')[0]?.toString())
   const maxPageBytes = Math.min(memory.maxPageBytes, MAX_PAGE_BYTES)
-  const call = new Call({ identity, version: service.version, signal, memory, maxPageBytes })
+  const agent = agentNamed(stream.metadata.get(AGENT_METADATA)[0]?.toString())
+  const call = new Call({ identity, agent, version: service.version, signal, memory, maxPageBytes })
   const events = new EventWriter(stream, exchange)
   const methods = service.implement({
     requestHandler: paced(site, events, call),

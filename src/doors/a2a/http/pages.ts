@@ -1,5 +1,6 @@
 /** What the door serves beside A2A's operations. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { AgentId } from '../../../common/agents.ts'
 import type { Node } from '../../../runtime/node.ts'
 import { mayBeLegacy } from '../call.ts'
 import type { Cards } from '../card/cards.ts'
@@ -22,6 +23,8 @@ export interface Exchange {
   readonly response: ServerResponse
   /** The A2A version that the request names, unchecked. */
   readonly version: string | undefined
+  /** The agent that its path names, unchecked. */
+  readonly agent: AgentId
 }
 
 const CACHING = 'public, max-age=300'
@@ -37,23 +40,27 @@ export interface Page {
 
 const CARD: Page = { isPublic: true, serve: serveCard }
 
-const PAGES = new Map<string, Page>([
-  [JWKS_PATH, { isPublic: true, serve: serveKeys }],
+const KEYS: Page = { isPublic: true, serve: serveKeys }
+
+/** These are about the whole node. A proxy that keeps them private need know no second address for them. */
+const ROOT_PAGES = new Map<string, Page>([
   ['/healthz', { isPublic: false, serve: serveHealth }],
   ['/metrics', { isPublic: false, serve: serveMetrics }],
 ])
 
-export function findPage(verb: string | undefined, path: string): Page | undefined {
+/** `path` is the part of `fullPath` that is within an agent's server. */
+export function findPage(verb: string | undefined, path: string, fullPath: string): Page | undefined {
   if (verb !== 'GET' && verb !== 'HEAD') return undefined
-  return CARD_PATH.test(path) ? CARD : PAGES.get(path)
+  if (CARD_PATH.test(path)) return CARD
+  return path === JWKS_PATH ? KEYS : ROOT_PAGES.get(fullPath)
 }
 
 async function serveCard(
   { cards, settings }: HttpSite,
-  { request, response, version }: Exchange,
+  { request, response, version, agent }: Exchange,
 ): Promise<void> {
   const edition = mayBeLegacy(version) && settings.card.legacyFields ? 'compatible' : 'current'
-  const { body, etag } = await cards.get(edition, request.headers.host)
+  const { body, etag } = await cards.get(edition, request.headers.host, agent)
   response.setHeader('etag', etag).setHeader('last-modified', cards.lastModified)
   response.setHeader('cache-control', CACHING).setHeader('vary', 'A2A-Version')
   if (request.headers['if-none-match']?.includes(etag)) response.writeHead(304).end()

@@ -1,5 +1,6 @@
 /** Takes each HTTP request to its page, or through authentication and the limits to its operation. */
 import { A2A_VERSION_HEADER } from '@a2a-js/sdk'
+import { locateAgent } from '../agents.ts'
 import { Call, mayBeLegacy } from '../call.ts'
 import { toFault } from '../fault.ts'
 import type { Admission } from '../gate/gate.ts'
@@ -33,7 +34,7 @@ export function router(site: HttpSite): Serve {
   }
 
   async function operate(
-    { request, response, version }: Exchange,
+    { request, response, version, agent }: Exchange,
     binding: ProtocolBinding,
     { identity, memory }: Admission,
     signal: AbortSignal,
@@ -44,6 +45,7 @@ export function router(site: HttpSite): Serve {
     checkNesting(body)
     const call = new Call({
       identity,
+      agent,
       version: invocation.version,
       signal,
       lastEventId: lastEventId?.toString(),
@@ -60,13 +62,14 @@ export function router(site: HttpSite): Serve {
   return async (request, response, signal) => {
     const { method, url = '', headers } = request
     // A client that adds a path to an address with a final slash doubles that slash.
-    const [path = '', search] = url.replace(/^\/+/, '/').split(/\?(.*)/)
+    const [fullPath = '', search] = url.replace(/^\/+/, '/').split(/\?(.*)/)
+    const { agent, path } = locateAgent(fullPath)
     const query = search ? Object.fromEntries(new URLSearchParams(search)) : {}
     const version = headers['a2a-version']?.toString() || query[A2A_VERSION_HEADER]
-    const exchange = { request, response, version }
+    const exchange = { request, response, version, agent }
     const binding = bindingOf({ verb: method, path, query }, exchange)
     const asksFirst = isPreflight(request)
-    const page = findPage(asksFirst ? headers['access-control-request-method'] : method, path)
+    const page = findPage(asksFirst ? headers['access-control-request-method'] : method, path, fullPath)
     try {
       if (page?.isPublic) allowAnyOrigin(response)
       else allowListedOrigin(request, response, server.corsOrigins)

@@ -1,6 +1,5 @@
 /** Takes an identity provider's tokens. */
 import { decodeJwt, errors, jwtVerify, type JWSHeaderParameters, type JWTPayload } from 'jose'
-import type { Access } from '../../../../machines/vocabulary.ts'
 import { isMapping } from '../../../common/json.ts'
 import { highest, jwtCallerId } from '../../../common/roster.ts'
 import { Fault } from '../fault.ts'
@@ -20,7 +19,7 @@ export async function verifyJwt(token: string, settings: JwtSettings, keys: Prov
   if (claims.exp! * 1000 <= Date.now()) throw refused('it has expired')
   if (typeof claims.sub !== 'string' || !SUBJECT.test(claims.sub))
     throw refused('its "sub" must be 1 to 255 characters, none of them a control character')
-  return { id: jwtCallerId(settings.issuer, claims.sub), access: accessOf(claims, settings) }
+  return { id: jwtCallerId(settings.issuer, claims.sub), ...grantedTo(claims, settings) }
 }
 
 async function claimsOf(token: string, { issuer, audience }: JwtSettings, keys: ProviderKeys) {
@@ -31,10 +30,12 @@ async function claimsOf(token: string, { issuer, audience }: JwtSettings, keys: 
   return (await jwtVerify(token, (header: JWSHeaderParameters) => keys.keyFor(header), options)).payload
 }
 
-function accessOf(claims: JWTPayload, { grants }: JwtSettings): Access {
-  return highest(
-    grants.filter(({ claim, value }) => valuesOf(claims, claim).includes(value)).map(({ access }) => access),
-  )
+function grantedTo(claims: JWTPayload, { grants, agents }: JwtSettings) {
+  const matches = grants.filter(({ claim, value }) => valuesOf(claims, claim).includes(value))
+  return {
+    access: highest(matches.map(({ access }) => access)),
+    agents: agents?.concat(matches.flatMap((grant) => grant.agents)),
+  }
 }
 
 /** A name with dots is a claim of its own, such as a URL, or else a path, such as `realm_access.roles`. */

@@ -5,6 +5,8 @@ import type { Version } from '../call.ts'
 
 export type Target = {
   readonly callerId: string
+  /** The named agent whose task it is. */
+  readonly agent?: string
   readonly url: string
   readonly token: string
   readonly scheme: string

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import type * as Wire from '@a2a-js/sdk'
 import type { Task } from '../../../../machines/task.ts'
-import { isTerminal } from '../../../../machines/vocabulary.ts'
+import { isTerminal, type Caller } from '../../../../machines/vocabulary.ts'
 import { checkId } from '../../../runtime/identity.ts'
 import type { Delivery, Node } from '../../../runtime/node.ts'
 import type { DeliveryOrder } from '../../../runtime/admission/submission.ts'
@@ -18,6 +18,11 @@ import { progressOf, toWireConfig, type Target } from './target.ts'
 
 type Config = Wire.TaskPushNotificationConfig
 type Posting = Pick<Poster, 'post' | 'close'>
+
+interface Sender {
+  readonly call: Call
+  readonly caller: Caller
+}
 
 export class Webhooks {
   readonly #node: Node
@@ -45,11 +50,11 @@ export class Webhooks {
   /** Checks a config that comes with a message, and has `store` put it on disk together with that. */
   register<Result>(
     config: Config,
-    call: Call,
+    sender: Sender,
     task: Task | undefined,
     store: (order: DeliveryOrder) => Promise<Result>,
   ): Promise<Result> {
-    return this.#admit(config, call, task, async (order, replaced) => {
+    return this.#admit(config, sender, task, async (order, replaced) => {
       const result = await store(order)
       // The delivery that is under way would otherwise go on with the old address and credentials.
       if (replaced?.done === false && !hasSameAddress(replaced, order))
@@ -61,7 +66,7 @@ export class Webhooks {
   async create(config: Config, call: Call): Promise<Config> {
     const task = await findTask(this.#node, call.callerIn(config.tenant), config.taskId)
     return toWireConfig(
-      await this.#admit(config, call, task, (order) => this.#order(task.id, order)),
+      await this.#admit(config, { call, caller: task.caller }, task, (order) => this.#order(task.id, order)),
       config.tenant,
     )
   }
@@ -98,12 +103,11 @@ export class Webhooks {
   /** Calls `store` if the config is sound and there is room for it, on a task that exists or is about to. */
   #admit<Result>(
     config: Config,
-    call: Call,
+    { call, caller: { id: callerId, agent } }: Sender,
     task: Task | undefined,
     store: (order: DeliveryOrder, replaced: Delivery | undefined) => Promise<Result>,
   ): Promise<Result> {
     const { id, ...address } = fromWireConfig(config, this.#guard)
-    const { id: callerId } = call.identity
     const attempt = async () => {
       const stored = task ? await this.#stored(task) : []
       const replaced = stored.find((delivery) => delivery.id === id)
@@ -111,6 +115,7 @@ export class Webhooks {
       const target: Target = {
         ...address,
         callerId,
+        ...(agent && { agent }),
         version: call.version,
         afterSeq: startOf(task, replaced),
       }

@@ -7,7 +7,8 @@ export function titleOf(t: Translate, { title }: TaskRow): string {
 }
 
 export function callerOf(t: Translate, { caller }: TaskRow): string {
-  return [t(`door.${caller.door}`), caller.id, caller.tenant].filter(Boolean).join(' · ')
+  const name = [t(`door.${caller.door}`), caller.id, caller.tenant].filter(Boolean).join(' · ')
+  return caller.agent ? `${name} → ${caller.agent}` : name
 }
 
 /** What the task is doing or waiting for, or why it failed. */
