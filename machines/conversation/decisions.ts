@@ -144,7 +144,7 @@ export const decisions = {
     turn: { taskId: currentTask(context).id, openPeerCalls: 0, onlyWaitsOnPeers: false, lastWaitId: 0 },
   }),
   noteWait: changeTurn((_turn, { event }) => {
-    assertEvent(event, ['approvalRequested', 'checkpoint'])
+    assertEvent(event, ['approvalRequested', 'checkpoint', 'slotWanted'])
     return { lastWaitId: event.waitId, onlyWaitsOnPeers: false }
   }),
   notePeerCall: changeTurn((turn, { event }) => {

@@ -15,6 +15,8 @@ const SETTLE_TIMEOUT_MS = 30_000
 const OPEN_TIMEOUT_MS = 60_000
 const CLOSE_TIMEOUT_MS = 30_000
 const TURN_CLOCK_TICKS = 20
+/** Keeps a queue timeout of 0 from spinning while the task is owed a slot. */
+const SHORTEST_QUEUE_RESTART_MS = 250
 const RETRY: Backoff = { firstMs: 250, longestMs: 5000 }
 
 /** Each region has one timer. Setting it replaces the one before. */
@@ -24,7 +26,7 @@ export type Effect =
   | { readonly type: 'refuse'; readonly refusal: Refusal }
   | { readonly type: 'setTimer'; readonly timer: Timer; readonly ms: number; readonly timeout: Timeout }
   | { readonly type: 'clearTimer'; readonly timer: Timer }
-  /** A task that has run before goes ahead of those that have not. */
+  /** A task that has run before goes ahead of its caller's others. */
   | { readonly type: 'requestSlot'; readonly task: OpenTask; readonly hasRun: boolean }
   | { readonly type: 'releaseSlot' }
   | {
@@ -84,6 +86,12 @@ export const effects = {
     if (hasRun(step) || queueTimeoutMs === null) return { type: 'clearTimer', timer: 'task' }
     return setTimer('task', 'queueTimedOut', queueTimeoutMs)
   },
+  restartQueueClock: ({ context }) =>
+    setTimer(
+      'task',
+      'queueTimedOut',
+      Math.max(currentTask(context).queueTimeoutMs ?? 0, SHORTEST_QUEUE_RESTART_MS),
+    ),
   startRetryClock: ({ context }) => setTimer('task', 'retryDue', delayAfter(context.failedOpens, RETRY)),
   startTurnClock: (step) => {
     const { turnTimeoutMs, turnClockTicks = TURN_CLOCK_TICKS } = step.context.rules

@@ -95,7 +95,9 @@ export type Report = { readonly effectId?: number } & (
   | { readonly type: 'unload' }
   /** Another replica may take the conversation over at any moment. */
   | { readonly type: 'leaseLost' }
-  | { readonly type: Timeout }
+  | { readonly type: Exclude<Timeout, 'queueTimedOut'> }
+  /** `wasOwedSlot`: for some of that time, the task waited behind a caller that was over its share. */
+  | { readonly type: 'queueTimedOut'; readonly wasOwedSlot: boolean }
   | { readonly type: 'slotGranted' }
   | { readonly type: 'agentOpened' }
   | { readonly type: 'agentUnavailable'; readonly failure: Failure; readonly isTemporary: boolean }
@@ -105,7 +107,15 @@ export type Report = { readonly effectId?: number } & (
   | { readonly type: 'usageSpent'; readonly taskId: TaskId; readonly usage: Usage }
   | { readonly type: 'stepFinished'; readonly historyLength: number }
   /** The agent waits where its turn could be dropped and continued: before a model call, or the call at `callSeq`. */
-  | { readonly type: 'checkpoint'; readonly callSeq?: number; readonly waitId: number }
+  | {
+      readonly type: 'checkpoint'
+      readonly callSeq?: number
+      readonly waitId: number
+      /** The task's caller is over its share of the slots, and another caller waits. */
+      readonly isSlotWanted: boolean
+    }
+  /** The same is so before a model call that is no checkpoint, because a job or a subagent is at work. */
+  | { readonly type: 'slotWanted'; readonly waitId: number }
   | {
       readonly type: 'approvalRequested'
       readonly request: ApprovalRequest

@@ -86,6 +86,10 @@ export const guards = {
     answersOpenRequest(step) &&
     readApproval(step.event.message).kind === 'unclear',
 
+  slotIsWanted: ({ event }: Step) =>
+    event.type === 'slotWanted' || (event.type === 'checkpoint' && event.isSlotWanted),
+  wasOwedSlot: ({ event }: Step) => event.type === 'queueTimedOut' && event.wasOwedSlot,
+
   turnIsCurrent,
   currentTurnAsked: (step: Step) => turnIsCurrent(step) && step.context.turn?.end?.outcome.kind === 'asked',
   turnWaitsOnPeer: (step: Step) => turnIsCurrent(step) && openPeerCalls(step) > 0,

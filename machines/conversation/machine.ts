@@ -20,6 +20,7 @@ export const conversationMachine = setup({
     mayGoOn: not('mustPause'),
     mayWaitOnPeer: and(['turnWaitsOnPeer', 'mayGoOn']),
     pausesAtPeer: and(['isPaused', 'turnOnlyWaitsOnPeers']),
+    mustGiveWay: and(['slotIsWanted', not('isPaused')]),
     acceptsReset: and(['hasNoTask', not('taskIsSuspended')]),
     openFailedForNow: and(['agentIsOpening', 'mayRetryOpen']),
   },
@@ -50,6 +51,7 @@ export const conversationMachine = setup({
         usageSpent: { actions: 'saveUsage' },
         stepFinished: { guard: 'turnIsCurrent', actions: 'saveStep' },
         checkpoint: { guard: 'turnIsCurrent', actions: 'noteWait' },
+        slotWanted: { guard: 'turnIsCurrent', actions: 'noteWait' },
         turnEnded: [
           {
             guard: 'interruptedTurnCanContinue',
@@ -120,7 +122,10 @@ export const conversationMachine = setup({
               always: { guard: 'mustPause', target: 'paused' },
               on: {
                 slotGranted: { target: 'waitingForAgent', actions: 'stopTaskClock' },
-                queueTimedOut: { target: '#conversation.task.terminal', actions: 'rejectUnstarted' },
+                queueTimedOut: [
+                  { guard: 'wasOwedSlot', actions: 'restartQueueClock' },
+                  { target: '#conversation.task.terminal', actions: 'rejectUnstarted' },
+                ],
               },
             },
             waitingForAgent: {
@@ -165,15 +170,32 @@ export const conversationMachine = setup({
               { guard: 'taskAwaitsSlot', actions: 'noteWait' },
               { actions: ['noteWait', 'continueTurn'] },
             ],
+            slotWanted: [
+              { guard: 'taskAwaitsSlot', actions: 'noteWait' },
+              { actions: ['noteWait', 'continueTurn'] },
+            ],
             turnClockTicked: { actions: ['saveTimeWorked', 'startTurnClock'] },
             approvalRequested: { target: 'inputRequired.approval', actions: ['noteWait', 'parkForApproval'] },
             turnTimedOut: { target: 'terminal', actions: 'failOverdueTurn' },
           },
           states: {
             running: {
-              description: 'Holds a slot.',
+              description:
+                'Holds a slot. While its caller is over its share, the turn gives it up at its next step.',
               entry: 'continueTurn',
               always: { guard: 'turnWaitsOnPeer', target: 'waitingOnPeer' },
+              on: {
+                checkpoint: {
+                  guard: 'mustGiveWay',
+                  target: '#conversation.task.submitted.waitingForSlot',
+                  actions: ['noteWait', 'savePause', 'releaseSlot'],
+                },
+                slotWanted: {
+                  guard: 'mustGiveWay',
+                  target: '#conversation.task.submitted.waitingForSlot',
+                  actions: ['noteWait', 'saveTimeWorked', 'releaseSlot'],
+                },
+              },
             },
             waitingOnPeer: {
               description: 'Has lent out its slot, which a peer may need in order to answer.',

@@ -43,6 +43,11 @@ export const VIEWS: Record<string, View> = {
     ...task,
     states: ['submitted.waitingForSlot', 'submitted.waitingForAgent', 'working', 'submitted.paused'],
   },
+  share: {
+    ...task,
+    states: ['submitted.waitingForSlot', 'submitted.waitingForAgent', 'working.running', 'terminal'],
+    without: ['cancel', 'turnTimedOut'],
+  },
   mode: { machine: conversationMachine, region: 'mode', states: ['active', 'paused'] },
   peer: { ...task, states: ['working.running', 'working.waitingOnPeer', 'working.reclaimingSlot'] },
   recovery: {

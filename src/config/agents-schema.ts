@@ -77,9 +77,9 @@ export const agent = section({
   ),
   maxConcurrentTasks: live(count.default(4).describe('How many tasks run at once.')),
   queueTimeoutMs: live(
-    milliseconds(0)
-      .default(60_000)
-      .describe('A task that is next in its conversation is rejected after this long without a slot.'),
+    optional(milliseconds(0)).describe(
+      'A task that is next in its conversation is rejected after this long without a slot. Unset, that is 60 s, and never with `returnImmediately`.',
+    ),
   ),
   turnTimeoutMs: live(
     milliseconds()

@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { ACCESS_LEVELS } from '../../machines/vocabulary.ts'
 import {
   absolutePath,
+  count,
   httpUrl,
   list,
   live,
@@ -29,6 +30,11 @@ const tokenSource = {
 
 /** What can be set for a client and for the subjects of a JWT alike. `settingsOf` finds those of a caller. */
 const callerLimits = {
+  maxConcurrentTasks: live(
+    optional(count).describe(
+      'How many tasks one such caller may run at once. Unset, it may use every slot that nobody else wants.',
+    ),
+  ),
   agents: live(
     optional(z.array(text, 'takes a list of ids')).describe(
       'The ids of the `agents` that such a caller may call; `default` is the one at the root. Unset, it may call them all.',

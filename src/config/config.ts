@@ -2,7 +2,9 @@
 import { join } from 'node:path'
 import { unescape } from 'node:querystring'
 import { z } from 'zod'
+import type { Caller } from '../../machines/vocabulary.ts'
 import { isMapping } from '../common/json.ts'
+import { settingsOf } from '../common/roster.ts'
 import { authOf } from './callers.ts'
 import { allowsDemo } from './demo.ts'
 import { asPath, readOverrides, variable, type Environment, type Override } from './overrides.ts'
@@ -65,10 +67,12 @@ export function sessionStoreUrl(input: unknown, env: Environment = process.env):
   throw new ConfigError(['a2a-node-sessions: takes a database, in A2A_NODE_STORE_SECRET_URL or as its url'])
 }
 
-export function runtimeSettingsOf({ agent, limits, store }: Config) {
+export function runtimeSettingsOf({ agent, auth, limits, store }: Config) {
   return {
     ...agent,
     ...limits,
+    maxConcurrentTasksOf: ({ door, id }: Caller) =>
+      door === 'a2a' ? settingsOf<{ maxConcurrentTasks: number | null }>(auth, id)?.maxConcurrentTasks : null,
     idleTtlMs: agent.contextIdleTtlMs,
     leaseMs: store.url ? store.leaseMs : undefined,
   }

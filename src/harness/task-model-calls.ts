@@ -21,6 +21,9 @@ async function* callFor(run: Run, agent: Agent, call: GenerateOptions, next: () 
     if (replayed) return yield* replayed
     await run.checkpoints.beforeModelCall()
     call.signal?.throwIfAborted()
+  } else if (!call.purpose) {
+    await run.listener.giveWay()
+    call.signal?.throwIfAborted()
   }
   let usage: TokenUsage | undefined
   try {

@@ -28,9 +28,11 @@ import { Supervisor, type DrainOutcome } from './supervisor/supervisor.ts'
 
 export interface RuntimeSettings extends Rules {
   readonly maxConcurrentTasks: number
+  /** One caller's own limit, if it has one. */
+  readonly maxConcurrentTasksOf?: (caller: Caller) => number | null | undefined
   readonly maxLiveAgents: number
   readonly maxQueuedTasksPerCaller: number
-  readonly queueTimeoutMs: number
+  readonly queueTimeoutMs: number | null
   readonly drainTimeoutMs: number
   /** Makes the node one of several replicas that share the journal. */
   readonly leaseMs?: number
@@ -91,7 +93,10 @@ export class Runtime implements Node {
       clock,
       log,
       secrets,
-      slots: new Slots(settings.maxConcurrentTasks),
+      slots: new Slots(
+        settings.maxConcurrentTasks,
+        (caller) => settings.maxConcurrentTasksOf?.(caller) ?? Infinity,
+      ),
       liveAgents: new LiveAgents(settings.maxLiveAgents),
       openTasks,
       feed,

@@ -3,7 +3,7 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { repositoriesOf } from '../../src/common/repositories.ts'
-import { credentialsOf, loadConfig } from '../../src/config/config.ts'
+import { credentialsOf, loadConfig, runtimeSettingsOf } from '../../src/config/config.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 
 const SECRET = 'sk-never-to-be-shown'
@@ -147,6 +147,23 @@ test("a JWT's subjects get the repositories of auth.jwt, and a client its own", 
   const config = loadConfig({ repositories, auth: { jwt, clients: [{ id: 'a', token: SECRET }] } }, {})
   const namesFor = (id: string) => repositoriesOf(config, { door: 'a2a', id }).map(({ name }) => name)
   expect([namesFor('jwt:https://id.example#a'), namesFor('a')]).toEqual([['docs'], ['app', 'docs']])
+})
+
+test("a caller's limit on tasks at once is its client's or its issuer's, and no other door's caller has one", () => {
+  const clients = [
+    { id: 'a', token: SECRET, maxConcurrentTasks: 2 },
+    { id: 'b', token: `${SECRET}-b` },
+  ]
+  const jwt = { issuer: 'https://id.example', audience: 'node', maxConcurrentTasks: 1 }
+  const { maxConcurrentTasksOf } = runtimeSettingsOf(loadConfig({ auth: { clients, jwt } }, {}))
+  const limitOf = (id: string, door: 'a2a' | 'hub' = 'a2a') =>
+    maxConcurrentTasksOf({ door, id, tenant: '', authenticated: true, access: 'workspace' })
+  expect([limitOf('a'), limitOf('b'), limitOf('jwt:https://id.example#x'), limitOf('a', 'hub')]).toEqual([
+    2,
+    null,
+    1,
+    null,
+  ])
 })
 
 describe('wrong settings', () => {

@@ -19,7 +19,10 @@ const maybe = { ...message, parts: [{ text: 'maybe' }] }
 
 /** What the runtime can report once an effect is under way, by the state that asked for the effect. */
 const REPORTS: [state: object, events: (string | object)[]][] = [
-  [{ task: { submitted: 'waitingForSlot' } }, ['slotGranted', 'queueTimedOut']],
+  [
+    { task: { submitted: 'waitingForSlot' } },
+    ['slotGranted', 'queueTimedOut', { type: 'queueTimedOut', wasOwedSlot: true }],
+  ],
   [{ task: { submitted: 'backingOff' } }, ['retryDue']],
   [{ task: { working: 'reclaimingSlot' } }, ['slotGranted']],
   [{ task: 'working' }, ['turnTimedOut', 'turnClockTicked']],
@@ -44,6 +47,8 @@ const REPORTS: [state: object, events: (string | object)[]][] = [
       { type: 'approvalRequested', request: approval },
       { type: 'approvalRequested', request: approval, callSeq: 1 },
       { type: 'checkpoint' },
+      { type: 'checkpoint', isSlotWanted: true },
+      'slotWanted',
       { type: 'stepFinished', historyLength: 1 },
       'approvalWithdrawn',
       { type: 'peerCalled', isQuiet: true },
@@ -275,6 +280,21 @@ test('a paused conversation is quiescent at a checkpoint, at an approval and whi
     return !isWait || !state.matches({ task: 'working', mode: 'paused' }) || isQuiescent(snapshot)
   }
   expect(breaches(comesToRest)).toEqual([])
+})
+
+test('a slot that is wanted is given up at a checkpoint, with the turn held and stored as paused', () => {
+  const wanted = edges.filter(
+    ({ state, event }) => event.isSlotWanted && state.matches({ task: { working: 'running' } }),
+  )
+  for (const { facts, effects, snapshot } of wanted) {
+    const types = effects.map(({ type }) => type)
+    expect(facts.map(({ type }) => type)).toEqual(['turnPaused'])
+    expect(types).toContain('releaseSlot')
+    expect(types).not.toContain('continueTurn')
+    expect(effects).not.toContainEqual(expect.objectContaining({ timeout: 'queueTimedOut' }))
+    expect(isQuiescent(snapshot)).toBe(true)
+  }
+  expect(wanted.length).toBeGreaterThan(1)
 })
 
 test('unloading a quiescent conversation interrupts nothing', () => {

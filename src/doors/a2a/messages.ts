@@ -29,6 +29,7 @@ interface Incoming {
   readonly message: Message
   readonly contextId: string | undefined
   readonly mayAnswer: MayAnswer
+  readonly isDetached: boolean
   readonly conditions: Conditions | undefined
   readonly requestId: string | undefined
   readonly webhook: Wire.TaskPushNotificationConfig | undefined
@@ -62,6 +63,7 @@ export class Messages {
       message,
       contextId: wire.contextId || undefined,
       mayAnswer: awaitsReply ? 'always' : 'ifReferenced',
+      isDetached: !awaitsReply,
       conditions: placementOf(message, caller),
       requestId: typeof requestId === 'string' ? requestId : undefined,
       webhook: configuration?.taskPushNotificationConfig,
@@ -144,11 +146,12 @@ export class Messages {
 
   /** As the answer to `task`, or else as a new task. */
   #store(incoming: Incoming, task?: Task): Promise<Acceptance> {
-    const { call, caller, message, contextId, mayAnswer, conditions, requestId, webhook } = incoming
+    const { call, caller, message, contextId, mayAnswer, isDetached, conditions, requestId, webhook } =
+      incoming
     const store = (...deliveries: DeliveryOrder[]) =>
       task
         ? this.#node.answer({ caller, message, deliveries, conditions, task, requestId })
-        : this.#node.submit({ caller, message, deliveries, conditions, contextId, mayAnswer })
+        : this.#node.submit({ caller, message, deliveries, conditions, contextId, mayAnswer, isDetached })
     return webhook ? this.#webhooks.register(webhook, { call, caller }, task, store) : store()
   }
 }

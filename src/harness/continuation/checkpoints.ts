@@ -43,7 +43,7 @@ export class Checkpoints {
     if (this.#hasNewResults) listener.finishStep(length)
     this.#hasNewResults = false
     await this.#storeBackground(backgroundTool)
-    if (this.isQuiet()) await listener.checkpoint()
+    await (this.isQuiet() ? listener.checkpoint() : listener.giveWay())
   }
 
   async beforeToolCall(callId: string): Promise<void> {

@@ -9,13 +9,15 @@ import type { Services } from '../services.ts'
 import type { Supervisor } from '../supervisor/supervisor.ts'
 
 export const TITLE_LENGTH = 80
+/** How long a sender who waits for the reply is kept in the queue, unless the settings say otherwise. */
+const AWAITED_QUEUE_TIMEOUT_MS = 60_000
 
 export class Intake {
   readonly #services: Services
   readonly #supervisor: Supervisor
-  readonly #queueTimeoutMs: () => number
+  readonly #queueTimeoutMs: () => number | null
 
-  constructor(services: Services, supervisor: Supervisor, queueTimeoutMs: () => number) {
+  constructor(services: Services, supervisor: Supervisor, queueTimeoutMs: () => number | null) {
     this.#services = services
     this.#supervisor = supervisor
     this.#queueTimeoutMs = queueTimeoutMs
@@ -75,7 +77,8 @@ export class Intake {
       origin,
       mayAnswer,
       needsFreeSlot,
-      queueTimeoutMs = this.#queueTimeoutMs(),
+      isDetached,
+      queueTimeoutMs = this.#queueTimeoutMs() ?? (isDetached ? null : AWAITED_QUEUE_TIMEOUT_MS),
     } = submission
     const contextId = submission.contextId ?? newId(clock.now())
     checkId('contextId', contextId)

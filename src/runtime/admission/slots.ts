@@ -1,39 +1,61 @@
-/** Shares the concurrency limit between callers. */
+/**
+ * Shares the concurrency limit between callers. A free slot goes to the waiting caller that holds the fewest, and
+ * equals take turns. No call looks at more callers than there are slots.
+ */
 import type { TaskId } from '../../../machines/ids.ts'
+import { principalOf, type Caller } from '../../../machines/vocabulary.ts'
 
 export interface SlotRequest {
   readonly taskId: TaskId
-  readonly principal: string
-  /** A task that has run before takes the next slot, whoever else is waiting. */
+  readonly caller: Caller
+  /** A task that has run before goes ahead of its own caller's new ones. */
   readonly hasRun: boolean
   readonly grant: () => void
 }
 
+/** A caller that holds or awaits a slot. */
+interface Claimant {
+  readonly caller: Caller
+  readonly holding: Set<SlotRequest>
+  readonly returning: Set<SlotRequest>
+  readonly starting: Set<SlotRequest>
+  /** How many of the counted imbalances were not at its expense. */
+  unaffected: number
+}
+
 export class Slots {
   #limit: number
-  readonly #holding = new Set<SlotRequest>()
+  readonly #limitOf: (caller: Caller) => number
+  #inUse = 0
   /** Slots that are kept for tasks which are still being stored. */
   readonly #reserved = new Set<TaskId>()
-  readonly #returning = new Set<SlotRequest>()
-  /** A line for each principal. The map's order is the order in which the lines are served. */
-  readonly #lines = new Map<string, Set<SlotRequest>>()
+  readonly #claimants = new Map<string, Claimant>()
+  readonly #holders = new Set<Claimant>()
+  /** In the order in which they take turns. */
+  readonly #waiters = new Set<Claimant>()
+  /** Counts the changes after which a caller was over its share. */
+  #imbalances = 0
+  /** For each waiting request, its caller's `#timesOwed` when it began to wait, or was last asked about. */
+  readonly #timesOwedBefore = new WeakMap<SlotRequest, number>()
 
-  constructor(limit: number) {
+  /** `limitOf` is one caller's own limit. It is read at each use. */
+  constructor(limit: number, limitOf: (caller: Caller) => number) {
     this.#limit = limit
+    this.#limitOf = limitOf
   }
 
   get limit(): number {
     return this.#limit
   }
 
-  /** A lower limit takes no slot away: it holds as the tasks that are over it end. */
+  /** Also to be called when a caller's own limit has changed. A lower limit takes no slot away. */
   resize(limit: number): void {
     this.#limit = limit
     this.#grantFree()
   }
 
   get inUse(): number {
-    return this.#holding.size
+    return this.#inUse
   }
 
   /** Keeps a slot for the task's request, if one is free. */
@@ -48,54 +70,141 @@ export class Slots {
   }
 
   request(request: SlotRequest): void {
-    if (this.#reserved.delete(request.taskId)) return this.#grant(request)
-    if (request.hasRun) this.#returning.add(request)
-    else
-      this.#lines.set(
-        request.principal,
-        (this.#lines.get(request.principal) ?? new Set<SlotRequest>()).add(request),
-      )
+    const claimant = this.#claimantOf(request) ?? this.#admit(request.caller)
+    if (this.#reserved.delete(request.taskId)) this.#grant(claimant, request)
+    else {
+      claimant[request.hasRun ? 'returning' : 'starting'].add(request)
+      this.#waiters.add(claimant)
+      this.#timesOwedBefore.set(request, this.#timesOwed(claimant))
+    }
     this.#grantFree()
   }
 
   /** Gives the slot back, or leaves the line if it has not been granted yet. */
   release(request: SlotRequest): void {
-    if (this.#holding.delete(request)) this.#grantFree()
-    else this.#leaveLine(request)
+    const claimant = this.#claimantOf(request)
+    if (!claimant) return
+    if (claimant.holding.delete(request)) this.#inUse--
+    this.#leaveLine(claimant, request)
+    if (claimant.holding.size === 0) this.#holders.delete(claimant)
+    if (demandOf(claimant) === 0) this.#claimants.delete(principalOf(request.caller))
+    this.#grantFree()
+  }
+
+  /** Whether the request holds a slot that another caller is owed, because its own caller is over its share. */
+  isWanted(request: SlotRequest): boolean {
+    const claimant = this.#claimantOf(request)
+    return claimant?.holding.has(request) === true && this.#isOverShare(claimant)
+  }
+
+  /** Whether the request has waited behind a caller over its share, since it was made or this was last asked. */
+  wasOwed(request: SlotRequest): boolean {
+    const claimant = this.#claimantOf(request)
+    if (!claimant) return false
+    const before = this.#timesOwedBefore.get(request)
+    const now = this.#timesOwed(claimant)
+    this.#timesOwedBefore.set(request, now)
+    // An imbalance that still lasts counts for the next answer too.
+    this.#countImbalance()
+    return now !== before
   }
 
   get #hasFree(): boolean {
-    return this.#holding.size + this.#reserved.size < this.limit
+    return this.#inUse + this.#reserved.size < this.#limit
   }
 
-  #grant(request: SlotRequest): void {
-    this.#holding.add(request)
-    request.grant()
+  #claimantOf({ caller }: SlotRequest): Claimant | undefined {
+    return this.#claimants.get(principalOf(caller))
+  }
+
+  #admit(caller: Caller): Claimant {
+    const claimant: Claimant = {
+      caller,
+      holding: new Set(),
+      returning: new Set(),
+      starting: new Set(),
+      unaffected: 0,
+    }
+    this.#claimants.set(principalOf(caller), claimant)
+    return claimant
   }
 
   #grantFree(): void {
     while (this.#hasFree) {
-      const request = first(this.#returning) ?? this.#serveNextLine()
-      if (!request) return
-      this.#leaveLine(request)
-      this.#grant(request)
+      const next = this.#nextInTurn()
+      const request = next && (first(next.returning) ?? first(next.starting))
+      if (!request) break
+      this.#waiters.delete(next)
+      this.#waiters.add(next)
+      this.#leaveLine(next, request)
+      this.#grant(next, request)
     }
+    this.#countImbalance()
   }
 
-  #serveNextLine(): SlotRequest | undefined {
-    const next = first(this.#lines)
-    if (!next) return undefined
-    const [principal, line] = next
-    this.#lines.delete(principal)
-    this.#lines.set(principal, line)
-    return first(line)
+  #grant(claimant: Claimant, request: SlotRequest): void {
+    claimant.holding.add(request)
+    this.#holders.add(claimant)
+    this.#inUse++
+    request.grant()
   }
 
-  #leaveLine(request: SlotRequest): void {
-    this.#returning.delete(request)
-    const line = this.#lines.get(request.principal)
-    if (line?.delete(request) && line.size === 0) this.#lines.delete(request.principal)
+  #leaveLine(claimant: Claimant, request: SlotRequest): void {
+    claimant.returning.delete(request)
+    claimant.starting.delete(request)
+    if (demandOf(claimant) === claimant.holding.size) this.#waiters.delete(claimant)
   }
+
+  #nextInTurn(): Claimant | undefined {
+    let next: Claimant | undefined
+    for (const waiter of this.#waiters) {
+      const held = waiter.holding.size
+      if (held === 0) return waiter
+      if (held < (next?.holding.size ?? Infinity) && this.#mayHoldMore(waiter)) next = waiter
+    }
+    return next
+  }
+
+  #mayHoldMore({ caller, holding }: Claimant): boolean {
+    return holding.size < this.#limitOf(caller)
+  }
+
+  /** Not every caller could have as many as the holder has, and handing one on would make things more even. */
+  #isOverShare(holder: Claimant): boolean {
+    const next = this.#nextInTurn()
+    if (!next || !isFarAhead(holder, next)) return false
+    let needed = 0
+    for (const claimant of this.#claimants.values()) {
+      const usable = Math.max(this.#limitOf(claimant.caller), claimant.holding.size)
+      needed += Math.min(demandOf(claimant), usable, holder.holding.size)
+      if (needed + this.#reserved.size > this.#limit) return true
+    }
+    return false
+  }
+
+  /** Any number of callers may be owed a slot, so the count is kept for the few that are not, which all hold one. */
+  #countImbalance(): void {
+    if (this.#waiters.size === 0) return
+    const holders = [...this.#holders]
+    const most = holders.reduce((a, b) => (a && a.holding.size >= b.holding.size ? a : b), holders[0])
+    if (!most || !this.#isOverShare(most)) return
+    this.#imbalances++
+    for (const holder of holders)
+      if (!isFarAhead(most, holder) || !this.#mayHoldMore(holder)) holder.unaffected++
+  }
+
+  #timesOwed({ unaffected }: Claimant): number {
+    return this.#imbalances - unaffected
+  }
+}
+
+function demandOf({ holding, returning, starting }: Claimant): number {
+  return holding.size + returning.size + starting.size
+}
+
+/** A lead of one cannot be evened out: handing a slot on would only reverse it. */
+function isFarAhead(holder: Claimant, other: Claimant): boolean {
+  return holder.holding.size > other.holding.size + 1
 }
 
 function first<Item>(items: Iterable<Item>): Item | undefined {

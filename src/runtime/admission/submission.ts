@@ -22,6 +22,8 @@ export interface Submission extends Sent {
   readonly contextId?: string
   /** Overrides the node's queue timeout; `null` waits for ever. */
   readonly queueTimeoutMs?: number | null
+  /** The sender has not stayed for the reply, so its task times out in the queue only if the operator says so. */
+  readonly isDetached?: boolean
   /** If the message turns out to answer a task that waits, it is refused with `answerExpected`. */
   readonly mayAnswer?: MayAnswer
   readonly alias?: string

@@ -24,15 +24,17 @@ export interface Reporter {
 export class AgentRunner {
   readonly #services: Services
   readonly #actor: Reporter
+  readonly #isSlotWanted: () => boolean
   #opening: Promise<Agent> | undefined
   #agent: Agent | undefined
   /** The effect that opened the agent. What it spends counts for as long as it is held, in a turn or not. */
   #openId = 0
   #turn: Turn | undefined
 
-  constructor(services: Services, actor: Reporter) {
+  constructor(services: Services, actor: Reporter, isSlotWanted: () => boolean) {
     this.#services = services
     this.#actor = actor
+    this.#isSlotWanted = isSlotWanted
   }
 
   get turn(): Turn | undefined {
@@ -78,6 +80,7 @@ export class AgentRunner {
       clock,
       secrets: secrets.for(task.caller),
       report: (report) => new Promise((resolve) => this.#actor.report(report, id, resolve)),
+      isSlotWanted: this.#isSlotWanted,
       spend: (usage) => this.#actor.report({ type: 'usageSpent', taskId: task.id, usage }, openId),
       announce: (progress) =>
         feed.announce({ taskId: task.id, caller: task.caller, afterSeq: this.#actor.workSeq, progress }),

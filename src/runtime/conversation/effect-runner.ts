@@ -1,6 +1,6 @@
 import type { Issued } from '../../../machines/conversation/awaited.ts'
 import type { EffectOf, Timer } from '../../../machines/conversation/effects.ts'
-import { principalOf } from '../../../machines/vocabulary.ts'
+import type { Report, Timeout } from '../../../machines/conversation/events.ts'
 import type { SlotRequest } from '../admission/slots.ts'
 import type { Services } from '../services.ts'
 import { AgentRunner, type Reporter } from './agent-runner.ts'
@@ -16,7 +16,7 @@ export class EffectRunner {
   constructor(services: Services, actor: Reporter) {
     this.#services = services
     this.#actor = actor
-    this.#agent = new AgentRunner(services, actor)
+    this.#agent = new AgentRunner(services, actor, () => !!this.#slot && services.slots.isWanted(this.#slot))
   }
 
   /** Never throws: a failure is an outcome like any other. */
@@ -53,7 +53,14 @@ export class EffectRunner {
 
   #setTimer({ id, timer, ms, timeout }: Issued<EffectOf<'setTimer'>>): void {
     this.#clearTimer(timer)
-    this.#cancelTimer[timer] = this.#services.clock.after(ms, () => this.#actor.report({ type: timeout }, id))
+    this.#cancelTimer[timer] = this.#services.clock.after(ms, () =>
+      this.#actor.report(this.#reportOf(timeout), id),
+    )
+  }
+
+  #reportOf(type: Timeout): Report {
+    if (type !== 'queueTimedOut') return { type }
+    return { type, wasOwedSlot: !!this.#slot && this.#services.slots.wasOwed(this.#slot) }
   }
 
   #clearTimer(timer: Timer): void {
@@ -64,7 +71,7 @@ export class EffectRunner {
   #requestSlot({ id, task, hasRun }: Issued<EffectOf<'requestSlot'>>): void {
     this.#slot = {
       taskId: task.id,
-      principal: principalOf(task.caller),
+      caller: task.caller,
       hasRun,
       grant: () => this.#actor.report({ type: 'slotGranted' }, id),
     }

@@ -12,6 +12,7 @@ export interface TurnOptions {
   readonly secrets: Secrets
   /** Resolves once the machine has dealt with the report, and its facts are stored. */
   report(report: Report): Promise<void>
+  isSlotWanted(): boolean
   spend(usage: Usage): void
   announce(progress: Progress): void
 }
@@ -26,6 +27,7 @@ export class Turn implements TurnListener {
   readonly #waits = new Map<number, () => void>()
   #lastWaitId = 0
   #approvals: Promise<unknown> = Promise.resolve()
+  #givingWay: Promise<void> | undefined
   #decision = REFUSED
   #isOver = false
 
@@ -75,7 +77,17 @@ export class Turn implements TurnListener {
   }
 
   checkpoint(callSeq?: number): Promise<void> {
-    return this.#wait((waitId) => ({ type: 'checkpoint', callSeq, waitId }))
+    const isSlotWanted = this.#options.isSlotWanted()
+    return this.#wait((waitId) => ({ type: 'checkpoint', callSeq, waitId, isSlotWanted }))
+  }
+
+  /** Subagents call the model side by side, and all of them wait for the one slot. */
+  async giveWay(): Promise<void> {
+    if (!this.#givingWay && this.#options.isSlotWanted()) {
+      const wait = this.#wait((waitId) => ({ type: 'slotWanted', waitId }))
+      this.#givingWay = wait.finally(() => (this.#givingWay = undefined))
+    }
+    await this.#givingWay
   }
 
   approve(request: ApprovalRequest, options: ApprovalOptions = {}): Promise<ApprovalDecision> {

@@ -107,6 +107,8 @@ export interface TurnListener {
    * `callSeq` is the place in the session of the tool call that comes next. Resolves when the turn may go on, or is over.
    */
   checkpoint(callSeq?: number): Promise<void>
+  /** For a model call that is no checkpoint. If another caller is owed the task's slot, it resolves once the task has one again. */
+  giveWay(): Promise<void>
   /**
    * Parks the task until its caller decides. Requests made side by side are put one after another.
    * Refused once `signal` aborts or the turn is stopped. With `callSeq`, the wait is also a checkpoint.

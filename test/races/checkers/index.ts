@@ -4,6 +4,7 @@ import type { Checker } from './checker.ts'
 import { continuations } from './continuations.ts'
 import { drain } from './drain.ts'
 import { endings } from './endings.ts'
+import { fairness } from './fairness.ts'
 import { handles } from './handles.ts'
 import { health } from './health.ts'
 import { hub } from './hub.ts'
@@ -25,6 +26,7 @@ const CHECKERS = [
   continuations,
   usage,
   slots,
+  fairness,
   handles,
   memory,
   replay,

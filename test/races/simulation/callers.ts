@@ -35,9 +35,12 @@ export class Callers {
   moves(node: Node): Move[] {
     const { openTasks, lastEnded } = this.#world
     const eagerness = openTasks.size === 0 ? 3 : 1 / openTasks.size
+    // With several slots, callers contend only once several conversations have work.
+    const isContested =
+      this.#world.settings.maxConcurrentTasks > 1 && openTasks.size > 0 && !this.#world.hasHub
     const moves: Move[] = SEND_WEIGHTS.map(([to, weight]) => ({
       name: `send to ${to}`,
-      weight: weight * eagerness * (this.#world.hasHub ? 0.3 : 1),
+      weight: (isContested && to !== 'a' ? 15 : weight) * eagerness * (this.#world.hasHub ? 0.3 : 1),
       make: () => this.#send(node, this.#world.nextName(to), { contextId: to === 'n' ? undefined : to }),
     }))
     for (const message of [...this.#sent.keys()].slice(-2)) {

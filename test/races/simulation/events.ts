@@ -13,6 +13,7 @@ import type { WebhookHappening } from '../webhooks/events.ts'
 export type Happening =
   | { type: 'node'; node: string; change: 'started' | 'unloading' | 'stopped' | 'crashed' }
   | { type: 'drain'; node: string; change: 'began' | 'finished' | 'cancelled' }
+  | { type: 'limitChanged' }
   | { type: 'timePassed'; ms: number }
   | { type: 'clockJumped'; ms: number }
   | { type: 'logged'; message: string; error?: string }
@@ -64,7 +65,7 @@ export type Happening =
       promptId: string
       continuation?: Prompt['continuation']
     } & InTurn)
-  | ({ type: 'stopAsked' | 'peerCalled' | 'peerReturned' } & InTurn)
+  | ({ type: 'stopAsked' | 'peerCalled' | 'peerReturned' | 'stepReached' | 'stepPassed' } & InTurn)
   | ({ type: 'approvalAsked' | 'approvalWithdrawn'; request: string } & InTurn)
   | ({ type: 'approvalDecided'; request: string; granted: boolean; callSeq?: number } & InTurn)
   | ({ type: 'checkpointReached' | 'checkpointPassed'; callSeq?: number } & InTurn)
@@ -105,6 +106,7 @@ export const TROUBLES = [
   'cancel',
   'reset',
   'link',
+  'limit',
 ] as const
 export type Trouble = (typeof TROUBLES)[number]
 

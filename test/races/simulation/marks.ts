@@ -12,6 +12,8 @@ export const MARKS = [
   'append with unknown outcome',
   'repair fails',
   'turn paused by a drain',
+  'turn gives way to another caller',
+  'task starts after its queue timeout',
   'repeat after a restart',
   'question answered after a restart',
   'approval granted',
@@ -31,9 +33,13 @@ export function marksIn(events: Event[]) {
   const agents = new Map<string, string>()
   const completing = new Set<string>()
   const storedAt = new Map<string, number>()
+  const inLineSince = new Map<string, number>()
+  /** The queue timeout of each task that has yet to start. */
+  const unstarted = new Map<string, number>()
   const reports = new Set<string>()
   let starts = 0
   let isDraining = false
+  let hasDrained = false
   let leftUnanswered = false
   const wasBeforeRestart = (what: string) => (storedAt.get(what) ?? starts) < starts
 
@@ -41,8 +47,13 @@ export function marksIn(events: Event[]) {
     const mark = (name: Mark, happened = true) => happened && marks.add(name)
     if (event.type === 'node' && event.change === 'started') starts++
     if (event.type === 'drain') isDraining = event.change === 'began'
+    hasDrained ||= isDraining
     if (event.type === 'machine') agents.set(event.conversation, event.agent)
     if (event.type === 'machine') mark('agent misses its deadline', event.agent.startsWith('unresponsive'))
+    if (event.type === 'machine' && event.task.endsWith('waitingForSlot'))
+      inLineSince.set(event.conversation, event.at)
+    else if (event.type === 'machine') inLineSince.delete(event.conversation)
+    if (event.type === 'node' || event.type === 'drain') inLineSince.clear()
     if (event.type === 'openFailed') mark('open fails for now', event.isTemporary === true)
     if (event.type === 'opened')
       mark('dispose during create', agents.get(event.conversation) === 'disposingDuringCreate')
@@ -75,6 +86,14 @@ export function marksIn(events: Event[]) {
     if (event.type !== 'stored') continue
     const { fact, task } = event
     if (fact.type === 'turnPaused') mark('turn paused by a drain', isDraining)
+    if (fact.type === 'turnPaused') mark('turn gives way to another caller', !hasDrained)
+    if (fact.type === 'taskAccepted' && fact.queueTimeoutMs) unstarted.set(task!, fact.queueTimeoutMs)
+    if (fact.type === 'workStarted') {
+      const waitedMs = event.at - (inLineSince.get(event.conversation) ?? Infinity)
+      mark('task starts after its queue timeout', waitedMs > (unstarted.get(task!) ?? Infinity))
+      unstarted.delete(task!)
+    }
+    if (fact.type === 'taskEnded') inLineSince.delete(event.conversation)
     if (fact.type === 'taskEnded') completing.delete(task!)
     if (fact.type === 'inputRequested') mark('approval asked again', 'unclearAnswers' in fact.request)
     if (fact.type === 'inputRequested') storedAt.set(fact.request.id, starts)

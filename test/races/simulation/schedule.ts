@@ -17,7 +17,7 @@ export const schedules = (moves: number) =>
           {
             slow: fc.subarray(KINDS),
             hub: fc.constantFrom(false, false, true),
-            maxConcurrentTasks: fc.constantFrom(1, 1, 2),
+            maxConcurrentTasks: fc.constantFrom(1, 1, 2, 2, 3),
             maxLiveAgents: fc.constantFrom(1, 2, 4),
           },
           { noNullPrototype: true },

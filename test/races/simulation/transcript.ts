@@ -46,6 +46,8 @@ export function describe(event: Event): string {
       return `dsh      continues ${event.task} on agent ${event.handle}${describeHeld(event.continuation.heldCall)}`
     case 'checkpointPassed':
       return `dsh      ${event.task} is let past its checkpoint`
+    case 'stepPassed':
+      return `dsh      ${event.task} may call the model`
     case 'stopAsked':
       return `dsh      is asked to stop ${event.task}`
     case 'approvalDecided':

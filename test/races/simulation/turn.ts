@@ -16,7 +16,7 @@ export class Turn {
   readonly #approvals = new Map<string, AbortController>()
   readonly #peerCalls: (() => void)[] = []
   readonly #storeSession: () => number
-  #isAtCheckpoint = false
+  #isHeld = false
   #hasBackgroundWork = false
   #answer = ''
   #isStopping = false
@@ -69,7 +69,7 @@ export class Turn {
     // A background job can make the agent call the model after the turn.
     const spends = move('spends tokens', this.isRunning ? 2 : 0.5, () => this.#spend())
     if (!this.isRunning) return [spends]
-    const isWaiting = this.#isAtCheckpoint || this.#approvals.size + this.#peerCalls.length > 0
+    const isWaiting = this.#isHeld || this.#approvals.size + this.#peerCalls.length > 0
     const moves = [
       move('completes', isWaiting ? 2 : 14, () => this.end('completed')),
       move('asks a question', isWaiting ? 1 : 5, () => this.end('asked')),
@@ -90,6 +90,8 @@ export class Turn {
         move('is about to run a command', 3, () => void this.#checkpoint(this.#nextNumber('call'))),
       )
     }
+    if (this.#hasBackgroundWork && !isWaiting)
+      moves.push(move('takes a step beside its job', 8, () => void this.#stepBesideJob()))
     const [request] = this.#approvals.keys()
     if (request) moves.push(move('withdraws its request', 3, () => this.#withdraw(request)))
     if (this.#peerCalls[0]) moves.push(move('hears from its peer', 14, () => this.#peerCalls.shift()!()))
@@ -98,7 +100,7 @@ export class Turn {
 
   /** Nothing with side effects is under way. */
   get #isQuiet() {
-    return !this.#isAtCheckpoint && !this.#hasBackgroundWork && this.#approvals.size === 0
+    return !this.#isHeld && !this.#hasBackgroundWork && this.#approvals.size === 0
   }
 
   #nextNumber(kind: string) {
@@ -124,11 +126,19 @@ export class Turn {
   }
 
   async #checkpoint(callSeq?: number) {
-    this.#isAtCheckpoint = true
+    this.#isHeld = true
     this.#note({ type: 'checkpointReached', ...this.#on, callSeq })
     await this.#listener.checkpoint(callSeq)
-    this.#isAtCheckpoint = false
+    this.#isHeld = false
     this.#note({ type: 'checkpointPassed', ...this.#on, callSeq })
+  }
+
+  async #stepBesideJob() {
+    this.#isHeld = true
+    this.#note({ type: 'stepReached', ...this.#on })
+    await this.#listener.giveWay()
+    this.#isHeld = false
+    this.#note({ type: 'stepPassed', ...this.#on })
   }
 
   #write() {

@@ -1,3 +1,4 @@
+import { principalOf } from '../../../machines/vocabulary.ts'
 import type { RuntimeSettings } from '../../../src/runtime/runtime.ts'
 import { Callers } from './callers.ts'
 import { Dsh } from './dsh.ts'
@@ -45,13 +46,18 @@ export class World {
   /** What anyone could know of the open tasks, had they just asked. */
   readonly openTasks = new Map<string, { request?: string }>()
   lastEnded: string | undefined
+  isAliceLimited = false
   protected readonly callers = new Callers(this)
   readonly #counts = new Map<string, number>()
   readonly #shown = new Map<string, unknown>()
 
   constructor({ slow, hub = false, ...settings }: Setup) {
     this.hasHub = hub
-    this.settings = { ...SETTINGS, ...settings }
+    this.settings = {
+      ...SETTINGS,
+      maxConcurrentTasksOf: (caller) => this.limitOf(principalOf(caller)),
+      ...settings,
+    }
     this.operations = new Operations(slow, this.note)
     this.store = new Store(this.operations, this.note)
   }
@@ -63,6 +69,10 @@ export class World {
   /** The newest node. */
   get node() {
     return this.nodes.at(-1)!
+  }
+
+  limitOf(principal: string) {
+    return this.isAliceLimited && principal === 'a2a:alice' ? 1 : Infinity
   }
 
   readonly note: Note = (happening) => {
@@ -81,7 +91,12 @@ export class World {
     const { node, time } = this
     const moves = [...this.operations.moves(), ...this.dsh.moves(), ...this.hub.moves(), ...node.moves()]
     if (node.isUp) {
-      moves.push(...this.store.moves(node))
+      moves.push(...this.store.moves(node), {
+        name: this.isAliceLimited ? "lift alice's limit" : 'limit alice to one task',
+        weight: 2,
+        trouble: 'limit',
+        make: () => this.#toggleLimit(),
+      })
       const share = node.runtime.status().state === 'running' ? 1 : 0.1
       for (const move of this.callers.moves(node)) moves.push({ ...move, weight: move.weight * share })
     } else moves.push({ name: 'start', weight: 60, make: () => this.#startNode() })
@@ -120,6 +135,12 @@ export class World {
   #startNode() {
     this.#shown.clear()
     this.nodes.push(new Node(this.nextName('node'), this))
+  }
+
+  #toggleLimit() {
+    this.isAliceLimited = !this.isAliceLimited
+    this.note({ type: 'limitChanged' })
+    this.node.runtime.settingsChanged()
   }
 
   #wait() {
