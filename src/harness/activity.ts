@@ -8,6 +8,8 @@ import type { Job, ToolCall } from '../../machines/activity.ts'
 import type { Caller } from '../../machines/vocabulary.ts'
 import { summarise } from '../common/summary.ts'
 import type { TurnListener } from '../runtime/ports/agents.ts'
+import { toolResultOf } from './compat/events.ts'
+import { jobsOf } from './compat/jobs.ts'
 
 const MAX_TODOS = 50
 /** How dsh's shell tools end the result of a command that did not succeed. To dsh, that is no error of the tool's. */
@@ -41,10 +43,10 @@ export class ActivityReporter {
       this.#calls.set(data.callId, call)
       this.#listener.activity({ type: 'toolCalled', ...call })
     } else if (type === 'tool/result') {
-      const [{ toolCallId, isError, content }] = data.message.content
-      const call = this.#calls.get(toolCallId)
+      const { callId, isError, content } = toolResultOf(data)
+      const call = this.#calls.get(callId)
       if (!call) return
-      this.#calls.delete(toolCallId)
+      this.#calls.delete(callId)
       const last = content.at(-1)
       const hasFailed =
         SHELLS.has(call.name) && last?.type === 'text' && FAILED_COMMAND.test(last.text.slice(-50))
@@ -59,7 +61,7 @@ export class ActivityReporter {
 
   /** For whenever the jobs may have changed. The jobs of the conversation's earlier tasks count too. */
   reportJobs(): void {
-    const running = (this.#ctx.get('jobs')?.list(this.#agent) ?? []).filter(
+    const running = jobsOf(this.#ctx, this.#agent).filter(
       ({ status, ownerSession }) => status === 'running' && ownerSession !== undefined,
     )
     const jobs = running.map(({ id, label }) => ({ id, summary: this.#summarise(label) }))

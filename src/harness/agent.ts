@@ -5,7 +5,7 @@ import { describeError } from '../common/errors.ts'
 import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
 import { settingsToRun } from './agent-settings.ts'
 import type { Confinements } from './confine/confinements.ts'
-import { applyPolicies, equip } from './equip.ts'
+import { equip } from './equip.ts'
 import { planContinuation } from './continuation/plan.ts'
 import { LiveHistory } from './sessions/history.ts'
 import { instruct } from './instructions.ts'
@@ -16,6 +16,8 @@ import { Run } from './run.ts'
 import { assign } from './current-task.ts'
 import { withdrawStalePrompts, type HeldAgent } from './sessions/acquire.ts'
 import type { Workspaces } from './workspaces.ts'
+import { eventsOf } from './compat/events.ts'
+import { applyPolicies } from './compat/policies.ts'
 
 export interface HostServices {
   readonly ctx: Context
@@ -125,7 +127,8 @@ export class LiveAgent implements Agent {
       this.#takeSettings(run.prompt.caller)
       const { agent } = this.#held
       const plan =
-        run.prompt.continuation && planContinuation(agent.session.events, run.prompt, this.#settings.resume)
+        run.prompt.continuation &&
+        planContinuation(eventsOf(agent.session), run.prompt, this.#settings.resume)
       if (plan) await run.continue(plan)
       else await run.send(await userMessage(ctx, agent, this.#cwd, run.prompt))
     } catch (error) {

@@ -4,6 +4,7 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { Message } from '../../machines/vocabulary.ts'
 import type { Run } from './run.ts'
+import { eventsOf } from './compat/events.ts'
 
 export type RunningTask = Pick<
   Run,
@@ -24,7 +25,7 @@ export function taskOf(agent: Agent | undefined): RunningTask | undefined {
 /** Whether a person in the UI started the open turn. In any other, a wait for the UI would never end. */
 export function isAttended(agent: Agent | undefined): boolean {
   if (!agent || agent.status === 'idle' || taskOf(agent)) return false
-  const latest = agent.session.events.findLast(
+  const latest = eventsOf(agent.session).findLast(
     (event) =>
       event.type === 'turn/start' || (event.type === 'user/message' && event.data.source.kind === 'user'),
   )

@@ -1,9 +1,10 @@
 /** The subagents and background jobs that one task started. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
-import type { JobSnapshot } from '@deepseek-ai/dsh-jobs'
 import type { SessionId, UserMessage } from '@deepseek-ai/dsh-session'
 import { textIn } from './transcript.ts'
+import { producerOf } from './compat/events.ts'
+import { jobsOf, killJob, stopSubagents, type JobSnapshot } from './compat/jobs.ts'
 
 /** `context` is what dsh adds to whichever turn is running. */
 export type Initiator = 'task' | 'other' | 'context'
@@ -40,12 +41,13 @@ export class Delegation {
   }
 
   /** On whose behalf a message other than the prompt wakes the agent. */
-  initiatorOf({ source, content }: UserMessage): Initiator {
+  initiatorOf(message: UserMessage): Initiator {
+    const { source, content } = message
     if (source.kind === 'user') return 'other'
     if (source.kind === 'subagent-settled' || source.kind === 'subagent-report') {
       return this.#subagents.has(source.senderSessionId) ? 'task' : 'other'
     }
-    if (source.kind !== 'plugin' || source.plugin !== 'tool-jobs') return 'context'
+    if (producerOf(message) !== 'tool-jobs') return 'context'
     // A job's notice names it nowhere but in its text.
     const job = this.#jobs().find(({ id }) => textIn(content).startsWith(`background job ${id} `))
     if (!job || this.#earlierJobs.has(job.id)) return 'other'
@@ -53,8 +55,8 @@ export class Delegation {
   }
 
   async halt(): Promise<void> {
-    for (const { id } of this.#subagentJobs()) this.#ctx.get('jobs')?.kill(id, this.#agent)
-    await this.#ctx.get('subagents')?.drainContinuableChildren(this.#agent, [...this.#subagents.keys()])
+    for (const job of this.#subagentJobs()) killJob(this.#ctx, this.#agent, job)
+    await stopSubagents(this.#ctx, this.#agent, [...this.#subagents.keys()])
   }
 
   /** A subagent that cannot be continued runs as a job, whose notice follows its end. */
@@ -66,6 +68,6 @@ export class Delegation {
   }
 
   #jobs(): JobSnapshot[] {
-    return this.#ctx.get('jobs')?.list(this.#agent) ?? []
+    return jobsOf(this.#ctx, this.#agent)
   }
 }

@@ -19,6 +19,9 @@ export function outcomeOf(reason: TurnEndReason): TurnOutcome {
       return failed('BLOCKED', "the host's policy blocked the agent's turn")
     case 'error':
       return failed(reason.error.code, withoutHostDetails(reason.error.message))
+    default:
+      // Later versions of dsh have more reasons, and let plugins add their own.
+      return failed('UNKNOWN', "the agent's turn ended for a reason that this node does not know")
   }
 }
 

@@ -16,6 +16,7 @@ import type { Replay } from './continuation/replay.ts'
 import { Delegation, type Initiator } from './delegation.ts'
 import { outcomeOf, outcomeOfError, UNRECORDED_END } from './outcome.ts'
 import { Transcript } from './transcript.ts'
+import { onJobsChanged } from './compat/jobs.ts'
 
 export class Run {
   readonly prompt: Prompt
@@ -167,7 +168,7 @@ export class Run {
         this.#delegation.ended(id)
         this.#wake()
       }),
-      this.#ctx.get('jobs')?.onJobsChanged(() => {
+      onJobsChanged(this.#ctx, () => {
         this.#activity.reportJobs()
         this.#wake()
       }),

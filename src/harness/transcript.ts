@@ -2,6 +2,7 @@
 import type { ContentBlock } from '@deepseek-ai/dsh-llm'
 import type { SessionEvent } from '@deepseek-ai/dsh-session'
 import type { TurnListener } from '../runtime/ports/agents.ts'
+import { streamedTextOf, toolResultOf } from './compat/events.ts'
 
 export class Transcript {
   /** The last assistant message that had any text, or as much of it as has arrived. */
@@ -15,8 +16,9 @@ export class Transcript {
   }
 
   record(event: SessionEvent): void {
-    if (event.type === 'assistant/chunk') {
-      if (event.data.chunk.type === 'text-delta') this.#append(event.data.chunk.text)
+    const delta = streamedTextOf(event)
+    if (delta !== undefined) {
+      this.#append(delta)
     } else if (event.type === 'assistant/message') {
       this.answer = textIn(event.data.message.content) || this.answer
       this.#streaming = false
@@ -53,7 +55,7 @@ export class Transcript {
         type,
         turn: data.turn,
         step: data.step,
-        error: data.message.content[0].isError === true,
+        error: toolResultOf(data).isError,
         errorCode: data.error?.code ?? null,
       })
     }

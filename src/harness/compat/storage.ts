@@ -12,8 +12,12 @@ export function readStored(storage: SessionPersistence, id: SessionId): Promise<
 }
 
 /** Unlike a flush, this is refused unless the log ends where dsh stopped writing. */
-export function appendStored(storage: SessionPersistence, id: SessionId, events: readonly SessionEvent[]) {
-  return storage.append(id, events)
+export function appendStored(
+  storage: SessionPersistence | undefined,
+  id: SessionId,
+  events: readonly SessionEvent[],
+) {
+  return storage?.append(id, events)
 }
 
 /** Where the log belongs, whether or not it is there. Nothing, for a storage without files. */

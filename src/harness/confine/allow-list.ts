@@ -9,6 +9,7 @@ import { PUBLISH_TOOL } from '../tools/publish.ts'
 import { ASK_TOOL } from '../tools/questions.ts'
 import type { Toolset } from './confined.ts'
 import { isSandboxTool } from './sandbox-tools.ts'
+import { PERSONA_PARTS, producerOf } from '../compat/events.ts'
 
 /** The tools that touch no file, or that are the node's own and open theirs safely. */
 const PATHLESS = ['todo_write', ASK_TOOL, PUBLISH_TOOL]
@@ -29,7 +30,7 @@ const TOOLS = new Map<string, string | null>([
 const JOB_TOOLS = new Set(['job_output', 'job_list', 'job_kill'])
 
 /** The parts of the system prompt that say nothing of the host. */
-const PROMPT_PARTS = new Set(['harness:identity', 'deployment:persona', 'sandbox:policy', 'approval:policy'])
+const PROMPT_PARTS = new Set(['harness:identity', ...PERSONA_PARTS, 'sandbox:policy', 'approval:policy'])
 
 /** The plugins whose messages hold nothing read from a file or from another session. */
 const PLUGINS = new Set([
@@ -97,6 +98,6 @@ function objectionTo({ name, arguments: args }: ToolExecution, directory: string
 }
 
 /** Keeps out instruction files, skills and other sessions, which dsh gathers from all over the host. */
-function mayEnter({ source }: UserMessage): boolean {
-  return source.kind === 'user' || (source.kind === 'plugin' && PLUGINS.has(source.plugin))
+function mayEnter(message: UserMessage): boolean {
+  return message.source.kind === 'user' || PLUGINS.has(producerOf(message))
 }

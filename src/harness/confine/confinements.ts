@@ -24,6 +24,7 @@ import { applyAllowList } from './allow-list.ts'
 import { confined, type Toolset } from './confined.ts'
 import { keepHostReadersOut } from './host-readers.ts'
 import { sandboxTools } from './sandbox-tools.ts'
+import { jobsOf, killJob } from '../compat/jobs.ts'
 
 type SandboxedTools = AsyncDisposable & { readonly sandbox: Sandbox }
 
@@ -152,8 +153,7 @@ export class Confinements {
     confined.delete(agent)
     for (const remove of confinement.allowList) remove()
     // A job that is stopped this way sends no notice, which would wake the agent.
-    const jobs = this.#ctx.get('jobs')
-    for (const { id, ownerSession } of jobs?.list(agent) ?? []) if (ownerSession) jobs?.kill(id, agent)
+    for (const job of jobsOf(this.#ctx, agent)) if (job.ownerSession) killJob(this.#ctx, agent, job)
     const tools = await confinement.tools.catch(() => undefined)
     await Promise.resolve(tools?.[Symbol.asyncDispose]()).catch((error: unknown) => {
       this.#options.log.warn('a sandbox was not cleaned up', { error: describeError(error) })

@@ -1,6 +1,7 @@
 /** The message that opens a continued turn. dsh starts no turn without one, and the prompt must not be given again. */
 import { createUserMessage } from '@deepseek-ai/dsh-llm'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
+import { pluginSource, producerOf } from '../compat/events.ts'
 
 export const NOTICE_SOURCE = 'dsh-a2a-node'
 
@@ -12,10 +13,10 @@ export function notice(explanations: readonly string[]): UserMessage {
   const text = ['<system-reminder>', OPENING, ...explanations, '</system-reminder>'].join('\n').toWellFormed()
   return createUserMessage({
     content: [{ type: 'text', text }],
-    source: { kind: 'plugin', plugin: NOTICE_SOURCE },
+    source: pluginSource(NOTICE_SOURCE),
   })
 }
 
-export function isNotice({ source }: UserMessage): boolean {
-  return source.kind === 'plugin' && source.plugin === NOTICE_SOURCE
+export function isNotice(message: UserMessage): boolean {
+  return producerOf(message) === NOTICE_SOURCE
 }

@@ -9,6 +9,7 @@ import { TOOL_ABORTED, TOOL_ABORTED_BEFORE_DISPATCH } from '@deepseek-ai/dsh-too
 import { textIn } from '../transcript.ts'
 import type { CallOf } from './harmless.ts'
 import { isNotice } from './notice.ts'
+import { toolResultOf } from '../compat/events.ts'
 
 export interface Call extends CallOf {
   readonly id: string
@@ -101,7 +102,7 @@ function doubtLateFailures(calls: Call[], heldSeq = 0): void {
 function readResult(calls: Call[], result: Extract<SessionEvent, { type: 'tool/result' }>): void {
   const call = calls.find(({ seq }) => seq !== undefined && seq === result.sourceEventSeqs?.[0])
   if (!call) return
-  const { error, message } = result.data
+  const { error } = result.data
   call.resultSeq = result.seq
-  call.fate = FATES[error?.code ?? ''] ?? (message.content[0].isError ? 'failed' : 'succeeded')
+  call.fate = FATES[error?.code ?? ''] ?? (toolResultOf(result.data).isError ? 'failed' : 'succeeded')
 }

@@ -4,6 +4,7 @@ import type { SessionEvent } from '@deepseek-ai/dsh-session'
 import { contains } from '../../workspaces/paths.ts'
 import { SAMPLE_SIZE } from '../../workspaces/sample.ts'
 import { textIn } from '../transcript.ts'
+import { toolResultOf } from '../compat/events.ts'
 
 const NO_FILES = new Set(['ask_user_question', 'exit_plan_mode', 'todo_write', 'web_fetch', 'web_search'])
 const READERS = new Set(['read', 'read_image', 'glob', 'grep', 'publish_artifact'])
@@ -48,9 +49,9 @@ export class FileUse {
       return !isFileTool
     }
     if (type !== 'tool/result') return false
-    const [{ toolCallId, isError }] = data.message.content
-    if (this.#calls.has(toolCallId) && !isError) this.#used(this.#calls.get(toolCallId))
-    this.#calls.delete(toolCallId)
+    const { callId, isError } = toolResultOf(data)
+    if (this.#calls.has(callId) && !isError) this.#used(this.#calls.get(callId))
+    this.#calls.delete(callId)
     return this.hasLooked
   }
 

@@ -1,16 +1,12 @@
 /** Gets hold of a conversation's dsh agent: creates it, resumes it, or borrows it from the UI. */
 import type { Context } from '@deepseek-ai/cordis'
-import {
-  installModelSelection,
-  type Agent,
-  type AgentHandle,
-  type ModelSelection,
-} from '@deepseek-ai/dsh-agent'
+import type { Agent, AgentHandle, ModelSelection } from '@deepseek-ai/dsh-agent'
 import { SessionId, type SessionEvent } from '@deepseek-ai/dsh-session'
 import { agentUnavailable } from '../../../machines/failures.ts'
 import { AgentError, type OpenRequest } from '../../runtime/ports/agents.ts'
 import { HistoryError } from '../errors.ts'
 import { isMissing, readHistory, type StoredSession } from './history.ts'
+import { selectFirstModel } from '../compat/first-model.ts'
 import { finishMove, moveSession } from '../compat/move-session.ts'
 import type { UnsavedAgents } from './unsaved.ts'
 
@@ -96,13 +92,7 @@ async function compose(
   agentCtx: Context,
   { binding, historyLength, model }: Wanted,
 ): Promise<void> {
-  installModelSelection(agentCtx, {
-    // Only the first request needs the settings' effort. After it, a switch in the UI must win.
-    get current() {
-      return agentCtx.agent?.session.requestHeader() ? undefined : model
-    },
-    assembled: undefined,
-  })
+  selectFirstModel(agentCtx, model)
   if (binding.presetId === null) return
   try {
     const presets = ctx.get('agentPresets')

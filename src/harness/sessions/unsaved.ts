@@ -7,6 +7,8 @@ import type { AgentHandle } from '@deepseek-ai/dsh-agent'
 import type { SessionId } from '@deepseek-ai/dsh-session'
 import { isAttended } from '../current-task.ts'
 import { HistoryError } from '../errors.ts'
+import { eventsOf } from '../compat/events.ts'
+import { appendStored } from '../compat/storage.ts'
 
 export class UnsavedAgents {
   readonly #ctx: Context
@@ -38,8 +40,8 @@ export class UnsavedAgents {
     const handle = this.#handles.get(id)
     if (!handle) return false
     try {
-      // Unlike a flush, this is refused unless the log ends where dsh stopped writing.
-      await this.#ctx.get('sessionPersistence')?.append(id, handle.agent.session.events.slice(storedLength))
+      const unwritten = eventsOf(handle.agent.session).slice(storedLength)
+      await appendStored(this.#ctx.get('sessionPersistence'), id, unwritten)
     } catch (error) {
       throw new HistoryError(
         'its session cannot be written, or was replaced while dsh held a newer one',

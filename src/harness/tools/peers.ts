@@ -8,6 +8,7 @@ import type { PeerPort, PeerReply } from '../../runtime/ports/peers.ts'
 import { wordParts } from '../parts.ts'
 import { causeOf, taskOf } from '../current-task.ts'
 import { callIn } from './call-fate.ts'
+import { eventsOf } from '../compat/events.ts'
 
 const PREFACES: Record<PeerReply['kind'], string> = {
   answer: '',
@@ -70,7 +71,7 @@ function askTool(ctx: Context, peers: PeerPort): ToolDefinition {
         taskId: task?.prompt.taskId,
         cause: causeOf(ctx, agent),
         wasInterrupted: () => task?.wasInterrupted === true,
-        ...callIn(agent.session.events, rootCallId),
+        ...callIn(eventsOf(agent.session), rootCallId),
       }
       const ask = () => peers.ask(request, signal)
       const reply = await unlessAborted(

@@ -1,0 +1,11 @@
+/** A session's own sandbox mode and approval policy. Later versions have only the services' `overrideOf` to read them. */
+import type { Agent } from '@deepseek-ai/dsh-agent'
+import { setSandboxMode } from '@deepseek-ai/dsh-sandbox-policy'
+import { setApprovalPolicy } from '@deepseek-ai/dsh-user-approval'
+import type { AgentSettings } from '../options.ts'
+
+/** The settings of today hold for an old session too. */
+export function applyPolicies({ ctx, session }: Agent, { sandboxMode, approvalPolicy }: AgentSettings): void {
+  if (ctx.get('sandboxPolicy')?.overrideOf(session) !== sandboxMode) setSandboxMode(session, sandboxMode)
+  if (ctx.get('approval')?.overrideOf(session) !== approvalPolicy) setApprovalPolicy(session, approvalPolicy)
+}
