@@ -65,7 +65,7 @@ async function begin(agent: string, contextId: string = randomUUID()) {
 beforeAll(async () => {
   const cwd = join(realpathSync(temporaryDirectory()), 'review')
   review = { id: 'review', model: 'reviewer', preset: 'minimal', cwd }
-  c = await startCluster(await startLocalHub(), settings())
+  c = await startCluster(await startLocalHub(), { ...settings(), env: { PEER_TOKEN: TOKENS.bob } })
   dsh = c.dsh
 })
 
@@ -239,6 +239,16 @@ describe('named agents', () => {
     const wrong = await c.next(() => c.dispatch('red', { taskId, metadata: { agent: 'review' } }))
     expect(wrong.message).toContain('metadata.agent does not match')
     expect((await c.run('blue', { taskId })).data.finalResponse).toContain('blue')
+  })
+
+  test('can be a peer', async () => {
+    const peers = [{ name: 'invoices', url: urlOf('billing'), tokenEnv: 'PEER_TOKEN' }]
+    await dsh.save({ config: { ...settings().config, peers } })
+    const text = `for the peer ${randomUUID()}`
+    const task = await (await clientOf('')).send(call('ask_peer', { peer: 'invoices', message: text }))
+    expect(answerOf(task)).toContain(`echo: ${text}`)
+    expect(dsh.model.requests.find(({ prompt }) => prompt === text)!.body.model).toBe('deepseek-v4-pro')
+    await dsh.save(settings())
   })
 
   test('are picked and shown by the command line', async () => {

@@ -47,7 +47,10 @@ describe('a signed card behind a proxy', () => {
   beforeAll(async () => {
     const skills = [{ id: 'review', name: 'Review', description: 'Reviews code.' }]
     const card = { skills, signingKeyFile: keyFile(), inputModes: ['text/plain', 'image/*'] }
-    dsh = await startDsh({ ui: false, config: { auth: AUTH, card, server: { publicUrl: PUBLIC_URL } } })
+    dsh = await startDsh({
+      ui: false,
+      config: { auth: AUTH, card, agents: [{ id: 'billing' }], server: { publicUrl: PUBLIC_URL } },
+    })
     door = wire(dsh)
   })
 
@@ -95,6 +98,14 @@ describe('a signed card behind a proxy', () => {
       await expect(verify(open, signatures.at(-1), await keys())).rejects.toThrow(/verification failed/)
     },
   )
+
+  test("of a named agent is signed too, for that agent's address", async () => {
+    const { signatures, ...card } = (await door.http(`/agents/billing${CARD}`)).json
+    const { json: published } = await door.http('/agents/billing/.well-known/jwks.json')
+    const { protectedHeader } = await verify(canonical(card), signatures[0], published)
+    expect(protectedHeader!.jku).toBe(`${PUBLIC_URL}agents/billing/.well-known/jwks.json`)
+    expect(card.supportedInterfaces[0].url).toBe(`${PUBLIC_URL}agents/billing`)
+  })
 
   test('publishes no private part of its key [8.4.3]', async () => {
     expect((await keys()).keys).toEqual([expect.not.objectContaining({ d: expect.anything() })])

@@ -58,6 +58,19 @@ export function operatorSuite(open) {
       },
     )
 
+    test('can be narrowed to one agent, whatever a tenant is called, and find a caller under every agent', async () => {
+      const { addTask, node } = await open()
+      const added: Record<string, string[]> = { default: [], a_b: [], 'a-b': [] }
+      for (const [name, ids] of Object.entries(added)) {
+        for (const tenant of ['', 'a_b', 'e,', '",true,"a_b","']) {
+          const from = { ...caller('alice', 'a2a', tenant), agent: name === 'default' ? undefined : name }
+          ids.unshift((await addTask({ from })).id)
+        }
+      }
+      for (const [agent, ids] of Object.entries(added)) expect(await allPages(node, { agent })).toEqual(ids)
+      expect(await allPages(node, { caller: 'a2a:alice' })).toHaveLength(12)
+    })
+
     test('keep the session that ran a task, also after a reset', async () => {
       const { node, addTask } = await open()
       const { id, key: conversationKey } = await addTask({ contextId: 'chat' })
