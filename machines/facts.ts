@@ -118,6 +118,8 @@ export interface AnswerWritten {
   readonly replace: boolean
   /** The turn has ended, so no more text follows from it. */
   readonly last: boolean
+  /** The text is the whole answer, as the JSON that the caller asked for. */
+  readonly isJson?: true
 }
 
 export interface ArtifactPublished {

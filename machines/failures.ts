@@ -48,6 +48,11 @@ export const INPUT_TIMEOUT: Failure = {
   message: "the agent's request for input was not answered in time",
 }
 
+export function invalidOutput(problems: string): Failure {
+  const message = `INVALID_OUTPUT: the agent was corrected twice, and its answer is still not what was asked for: ${problems}`
+  return { code: 'INVALID_OUTPUT', message }
+}
+
 export const AGENT_UNAVAILABLE: Failure = {
   code: 'AGENT_UNAVAILABLE',
   message: "the agent could not be started. The node's log has the cause",

@@ -36,6 +36,7 @@ export interface Task {
   readonly history: readonly HistoryEntry[]
   /** Empty while the agent has written nothing. */
   readonly answer: string
+  readonly answerIsJson?: true
   readonly artifacts: readonly (Artifact | BulkyArtifact)[]
   /** Set while the state is `input-required`. */
   readonly inputRequest?: InputRequest
@@ -79,6 +80,7 @@ function startTask(conversationKey: ConversationKey, fact: Recorded<TaskAccepted
     statusAt: fact.at,
     history: [],
     answer: '',
+    answerIsJson: undefined,
     artifacts: [],
     inputRequest: undefined,
     heldByTaskId: undefined,
@@ -123,6 +125,7 @@ function addContent(task: Draft, fact: TaskFact): void {
       return
     case 'answerWritten':
       task.answer = fact.replace ? fact.text : task.answer + fact.text
+      task.answerIsJson = fact.isJson
       return
     case 'toolCalled':
       task.tool = fact.name

@@ -37,14 +37,25 @@ export interface Message {
   readonly metadata?: JsonObject
   readonly extensions?: readonly string[]
   readonly referenceTaskIds?: readonly string[]
+  /** The sender takes no answer but JSON. */
+  readonly acceptsOnlyJson?: true
 }
 
+/** A published file that is too large for an event. Each door says in its own way where it is to be had. */
+export interface StoredFile {
+  readonly blob: BlobRef
+  readonly filename: string
+  readonly mediaType: string
+}
+
+export type ArtifactPart = Part | StoredFile
+
 /** A result that the agent published beside its answer. */
-export interface Artifact {
+export interface Artifact<Content = ArtifactPart> {
   readonly artifactId: string
   readonly name: string
   readonly description?: string
-  readonly parts: readonly Part[]
+  readonly parts: readonly Content[]
 }
 
 /** Bytes that the journal keeps outside its facts, for as long as it keeps their task. */
@@ -150,6 +161,11 @@ export function agentOfOwner(owner: string | undefined): Caller['agent'] {
 /** The unit of fairness and of limits. It leaves out the tenant and the agent, which a caller can vary at will. */
 export function principalOf(caller: Caller): string {
   return `${caller.door}:${caller.id}`
+}
+
+/** The artifact for a reader that knows only A2A's parts. */
+export function withFilesAs(partFor: (file: StoredFile) => Part, artifact: Artifact): Artifact<Part> {
+  return { ...artifact, parts: artifact.parts.map((part) => ('blob' in part ? partFor(part) : part)) }
 }
 
 export function textOf(message: Pick<Message, 'parts'>, separator = '\n'): string {

@@ -18,10 +18,12 @@ export function addTaskCommands(program: Command): void {
         'context',
         'file',
         'repository',
+        'schema',
       ]),
     )
     .option('-f, --file <path>', 'attach this file; may be repeated', collect)
     .option('-r, --repository <name[@ref]>', 'begin the conversation in a checkout of this repository')
+    .option('--schema <file>', 'ask for an answer in JSON that satisfies this JSON Schema')
     .option('-o, --out <directory>', 'save the artifacts that the agent publishes there')
 
   define(program, 'status', async () => (await import('./views.ts')).status).description(
@@ -30,6 +32,7 @@ export function addTaskCommands(program: Command): void {
 
   define(program, 'tasks [task]', async () => (await import('./views.ts')).tasks)
     .description('list the latest tasks of all callers, or show one task in full')
+    .option('-o, --out <directory>', "save that task's artifacts there")
     .addOption(new Option('-s, --state <states...>', 'only tasks in these states').choices(TASK_STATES))
     .addOption(new Option('--door <door>', 'only tasks from this door').choices(['a2a', 'hub', 'operator']))
     .option('--caller <name>', "only this caller's tasks, by its id or as the list names it")

@@ -2,9 +2,11 @@
 import { isUtf8 } from 'node:buffer'
 import { once } from 'node:events'
 import { createReadStream, fstatSync } from 'node:fs'
+import { readFile } from 'node:fs/promises'
 import { basename } from 'node:path'
 import { lookup } from 'mime-types'
 import { invalid } from '../../machines/refusal.ts'
+import type { Json } from '../../machines/vocabulary.ts'
 import type { AttachedFile } from '../operator/sending.ts'
 import { remark } from './output.ts'
 
@@ -34,6 +36,17 @@ export function readFiles(paths: readonly string[], maxRequestBytes: number): Pr
     return { filename: basename(path), mediaType, raw: bytes.toString('base64') }
   })
   return Promise.all(files)
+}
+
+export async function readSchema(path: string): Promise<Json> {
+  try {
+    return JSON.parse(new TextDecoder().decode(await readFile(path))) as Json
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException
+    throw invalid(
+      code ? `--schema: cannot read ${path} (${code})` : `--schema: ${path} is not JSON: ${message}`,
+    )
+  }
 }
 
 /**

@@ -4,7 +4,7 @@ import type { TaskDetail } from '../operator/api.ts'
 import type { Control } from '../operator/control.ts'
 import type { AnswerPiece } from '../operator/sending.ts'
 import { connect } from './connect.ts'
-import { isMessagePiped, readFiles, readText } from './message-input.ts'
+import { isMessagePiped, readFiles, readSchema, readText } from './message-input.ts'
 import { commandLine, EXIT, plain, print, remark, type CommonOptions } from './output.ts'
 import { prepareDirectory, saveArtifacts } from './save-artifacts.ts'
 
@@ -14,6 +14,7 @@ export interface SendOptions extends CommonOptions {
   readonly task?: string
   readonly file?: readonly string[]
   readonly repository?: string
+  readonly schema?: string
   readonly out?: string
 }
 
@@ -22,6 +23,7 @@ export async function send(words: readonly string[], options: SendOptions): Prom
   const { node } = connection
   const { maxRequestBytes } = await connection.host!.limits()
   const files = await readFiles(options.file ?? [], maxRequestBytes)
+  const outputSchema = options.schema === undefined ? undefined : await readSchema(options.schema)
   if (options.out !== undefined) await prepareDirectory(options.out)
   const text = await readText(words, { isAnswer: options.task !== undefined, maxRequestBytes })
   const taskId =
@@ -33,6 +35,7 @@ export async function send(words: readonly string[], options: SendOptions): Prom
             agent: options.agent,
             contextId: options.context,
             repository: choiceOf(options),
+            outputSchema,
           })
         ).taskId
       : (await node.answer({ taskId: options.task, text })).id

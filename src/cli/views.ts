@@ -14,10 +14,12 @@ import type { Control } from '../operator/control.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
 import { connect } from './connect.ts'
 import { callerName, duration, EXIT, print, remark, table, type CommonOptions } from './output.ts'
+import { prepareDirectory, saveArtifacts } from './save-artifacts.ts'
 
 export interface TasksOptions extends CommonOptions, Omit<TaskFilter, 'states' | 'contextId'> {
   readonly state?: TaskFilter['states']
   readonly context?: string
+  readonly out?: string
 }
 
 export interface ConversationOptions extends CommonOptions {
@@ -74,10 +76,17 @@ export function describeHub(hub: HubStatus, now: number): string {
 }
 
 export async function tasks(taskId: string | undefined, options: TasksOptions): Promise<number> {
+  const { out } = options
+  if (out !== undefined && taskId === undefined) throw invalid('--out needs the id of a task')
   await using connection = await connect(options)
   if (taskId !== undefined) {
     const task = await connection.node.task({ taskId })
-    print(options, task, describeTask(task))
+    if (out !== undefined) await prepareDirectory(out)
+    const saved = out === undefined ? undefined : await saveArtifacts(connection.node, taskId, out)
+    print(options, { ...task, saved }, [
+      ...describeTask(task),
+      ...(saved ?? []).map((path) => `Saved ${path}`),
+    ])
     return EXIT.ok
   }
   const { state: states, context: contextId, door, caller, agent, limit, cursor } = options

@@ -1,5 +1,5 @@
 /** Keeps the node's own credentials out of whatever it stores, logs or sends. */
-import type { Caller, Part } from '../../machines/vocabulary.ts'
+import type { ArtifactPart, Caller } from '../../machines/vocabulary.ts'
 import { isMapping } from './json.ts'
 
 export const MASK = '[redacted]'
@@ -48,14 +48,28 @@ export class Secrets {
   }
 
   /** Masks a file's bytes, which `maskAll` cannot see through their base64. */
-  maskFile(part: Part): Part {
+  maskFile<File extends ArtifactPart>(part: File): File {
     if (!('raw' in part) || this.#values.length === 0) return part
-    const asBytes = (secret: string) => Buffer.from(secret).toString('latin1')
-    const bytes = this.#values.reduce(
-      (masked, secret) => masked.replaceAll(asBytes(secret), MASK),
-      atob(part.raw),
-    )
-    return { ...part, raw: btoa(bytes) }
+    return { ...part, raw: btoa(atob(part.raw).replaceAll(this.#bytePattern(), MASK)) }
+  }
+
+  /** Masks a file of any length. A secret can span pieces, so the end of each waits for the next. */
+  async *maskStream(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    if (this.#values.length === 0) return yield* pieces
+    const pattern = this.#bytePattern()
+    const longest = Math.max(...this.#values.map((secret) => Buffer.byteLength(secret)))
+    const masked = (bytes: string) => Buffer.from(bytes.replaceAll(pattern, MASK), 'latin1')
+    let held = ''
+    for await (const piece of pieces) {
+      const bytes = held + piece.toString('latin1')
+      let end = Math.max(0, bytes.length - longest)
+      for (const { index, 0: secret } of bytes.matchAll(pattern)) {
+        if (index < end && index + secret.length > end) end = index
+      }
+      yield masked(bytes.slice(0, end))
+      held = bytes.slice(end)
+    }
+    yield masked(held)
   }
 
   /** How many characters at the end of streamed text could be the start of a secret. */
@@ -68,6 +82,12 @@ export class Secrets {
       }
     }
     return longest
+  }
+
+  /** Finds the secrets in bytes that were read as Latin-1. */
+  #bytePattern(): RegExp {
+    const secrets = this.#values.map((secret) => RegExp.escape(Buffer.from(secret).toString('latin1')))
+    return new RegExp(secrets.join('|'), 'g')
   }
 }
 

@@ -15,6 +15,7 @@ import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
 import { assign } from './current-task.ts'
 import { withdrawStalePrompts, type HeldAgent } from './sessions/acquire.ts'
+import { StructuredAnswer } from './structured-answer.ts'
 import type { Workspaces } from './workspaces.ts'
 import { eventsOf } from './compat/events.ts'
 import { applyPolicies } from './compat/policies.ts'
@@ -129,8 +130,13 @@ export class LiveAgent implements Agent {
       const plan =
         run.prompt.continuation &&
         planContinuation(eventsOf(agent.session), run.prompt, this.#settings.resume)
+      using structured = run.prompt.output && new StructuredAnswer(agent, run, run.prompt.output)
       if (plan) await run.continue(plan)
-      else await run.send(await userMessage(ctx, agent, this.#cwd, run.prompt))
+      else {
+        const message = await userMessage(ctx, agent, this.#cwd, run.prompt)
+        await run.send(structured?.instruct(message) ?? message)
+      }
+      await structured?.settle()
     } catch (error) {
       options.log.warn('a turn could not run', { taskId: run.prompt.taskId, error: describeError(error) })
       run.end(outcomeOfError(error))

@@ -24,6 +24,8 @@ export class Run {
   readonly transcript: Transcript
   readonly checkpoints: Checkpoints
   replay: Replay | undefined
+  /** The answer that has passed the check of `prompt.output`. */
+  json: string | undefined
   readonly #ctx: Context
   readonly #agent: Agent
   readonly #delegation: Delegation
@@ -49,7 +51,7 @@ export class Run {
   ) {
     this.prompt = prompt
     this.listener = listener
-    this.transcript = new Transcript(listener)
+    this.transcript = new Transcript(listener, { streamsText: !prompt.output })
     this.#ctx = ctx
     this.#agent = agent
     this.#delegation = new Delegation(ctx, agent)
@@ -123,7 +125,11 @@ export class Run {
   }
 
   get result(): TurnResult {
-    return { ...this.#outcome(), answer: this.transcript.answer }
+    const outcome = this.#outcome()
+    if (!this.prompt.output) return { ...outcome, answer: this.transcript.answer }
+    return outcome.kind === 'completed' && this.json
+      ? { ...outcome, answer: this.json, isJson: true }
+      : { ...outcome, answer: '' }
   }
 
   #outcome(): TurnOutcome {

@@ -8,11 +8,13 @@ export class Transcript {
   /** The last assistant message that had any text, or as much of it as has arrived. */
   answer = ''
   readonly #listener: TurnListener
+  readonly #reader: Pick<TurnListener, 'text' | 'restartText'> | undefined
   /** Whether the answer comes from a model call that is still under way. */
   #streaming = false
 
-  constructor(listener: TurnListener) {
+  constructor(listener: TurnListener, { streamsText }: { streamsText: boolean }) {
     this.#listener = listener
+    this.#reader = streamsText ? listener : undefined
   }
 
   record(event: SessionEvent): void {
@@ -34,11 +36,11 @@ export class Transcript {
     if (!this.#streaming) this.#restart()
     this.#streaming = true
     this.answer += delta
-    this.#listener.text(delta)
+    this.#reader?.text(delta)
   }
 
   #restart(): void {
-    if (this.answer) this.#listener.restartText()
+    if (this.answer) this.#reader?.restartText()
     this.answer = ''
   }
 

@@ -19,6 +19,7 @@ const STEP_BYTES = 4 * CHUNK_BYTES
 const SWEEP_PAGE = 100
 
 type BlobKey = Pick<BlobRef, 'taskId' | 'name'>
+type Source = AsyncIterable<Uint8Array> | Iterable<Uint8Array>
 
 /** From `start` up to, but not including, `end`. */
 export interface ByteRange {
@@ -29,9 +30,11 @@ export interface ByteRange {
 export interface BlobStore {
   /**
    * Stores a stream of any length for an open task, and resolves once all of it is on disk. If the source
-   * throws or the task ends first, it rejects and nothing is kept.
+   * throws or the task ends first, it rejects and nothing is kept. It counts towards `account` from its first byte.
    */
-  write(taskId: TaskId, source: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<BlobRef>
+  write(taskId: TaskId, source: Source, account?: string): Promise<BlobRef>
+  /** What the blobs that were written for this account take together. */
+  bytesOf(account: string): Promise<number>
   /** Reads each piece only when it is pulled. It throws `UnreadableRecord` rather than end short. */
   read(blob: BlobRef, range?: ByteRange): AsyncGenerator<Uint8Array, void>
   /** Deletes a blob that no fact has come to refer to. */
@@ -43,11 +46,11 @@ export interface BlobStore {
 export function blobStore(database: Database, writer: GroupCommit): BlobStore {
   const query = { ...blobWrites(database), ...streamWrites(database), ...removals(database) }
 
-  async function writeStream(key: BlobKey, source: Parameters<BlobStore['write']>[1]): Promise<number> {
+  async function writeStream(key: BlobKey, source: Source, account: string | null): Promise<number> {
     const commit = async (...statements: Statement[]) => {
       if ((await writer.write(statements)) !== undefined) throw new Error('the task has ended')
     }
-    await commit(query.begin(key))
+    await commit(query.begin({ ...key, account }))
     let bytes = 0
     for await (const step of inSteps(source)) {
       const chunks = query.chunks(key, bytes, step)
@@ -78,12 +81,14 @@ export function blobStore(database: Database, writer: GroupCommit): BlobStore {
     remove,
     sweep,
 
-    async write(taskId, source) {
+    bytesOf: async (account) => (await database.read(query.bytesOf({ account })))[0]?.bytes ?? 0,
+
+    async write(taskId, source, account) {
       // Without retention, nothing else would clear away what a crash has left.
       await sweep()
       const key = { taskId, name: nanoid() }
       try {
-        return { ...key, bytes: await writeStream(key, source) }
+        return { ...key, bytes: await writeStream(key, source, account ?? null) }
       } catch (error) {
         await remove(key).catch(() => 'a sweep removes it once its task has ended')
         throw error
@@ -156,15 +161,22 @@ function streamWrites(database: Database) {
   const { build } = database
   const task = (id: TaskId) => openTask(database).where('id', '=', id)
   return {
+    bytesOf: prepare(({ account }: { account: string }) =>
+      build
+        .selectFrom('blobs')
+        .select(sql<number | null>`cast(sum(bytes) as bigint)`.as('bytes'))
+        .where('account', '=', account),
+    ),
     begin: prepare(
-      ({ taskId, name }: BlobKey) =>
+      ({ taskId, name, account }: BlobKey & Pick<Schema['blobs'], 'account'>) =>
         build
           .insertInto('blobs')
-          .columns(['task_id', 'name', 'state', 'bytes'])
+          .columns(['task_id', 'name', 'account', 'state', 'bytes'])
           .expression(
             task(taskId).select([
               'id',
               sql.val(name).as('name'),
+              sql.val(account).as('account'),
               sql.lit('writing').as('state'),
               sql.lit(0).as('bytes'),
             ]),
@@ -222,7 +234,7 @@ function removals(database: Database) {
 }
 
 /** The same bytes in pieces of `STEP_BYTES`, and a shorter last one. Each is a copy, since a source may reuse its own. */
-async function* inSteps(source: Parameters<BlobStore['write']>[1]): AsyncGenerator<Uint8Array> {
+async function* inSteps(source: Source): AsyncGenerator<Uint8Array> {
   let step = new Uint8Array(STEP_BYTES)
   let length = 0
   for await (let rest of source) {

@@ -104,7 +104,9 @@ const createBlobTables: Migration = ({ schema }) => [
     .addColumn('name', 'text', required)
     .addColumn('state', 'text', required)
     .addColumn('bytes', 'bigint', required)
+    .addColumn('account', 'text')
     .addPrimaryKeyConstraint('blobs_key', ['task_id', 'name']),
+  schema.createIndex('blobs_by_account').on('blobs').column('account').where('account', 'is not', null),
   schema.createIndex('unfinished_blobs').on('blobs').column('state').where('state', '!=', 'whole'),
   schema
     .createTable('blob_chunks')

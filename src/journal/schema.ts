@@ -46,7 +46,14 @@ export interface Schema {
   /** `body` is JSON: where the session's conversation with the peer stands. */
   peer_conversations: { session_id: string; peer: string; body: string }
   /** Only a `whole` blob is ever referred to. A `discarded` one is being deleted, a few chunks at a time. */
-  blobs: { task_id: TaskId; name: string; state: 'writing' | 'whole' | 'discarded'; bytes: number }
+  blobs: {
+    task_id: TaskId
+    name: string
+    state: 'writing' | 'whole' | 'discarded'
+    bytes: number
+    /** Whose quota it counts towards. */
+    account: string | null
+  }
   /** `start` is the chunk's place in its blob, in bytes. */
   blob_chunks: { task_id: TaskId; name: string; start: number; data: Uint8Array }
   /** `body` is JSON: a sample of the files in the session's directory. */

@@ -2,14 +2,20 @@
 import { extname } from 'node:path'
 import { extension } from 'mime-types'
 import type { Artifact, Part } from '../../machines/vocabulary.ts'
+import type { TaskQueries } from '../runtime/node.ts'
 
 const PIECE_BYTES = 1024 * 1024
 
 /** A name begins a file, and the pieces after it are its bytes. */
 export type FilePiece = { readonly filename: string } | { readonly base64: string }
 
-export function* piecesOf({ name, parts }: Artifact): Generator<FilePiece> {
+export async function* piecesOf(tasks: TaskQueries, { name, parts }: Artifact): AsyncGenerator<FilePiece> {
   for (const part of parts) {
+    if ('blob' in part) {
+      yield { filename: part.filename }
+      for await (const bytes of tasks.readFile(part)) yield { base64: Buffer.from(bytes).toString('base64') }
+      continue
+    }
     const { bytes, suffix } = contentOf(part)
     const filename = part.filename ?? (extname(name) ? name : `${name}.${suffix}`)
     // A link is never fetched, so its file must not pass for what it points at.

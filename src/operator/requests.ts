@@ -2,7 +2,7 @@
 import { z } from 'zod'
 import { ConversationKey, TaskId } from '../../machines/ids.ts'
 import { invalid } from '../../machines/refusal.ts'
-import { TASK_STATES } from '../../machines/vocabulary.ts'
+import { TASK_STATES, type Json } from '../../machines/vocabulary.ts'
 import { AGENT_ID } from '../common/agents.ts'
 import type { TaskCursor } from '../journal/journal.ts'
 
@@ -37,6 +37,7 @@ export const sendRequest = parser({
   contextId: id.optional(),
   agent,
   repository: z.strictObject({ name: id, ref: id }).optional(),
+  outputSchema: z.custom<Json>().optional(),
 })
 export const nameRequest = parser({ name: id, agent })
 export const pageRequest = parser({ after: z.string().default('').transform(ConversationKey) })

@@ -1,9 +1,10 @@
 /** The operator as a caller. dsh's web port has no login, so only the command line can open a task. */
 import { nanoid } from 'nanoid'
 import type { Task } from '../../machines/task.ts'
-import type { RepositoryChoice } from '../../machines/vocabulary.ts'
+import type { Json, RepositoryChoice } from '../../machines/vocabulary.ts'
 import { agentNamed } from '../common/agents.ts'
 import { piecesOf, type FilePiece } from './artifact-files.ts'
+import { admitSchema } from '../runtime/output/schema.ts'
 import { wholeArtifact } from '../runtime/whole-task.ts'
 import { OPERATOR, type Core } from './core.ts'
 import * as requests from './requests.ts'
@@ -36,6 +37,7 @@ export interface Sending {
     contextId?: string
     agent?: string
     repository?: RepositoryChoice
+    outputSchema?: Json
   }): Promise<{ taskId: string; contextId: string }>
   /** Passes on a task's answer as it is written, until the task ends or needs input. */
   watch(request: { taskId: string }, listener: Listener<AnswerPiece>): Promise<void>
@@ -46,9 +48,11 @@ export interface Sending {
 export function createSending(core: Core): Sending {
   return {
     async send(request) {
-      const { text, files, contextId, agent, repository } = requests.sendRequest(request)
+      const { text, files, contextId, agent, repository, outputSchema } = requests.sendRequest(request)
       const caller = { ...OPERATOR, agent: agentNamed(agent) }
-      const message = { messageId: nanoid(), parts: [{ text }, ...files] }
+      if (outputSchema !== undefined) await admitSchema(outputSchema, caller, 'the schema')
+      const metadata = outputSchema === undefined ? undefined : { outputSchema }
+      const message = { messageId: nanoid(), parts: [{ text }, ...files], metadata }
       const { task } = await core.submit({ caller, contextId, message, conditions: { repository } })
       return { taskId: task.id, contextId: task.contextId }
     },
@@ -58,7 +62,7 @@ export function createSending(core: Core): Sending {
       const { artifacts } = await findTask(core.journal, requests.taskRequest(request).taskId)
       for (const stored of artifacts) {
         const artifact = await wholeArtifact(core.journal.tasks, stored)
-        for (const piece of piecesOf(artifact)) await listener.hear(piece)
+        for await (const piece of piecesOf(core.tasks, artifact)) await listener.hear(piece)
       }
     },
   }

@@ -2,7 +2,8 @@
 import type { Conversation } from '../../machines/conversation.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
-import type { Caller, Message } from '../../machines/vocabulary.ts'
+import type { Caller, Message, StoredFile } from '../../machines/vocabulary.ts'
+import type { ByteRange } from '../journal/blobs.ts'
 import type { TaskStore } from '../journal/journal.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
 import type { Deliveries } from './delivery/deliveries.ts'
@@ -44,7 +45,10 @@ export interface Node {
 export type TaskQueries = Pick<
   TaskStore,
   'get' | 'asOf' | 'byAlias' | 'list' | 'readMessage' | 'readArtifact'
->
+> & {
+  /** Reads each piece only when it is pulled. */
+  readFile(file: StoredFile, range?: ByteRange): AsyncIterable<Uint8Array>
+}
 
 export interface NodeStatus {
   readonly state: NodeState

@@ -59,6 +59,7 @@ export class Runtime implements Node {
     list: (query) => this.#query(({ tasks }) => tasks.list(query)),
     readMessage: (message) => this.#query(({ tasks }) => tasks.readMessage(message)),
     readArtifact: (artifact) => this.#query(({ tasks }) => tasks.readArtifact(artifact)),
+    readFile: ({ blob }, range) => this.journal.blobs.read(blob, range),
   }
   readonly peerConversations: Node['peerConversations'] = {
     get: (key) => this.#query(({ peerConversations }) => peerConversations.get(key)),

@@ -76,6 +76,10 @@ export class Quota {
     this.#settings = settings
   }
 
+  get limit(): number {
+    return this.#settings.maxWorkspaceBytesPerCaller
+  }
+
   /** For a write that is about to be made. Rejects if it would not fit. */
   async reserve(bytes: number): Promise<void> {
     const account = await this.#accountWithRoomFor(bytes)

@@ -73,6 +73,14 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (_name, transport) => {
     expect(await alice.get(task.id)).toEqual(task)
   })
 
+  test('a caller that accepts only JSON gets a data part', async () => {
+    const prompt = marker()
+    dsh.model.on(prompt, '[1, null]')
+    const request = alice.request(prompt, {}, { acceptedOutputModes: ['application/json'] })
+    const { artifacts } = (await alice.sdk.sendMessage(request)) as A2A.Task
+    expect(artifacts[0].parts[0].content).toEqual({ $case: 'data', value: [1, null] })
+  })
+
   test("a client's contextId is kept, and its conversation remembers [3.4.1]", async () => {
     const [contextId, word] = [randomUUID(), marker()]
     await alice.send(word, { contextId })
@@ -348,6 +356,19 @@ describe('a v0.3 client [3.6.2]', () => {
     const params = { message: sent, configuration: { acceptedOutputModes: ['text/plain'] } }
     const { result } = await wire(dsh).rpc('message/send', params, { 'a2a-version': '' })
     expect(result.status.state).toBe('completed')
+  })
+
+  test('that accepts only JSON gets a data part, on both bindings', async () => {
+    const text = marker()
+    dsh.model.on(text, '{"a": 1}')
+    const configuration = { acceptedOutputModes: ['application/json'], blocking: true }
+    const headers = { 'a2a-version': '' }
+    const params = { message: message('', { role: 'user', parts: [{ kind: 'text', text }] }), configuration }
+    const { result } = await wire(dsh).rpc('message/send', params, headers)
+    expect(result.artifacts[0].parts).toMatchObject([{ kind: 'data', data: { a: 1 } }])
+    const body = { message: message('', { content: [{ text }] }), configuration }
+    const { json } = await wire(dsh).http('/v1/message:send', { body, headers })
+    expect(json.task.artifacts[0].parts).toMatchObject([{ data: { data: { a: 1 } } }])
   })
 
   test('that names no version is answered in v0.3, and its parts are checked too', async () => {

@@ -153,6 +153,8 @@ describe('parts out', () => {
     expect(await publish({ url: 'https://example.com', data: 1 })).toContain('exactly one')
   })
 
+  const kindsOf = ({ artifacts }) => artifacts.map(({ parts }) => parts[0].content.$case)
+
   test("a task's artifacts stay small enough for the SDK's client to stream", async () => {
     const prompt = marker()
     const publish = { tool: 'publish_artifact', arguments: { name: 'big', path: 'big.bin' } }
@@ -161,8 +163,9 @@ describe('parts out', () => {
     const names = events.map(
       ({ payload }) => payload?.$case === 'artifactUpdate' && payload.value.artifact?.name,
     )
-    expect(names.filter((name) => name === 'big')).toHaveLength(1)
-    expect(dsh.model.requestsFor(prompt)[1]!.toolResults[1]).toContain('publish less')
+    expect(names.filter((name) => name === 'big')).toHaveLength(2)
+    const task = await client.get(events[0]!.payload!.value.id)
+    expect(kindsOf(task)).toEqual(['text', 'raw', 'url'])
   })
 
   test('what a task published before a question still counts once its agent has been released', async () => {
@@ -174,7 +177,6 @@ describe('parts out', () => {
     const { id: taskId } = await client.send(prompt)
     await client.send('takes the only place for a live agent')
     const task = await client.send(answer, { taskId })
-    expect(task.artifacts.map(({ name }) => name)).toEqual(['answer', 'big'])
-    expect(answerOf(task)).toContain('publish less')
+    expect(kindsOf(task)).toEqual(['text', 'raw', 'url'])
   })
 })

@@ -18,6 +18,16 @@ export function blobContract(journal: () => Journal, reopen: () => Promise<void>
     await append(accepted('task'))
   })
 
+  test('an account is charged for its own blobs, until they are removed', async () => {
+    const { blobs } = journal()
+    const first = await blobs.write('task', [bytes], 'alice')
+    await blobs.write('task', [bytes.subarray(0, 5)], 'alice')
+    await blobs.write('task', [bytes.subarray(0, 7)])
+    expect([await blobs.bytesOf('alice'), await blobs.bytesOf('bob')]).toEqual([bytes.length + 5, 0])
+    await blobs.remove(first)
+    expect(await blobs.bytesOf('alice')).toBe(5)
+  })
+
   test('a stream comes back after reopening, whole or by any range', async () => {
     const pieces = [bytes.subarray(0, 1), bytes.subarray(1, 1200 * KIB), bytes.subarray(1200 * KIB)]
     const blob = await journal().blobs.write('task', pieces)

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto'
+import { randomBytes, randomUUID } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { ListTasksRequest } from '@a2a-js/sdk'
@@ -37,6 +37,16 @@ describe('any replica serves any request', () => {
     const word = marker()
     const { contextId } = await a.send(word)
     for (const client of [b, c, a]) expect(answerOf(await client.send('recall', { contextId }))).toBe(word)
+  })
+
+  test('a large file that one has published', async () => {
+    const bytes = randomBytes(4_000_000)
+    writeFileSync(join(cluster.cwd, 'large.bin'), bytes)
+    const { id } = await a.send(call('publish_artifact', { name: 'large', path: 'large.bin' }))
+    const url = (await b.get(id)).artifacts.at(-1)!.parts[0]!.content!.value
+    expect(new URL(url).origin).toBe(cluster.replicas[1].url)
+    const response = await fetch(url, { headers: { authorization: `Bearer ${TOKEN}` } })
+    expect(bytes.equals(await response.bytes())).toBe(true)
   })
 
   test('an idle conversation is given up, and goes on with its history wherever it is asked next', async () => {

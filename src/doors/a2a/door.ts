@@ -15,6 +15,7 @@ import { listenHttp } from './http/listener.ts'
 import { router } from './http/router.ts'
 import type { HttpSite } from './http/pages.ts'
 import { Limits } from './limits.ts'
+import { fileLinks, type LinkTo } from './links.ts'
 import type { Listener } from './listener.ts'
 import { Webhooks } from './push/webhooks.ts'
 import type { DoorSettings, ServerSettings } from './settings.ts'
@@ -49,6 +50,7 @@ export class A2aDoor implements Door<DoorStatus> {
   readonly #limits: Limits
   readonly #authenticator: Authenticator
   readonly #gate: Gate
+  readonly #linkTo: LinkTo
   /** Webhooks go out even while the door is turned off or cannot open. */
   readonly #webhooks: Webhooks
   #status: DoorStatus = { state: 'off' }
@@ -62,7 +64,8 @@ export class A2aDoor implements Door<DoorStatus> {
     this.#authenticator = new Authenticator(settings, log)
     const authenticate: Authenticate = (credentials) => this.#authenticator.identify(credentials)
     this.#gate = new Gate({ authenticate, limits: this.#limits, memory: memoryBudget, log })
-    this.#webhooks = new Webhooks(options.node, options.settings)
+    this.#linkTo = fileLinks(settings.server, () => this.#listeners?.http.port ?? settings.server.port)
+    this.#webhooks = new Webhooks(options.node, options.settings, this.#linkTo)
   }
 
   status(): DoorStatus {
@@ -106,7 +109,7 @@ export class A2aDoor implements Door<DoorStatus> {
     const webhooks = this.#webhooks
     const limits = this.#limits
     const authenticator = this.#authenticator
-    const tasks = new Tasks(node, webhooks, limits, settings)
+    const tasks = new Tasks(node, webhooks, limits, settings, this.#linkTo)
     return {
       node,
       settings,
@@ -115,6 +118,7 @@ export class A2aDoor implements Door<DoorStatus> {
       metrics,
       handler: createHandler({ settings, tasks, webhooks, cards, limits, authenticator, log }),
       isScraper: (credentials) => authenticator.isScraper(credentials),
+      confirm: (identity, agent) => authenticator.confirm(identity, agent),
       gate: this.#gate,
     }
   }

@@ -16,6 +16,7 @@ import { findTask } from './find-task.ts'
 import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
+import { admitOutput, checkSameOutput, withOutputModes } from './wire/output.ts'
 import { placementOf } from './wire/placement.ts'
 
 /** A message is sent round again only if someone else's answer has just overtaken it. */
@@ -53,9 +54,10 @@ export class Messages {
     if (!wire) throw invalid('message is required')
     checkHistoryLength(configuration?.historyLength)
     const caller = call.callerIn(tenant)
-    const message = fromWireMessage(wire)
+    const message = withOutputModes(fromWireMessage(wire), configuration)
     checkMediaTypes(message, cardOf(this.#cards, caller.agent).inputModes)
     this.#limits.countMessage(caller, message)
+    await admitOutput(message, caller)
     const requestId: unknown = wire.metadata?.inputRequestId
     const incoming: Incoming = {
       call,
@@ -145,9 +147,10 @@ export class Messages {
   }
 
   /** As the answer to `task`, or else as a new task. */
-  #store(incoming: Incoming, task?: Task): Promise<Acceptance> {
+  async #store(incoming: Incoming, task?: Task): Promise<Acceptance> {
     const { call, caller, message, contextId, mayAnswer, isDetached, conditions, requestId, webhook } =
       incoming
+    if (task) await checkSameOutput(message, task, this.#node.tasks)
     const store = (...deliveries: DeliveryOrder[]) =>
       task
         ? this.#node.answer({ caller, message, deliveries, conditions, task, requestId })

@@ -4,26 +4,28 @@ import { Refusal } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf } from '../../../machines/vocabulary.ts'
 import type { Node } from '../../runtime/node.ts'
-import type { BulkReader } from '../../runtime/whole-task.ts'
 import type { CardSections } from './agents.ts'
 import type { Call } from './call.ts'
 import { Fault, interrupted, invalid } from './fault.ts'
 import { findTask } from './find-task.ts'
 import type { Limits } from './limits.ts'
+import type { LinkTo } from './links.ts'
 import { Messages } from './messages.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import { outlineOf, separatorBefore, snapshotEvent, toEvent } from './wire/event.ts'
 import { toTaskQuery, toWirePage } from './wire/list.ts'
 import { checkHistoryLength } from './wire/message.ts'
-import { toWireTask } from './wire/task.ts'
+import { toWireTask, type ContentReader } from './wire/task.ts'
 
 export type Events = AsyncGenerator<Wire.StreamResponse, void, undefined>
 
 export class Tasks {
   readonly #node: Node
   readonly #messages: Messages
+  readonly #linkTo: LinkTo
 
-  constructor(node: Node, webhooks: Webhooks, limits: Limits, cards: CardSections) {
+  constructor(node: Node, webhooks: Webhooks, limits: Limits, cards: CardSections, linkTo: LinkTo) {
+    this.#linkTo = linkTo
     this.#node = node
     this.#messages = new Messages(node, webhooks, limits, cards)
   }
@@ -101,10 +103,12 @@ export class Tasks {
   }
 
   /** Many requests may be reading at once, so each is charged for what it reads before it has it. */
-  #readerFor({ memory }: Call): BulkReader {
+  #readerFor({ memory, host }: Call): ContentReader {
     const { tasks } = this.#node
-    if (!memory) return tasks
+    const linkTo: LinkTo = (file, agent) => this.#linkTo(file, agent, host)
+    if (!memory) return { ...tasks, linkTo }
     return {
+      linkTo,
       readMessage: (message) => memory.reading(message.blob.bytes, () => tasks.readMessage(message)),
       readArtifact: (artifact) => memory.reading(artifact.blob.bytes, () => tasks.readArtifact(artifact)),
     }

@@ -1,7 +1,7 @@
 /** How a task's facts and progress become hub reports, and how those are sent. */
 import { randomUUID } from 'node:crypto'
 import type { Task, TaskUpdate } from '../../../machines/task.ts'
-import { isTerminal } from '../../../machines/vocabulary.ts'
+import { isTerminal, withFilesAs, type Part, type StoredFile } from '../../../machines/vocabulary.ts'
 import type { DeliveryOrder } from '../../runtime/admission/submission.ts'
 import type { Channel } from '../../runtime/ports/channel.ts'
 import type { HubCall } from '../../runtime/ports/hub.ts'
@@ -71,12 +71,20 @@ async function reportsOf(options: HubOptions, { fact, task }: TaskUpdate): Promi
     case 'inputResolved':
       return dialect.status(notice())
     case 'artifactPublished':
-      return dialect.published(notice(), await wholeArtifact(node.tasks, fact.artifact))
+      return dialect.published(notice(), withFilesAs(leftOut, await wholeArtifact(node.tasks, fact.artifact)))
     case 'taskEnded':
       return endingOf(options, task)
     default:
       return []
   }
+}
+
+/** The hub has no way to fetch a file from a node. */
+function leftOut({ filename, mediaType, blob }: StoredFile): Part {
+  const text =
+    `The file ${JSON.stringify(filename)} has ${blob.bytes} bytes, too many to send to the hub. ` +
+    `The node's operator can save it with: dsh-a2a-node tasks ${blob.taskId} --out <directory>`
+  return { text, metadata: { omitted: true, filename, mediaType, size: blob.bytes } }
 }
 
 /** The last events of a task that has ended. They are the same each time. */

@@ -5,6 +5,7 @@ import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
 import { NOTICE_SOURCE } from '../continuation/notice.ts'
 import { resolveInside } from '../../workspaces/paths.ts'
+import { ANSWER_TOOL } from '../structured-answer.ts'
 import { PUBLISH_TOOL } from '../tools/publish.ts'
 import { ASK_TOOL } from '../tools/questions.ts'
 import type { Toolset } from './confined.ts'
@@ -12,7 +13,7 @@ import { isSandboxTool } from './sandbox-tools.ts'
 import { PERSONA_PARTS, producerOf } from '../compat/events.ts'
 
 /** The tools that touch no file, or that are the node's own and open theirs safely. */
-const PATHLESS = ['todo_write', ASK_TOOL, PUBLISH_TOOL]
+const PATHLESS = ['todo_write', ASK_TOOL, PUBLISH_TOOL, ANSWER_TOOL]
 
 /** Each tool of `workspace` access, with the argument that says where it acts. A search follows no links from there. */
 const TOOLS = new Map<string, string | null>([

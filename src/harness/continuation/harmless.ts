@@ -15,6 +15,7 @@ const HARMLESS_TOOLS = new Set([
   // These change nothing but the session.
   'todo_write',
   'ask_user_question',
+  'submit_answer',
   // A message that is sent again is matched with the peer's task for the first.
   'list_peers',
   'ask_peer',

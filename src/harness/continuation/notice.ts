@@ -10,7 +10,12 @@ const OPENING =
   'Do not repeat a tool call that has finished. A reply that was cut off must be written again in full.'
 
 export function notice(explanations: readonly string[]): UserMessage {
-  const text = ['<system-reminder>', OPENING, ...explanations, '</system-reminder>'].join('\n').toWellFormed()
+  return reminder([OPENING, ...explanations])
+}
+
+/** A message from the node, which the model can tell from its caller's. */
+export function reminder(lines: readonly string[]): UserMessage {
+  const text = ['<system-reminder>', ...lines, '</system-reminder>'].join('\n').toWellFormed()
   return createUserMessage({
     content: [{ type: 'text', text }],
     source: pluginSource(NOTICE_SOURCE),

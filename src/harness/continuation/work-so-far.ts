@@ -37,6 +37,11 @@ const FATES: Readonly<Record<string, Call['fate']>> = {
   [TOOL_ABORTED]: 'unknown',
 }
 
+/** Whether a call's result says only that its turn ended first. */
+export function wasCutOff({ error }: { readonly error?: { readonly code: string } }): boolean {
+  return Object.hasOwn(FATES, error?.code ?? '')
+}
+
 /**
  * `undefined`: the prompt never reached the session, so nothing was done for it. `heldSeq` names the call that
  * the journal knows to have been held back, which the log cannot tell from one that ran.

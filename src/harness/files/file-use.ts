@@ -6,7 +6,14 @@ import { SAMPLE_SIZE } from '../../workspaces/sample.ts'
 import { textIn } from '../transcript.ts'
 import { toolResultOf } from '../compat/events.ts'
 
-const NO_FILES = new Set(['ask_user_question', 'exit_plan_mode', 'todo_write', 'web_fetch', 'web_search'])
+const NO_FILES = new Set([
+  'ask_user_question',
+  'exit_plan_mode',
+  'submit_answer',
+  'todo_write',
+  'web_fetch',
+  'web_search',
+])
 const READERS = new Set(['read', 'read_image', 'glob', 'grep', 'publish_artifact'])
 
 /** Each tool that writes one file, with the argument that names it. */

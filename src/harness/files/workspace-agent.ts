@@ -10,7 +10,7 @@ import type { Repositories } from '../../workspaces/repositories/repositories.ts
 import type { Sandbox } from '../../workspaces/sandbox/sandboxes.ts'
 import { outcomeOfError } from '../outcome.ts'
 import type { Workspace } from '../workspaces.ts'
-import { changesOf } from './changes.ts'
+import { publishChanges } from './changes.ts'
 import { chargeWrites } from './quota.ts'
 
 export interface WorkspaceAgentParts {
@@ -81,13 +81,13 @@ export class WorkspaceAgent implements Agent {
         await this.#handBack(prompt, listener, signal)
       return result
     } catch (error) {
-      const answer = result?.answer ?? ''
-      if (this.#parts.closing.aborted) return { kind: 'interrupted', answer }
-      if (signal.aborted) return { ...(signal.reason as TurnOutcome), answer }
+      const soFar = { answer: result?.answer ?? '', isJson: result?.isJson }
+      if (this.#parts.closing.aborted) return { kind: 'interrupted', ...soFar }
+      if (signal.aborted) return { ...(signal.reason as TurnOutcome), ...soFar }
       this.#parts.log.warn('a turn could not run', { taskId: prompt.taskId, error: describeError(error) })
       // What went wrong first is what the caller must hear.
       if (result?.kind === 'failed') return result
-      return { ...outcomeOfError(error), answer }
+      return { ...outcomeOfError(error), ...soFar }
     }
   }
 
@@ -101,15 +101,10 @@ export class WorkspaceAgent implements Agent {
   }
 
   async #handBack(prompt: Prompt, listener: TurnListener, signal: AbortSignal): Promise<void> {
-    const { workspace, repository, sandbox } = this.#parts
+    const { workspace, quota, repository, sandbox } = this.#parts
     if (!repository || !workspace.memory.isInUse) return
-    const changes = await changesOf({
-      directory: workspace.directory,
-      prompt,
-      sandbox: await sandbox(),
-      signal,
-    })
-    if (changes) await listener.publish(changes)
+    const { directory } = workspace
+    await publishChanges({ prompt, listener }, { directory, quota, sandbox: await sandbox(), signal })
   }
 
   #end(outcome: TurnOutcome): void {

@@ -52,6 +52,7 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
     text: z.string(),
     replace: z.boolean(),
     last: z.boolean(),
+    isJson: z.literal(true).optional(),
   }),
   toolCalled: shapeOf<Body<'toolCalled'>>()({ taskId, ...toolCall }),
   toolReturned: shapeOf<Body<'toolReturned'>>()({ taskId, ...toolCall, succeeded: z.boolean() }),

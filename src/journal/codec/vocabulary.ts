@@ -41,16 +41,19 @@ export const message = shapeOf<Stored.Message>()({
   metadata: jsonObject.optional(),
   extensions: listOf(z.string()).optional(),
   referenceTaskIds: listOf(z.string()).optional(),
+  acceptsOnlyJson: z.literal(true).optional(),
 })
+
+const blob = shapeOf<Stored.BlobRef>()({ taskId: idOf<TaskId>(), name: z.string(), bytes: z.int() })
+
+const storedFile = shapeOf<Stored.StoredFile>()({ blob, filename: z.string(), mediaType: z.string() })
 
 export const artifact = shapeOf<Stored.Artifact>()({
   artifactId: z.string(),
   name: z.string(),
   description: z.string().optional(),
-  parts: listOf(part),
+  parts: listOf(storedFile.or(part)),
 })
-
-const blob = shapeOf<Stored.BlobRef>()({ taskId: idOf<TaskId>(), name: z.string(), bytes: z.int() })
 
 export const bulkyMessage = shapeOf<BulkyMessage>()({ metadata: jsonObject.optional(), blob })
 

@@ -5,10 +5,12 @@ import type { OpenTask } from '../../../machines/conversation.ts'
 import { AGENT_UNAVAILABLE } from '../../../machines/failures.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
 import { describeError } from '../../common/errors.ts'
+import { expectedOutput, outputSchemaOf, outputSchemaOfTask } from '../output/schema.ts'
 import { AgentError, type Agent, type TurnResult } from '../ports/agents.ts'
 import type { Services } from '../services.ts'
 import { wholeTask } from '../whole-task.ts'
 import { withReferencedResults } from './references.ts'
+import { storeFile } from './stored-files.ts'
 import { Turn } from './turn.ts'
 
 /** The actor, as those who perform its effects see it. */
@@ -81,6 +83,7 @@ export class AgentRunner {
       secrets: secrets.for(task.caller),
       report: (report) => new Promise((resolve) => this.#actor.report(report, id, resolve)),
       isSlotWanted: this.#isSlotWanted,
+      store: (file) => storeFile(this.#services, task, file),
       spend: (usage) => this.#actor.report({ type: 'usageSpent', taskId: task.id, usage }, openId),
       announce: (progress) =>
         feed.announce({ taskId: task.id, caller: task.caller, afterSeq: this.#actor.workSeq, progress }),
@@ -133,8 +136,11 @@ export class AgentRunner {
     const continuation = task.isContinued ? { heldCall, backgroundTool } : undefined
     const begun = (answers ?? continuation) && (await tasks.get(taskId))
     const artifacts = begun && (await wholeTask(tasks, begun, 0)).artifacts
+    const schema = begun ? await outputSchemaOfTask(tasks, begun) : outputSchemaOf(sent)
+    const output =
+      schema === undefined ? undefined : expectedOutput(schema, caller, this.#services.secrets.for(caller))
     if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }
-    return this.#agent.run({ id, taskId, caller, message, answers, artifacts, continuation }, turn)
+    return this.#agent.run({ id, taskId, caller, message, answers, artifacts, continuation, output }, turn)
   }
 
   async #dispose(agent: Agent | undefined): Promise<void> {

@@ -1,7 +1,15 @@
 /** Puts the results of the tasks that a message refers to before the agent. */
 import { TaskId } from '../../../machines/ids.ts'
 import type { WholeTask } from '../../../machines/task.ts'
-import { isTerminal, ownerOf, type Caller, type Message, type Part } from '../../../machines/vocabulary.ts'
+import {
+  isTerminal,
+  ownerOf,
+  withFilesAs,
+  type Caller,
+  type Message,
+  type Part,
+  type StoredFile,
+} from '../../../machines/vocabulary.ts'
 import type { TaskStore } from '../../journal/journal.ts'
 import { isStorableId } from '../identity.ts'
 import { wholeTask, type BulkReader } from '../whole-task.ts'
@@ -43,6 +51,13 @@ function resultOf({ id, state, failure, answer, artifacts }: WholeTask): Part[] 
   return [
     { text: `\n[The message refers to the earlier task ${id} (${ending}). Its result follows]` },
     ...(answer ? [{ text: answer }] : []),
-    ...artifacts.flatMap(({ name, parts }) => [{ text: `[Its artifact ${JSON.stringify(name)}]` }, ...parts]),
+    ...artifacts.flatMap((artifact) => [
+      { text: `[Its artifact ${JSON.stringify(artifact.name)}]` },
+      ...withFilesAs(mention, artifact).parts,
+    ]),
   ]
+}
+
+function mention({ filename, blob }: StoredFile): Part {
+  return { text: `[File ${JSON.stringify(filename)} of ${blob.bytes} bytes, too large to pass on]` }
 }

@@ -1,10 +1,10 @@
 import type { Activity } from '../../../machines/activity.ts'
 import type { Output, Report, TurnEnd } from '../../../machines/conversation/events.ts'
 import type { ApprovalDecision } from '../../../machines/turn.ts'
-import type { ApprovalRequest, Artifact, Usage } from '../../../machines/vocabulary.ts'
+import type { ApprovalRequest, Artifact, BlobRef, Usage } from '../../../machines/vocabulary.ts'
 import type { Clock } from '../../common/clock.ts'
 import { AnswerWriter } from './answer-writer.ts'
-import type { ApprovalOptions, Progress, TurnListener, TurnResult } from '../ports/agents.ts'
+import type { ApprovalOptions, FileCopy, Progress, TurnListener, TurnResult } from '../ports/agents.ts'
 import type { Secrets } from '../../common/secrets.ts'
 
 export interface TurnOptions {
@@ -13,6 +13,7 @@ export interface TurnOptions {
   /** Resolves once the machine has dealt with the report, and its facts are stored. */
   report(report: Report): Promise<void>
   isSlotWanted(): boolean
+  store(file: FileCopy): Promise<BlobRef>
   spend(usage: Usage): void
   announce(progress: Progress): void
 }
@@ -62,6 +63,10 @@ export class Turn implements TurnListener {
     const { secrets } = this.#options
     const parts = artifact.parts.map((part) => secrets.maskFile(part))
     return this.#output({ type: 'artifactPublished', artifact: secrets.maskAll({ ...artifact, parts }) })
+  }
+
+  store(file: FileCopy): Promise<BlobRef> {
+    return this.#options.store(file)
   }
 
   spend(usage: Usage): void {
@@ -125,9 +130,10 @@ export class Turn implements TurnListener {
     this.continue(this.#lastWaitId)
   }
 
-  end({ answer, ...outcome }: TurnResult): TurnEnd {
+  end({ answer, isJson, ...outcome }: TurnResult): TurnEnd {
     this.close()
-    return { outcome: this.#options.secrets.maskAll(outcome), closingText: this.#answer.close(answer) }
+    const closingText = { ...this.#answer.close(answer), ...(isJson && { isJson }) }
+    return { outcome: this.#options.secrets.maskAll(outcome), closingText }
   }
 
   async #askApproval(

@@ -7,8 +7,10 @@ import type {
   ApprovalRequest,
   Artifact,
   Binding,
+  BlobRef,
   Caller,
   Failure,
+  Json,
   Message,
   QuestionRequest,
   RepositoryChoice,
@@ -80,11 +82,30 @@ export interface Prompt {
    * `message` is then the task's latest, which may be the answer to an approval.
    */
   readonly continuation?: Pick<OpenTask, 'heldCall' | 'backgroundTool'>
+  /** The caller wants JSON. Then no text is streamed, and the turn completes only with an answer that has passed. */
+  readonly output?: ExpectedOutput
+}
+
+export interface ExpectedOutput {
+  readonly schema: Json
+  check(value: Json): Promise<Verdict>
+}
+
+/** The answer as it is to be given, or what is wrong with it. */
+export type Verdict = { readonly json: string } | { readonly problems: readonly string[] }
+
+export interface FileCopy {
+  readonly content: AsyncIterable<Buffer>
+  readonly size: number
+  /** What all of the caller's stored files may take, if it has a quota. */
+  readonly quotaBytes: number | undefined
+  readonly signal: AbortSignal
 }
 
 export type TurnResult = TurnOutcome & {
   /** The last assistant message, or as much of it as there is. It overrides whatever was streamed. */
   readonly answer: string
+  readonly isJson?: true
 }
 
 export interface TurnListener {
@@ -96,6 +117,8 @@ export interface TurnListener {
   activity(activity: Activity): void
   /** Resolves once the artifact is stored, or the turn is over. */
   publish(artifact: Artifact): Promise<void>
+  /** Keeps a masked copy of a file for as long as the task is kept, for an artifact to refer to. */
+  store(file: FileCopy): Promise<BlobRef>
   /** Records the tokens of one model call, also after the turn has ended. */
   spend(usage: Usage): void
   /** A model call and its tools have finished, and the session is on disk up to this length. */

@@ -45,6 +45,17 @@ export function reports(c: Cluster) {
       expect(Buffer.concat(pieces).equals(bytes)).toBe(true)
     })
 
+    test('says which file is too large to be carried, and how to get it', async () => {
+      writeFileSync(join(c.dsh.workspace, 'large.bin'), Buffer.alloc(4_000_000))
+      const { taskId } = await c.run(call('publish_artifact', { name: 'result', path: 'large.bin' }))
+      expect(artifactParts(taskId)).toMatchObject([
+        {
+          text: expect.stringMatching(/"large.bin" has 4000000 bytes, too many .* tasks \S+ --out/),
+          metadata: { omitted: true, size: 4_000_000 },
+        },
+      ])
+    })
+
     test('of a failed run has its code, its reason and the text so far', async () => {
       const { taskId, data } = await answering(['a start', { end: 'max-tokens' }])
       expect(c.events(taskId).slice(-2).map(label)).toEqual(['FAILED', 'failed'])

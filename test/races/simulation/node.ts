@@ -105,13 +105,24 @@ export class Node {
 
   /** To be called at once, before the node has recovered. */
   openWebhooks(poster: ConstructorParameters<typeof Webhooks>[2]) {
-    const webhooks = new Webhooks(this.runtime, { push: { allowHosts: [] }, limits: LIMITS } as never, poster)
+    const webhooks = new Webhooks(
+      this.runtime,
+      { push: { allowHosts: [] }, limits: LIMITS } as never,
+      () => '',
+      poster,
+    )
     this.a2a = this.#a2aWith(webhooks)
     return webhooks
   }
 
   #a2aWith(webhooks: Webhooks) {
-    return new Tasks(this.runtime, webhooks, new Limits(LIMITS), { card: { inputModes: [] } } as never)
+    return new Tasks(
+      this.runtime,
+      webhooks,
+      new Limits(LIMITS),
+      { card: { inputModes: [] } } as never,
+      () => '',
+    )
   }
 
   async #unload() {

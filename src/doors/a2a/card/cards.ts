@@ -1,13 +1,13 @@
 /** The cards as they are served. Each is built and signed once for the settings in force, which also keeps its ETag stable. */
 import { hash } from 'node:crypto'
-import { hostname } from 'node:os'
 import { AgentCard } from '@a2a-js/sdk'
 import type { Caller } from '../../../../machines/vocabulary.ts'
-import { authorityOf, isWildcard, withoutBrackets } from '../../../common/address.ts'
+import { authorityOf, withoutBrackets } from '../../../common/address.ts'
 import { agentPath, type AgentId } from '../../../common/agents.ts'
 import { repositoriesOf } from '../../../common/repositories.ts'
 import { cardOf } from '../agents.ts'
 import { Fault } from '../fault.ts'
+import { askedUrl, ownUrl } from '../links.ts'
 import type { CardSettings, DoorSettings } from '../settings.ts'
 import { extendedCard, publicCard, withLegacyFields, type Addresses } from './content.ts'
 import type { Signer } from './signer.ts'
@@ -63,8 +63,7 @@ export class Cards {
   get(edition: Edition, host?: string, agent?: AgentId): Promise<ServedCard> {
     const { server } = this.#settings
     const about = { agent, card: cardOf(this.#settings, agent) }
-    const followsHost = host && isWildcard(server.host) && !server.publicUrl && !this.#signer
-    const asked = followsHost && URL.parse(`${this.#scheme}://${host}`)?.origin
+    const asked = !this.#signer && askedUrl(server, host)
     if (asked) return this.#build(edition, asked, about)
     const key = JSON.stringify([agent, edition])
     const card = this.#built.get(key) ?? this.#build(edition, server.publicUrl, about)
@@ -78,10 +77,6 @@ export class Cards {
     }
     const repositories = repositoriesOf(this.#settings, caller).map(({ name }) => name)
     return (await this.get({ access: caller.access, repositories }, host, caller.agent)).typed
-  }
-
-  get #scheme(): string {
-    return this.#settings.server.tls ? 'https' : 'http'
   }
 
   async #build(edition: Edition, url: string | null, about: Subject): Promise<ServedCard> {
@@ -99,8 +94,7 @@ export class Cards {
   }
 
   #addresses(given: string | null, path: string, { http, grpc }: Ports): Addresses {
-    const { host } = this.#settings.server
-    const url = given ?? `${this.#scheme}://${authorityOf(isWildcard(host) ? hostname() : host, http)}`
+    const url = given ?? ownUrl(this.#settings.server, http)
     const grpcAddress = grpc ? authorityOf(withoutBrackets(new URL(url).hostname), grpc) : null
     return { url: path ? url.replace(/\/*$/, path) : url, grpcAddress, grpcTenant: path }
   }

@@ -6,6 +6,7 @@ import type { Access } from '../../../../machines/vocabulary.ts'
 import { manifest } from '../../../common/package.ts'
 import { VERSIONS, type Version } from '../call.ts'
 import type { DoorSettings } from '../settings.ts'
+import { RESULT_EXTENSIONS } from './result-extensions.ts'
 import { legacySecurityOf, securityOf } from './security.ts'
 import { narrowedTo, workspaceExtensions, type Offer } from './workspace-extensions.ts'
 
@@ -42,7 +43,7 @@ export function publicCard({ card, auth, repositories }: DoorSettings, addresses
       streaming: true,
       pushNotifications: true,
       extendedAgentCard: auth.mode === 'bearer',
-      extensions: workspaceExtensions(repositories.length > 0),
+      extensions: [...workspaceExtensions(repositories.length > 0), ...RESULT_EXTENSIONS],
     },
     ...securityOf(auth),
     defaultInputModes:

@@ -38,5 +38,8 @@ export function answerPreflight({ headers }: IncomingMessage, response: ServerRe
 
 function allow(response: ServerResponse, origin: string): void {
   response.setHeader('access-control-allow-origin', origin)
-  response.setHeader('access-control-expose-headers', 'ETag, Retry-After, WWW-Authenticate')
+  response.setHeader(
+    'access-control-expose-headers',
+    'Content-Disposition, Content-Range, ETag, Retry-After, WWW-Authenticate',
+  )
 }

@@ -1,17 +1,16 @@
 /** What the door serves beside A2A's operations. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { AgentId } from '../../../common/agents.ts'
-import type { Node } from '../../../runtime/node.ts'
 import { mayBeLegacy } from '../call.ts'
 import type { Cards } from '../card/cards.ts'
 import { JWKS_PATH } from '../card/signer.ts'
 import { Fault } from '../fault.ts'
-import type { Site } from '../listener.ts'
+import { FILE_PATH } from '../links.ts'
 import { JSON_TYPE } from './body.ts'
+import { serveFile, type FileSite } from './download.ts'
 import { sendText } from './respond.ts'
 
-export interface HttpSite extends Site {
-  readonly node: Node
+export interface HttpSite extends FileSite {
   readonly cards: Cards
   /** Whether the request has the token of `auth.metrics`. */
   readonly isScraper: (headers: IncomingMessage['headers']) => boolean
@@ -25,6 +24,8 @@ export interface Exchange {
   readonly version: string | undefined
   /** The agent that its path names, unchecked. */
   readonly agent: AgentId
+  /** Aborts when the connection is lost or the door closes. */
+  readonly signal: AbortSignal
 }
 
 const CACHING = 'public, max-age=300'
@@ -52,6 +53,9 @@ const ROOT_PAGES = new Map<string, Page>([
 export function findPage(verb: string | undefined, path: string, fullPath: string): Page | undefined {
   if (verb !== 'GET' && verb !== 'HEAD') return undefined
   if (CARD_PATH.test(path)) return CARD
+  const [, taskId, name] = FILE_PATH.exec(path) ?? []
+  if (taskId && name)
+    return { isPublic: false, serve: (site, exchange) => serveFile(site, { ...exchange, taskId, name }) }
   return path === JWKS_PATH ? KEYS : ROOT_PAGES.get(fullPath)
 }
 

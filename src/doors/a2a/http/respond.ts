@@ -47,7 +47,11 @@ export async function sent(response: ServerResponse, signal: AbortSignal): Promi
 }
 
 /** Waits for an event that takes the client's reading. `false`: it has left or stalled, or the door closes. */
-async function whileReading(response: ServerResponse, event: string, signal: AbortSignal): Promise<boolean> {
+export async function whileReading(
+  response: ServerResponse,
+  event: string,
+  signal: AbortSignal,
+): Promise<boolean> {
   // Node destroys a socket that times out, and counts a write that makes any progress as activity.
   response.setTimeout(STALL_TIMEOUT_MS)
   const hasCome = await once(response, event, { signal }).catch(() => false)

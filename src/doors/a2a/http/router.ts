@@ -21,11 +21,11 @@ export function router(site: HttpSite): Serve {
   const { limits, server } = site.settings
   const invoke = invoker(site.handler)
 
-  async function admit(exchange: Exchange, binding: ProtocolBinding, signal: AbortSignal) {
-    const { request, response } = exchange
+  async function admit(exchange: Exchange, binding: ProtocolBinding) {
+    const { request, response, signal } = exchange
     const admission = await site.gate.admit(request.headers, request.socket)
     try {
-      await operate(exchange, binding, admission, signal)
+      await operate(exchange, binding, admission)
     } catch (error) {
       sendFault(response, binding, toFault(error, site.log))
     }
@@ -34,10 +34,9 @@ export function router(site: HttpSite): Serve {
   }
 
   async function operate(
-    { request, response, version, agent }: Exchange,
+    { request, response, version, agent, signal }: Exchange,
     binding: ProtocolBinding,
     { identity, memory }: Admission,
-    signal: AbortSignal,
   ) {
     const { host, 'last-event-id': lastEventId } = request.headers
     const body = await readJson(request, limits.maxRequestBytes, memory)
@@ -66,7 +65,7 @@ export function router(site: HttpSite): Serve {
     const { agent, path } = locateAgent(fullPath)
     const query = search ? Object.fromEntries(new URLSearchParams(search)) : {}
     const version = headers['a2a-version']?.toString() || query[A2A_VERSION_HEADER]
-    const exchange = { request, response, version, agent }
+    const exchange = { request, response, version, agent, signal }
     const binding = bindingOf({ verb: method, path, query }, exchange)
     const asksFirst = isPreflight(request)
     const page = findPage(asksFirst ? headers['access-control-request-method'] : method, path, fullPath)
@@ -74,7 +73,7 @@ export function router(site: HttpSite): Serve {
       if (page?.isPublic) allowAnyOrigin(response)
       else allowListedOrigin(request, response, server.corsOrigins)
       if (asksFirst) answerPreflight(request, response)
-      else await (page ? page.serve(site, exchange) : admit(exchange, binding, signal))
+      else await (page ? page.serve(site, exchange) : admit(exchange, binding))
     } catch (error) {
       sendFault(response, binding, toFault(error, site.log))
     }

@@ -3,9 +3,8 @@ import { A2A_CONTENT_TYPE, StreamResponse } from '@a2a-js/sdk'
 import { V03PushNotificationSerializer } from '@a2a-js/sdk/compat/v0_3/server'
 import type { Task, TaskUpdate } from '../../../../machines/task.ts'
 import type { Channel } from '../../../runtime/ports/channel.ts'
-import type { BulkReader } from '../../../runtime/whole-task.ts'
 import { toEvent } from '../wire/event.ts'
-import { toWireTask } from '../wire/task.ts'
+import { toWireTask, type ContentReader } from '../wire/task.ts'
 import type { Notification, Poster } from './poster.ts'
 import { progressOf, targetOf, type Target } from './target.ts'
 
@@ -24,7 +23,7 @@ export function laneOf(callerId: string): string {
   return `push ${callerId}`
 }
 
-export function webhookChannel(reader: BulkReader, poster: Pick<Poster, 'post'>): Channel<Post> {
+export function webhookChannel(reader: ContentReader, poster: Pick<Poster, 'post'>): Channel<Post> {
   return {
     noun: 'push notification',
     isPipelined: false,
@@ -47,7 +46,7 @@ export function webhookChannel(reader: BulkReader, poster: Pick<Poster, 'post'>)
 
 /** v0.3 posts the whole task, so it is told of changes of status alone: one post a chunk would cost quadratically. */
 async function toNotification(
-  reader: BulkReader,
+  reader: ContentReader,
   update: TaskUpdate,
   before: Task,
   { version }: Target,

@@ -9,6 +9,7 @@ import type { DeliveryOrder } from '../../../runtime/admission/submission.ts'
 import type { Call } from '../call.ts'
 import { Fault, invalid, storageFailed } from '../fault.ts'
 import { findTask } from '../find-task.ts'
+import type { LinkTo } from '../links.ts'
 import type { DoorSettings, LimitSettings } from '../settings.ts'
 import { laneOf, webhookChannel } from './channel.ts'
 import { fromWireConfig } from './config.ts'
@@ -35,12 +36,12 @@ export class Webhooks {
   readonly #registrations = new Map<string, Promise<unknown>>()
 
   /** To be made before the runtime starts. Webhooks go out even while the door cannot open. */
-  constructor(node: Node, { push, limits }: DoorSettings, poster?: Posting) {
+  constructor(node: Node, { push, limits }: DoorSettings, linkTo: LinkTo, poster?: Posting) {
     this.#node = node
     this.#limits = limits
     this.#guard = new Guard(() => push.allowHosts)
     this.#poster = poster ?? new Poster(this.#guard)
-    node.deliveries.serve('push', webhookChannel(node.tasks, this.#poster))
+    node.deliveries.serve('push', webhookChannel({ ...node.tasks, linkTo }, this.#poster))
   }
 
   close(): void {

@@ -2,12 +2,20 @@
 import type { StreamResponse } from '@a2a-js/sdk'
 import { isInternal, type AnswerWritten } from '../../../../machines/facts.ts'
 import type { Task, TaskUpdate } from '../../../../machines/task.ts'
-import type { Artifact } from '../../../../machines/vocabulary.ts'
-import { wholeArtifact, type BulkReader } from '../../../runtime/whole-task.ts'
-import { answerArtifact, metadataOf, toWireArtifact, toWireStatus, toWireTask } from './task.ts'
+import type { Artifact, Part } from '../../../../machines/vocabulary.ts'
+import { wholeArtifact } from '../../../runtime/whole-task.ts'
+import {
+  answerArtifact,
+  metadataOf,
+  toWireArtifact,
+  toWireStatus,
+  toWireTask,
+  withLinks,
+  type ContentReader,
+} from './task.ts'
 
 export async function snapshotEvent(
-  reader: BulkReader,
+  reader: ContentReader,
   task: Task,
   historyLength?: number,
 ): Promise<StreamResponse> {
@@ -26,7 +34,7 @@ export function outlineOf(task: Task): Task {
 
 /** The event that takes a client from `before` to the task after the fact. Some facts need none. */
 export async function toEvent(
-  reader: BulkReader,
+  reader: ContentReader,
   { fact, task }: TaskUpdate,
   before: Task,
 ): Promise<StreamResponse | undefined> {
@@ -44,7 +52,7 @@ export async function toEvent(
     case 'answerWritten':
       return answerEvent(fact, before)
     case 'artifactPublished':
-      return artifactEvent(task, await wholeArtifact(reader, fact.artifact), {
+      return artifactEvent(task, withLinks(reader, task, await wholeArtifact(reader, fact.artifact)), {
         append: false,
         lastChunk: true,
       })
@@ -64,19 +72,23 @@ export async function toEvent(
  * replaces, and starts a new paragraph for them. For all others, it is replaced at once with the rest.
  */
 export function separatorBefore({ fact }: TaskUpdate, before: Task): StreamResponse | undefined {
-  if (fact.type !== 'answerWritten' || !fact.replace || before.answer === '') return undefined
+  if (fact.type !== 'answerWritten' || !fact.replace || before.answer === '' || before.answerIsJson)
+    return undefined
   return artifactEvent(before, answerArtifact('\n\n'), { append: true, lastChunk: false })
 }
 
-function answerEvent({ text, replace, last }: AnswerWritten, before: Task): StreamResponse | undefined {
+function answerEvent(
+  { text, replace, last, isJson }: AnswerWritten,
+  before: Task,
+): StreamResponse | undefined {
   const exists = before.answer !== ''
   if (!exists && text === '') return undefined
-  return artifactEvent(before, answerArtifact(text), { append: exists && !replace, lastChunk: last })
+  return artifactEvent(before, answerArtifact(text, isJson), { append: exists && !replace, lastChunk: last })
 }
 
 function artifactEvent(
   { id: taskId, contextId }: Task,
-  artifact: Artifact,
+  artifact: Artifact<Part>,
   chunk: { append: boolean; lastChunk: boolean },
 ): StreamResponse {
   const value = { taskId, contextId, artifact: toWireArtifact(artifact), ...chunk, metadata: undefined }

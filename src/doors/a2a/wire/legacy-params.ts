@@ -70,6 +70,7 @@ const send = fields({
   message: fields({ ...MESSAGE_FIELDS, role, parts: list(part) }),
   // A send blocks unless it says otherwise. The SDK's translator takes silence for a no.
   configuration: fields({
+    acceptedOutputModes: list(text),
     pushNotificationConfig: webhook,
     historyLength: integer,
     blocking: flag,

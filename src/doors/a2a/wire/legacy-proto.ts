@@ -35,6 +35,7 @@ function fromPart(part: unknown): unknown {
 function fromConfiguration({ pushNotification, blocking, historyLength, ...rest }: Fields): Fields {
   return {
     pushNotificationConfig: pushNotification ?? rest.pushNotificationConfig,
+    acceptedOutputModes: rest.acceptedOutputModes,
     blocking: blocking ?? false,
     historyLength: historyLength || undefined,
   }

@@ -5,10 +5,9 @@ import { TASK_STATES } from '../../../../machines/vocabulary.ts'
 import { WIRE_STATES } from '../../../common/a2a-wire.ts'
 import type { TaskCursor, TaskPage, TaskQuery } from '../../../runtime/node.ts'
 import { checkId } from '../../../runtime/identity.ts'
-import type { BulkReader } from '../../../runtime/whole-task.ts'
 import { invalid } from '../fault.ts'
 import { checkHistoryLength } from './message.ts'
-import { toWireTask } from './task.ts'
+import { toWireTask, type ContentReader } from './task.ts'
 
 const DEFAULT_PAGE_SIZE = 50
 const MAX_PAGE_SIZE = 100
@@ -33,7 +32,7 @@ export function toTaskQuery(request: ListTasksRequest, owner: string): TaskQuery
 }
 
 export async function toWirePage(
-  reader: BulkReader,
+  reader: ContentReader,
   { tasks, total, next }: TaskPage,
   request: ListTasksRequest,
 ): Promise<ListTasksResponse> {

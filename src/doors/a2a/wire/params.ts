@@ -43,6 +43,7 @@ const send = fields({
   tenant: text,
   message: fields({ ...MESSAGE_FIELDS, parts: list(part) }),
   configuration: fields({
+    acceptedOutputModes: list(text),
     taskPushNotificationConfig: webhook,
     historyLength: integer,
     returnImmediately: flag,

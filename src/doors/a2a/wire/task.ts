@@ -3,21 +3,35 @@ import { Role } from '@a2a-js/sdk'
 import type * as Wire from '@a2a-js/sdk'
 import { describeRequest } from '../../../../machines/input.ts'
 import type { HistoryEntry, Task } from '../../../../machines/task.ts'
-import type { Artifact, InputRequest, Json, Message, Part } from '../../../../machines/vocabulary.ts'
+import {
+  withFilesAs,
+  type Artifact,
+  type InputRequest,
+  type Json,
+  type Message,
+  type Part,
+  type StoredFile,
+} from '../../../../machines/vocabulary.ts'
 import { toWirePart, WIRE_STATES } from '../../../common/a2a-wire.ts'
 import { wholeTask, type BulkReader } from '../../../runtime/whole-task.ts'
 
 /** Common clients refuse an event or a gRPC reply of over 4 MiB, which one uploaded file could fill. */
 const DEFAULT_HISTORY_BYTES = 512 * 1024
 
+/** Gives what a task only refers to. */
+export interface ContentReader extends BulkReader {
+  linkTo(file: StoredFile, agent: Task['caller']['agent']): string
+}
+
 /** `historyLength` keeps that many of the newest messages. A large one is read only if it is kept. */
 export async function toWireTask(
-  reader: BulkReader,
+  reader: ContentReader,
   stored: Task,
   historyLength = defaultHistoryLength(stored),
 ): Promise<Wire.Task> {
   const task = await wholeTask(reader, stored, historyLength)
-  const artifacts = task.answer ? [answerArtifact(task.answer), ...task.artifacts] : task.artifacts
+  const artifacts = task.artifacts.map((artifact) => withLinks(reader, task, artifact))
+  if (task.answer) artifacts.unshift(answerArtifact(task.answer, task.answerIsJson))
   return {
     id: task.id,
     contextId: task.contextId,
@@ -43,11 +57,20 @@ export function metadataOf({ usage, failure, todos, runningJobs }: Task): Wire.T
   return present.length > 0 ? Object.fromEntries(present) : undefined
 }
 
-export function answerArtifact(text: string): Artifact {
-  return { artifactId: 'answer', name: 'answer', parts: [{ text }] }
+export function answerArtifact(text: string, isJson?: true): Artifact<Part> {
+  const part = isJson ? { data: JSON.parse(text) as Json, mediaType: 'application/json' } : { text }
+  return { artifactId: 'answer', name: 'answer', parts: [part] }
 }
 
-export function toWireArtifact({ artifactId, name, description = '', parts }: Artifact): Wire.Artifact {
+export function withLinks(reader: ContentReader, { caller }: Task, artifact: Artifact): Artifact<Part> {
+  const link = (file: StoredFile) => {
+    const { blob, filename, mediaType } = file
+    return { url: reader.linkTo(file, caller.agent), filename, mediaType, metadata: { size: blob.bytes } }
+  }
+  return withFilesAs(link, artifact)
+}
+
+export function toWireArtifact({ artifactId, name, description = '', parts }: Artifact<Part>): Wire.Artifact {
   return { artifactId, name, description, parts: parts.map(toWirePart), metadata: undefined, extensions: [] }
 }
 

@@ -136,7 +136,7 @@ function endingOf(notice: Notice, text: string, isCut: boolean): TaskEvent {
 }
 
 /** A2A's TaskArtifactUpdateEvents, as many as the artifact needs. `chunk` counts them from 0. */
-function chunks(notice: Notice, { parts, artifactId, name }: Artifact): HubReport[] {
+function chunks(notice: Notice, { parts, artifactId, name }: Artifact<Part>): HubReport[] {
   const ids = { taskId: hubIdOf(notice.task), contextId: notice.task.contextId }
   const update = (part: Part, chunk: number, lastChunk: boolean) =>
     event({ ...notice, id: `${notice.id}:${chunk}` }, 'a2a.artifact-update', undefined, {

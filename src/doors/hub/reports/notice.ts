@@ -4,7 +4,7 @@ import type { Encoded } from '../../../../machines/delivery.ts'
 import { describeRequest } from '../../../../machines/input.ts'
 import type { RefusalReason } from '../../../../machines/refusal.ts'
 import type { Task } from '../../../../machines/task.ts'
-import type { Artifact, Binding, JsonObject, TaskState } from '../../../../machines/vocabulary.ts'
+import type { Artifact, Binding, JsonObject, TaskState, Part } from '../../../../machines/vocabulary.ts'
 import { WIRE_STATES } from '../../../common/a2a-wire.ts'
 import type { ProgressStep } from '../../../runtime/ports/channel.ts'
 import type { HubCall } from '../../../runtime/ports/hub.ts'
@@ -40,7 +40,7 @@ export interface Dialect {
   /** The task is open, and its state has changed or it now waits behind the task that the hub calls `heldBy`. */
   status(notice: Notice, heldBy?: string): HubReport[]
   progress(notice: Notice, steps: readonly ProgressStep[]): HubReport[]
-  published(notice: Notice, artifact: Artifact): HubReport[]
+  published(notice: Notice, artifact: Artifact<Part>): HubReport[]
   ended(notice: Notice): HubReport[]
   refused(notice: RefusalNotice): HubReport[]
 }
