@@ -16,6 +16,8 @@ export interface OpenTask {
   readonly id: TaskId
   readonly caller: Caller
   readonly title: string
+  readonly alias?: string
+  readonly messageId?: string
   readonly queueTimeoutMs: number | null
   /** The agent was given a prompt of this task and has not finished with it, be it at work or not. */
   readonly turnOpen: boolean
@@ -90,11 +92,13 @@ export function applyFact(before: Conversation, fact: Recorded): Conversation {
   }
 }
 
-function openTask({ taskId, caller, title, queueTimeoutMs }: TaskAccepted): OpenTask {
+function openTask({ taskId, caller, title, alias, messageId, queueTimeoutMs }: TaskAccepted): OpenTask {
   return {
     id: taskId,
     caller,
     title,
+    alias,
+    messageId,
     queueTimeoutMs,
     turnOpen: false,
     isActing: false,

@@ -13,6 +13,7 @@ import type {
   InputRequest,
   JsonObject,
   Message,
+  Party,
   TaskState,
   TerminalState,
   Usage,
@@ -23,6 +24,8 @@ export interface SessionBound {
   readonly binding: Binding
   /** An imported session already holds history, so it is never created anew. */
   readonly cause: 'firstTask' | 'import' | 'reset'
+  /** Who reset the conversation. */
+  readonly by?: Party
 }
 
 export interface TaskAccepted {
@@ -36,6 +39,8 @@ export interface TaskAccepted {
   readonly queueTimeoutMs: number | null
   /** The id that the caller gave the task, where its door lets callers choose one. */
   readonly alias?: string
+  /** The id of its opening message, or the start of a long one. Absent in format 1. */
+  readonly messageId?: string
   /** What the door must remember in order to report on the task. Opaque to everything else. */
   readonly origin?: JsonObject
 }
@@ -46,6 +51,8 @@ export interface MessageReceived {
   readonly taskId: TaskId
   /** The machine records it whole. Once it is stored, a large one is bulky. */
   readonly message: Message | BulkyMessage
+  /** Who answered. */
+  readonly by?: Party
 }
 
 /** A queued task learns that the task ahead of it asked for input, or (`null`) that it has ended. */
@@ -107,6 +114,8 @@ export interface TurnInterrupted {
 export interface UsageRecorded {
   readonly type: 'usageRecorded'
   readonly taskId: TaskId
+  /** The task's caller, whose totals they count towards even if the task is no longer stored. */
+  readonly caller: Caller
   readonly usage: Usage
 }
 
@@ -144,8 +153,9 @@ export interface InputRequested {
 export interface InputResolved {
   readonly type: 'inputResolved'
   readonly taskId: TaskId
-  /** The caller's decision on an approval. */
+  /** The decision on an approval, and who made it. */
   readonly granted?: boolean
+  readonly by?: Party
 }
 
 /** dsh has the session on disk up to this length. A shorter session later means lost history. */
@@ -160,6 +170,8 @@ export interface TaskEnded {
   readonly taskId: TaskId
   readonly state: TerminalState
   readonly failure?: Failure
+  /** Who cancelled it. Absent if its turn was stopped in dsh's own UI. */
+  readonly by?: Party
   /** Only in format 1. */
   readonly usage?: Usage
 }

@@ -53,6 +53,12 @@ export function invalidOutput(problems: string): Failure {
   return { code: 'INVALID_OUTPUT', message }
 }
 
+export const BUDGET_EXCEEDED = 'BUDGET_EXCEEDED'
+
+export function budgetExceeded(cause: string): Failure {
+  return { code: BUDGET_EXCEEDED, message: `${BUDGET_EXCEEDED}: ${cause}` }
+}
+
 export const AGENT_UNAVAILABLE: Failure = {
   code: 'AGENT_UNAVAILABLE',
   message: "the agent could not be started. The node's log has the cause",

@@ -13,7 +13,7 @@ export type RefusalReason =
   /** The message id was used before, for different content. */
   | 'messageIdReused'
   | 'queueFull'
-  /** The caller holds as much of the node's memory or connections as it may. */
+  /** The caller holds as much of the node's memory or connections as it may, or has used its tokens for the day. */
   | 'overBudget'
   /** The node cannot take or store the command now. Repeating it with the same message id is safe. */
   | 'unavailable'
@@ -22,12 +22,19 @@ export class Refusal extends Error {
   readonly reason: RefusalReason
   /** The task's state, for `wrongState`. */
   readonly state?: TaskState
+  /** How long the same command will go on being refused, where that is known. */
+  readonly retryAfterMs?: number
 
   /** The message is shown to callers, so it names no path and no secret. */
-  constructor(reason: RefusalReason, message: string, options?: ErrorOptions & { state?: TaskState }) {
+  constructor(
+    reason: RefusalReason,
+    message: string,
+    options?: ErrorOptions & Pick<Refusal, 'state' | 'retryAfterMs'>,
+  ) {
     super(message, options)
     this.reason = reason
     this.state = options?.state
+    this.retryAfterMs = options?.retryAfterMs
   }
 }
 

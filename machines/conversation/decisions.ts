@@ -102,7 +102,8 @@ export const decisions = {
     assertEvent(event, ['import', 'reset'])
     // A replica sends a reset again if the owner died before it replied.
     if (event.binding.sessionId === context.conversation.binding?.sessionId) return []
-    return [{ type: 'sessionBound', binding: event.binding, cause: event.type }]
+    const by = event.type === 'reset' ? event.by : undefined
+    return [{ type: 'sessionBound', binding: event.binding, cause: event.type, by }]
   }),
 
   countFailedOpen: ({ context }) => ({ failedOpens: context.failedOpens + 1 }),
@@ -128,7 +129,7 @@ export const decisions = {
   }),
   saveUsage: record(({ event }) => {
     assertEvent(event, 'usageSpent')
-    return [{ type: 'usageRecorded', taskId: event.taskId, usage: event.usage }]
+    return [{ type: 'usageRecorded', taskId: event.taskId, caller: event.caller, usage: event.usage }]
   }),
   savePause: record((step) => {
     const callSeq = step.event.type === 'checkpoint' ? step.event.callSeq : undefined
@@ -173,12 +174,12 @@ export const decisions = {
   resolveApproval: record(({ context, event }) => {
     assertEvent(event, 'answer')
     const granted = readApproval(event.message).kind === 'yes'
-    return [{ type: 'inputResolved', taskId: currentTask(context).id, granted }]
+    return [{ type: 'inputResolved', taskId: currentTask(context).id, granted, by: event.by }]
   }),
 
   storeAnswer: record(({ event }) => {
     assertEvent(event, 'answer')
-    return [{ type: 'messageReceived', taskId: event.taskId, message: event.message }]
+    return [{ type: 'messageReceived', taskId: event.taskId, message: event.message, by: event.by }]
   }),
   resolveInput: record(({ context }) => [{ type: 'inputResolved', taskId: currentTask(context).id }]),
 
@@ -200,11 +201,14 @@ export const decisions = {
     return [{ ...turn.end.closingText, taskId: turn.taskId }, ...concludeTurn(step, turn.end.outcome)]
   }),
 
-  cancelTask: endAs({ state: 'canceled' }),
+  cancelTask: record(({ context, event }) => {
+    assertEvent(event, 'cancel')
+    return end(context, { state: 'canceled', by: event.by })
+  }),
   cancelQueuedTask: record(({ context, event }) => {
     assertEvent(event, 'cancel')
     const isQueued = context.conversation.tasks.some((task) => task.id === event.taskId)
-    return isQueued ? [{ type: 'taskEnded', taskId: event.taskId, state: 'canceled' }] : []
+    return isQueued ? [{ type: 'taskEnded', taskId: event.taskId, state: 'canceled', by: event.by }] : []
   }),
 
   rejectUnstarted: endAs({ state: 'rejected', failure: QUEUE_TIMEOUT }),

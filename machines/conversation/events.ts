@@ -4,7 +4,7 @@ import type { Conversation } from '../conversation.ts'
 import type { AnswerWritten, ArtifactPublished, BackgroundChanged, Recorded, TaskAccepted } from '../facts.ts'
 import type { TaskId } from '../ids.ts'
 import type { TurnOutcome } from '../turn.ts'
-import type { ApprovalRequest, Binding, Failure, Message, Usage } from '../vocabulary.ts'
+import type { ApprovalRequest, Binding, Caller, Failure, Message, Party, Usage } from '../vocabulary.ts'
 import type { Awaited } from './awaited.ts'
 
 export interface Rules {
@@ -71,10 +71,11 @@ export type Request =
       readonly taskId: TaskId
       readonly message: Message
       readonly requestId?: string
+      readonly by: Party
     }
-  | { readonly type: 'cancel'; readonly taskId: TaskId }
+  | { readonly type: 'cancel'; readonly taskId: TaskId; readonly by: Party }
   | { readonly type: 'import'; readonly binding: Binding }
-  | { readonly type: 'reset'; readonly binding: Binding }
+  | { readonly type: 'reset'; readonly binding: Binding; readonly by: Party }
 
 export type Timeout =
   | 'queueTimedOut'
@@ -104,7 +105,7 @@ export type Report = { readonly effectId?: number } & (
   | { readonly type: 'agentLost' }
   | { readonly type: 'agentDisposed' }
   | { readonly type: 'output'; readonly output: Output }
-  | { readonly type: 'usageSpent'; readonly taskId: TaskId; readonly usage: Usage }
+  | { readonly type: 'usageSpent'; readonly taskId: TaskId; readonly caller: Caller; readonly usage: Usage }
   | { readonly type: 'stepFinished'; readonly historyLength: number }
   /** The agent waits where its turn could be dropped and continued: before a model call, or the call at `callSeq`. */
   | {

@@ -49,6 +49,14 @@ export function addTaskCommands(program: Command): void {
     .description(`show the facts of a conversation, named by ${CONTEXT}`)
     .option('-a, --agent <id>', OF_AGENT)
     .option('--cursor <cursor>', CURSOR)
+
+  define(program, 'usage', async () => (await import('./usage.ts')).usage)
+    .description('report tasks and tokens by day, caller and agent')
+    .option('--since <date>', 'from this day on, such as 2027-01-01; days are in UTC')
+    .option('--until <date>', 'up to and including this day')
+    .option('--caller <name>', 'only this caller, by its id or as the report names it')
+    .option('--agent <id>', 'only this agent')
+    .addOption(new Option('--csv', 'print the result as CSV').conflicts('json'))
 }
 
 export function addRepairCommands(program: Command): void {

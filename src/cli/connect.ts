@@ -81,6 +81,7 @@ export function onJournal(journal: Journal, dshHome: string): Connection {
   }
   const versions = { version: manifest.version }
   const operator = createOperator({
+    by: 'cli',
     core,
     doors: CLOSED_DOORS,
     activity: new Activity(),

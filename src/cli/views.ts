@@ -155,14 +155,15 @@ function describeTimeline({ conversationKey, contextId = '', agent, binding, fac
     ['Session', binding?.sessionId ?? ''],
     ['Directory', binding?.cwd ?? ''],
   ]
-  const rows = facts.map(({ seq, at, type, taskId = '', detail }) => [
+  const rows = facts.map(({ seq, at, type, taskId = '', by = '', detail }) => [
     String(seq),
     at === undefined ? '' : new Date(at).toISOString(),
     taskId,
     type,
+    by,
     detail,
   ])
-  return [...table(about), '', ...table([['SEQ', 'TIME', 'TASK', 'FACT', ''], ...rows])]
+  return [...table(about), '', ...table([['SEQ', 'TIME', 'TASK', 'FACT', 'BY', ''], ...rows])]
 }
 
 function mentionMore({ next }: { next?: string }): void {

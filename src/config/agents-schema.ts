@@ -86,6 +86,11 @@ export const agent = section({
       .default(900_000)
       .describe('A task fails once it has worked this long. Downtime and waits for input do not count.'),
   ),
+  maxTokensPerTask: live(
+    optional(count).describe(
+      'A task makes no further model call once it and its subagents have used this many tokens.',
+    ),
+  ),
   drainTimeoutMs: live(
     milliseconds()
       .default(25_000)
@@ -139,5 +144,6 @@ export const agents = list(
     sandboxMode: live(own('agent.sandboxMode', sandboxMode)),
     approvalPolicy: live(own('agent.approvalPolicy', approvalPolicy)),
     resume: live(own('agent.resume', resume)),
+    maxTokensPerTask: live(own('agent.maxTokensPerTask', count)),
   }),
 ).describe('[Named agents](named-agents.md), served beside the default one.')

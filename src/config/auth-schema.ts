@@ -30,6 +30,11 @@ const tokenSource = {
 
 /** What can be set for a client and for the subjects of a JWT alike. `settingsOf` finds those of a caller. */
 const callerLimits = {
+  maxTokensPerDay: live(
+    optional(count).describe(
+      'The model tokens that one such caller may use in a day, which begins at 00:00 UTC.',
+    ),
+  ),
   maxConcurrentTasks: live(
     optional(count).describe(
       'How many tasks one such caller may run at once. Unset, it may use every slot that nobody else wants.',

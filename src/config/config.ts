@@ -4,6 +4,7 @@ import { unescape } from 'node:querystring'
 import { z } from 'zod'
 import type { Caller } from '../../machines/vocabulary.ts'
 import { isMapping } from '../common/json.ts'
+import { settingsOfAgent } from '../common/agents.ts'
 import { settingsOf } from '../common/roster.ts'
 import { authOf } from './callers.ts'
 import { allowsDemo } from './demo.ts'
@@ -67,12 +68,16 @@ export function sessionStoreUrl(input: unknown, env: Environment = process.env):
   throw new ConfigError(['a2a-node-sessions: takes a database, in A2A_NODE_STORE_SECRET_URL or as its url'])
 }
 
-export function runtimeSettingsOf({ agent, auth, limits, store }: Config) {
+export function runtimeSettingsOf({ agent, agents, auth, limits, store }: Config) {
+  type CallerLimits = Record<'maxConcurrentTasks' | 'maxTokensPerDay', number | null>
+  const limitsOf = ({ door, id }: Caller) => (door === 'a2a' ? settingsOf<CallerLimits>(auth, id) : undefined)
   return {
     ...agent,
     ...limits,
-    maxConcurrentTasksOf: ({ door, id }: Caller) =>
-      door === 'a2a' ? settingsOf<{ maxConcurrentTasks: number | null }>(auth, id)?.maxConcurrentTasks : null,
+    maxConcurrentTasksOf: (caller: Caller) => limitsOf(caller)?.maxConcurrentTasks,
+    maxTokensPerDayOf: (caller: Caller) => limitsOf(caller)?.maxTokensPerDay,
+    maxTokensPerTaskOf: (caller: Caller) =>
+      (settingsOfAgent({ agent, agents }, caller.agent) ?? agent).maxTokensPerTask,
     idleTtlMs: agent.contextIdleTtlMs,
     leaseMs: store.url ? store.leaseMs : undefined,
   }

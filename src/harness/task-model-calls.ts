@@ -2,10 +2,14 @@
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { GenerateOptions, StreamChunk, TokenUsage } from '@deepseek-ai/dsh-llm'
+import { BUDGET_EXCEEDED } from '../../machines/failures.ts'
+import type { Usage } from '../../machines/vocabulary.ts'
 import { latestRun } from './current-task.ts'
 import type { Run } from './run.ts'
 
 type Stream = AsyncIterable<StreamChunk>
+
+const BUDGET_UNKNOWN = { code: BUDGET_EXCEEDED, message: "the caller's budget could not be read" }
 
 export function followModelCalls(ctx: Context): void {
   ctx.on('llm/stream', (call, next) => {
@@ -25,6 +29,13 @@ async function* callFor(run: Run, agent: Agent, call: GenerateOptions, next: () 
     await run.listener.giveWay()
     call.signal?.throwIfAborted()
   }
+  const outcome = await run.listener.checkBudget()
+  if (outcome) {
+    run.end(outcome)
+    // Ending the run stops its own turn. A subagent's or a background turn is stopped by the error.
+    const failure = outcome.kind === 'failed' ? outcome.failure : BUDGET_UNKNOWN
+    return yield { type: 'finish', reason: { kind: 'error', failure } }
+  }
   let usage: TokenUsage | undefined
   try {
     for await (const chunk of next()) {
@@ -32,9 +43,12 @@ async function* callFor(run: Run, agent: Agent, call: GenerateOptions, next: () 
       yield chunk
     }
   } finally {
-    if (usage) {
-      const { inputTokens, outputTokens, cacheReadTokens = 0, reasoningTokens = 0 } = usage
-      run.listener.spend({ inputTokens, outputTokens, cacheReadTokens, reasoningTokens })
-    }
+    if (usage) run.listener.spend(usageOf(usage))
   }
+}
+
+/** Input that the provider wrote to its cache is input that it did not find there. */
+export function usageOf(usage: TokenUsage): Usage {
+  const { inputTokens, cacheWriteTokens = 0, outputTokens, cacheReadTokens = 0, reasoningTokens = 0 } = usage
+  return { inputTokens: inputTokens + cacheWriteTokens, outputTokens, cacheReadTokens, reasoningTokens }
 }

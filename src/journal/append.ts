@@ -12,12 +12,14 @@ import { encodeSnapshot } from './codec/snapshot.ts'
 import type { GroupCommit } from './group-commit.ts'
 import type { Append, AppendResult, Receipt } from './journal.ts'
 import type { Schema } from './schema.ts'
+import { usageCounter } from './usage.ts'
 
 const GUARD = { isGuard: true }
 
 export function appender(database: Database, writer: GroupCommit): (append: Append) => Promise<AppendResult> {
   const { advance, begin, insertFact, insertReceipt } = streamWrites(database)
   const index = taskIndexer(database)
+  const countUsage = usageCounter(database)
   const fence = fencer(database)
   const { put: putBlob } = blobWrites(database)
   const { put: putDelivery } = deliveryWrites(database)
@@ -30,7 +32,7 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
     if (receipt) statements.push(insertReceipt(receipt))
     for (const fact of facts) {
       const { row: factRow, bulk } = encodeFact(key, fact)
-      statements.push(insertFact(factRow), ...index(conversation, fact))
+      statements.push(insertFact(factRow), ...index(conversation, fact), ...countUsage(fact))
       if (bulk) statements.push(...putBlob(bulk.blob, bulk.bytes))
     }
     for (const delivery of deliveries) statements.push(putDelivery(delivery))

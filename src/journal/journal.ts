@@ -12,6 +12,7 @@ import type { Overview } from './overview.ts'
 import type { PeerConversationStore } from './peer-conversations.ts'
 import type { Prune } from './pruning.ts'
 import type { TaskPage, TaskQuery } from './task-query.ts'
+import type { UsageStore } from './usage.ts'
 import type { WorkspaceFileStore } from './workspace-files.ts'
 
 export type { TaskCursor, TaskPage, TaskQuery } from './task-query.ts'
@@ -24,6 +25,7 @@ export interface Journal {
   readonly deliveries: DeliveryStore
   readonly peerConversations: PeerConversationStore
   readonly workspaceFiles: WorkspaceFileStore
+  readonly usage: UsageStore
   readonly overview: Overview
   readonly prune: Prune
   /** Only a journal that replicas share has it. */

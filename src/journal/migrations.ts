@@ -117,6 +117,20 @@ const createBlobTables: Migration = ({ schema }) => [
     .addPrimaryKeyConstraint('blob_chunks_key', ['task_id', 'name', 'start']),
 ]
 
+const createUsageTable: Migration = ({ schema }) => [
+  schema
+    .createTable('daily_usage')
+    .addColumn('principal', 'text', required)
+    .addColumn('day', 'integer', required)
+    .addColumn('agent', 'text', required)
+    .addColumn('tasks', 'bigint', required)
+    .addColumn('input_tokens', 'bigint', required)
+    .addColumn('cache_read_tokens', 'bigint', required)
+    .addColumn('output_tokens', 'bigint', required)
+    .addColumn('reasoning_tokens', 'bigint', required)
+    .addPrimaryKeyConstraint('daily_usage_key', ['principal', 'day', 'agent']),
+]
+
 /** The step at index N takes a journal from format N to format N + 1. */
 export const MIGRATIONS: readonly Migration[] = [
   (db) => [
@@ -131,6 +145,7 @@ export const MIGRATIONS: readonly Migration[] = [
     // Format 2.
     ...createProbeTable(db),
     ...createBlobTables(db),
+    ...createUsageTable(db),
     db.schema
       .createTable('workspace_files')
       .addColumn('session_id', 'text', key)

@@ -19,6 +19,7 @@ import { adoptCopy, markAsCopy, markAsOriginal } from './restored.ts'
 import type { Schema } from './schema.ts'
 import { hasJournalFile, openSqlite } from './sqlite/database.ts'
 import { taskStore } from './tasks.ts'
+import { countFormat1, usageStore } from './usage.ts'
 import { workspaceFileStore } from './workspace-files.ts'
 
 export interface JournalLocation {
@@ -86,6 +87,7 @@ export function journalOn(database: Database | SharedDatabase): Journal {
     deliveries: deliveryStore(database, writer),
     peerConversations: peerConversationStore(database, writer),
     workspaceFiles: workspaceFileStore(database, writer),
+    usage: usageStore(database),
     overview: overview(database, readBulk),
     prune: pruner(database, writer, blobs),
     cluster: 'notices' in database ? clusterStore(database) : undefined,
@@ -122,8 +124,9 @@ async function migrate(
     build.insertInto('journal').values({ id, format: FORMAT }),
   ].map((step): Statement => step.compile())
   if (format < FIRST_MARKED_FORMAT && !isCopy) steps.push(markAsOriginal(database))
+  const totals = format === 1 ? await countFormat1(database) : []
   try {
-    await database.commit(steps)
+    await database.commit([...steps, ...totals])
     return id
   } catch (error) {
     // Of two replicas that migrate at once, the second fails on the tables of the first.

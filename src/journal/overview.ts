@@ -15,6 +15,8 @@ import { conversationsOf, searchTasks, type TaskSearch } from './task-search.ts'
 
 const OPENING_FACTS = 10
 const CLOSING_FACTS = 40
+/** Who answered or approved must not get lost in the middle of a long task. */
+const INPUT_FACTS = 150
 const ANSWER_FACTS = 100
 const MAX_FACT_BYTES = 65_536
 
@@ -41,7 +43,7 @@ export interface Overview {
   summariesAfter(key: ConversationKey, limit: number): Promise<ConversationSummary[]>
   /** The keys of the same page, which can be read even if a conversation on it cannot. */
   keysAfter(key: ConversationKey, limit: number): Promise<ConversationKey[]>
-  /** A task's first and last facts, and the start of its answer; or a conversation's facts that have no task. */
+  /** A task's first and last facts, its questions and their answers, and the start of its answer; or a conversation's facts that have no task. */
   outline(subject: string): Promise<(Recorded | BulkyFact)[]>
 }
 
@@ -120,6 +122,10 @@ async function outline(
   const parts = [
     steps.orderBy('seq').limit(OPENING_FACTS),
     steps.orderBy('seq', 'desc').limit(CLOSING_FACTS),
+    facts
+      .where('type', 'in', ['inputRequested', 'messageReceived', 'inputResolved'])
+      .orderBy('seq', 'desc')
+      .limit(INPUT_FACTS),
     answer.orderBy('seq').limit(ANSWER_FACTS),
   ]
   const rows = (await Promise.all(parts.map((part) => database.read(part.compile())))).flat()

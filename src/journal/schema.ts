@@ -34,6 +34,20 @@ export interface Schema {
   }
   /** How many tasks ended in each state, so that a list's total needs no scan. */
   task_totals: { owner: string; state: TaskState; total: number }
+  /** What each caller has used of each agent in a day. Its rows outlast the tasks that they count. */
+  daily_usage: {
+    /** As JSON, since a hub caller's id may hold any character. */
+    principal: string
+    /** In UTC, counted from 1970. */
+    day: number
+    /** Empty for the default agent. */
+    agent: string
+    tasks: number
+    input_tokens: number
+    cache_read_tokens: number
+    output_tokens: number
+    reasoning_tokens: number
+  }
   receipts: { key: string; digest: string; task_id: TaskId }
   deliveries: {
     channel: 'hub' | 'push'

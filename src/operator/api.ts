@@ -9,6 +9,7 @@ import type {
   Failure,
   InputRequest,
   JsonObject,
+  Party,
   TaskState,
   Usage,
 } from '../../machines/vocabulary.ts'
@@ -192,6 +193,8 @@ export interface TimelineFact {
   readonly taskId?: string
   /** Its content, shortened: a prompt, a tool's name, a final state. It may be empty. */
   readonly detail: string
+  /** Who gave the command, for a fact that an answer, a cancellation or a repair led to. */
+  readonly by?: Party
 }
 
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error'

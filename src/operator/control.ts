@@ -5,8 +5,9 @@ import type { Core } from './core.ts'
 import { createDraining, type Draining } from './draining.ts'
 import { createRepairs, type Repairs, type Sessions } from './repairs.ts'
 import { createSending, type Sending } from './sending.ts'
+import { createUsageReport, type UsageReport } from './usage.ts'
 
-export type Control = Operator & Sending & Repairs & Draining
+export type Control = Operator & Sending & Repairs & Draining & UsageReport
 
 export function createControl(operator: Operator, core: Core, sessions: Sessions, log: Log): Control {
   return {
@@ -14,5 +15,6 @@ export function createControl(operator: Operator, core: Core, sessions: Sessions
     ...createSending(core),
     ...createRepairs(core, sessions, log),
     ...createDraining(core),
+    ...createUsageReport(core),
   }
 }

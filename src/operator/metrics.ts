@@ -1,12 +1,20 @@
-/** Prometheus metrics. No label names a caller, so the number of series has a bound. */
+/** Prometheus metrics. */
 import { Counter, Gauge, Histogram, Registry } from 'prom-client'
+import type { OpenTask } from '../../machines/conversation.ts'
 import type { Recorded } from '../../machines/facts.ts'
 import { TERMINAL_STATES } from '../../machines/vocabulary.ts'
 import { ageMs } from './activity.ts'
 import type { Status } from './api.ts'
+import { expectedCallers, FAILURE_CODES, labelsOf, type LabelSettings } from './metric-labels.ts'
 
 const PREFIX = 'a2a_node_'
 const DURATION_BUCKETS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600]
+const WHOSE = ['agent', 'caller']
+const TOKEN_KINDS = [
+  ['input', 'inputTokens'],
+  ['output', 'outputTokens'],
+  ['cache_read', 'cacheReadTokens'],
+] as const
 
 const GAUGES: readonly (readonly [name: string, help: string, read: (status: Status) => number])[] = [
   ['up', 'Whether the node takes work.', ({ state }) => Number(state === 'running')],
@@ -33,14 +41,17 @@ const TOTALS: typeof GAUGES = [
 
 /** Facts are counted as they are stored. Everything else is read from the status when it is scraped. */
 export class Metrics {
+  readonly #settings: LabelSettings
   // Not prom-client's global one, which would outlive a reload of the plugin.
   readonly #registry = new Registry()
-  readonly #accepted = new Counter(this.#define('tasks_accepted_total', 'Tasks accepted.', 'door'))
-  readonly #ended = new Counter(this.#define('tasks_ended_total', 'Tasks ended.', 'state'))
+  readonly #accepted = new Counter(this.#define('tasks_accepted_total', 'Tasks accepted.', 'door', ...WHOSE))
+  readonly #ended = new Counter(this.#define('tasks_ended_total', 'Tasks ended.', 'state', ...WHOSE))
   readonly #failures = new Counter(
-    this.#define('task_failures_total', 'Tasks that ended with an error.', 'code'),
+    this.#define('task_failures_total', 'Tasks that ended with an error.', 'code', 'agent'),
   )
-  readonly #tokens = new Counter(this.#define('model_tokens_total', 'Model tokens that tasks used.', 'kind'))
+  readonly #tokens = new Counter(
+    this.#define('model_tokens_total', 'Model tokens that tasks used.', 'kind', ...WHOSE),
+  )
   readonly #totals = TOTALS.map(([name, help, read]) => ({
     counter: new Counter(this.#define(name, help)),
     read,
@@ -53,30 +64,29 @@ export class Metrics {
     read,
   }))
   readonly #duration = new Histogram({
-    ...this.#define('task_duration_seconds', 'From the acceptance of a task to its completion.'),
+    ...this.#define('task_duration_seconds', 'From the acceptance of a task to its completion.', 'agent'),
     buckets: DURATION_BUCKETS,
   })
 
-  constructor() {
-    // A series that appears only with its first event hides that event from rate().
-    for (const door of ['a2a', 'hub', 'operator']) this.#accepted.inc({ door }, 0)
-    for (const state of TERMINAL_STATES) this.#ended.inc({ state }, 0)
+  constructor(settings: LabelSettings) {
+    this.#settings = settings
   }
 
-  record(fact: Recorded): void {
-    if (fact.type === 'taskAccepted') this.#accepted.inc({ door: fact.caller.door })
-    if ('usage' in fact && fact.usage) {
-      this.#tokens.inc({ kind: 'input' }, fact.usage.inputTokens)
-      this.#tokens.inc({ kind: 'output' }, fact.usage.outputTokens)
-      this.#tokens.inc({ kind: 'cache_read' }, fact.usage.cacheReadTokens)
+  record(fact: Recorded, task: OpenTask | undefined): void {
+    if (fact.type === 'taskAccepted') this.#accepted.inc({ door: fact.caller.door, ...labelsOf(fact.caller) })
+    if (fact.type === 'usageRecorded') {
+      for (const [kind, field] of TOKEN_KINDS)
+        this.#tokens.inc({ kind, ...labelsOf(fact.caller) }, fact.usage[field])
     }
-    if (fact.type !== 'taskEnded') return
-    this.#ended.inc({ state: fact.state })
-    if (fact.failure) this.#failures.inc({ code: fact.failure.code })
-    if (fact.state === 'completed') this.#duration.observe(ageMs(fact) / 1000)
+    if (fact.type !== 'taskEnded' || !task) return
+    const { agent, caller } = labelsOf(task.caller)
+    this.#ended.inc({ state: fact.state, agent, caller })
+    if (fact.failure) this.#failures.inc({ code: fact.failure.code, agent })
+    if (fact.state === 'completed') this.#duration.observe({ agent }, ageMs(fact) / 1000)
   }
 
   render(status: Status): Promise<string> {
+    this.#startAtZero()
     for (const { gauge, read } of this.#gauges) gauge.set(read(status))
     for (const [state, total] of Object.entries(status.tasks)) this.#stored.set({ state }, total)
     for (const { counter, read } of this.#totals) {
@@ -84,6 +94,17 @@ export class Metrics {
       counter.inc(read(status))
     }
     return this.#registry.metrics()
+  }
+
+  /** A series that appears only with its first event hides that event from rate(). A save can add callers at any time. */
+  #startAtZero(): void {
+    for (const caller of expectedCallers(this.#settings)) {
+      const labels = labelsOf(caller)
+      this.#accepted.inc({ door: caller.door, ...labels }, 0)
+      for (const state of TERMINAL_STATES) this.#ended.inc({ state, ...labels }, 0)
+      for (const [kind] of TOKEN_KINDS) this.#tokens.inc({ kind, ...labels }, 0)
+      for (const code of FAILURE_CODES) this.#failures.inc({ code, agent: labels.agent }, 0)
+    }
   }
 
   #define(name: string, help: string, ...labelNames: string[]) {

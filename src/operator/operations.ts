@@ -5,6 +5,7 @@ import type { Runtime } from '../runtime/runtime.ts'
 import { Activity } from './activity.ts'
 import { describeAgents } from './agent-status.ts'
 import type { Operator } from './api.ts'
+import { auditLog } from './audit.ts'
 import { createControl } from './control.ts'
 import type { HostControl } from './host-control.ts'
 import type { NodeLog } from './log.ts'
@@ -28,6 +29,7 @@ interface OperationsOptions extends Pick<
 }
 
 export interface Operations {
+  /** For the panel. */
   readonly operator: Operator
   readonly metrics: () => Promise<string>
   /** Opens the command line's socket and starts on retention and revocation. For when the runtime has started. */
@@ -39,20 +41,17 @@ export function watchNode(options: OperationsOptions): Operations {
   const { runtime, sessions, settings, clock, log, lifetime } = options
   const { config } = settings
   const activity = new Activity()
-  const metrics = new Metrics()
-  const stopCounting = runtime.feed.onFact((fact) => {
+  const metrics = new Metrics(config)
+  const audit = auditLog(log)
+  const stopCounting = runtime.feed.onFact((fact, task) => {
     activity.record(fact)
-    metrics.record(fact)
-    if (fact.type !== 'taskEnded' || !fact.failure) return
-    log.warn(`a task ended as ${fact.state}`, { taskId: fact.taskId, code: fact.failure.code })
+    metrics.record(fact, task)
+    audit(fact, task)
   })
   lifetime.own('metrics', { close: stopCounting })
-  const operator = createOperator({
-    ...options,
-    core: runtime,
-    activity,
-    agents: () => describeAgents(config),
-  })
+  const operatorFor = (by: OperatorOptions['by']) =>
+    createOperator({ ...options, by, core: runtime, activity, agents: () => describeAgents(config) })
+  const [operator, commandLine] = [operatorFor('panel'), operatorFor('cli')]
 
   return {
     operator,
@@ -65,7 +64,7 @@ export function watchNode(options: OperationsOptions): Operations {
         limits: async () => ({ maxRequestBytes: config.limits.maxRequestBytes }),
         checkModels: options.checkModels,
       }
-      const control = { ...createControl(operator, runtime, sessions, log), ...host }
+      const control = { ...createControl(commandLine, runtime, sessions, log), ...host }
       const socket = { dshHome: config.dshHome, limits: config.limits, clock, log }
       const name = 'control socket'
       await lifetime.attempt(name, async () => lifetime.own(name, await serveControl(control, socket)))

@@ -16,6 +16,8 @@ import { readTimeline } from './timeline.ts'
 export type Doors = { readonly [Name in keyof DoorStatuses]: Pick<Door<DoorStatuses[Name]>, 'status'> }
 
 export interface OperatorOptions {
+  /** Who the journal says has answered or cancelled. */
+  readonly by: 'panel' | 'cli'
   readonly core: Core
   readonly doors: Doors
   readonly activity: Activity
@@ -27,7 +29,7 @@ export interface OperatorOptions {
 }
 
 export function createOperator(options: OperatorOptions): Operator {
-  const { core, doors, log, clock } = options
+  const { by, core, doors, log, clock } = options
   const startedAt = clock.now()
   const status = () => readStatus(options, startedAt)
 
@@ -48,13 +50,14 @@ export function createOperator(options: OperatorOptions): Operator {
       return { ...(await rowOf(task)), ...(await taskContent(core.journal, task)) }
     },
     async cancel(request) {
-      return rowOf(await core.cancel(await findTask(core.journal, requests.taskRequest(request).taskId)))
+      const task = await findTask(core.journal, requests.taskRequest(request).taskId)
+      return rowOf(await core.cancel(task, by))
     },
     async answer(request) {
       const { taskId, text, requestId } = requests.answerRequest(request)
       const task = await findTask(core.journal, taskId)
       const message = { messageId: nanoid(), parts: [{ text }] }
-      return rowOf((await core.answer({ caller: OPERATOR, task, message, requestId })).task)
+      return rowOf((await core.answer({ caller: OPERATOR, task, message, requestId, by })).task)
     },
     async timeline(request) {
       const { conversationKey, cursor } = requests.timelineRequest(request)

@@ -150,9 +150,13 @@ async function reset(core: Core, sessions: Sessions, key: ConversationKey): Prom
       'only a running node can choose a directory for this conversation. Start it',
     )
   }
-  return core.reset(key, {
-    ...before,
-    ...fresh,
-    ...(before.workspaceHint !== undefined && { cwd: before.cwd }),
-  })
+  return core.reset(
+    key,
+    {
+      ...before,
+      ...fresh,
+      ...(before.workspaceHint !== undefined && { cwd: before.cwd }),
+    },
+    'cli',
+  )
 }

@@ -11,6 +11,7 @@ export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const
 const id = z.string().regex(/^\P{Cc}{1,256}$/u, 'takes 1 to 256 characters, none of them a control character')
 const agent = z.string().regex(AGENT_ID, "takes an agent's id, or default").optional()
 const text = z.string().regex(/\S/, 'must not be empty')
+const date = z.iso.date('takes a date such as 2027-01-31')
 const cursor = z
   .string()
   .regex(/^\d{1,15}\.[\w-]+$/, 'is not one that an earlier page gave')
@@ -44,6 +45,12 @@ export const pageRequest = parser({ after: z.string().default('').transform(Conv
 export const drainRequest = parser({ withTimeout: z.boolean().optional() })
 export const importRequest = parser({ directory: text })
 export const logFilter = parser({ level: z.enum(LOG_LEVELS).default('debug'), afterSeq: z.int().default(0) })
+export const usageFilter = parser({
+  since: date.optional(),
+  until: date.optional(),
+  caller: text.optional(),
+  agent: id.optional(),
+})
 export const taskFilter = parser({
   states: z
     .array(z.enum(TASK_STATES))

@@ -28,7 +28,8 @@ const HUB = ' hub'
 const UNFINISHED = 'could not yet end the work of revoked callers'
 
 /** What a sweep acts on: a running node, or a journal that has yet to be recovered. */
-interface Work extends Pick<Core, 'journal' | 'cancel'> {
+interface Work extends Pick<Core, 'journal'> {
+  cancel(task: Task): Promise<Task>
   withdraw(key: DeliveryKey): Promise<void>
 }
 
@@ -37,7 +38,7 @@ export async function revokeAtStart(journal: Journal, config: Config, clock: Clo
   const runtime = offlineRuntime(journal, clock, log)
   const work: Work = {
     journal,
-    cancel: (task) => runtime.cancel(task),
+    cancel: (task) => runtime.cancel(task, 'node'),
     withdraw: (key: DeliveryKey) => journal.deliveries.remove(key),
   }
   // What fails here is tried again once the node runs, and must not keep it from starting.
@@ -54,7 +55,11 @@ export function keepRevoking(runtime: Runtime, settings: Settings, log: Log): { 
   async function revoke(signal: AbortSignal): Promise<void> {
     // A caller stays in the note until its work has ended, so that a crash cannot make the node forget it.
     noteRoster(config.dshHome, merge(readRoster(config.dshHome), namedIn(config)))
-    const work = () => ({ journal: runtime.journal, cancel: (task: Task) => runtime.cancel(task), withdraw })
+    const work = () => ({
+      journal: runtime.journal,
+      cancel: (task: Task) => runtime.cancel(task, 'node'),
+      withdraw,
+    })
     if (lossesIn(config).length === 0) return noteRoster(config.dshHome, namedIn(config))
     await sweep(work(), config, log)
     await sleep(PAUSE_MS, undefined, { signal })

@@ -68,6 +68,7 @@ function present(facts: readonly (Recorded | BulkyFact)[], taskId?: string): Tim
       type: fact.type,
       taskId,
       detail: shorten(fact === last ? answer : detailOf(fact)),
+      by: 'by' in fact ? fact.by : undefined,
     }))
 }
 
@@ -107,10 +108,12 @@ function detailOf(fact: Recorded | BulkyFact): string {
     case 'stepFinished':
     case 'timeWorked':
       return `${Math.round(fact.workedMs / 1000)} s`
+    case 'inputResolved':
+      if (fact.granted === undefined) return ''
+      return fact.granted ? 'approved' : 'refused'
     case 'turnPaused':
     case 'turnInterrupted':
     case 'workStarted':
-    case 'inputResolved':
       return ''
   }
 }

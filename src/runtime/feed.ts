@@ -1,3 +1,4 @@
+import type { OpenTask } from '../../machines/conversation.ts'
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
 import type { TaskId } from '../../machines/ids.ts'
 import type { Caller } from '../../machines/vocabulary.ts'
@@ -21,11 +22,14 @@ export interface ProgressNotice {
   readonly progress: Progress
 }
 
+/** `task` is the fact's open task as it was before the step, or as the step has accepted it. */
+export type FactListener = (fact: Recorded, task: OpenTask | undefined) => void
+
 /** Passes on what has just been stored, and the progress that never is. Listeners must not block. */
 export class Feed {
   readonly #log: Log
   readonly #byTask = new Map<TaskId, Set<TaskListener>>()
-  readonly #factListeners = new Set<(fact: Recorded) => void>()
+  readonly #factListeners = new Set<FactListener>()
   readonly #progressListeners = new Set<(notice: ProgressNotice) => void>()
 
   constructor(log: Log) {
@@ -44,7 +48,7 @@ export class Feed {
     }
   }
 
-  onFact(listener: (fact: Recorded) => void): () => void {
+  onFact(listener: FactListener): () => void {
     this.#factListeners.add(listener)
     return () => this.#factListeners.delete(listener)
   }
@@ -54,10 +58,10 @@ export class Feed {
     return () => this.#progressListeners.delete(listener)
   }
 
-  publish(facts: readonly Recorded[]): void {
+  publish(facts: readonly Recorded[], taskOf: (taskId: TaskId) => OpenTask | undefined): void {
     for (const fact of facts) {
       if ('taskId' in fact) this.#byTask.get(fact.taskId)?.forEach((listener) => listener.fact(fact))
-      this.#tell(this.#factListeners, fact)
+      this.#tell(this.#factListeners, fact, 'taskId' in fact ? taskOf(fact.taskId) : undefined)
     }
   }
 
@@ -78,10 +82,10 @@ export class Feed {
   }
 
   /** A listener's fault must not reach the commit loop. */
-  #tell<News>(listeners: Iterable<(news: News) => void>, news: News): void {
+  #tell<News extends unknown[]>(listeners: Iterable<(...news: News) => void>, ...news: News): void {
     for (const listener of listeners) {
       try {
-        listener(news)
+        listener(...news)
       } catch (error) {
         this.#log.error('a listener failed', { error: describeError(error) })
       }

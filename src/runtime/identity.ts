@@ -6,7 +6,7 @@ import { invalid } from '../../machines/refusal.ts'
 import { ownerOf, type Caller, type Message } from '../../machines/vocabulary.ts'
 import { canonicalJson } from '../common/json.ts'
 
-const MAX_ID_LENGTH = 256
+export const MAX_ID_LENGTH = 256
 
 /**
  * An A2A conversation belongs to its tenant and caller. Hub conversations share one namespace,

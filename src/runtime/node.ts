@@ -2,7 +2,7 @@
 import type { Conversation } from '../../machines/conversation.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
-import type { Caller, Message, StoredFile } from '../../machines/vocabulary.ts'
+import type { Caller, Message, Party, StoredFile } from '../../machines/vocabulary.ts'
 import type { ByteRange } from '../journal/blobs.ts'
 import type { TaskStore } from '../journal/journal.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
@@ -30,7 +30,7 @@ export interface Node {
   submit(submission: Submission): Promise<Acceptance>
   answer(answer: Answer): Promise<Acceptance>
   /** Repeating a cancellation is harmless. A task that ended in another way is refused. */
-  cancel(task: Pick<Task, 'id' | 'conversationKey'>): Promise<Task>
+  cancel(task: Pick<Task, 'id' | 'conversationKey'>, by: Party): Promise<Task>
 
   conversation(key: ConversationKey): Promise<Conversation | undefined>
   /** The task that took this message before. A door asks before it refuses a message, since a repeat must get its task. */

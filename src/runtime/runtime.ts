@@ -4,7 +4,7 @@ import type { Rules } from '../../machines/conversation/events.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import { taskNotFound, wrongState } from '../../machines/refusal.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
-import type { Binding, Caller, Message } from '../../machines/vocabulary.ts'
+import type { Binding, Caller, Message, Party } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
 import type { Journal } from '../journal/journal.ts'
@@ -23,10 +23,11 @@ import { Replica } from './cluster/replica.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Services } from './services.ts'
 import { Slots } from './admission/slots.ts'
+import { TokenBudgets, type BudgetSettings } from './admission/token-budgets.ts'
 import { Store } from './supervisor/store.ts'
 import { Supervisor, type DrainOutcome } from './supervisor/supervisor.ts'
 
-export interface RuntimeSettings extends Rules {
+export interface RuntimeSettings extends Rules, BudgetSettings {
   readonly maxConcurrentTasks: number
   /** One caller's own limit, if it has one. */
   readonly maxConcurrentTasksOf?: (caller: Caller) => number | null | undefined
@@ -100,6 +101,7 @@ export class Runtime implements Node {
       ),
       liveAgents: new LiveAgents(settings.maxLiveAgents),
       openTasks,
+      tokenBudgets: new TokenBudgets(settings, clock, store.journal),
       feed,
       ownership:
         offline?.ownership ?? (leaseMs ? new Replica({ leaseMs, clock, log, feed, openTasks }) : SINGLE_NODE),
@@ -184,9 +186,9 @@ export class Runtime implements Node {
     return this.#whileRunning(() => this.#intake.original(caller, message))
   }
 
-  cancel({ id: taskId, conversationKey }: Pick<Task, 'id' | 'conversationKey'>): Promise<Task> {
+  cancel({ id: taskId, conversationKey }: Pick<Task, 'id' | 'conversationKey'>, by: Party): Promise<Task> {
     return this.#whileRunning(async () => {
-      await this.#supervisor.conversations.ask(conversationKey, { type: 'cancel', taskId })
+      await this.#supervisor.conversations.ask(conversationKey, { type: 'cancel', taskId, by })
       const task = await this.journal.tasks.get(taskId)
       if (!task) throw taskNotFound()
       if (task.state !== 'canceled') throw wrongState(task.state)
@@ -203,10 +205,14 @@ export class Runtime implements Node {
   }
 
   /** Gives a conversation with no open task a new, empty session: the one way in which it forgets. */
-  reset(conversationKey: ConversationKey, placement: Omit<Binding, 'sessionId'>): Promise<Binding> {
+  reset(
+    conversationKey: ConversationKey,
+    placement: Omit<Binding, 'sessionId'>,
+    by: Party,
+  ): Promise<Binding> {
     return this.#whileRunning(async () => {
       const binding = { ...placement, sessionId: newSessionId(this.#services.clock.now()) }
-      await this.#supervisor.conversations.ask(conversationKey, { type: 'reset', binding })
+      await this.#supervisor.conversations.ask(conversationKey, { type: 'reset', binding, by })
       return binding
     })
   }

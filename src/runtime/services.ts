@@ -9,6 +9,7 @@ import type { Ownership } from './cluster/ownership.ts'
 import type { AgentHost } from './ports/agents.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Slots } from './admission/slots.ts'
+import type { TokenBudgets } from './admission/token-budgets.ts'
 
 /** What all conversations share. */
 export interface Services {
@@ -20,6 +21,7 @@ export interface Services {
   readonly slots: Slots
   readonly liveAgents: LiveAgents
   readonly openTasks: OpenTasks
+  readonly tokenBudgets: TokenBudgets
   readonly feed: Feed
   readonly ownership: Ownership
   /** No conversation is recovered, so none asks for an effect. See `offline.ts`. */

@@ -126,9 +126,10 @@ test('metrics count the tasks, for a caller with a token only', async () => {
   await (await dsh.client()).send('counted')
   const metrics = await (await scrape(dsh.token)).text()
   const { completed } = (await node.status()).tasks
-  expect(metrics).toContain('a2a_node_tasks_accepted_total{door="a2a"} 1\n')
-  expect(metrics).toContain(`a2a_node_tasks_ended_total{state="completed"} ${completed}\n`)
-  expect(metrics).toContain(`a2a_node_task_duration_seconds_count ${completed}\n`)
+  expect(metrics).toContain(
+    'a2a_node_tasks_accepted_total{door="a2a",agent="default",caller="a2a:operator"} 1\n',
+  )
+  expect(metrics).toContain(`a2a_node_task_duration_seconds_count{agent="default"} ${completed}\n`)
   expect(metrics).toContain('a2a_node_up 1\n')
   expect((await scrape('wrong')).status).toBe(401)
 })

@@ -5,6 +5,7 @@ import { openJournal, type JournalLocation } from '../../src/journal/open.ts'
 import { cleanUp } from '../support/cleanup.ts'
 import { blobContract, bulkContract } from './blob-contract.ts'
 import { accepted, caller, ended, NOW, owner, webhook, writerOf } from './contract-support.ts'
+import { usageContract } from './usage-contract.ts'
 
 let location: JournalLocation
 let newLocation: () => Promise<JournalLocation>
@@ -32,6 +33,7 @@ export function journalContract(locate: () => Promise<JournalLocation>) {
   describe('listing', listing)
   describe('blobs', () => blobContract(() => journal, reopen))
   describe('large messages and artifacts', () => bulkContract(() => journal, reopen))
+  describe('daily usage', () => usageContract(() => journal))
   describe('deliveries', deliveries)
   describe("the operator's queries", operating)
   describe('conversations with peers', peerConversations)

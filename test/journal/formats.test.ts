@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { describe, expect, test } from 'vitest'
+import { totalTokens } from '../../machines/usage.ts'
 import { FORMAT } from '../../src/journal/migrations.ts'
 import { openJournal } from '../../src/journal/open.ts'
 import { JOURNAL_FILE } from '../../src/journal/sqlite/database.ts'
@@ -42,6 +43,15 @@ describe.each(Array.from({ length: FORMAT }, (_, index) => index + 1))('a journa
     const journal = await openJournal(restore())
     cleanUp(() => journal.close())
     expect(await contentsOf(journal, keys)).toMatchObject(contents)
+  })
+
+  test('has daily totals that add up to its tasks', async () => {
+    const journal = await openJournal(restore())
+    cleanUp(() => journal.close())
+    const days = await journal.usage.between(0, 100_000)
+    const sum = (values: number[]) => values.reduce((total, value) => total + value, 0)
+    expect(sum(days.map(({ tasks }) => tasks))).toBe(contents.tasks.length)
+    expect(sum(days.map(totalTokens))).toBe(sum(contents.tasks.map(({ usage }: any) => totalTokens(usage))))
   })
 
   test('recovers its open tasks in their own sessions, and still knows its messages and conversations', async () => {

@@ -60,7 +60,7 @@ test('an imported session that is missing is not created anew', async () => {
   expect(statusTextOf(task)).toContain('A2A_HISTORY_UNAVAILABLE')
   const logged = {
     message: 'a task ended as failed',
-    fields: { taskId: task.id, code: 'A2A_HISTORY_UNAVAILABLE' },
+    fields: expect.objectContaining({ taskId: task.id, code: 'A2A_HISTORY_UNAVAILABLE' }),
   }
   await expect.poll(() => dsh.log).toContainEqual(expect.objectContaining(logged))
   expect(sessionFiles(dsh).join()).not.toContain('never-stored')

@@ -77,7 +77,8 @@ export function interrupted(): Fault {
 /** The text of an unexpected error goes to the log alone. */
 export function toFault(error: unknown, log: Log): Fault {
   if (error instanceof Fault) return error
-  if (error instanceof Refusal) return new Fault(REFUSALS[error.reason], error.message)
+  if (error instanceof Refusal)
+    return new Fault(REFUSALS[error.reason], error.message, { retryAfterMs: error.retryAfterMs })
   log.error('an A2A request failed', { error: describeError(error) })
   return new Fault('INTERNAL_ERROR', "the request failed. The node's log has the cause")
 }

@@ -1,4 +1,5 @@
 /** What one caller may use. Its tenants share the allowance, since it can invent them at will. */
+import { DAY_MS } from '../../../machines/usage.ts'
 import type { Message } from '../../../machines/vocabulary.ts'
 import type { Identity } from './auth.ts'
 import { Fault, invalid } from './fault.ts'
@@ -6,7 +7,6 @@ import type { LimitSettings } from './settings.ts'
 
 /** Far below the depth at which a recursive encoder overflows the stack. */
 export const MAX_NESTING = 128
-const DAY_MS = 86_400_000
 const FIRST_SWEEP_AT = 1000
 
 /** A leaky bucket that holds one period's allowance. The last deposit may overfill it. */

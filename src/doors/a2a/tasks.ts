@@ -65,7 +65,7 @@ export class Tasks {
   async cancel({ tenant, id }: Wire.CancelTaskRequest, call: Call): Promise<Wire.Task> {
     const task = await findTask(this.#node, call.callerIn(tenant), id)
     try {
-      return await toWireTask(this.#readerFor(call), await this.#node.cancel(task))
+      return await toWireTask(this.#readerFor(call), await this.#node.cancel(task, 'caller'))
     } catch (error) {
       const hasEnded = error instanceof Refusal && error.reason === 'wrongState'
       throw hasEnded ? new Fault('TASK_NOT_CANCELABLE', error.message) : error

@@ -14,6 +14,7 @@ import {
   inputRequest,
   jsonObject,
   message,
+  party,
   usage,
 } from './vocabulary.ts'
 
@@ -21,6 +22,7 @@ type Type = Facts.Fact['type']
 type Body<Of extends Type> = Omit<Extract<Facts.Fact, { type: Of }>, 'type'>
 
 const taskId = idOf<TaskId>()
+const by = party.optional()
 const workedMs = z.number()
 const callSeq = z.int().optional()
 const toolCall = { name: z.string(), callId: z.string().optional(), summary: z.string().optional() }
@@ -28,7 +30,11 @@ const todo = z.object({ content: z.string(), status: z.enum(['pending', 'in_prog
 const job = z.object({ id: z.string(), summary: z.string() })
 
 export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
-  sessionBound: shapeOf<Body<'sessionBound'>>()({ binding, cause: z.enum(['firstTask', 'import', 'reset']) }),
+  sessionBound: shapeOf<Body<'sessionBound'>>()({
+    binding,
+    cause: z.enum(['firstTask', 'import', 'reset']),
+    by,
+  }),
   taskAccepted: shapeOf<Body<'taskAccepted'>>()({
     taskId,
     contextId: z.string(),
@@ -36,9 +42,10 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
     title: z.string(),
     queueTimeoutMs: z.number().nullable(),
     alias: z.string().optional(),
+    messageId: z.string().optional(),
     origin: jsonObject.optional(),
   }),
-  messageReceived: shapeOf<Body<'messageReceived'>>()({ taskId, message: message.or(bulkyMessage) }),
+  messageReceived: shapeOf<Body<'messageReceived'>>()({ taskId, message: message.or(bulkyMessage), by }),
   taskHeld: shapeOf<Body<'taskHeld'>>()({ taskId, byTaskId: taskId.nullable() }),
   workStarted: shapeOf<Body<'workStarted'>>()({ taskId, promptId: z.string().optional() }),
   stepFinished: shapeOf<Body<'stepFinished'>>()({ taskId, workedMs }),
@@ -46,7 +53,7 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
   backgroundChanged: shapeOf<Body<'backgroundChanged'>>()({ taskId, toolName: z.string().nullable() }),
   turnPaused: shapeOf<Body<'turnPaused'>>()({ taskId, workedMs, callSeq }),
   turnInterrupted: shapeOf<Body<'turnInterrupted'>>()({ taskId, workedMs }),
-  usageRecorded: shapeOf<Body<'usageRecorded'>>()({ taskId, usage }),
+  usageRecorded: shapeOf<Body<'usageRecorded'>>()({ taskId, caller, usage }),
   answerWritten: shapeOf<Body<'answerWritten'>>()({
     taskId,
     text: z.string(),
@@ -66,12 +73,13 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
     callSeq,
     usage: usage.optional(),
   }),
-  inputResolved: shapeOf<Body<'inputResolved'>>()({ taskId, granted: z.boolean().optional() }),
+  inputResolved: shapeOf<Body<'inputResolved'>>()({ taskId, granted: z.boolean().optional(), by }),
   historySaved: shapeOf<Body<'historySaved'>>()({ taskId, length: z.number() }),
   taskEnded: shapeOf<Body<'taskEnded'>>()({
     taskId,
     state: z.enum(TERMINAL_STATES),
     failure: failure.optional(),
+    by,
     usage: usage.optional(),
   }),
 }

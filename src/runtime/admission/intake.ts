@@ -4,7 +4,7 @@ import { Refusal, taskNotFound, wrongState } from '../../../machines/refusal.ts'
 import { foldTask, type Task } from '../../../machines/task.ts'
 import { textOf, type Caller, type Message } from '../../../machines/vocabulary.ts'
 import type { Acceptance, Answer, Submission } from './submission.ts'
-import { checkId, contentDigest, conversationKey, newId, receiptKey } from '../identity.ts'
+import { checkId, contentDigest, conversationKey, MAX_ID_LENGTH, newId, receiptKey } from '../identity.ts'
 import type { Services } from '../services.ts'
 import type { Supervisor } from '../supervisor/supervisor.ts'
 
@@ -94,6 +94,7 @@ export class Intake {
       title: titleOf(enclosed.message),
       queueTimeoutMs,
       alias,
+      messageId: enclosed.message.messageId.slice(0, MAX_ID_LENGTH),
       origin,
     }
 
@@ -115,7 +116,13 @@ export class Intake {
     const { tasks } = this.#services.journal()
     const enclosed = this.#enclose(answer, taskId)
     const facts = await this.#supervisor.conversations
-      .ask(key, { type: 'answer', taskId, requestId: answer.requestId, ...enclosed })
+      .ask(key, {
+        type: 'answer',
+        taskId,
+        requestId: answer.requestId,
+        by: answer.by ?? 'caller',
+        ...enclosed,
+      })
       .catch(async (refusal: Refusal) => {
         // The machine knows open tasks only.
         const ended = refusal.reason === 'taskNotFound' ? await tasks.get(taskId) : undefined

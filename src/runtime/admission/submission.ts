@@ -1,7 +1,7 @@
 /** What doors hand to the runtime, and what they get back. */
 import type { MayAnswer } from '../../../machines/implicit-answer.ts'
 import type { Task } from '../../../machines/task.ts'
-import type { Caller, JsonObject, Message } from '../../../machines/vocabulary.ts'
+import type { Caller, JsonObject, Message, Party } from '../../../machines/vocabulary.ts'
 import type { Delivery } from '../../journal/journal.ts'
 import type { Conditions } from './conditions.ts'
 
@@ -37,6 +37,8 @@ export interface Answer extends Sent {
   readonly task: Pick<Task, 'id' | 'conversationKey'>
   /** If given, it must be the id of the request that is open. */
   readonly requestId?: string
+  /** Left out, the caller answers. */
+  readonly by?: Party
 }
 
 export interface Acceptance {

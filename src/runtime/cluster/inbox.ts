@@ -23,6 +23,7 @@ interface Refused {
   readonly reason: RefusalReason
   readonly message: string
   readonly state?: TaskState
+  readonly retryAfterMs?: number
 }
 
 type Envelope =
@@ -95,8 +96,8 @@ export class Inbox {
 
   async #answer(incarnation: Incarnation, { id, from, request }: Extract<Envelope, { from: string }>) {
     const reply = await this.#serve(request).catch((error: unknown): Refused => {
-      const { reason, message, state } = unavailable(error)
-      return { reason, message, state }
+      const { reason, message, state, retryAfterMs } = unavailable(error)
+      return { reason, message, state, retryAfterMs }
     })
     if (reply) await post(incarnation, from, { id, reply })
   }
@@ -104,7 +105,7 @@ export class Inbox {
   #settle(id: number, reply: Reply | Refused): void {
     const waiting = this.#waiting.get(id)
     if (typeof reply === 'string' || !('reason' in reply)) waiting?.resolve(reply)
-    else waiting?.reject(new Refusal(reply.reason, reply.message, { state: reply.state }))
+    else waiting?.reject(new Refusal(reply.reason, reply.message, reply))
   }
 }
 

@@ -11,6 +11,7 @@ import type { Services } from '../services.ts'
 import { wholeTask } from '../whole-task.ts'
 import { withReferencedResults } from './references.ts'
 import { storeFile } from './stored-files.ts'
+import { TokenMeter } from './token-meter.ts'
 import { Turn } from './turn.ts'
 
 /** The actor, as those who perform its effects see it. */
@@ -77,14 +78,13 @@ export class AgentRunner {
 
   async run({ id, task }: Issued<EffectOf<'runTurn'>>): Promise<void> {
     const { clock, secrets, feed } = this.#services
-    const openId = this.#openId
     const turn = new Turn({
       clock,
       secrets: secrets.for(task.caller),
       report: (report) => new Promise((resolve) => this.#actor.report(report, id, resolve)),
       isSlotWanted: this.#isSlotWanted,
       store: (file) => storeFile(this.#services, task, file),
-      spend: (usage) => this.#actor.report({ type: 'usageSpent', taskId: task.id, usage }, openId),
+      meter: this.#meterFor(task),
       announce: (progress) =>
         feed.announce({ taskId: task.id, caller: task.caller, afterSeq: this.#actor.workSeq, progress }),
     })
@@ -125,6 +125,14 @@ export class AgentRunner {
     this.#opening = this.#agent = this.#turn = undefined
     await this.#dispose(agent)
     this.#actor.report({ type: 'agentDisposed' }, effectId)
+  }
+
+  #meterFor(task: OpenTask): TokenMeter {
+    const openId = this.#openId
+    return new TokenMeter(this.#services, task, (usage) => {
+      const report: Report = { type: 'usageSpent', taskId: task.id, caller: task.caller, usage }
+      return new Promise((resolve) => this.#actor.report(report, openId, resolve))
+    })
   }
 
   async #prompt(task: OpenTask, turn: Turn): Promise<TurnResult> {

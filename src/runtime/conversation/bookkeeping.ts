@@ -1,6 +1,7 @@
 /** Keeps what all conversations share in step with one of them: the counts behind the limits, and the feed. */
-import type { Conversation } from '../../../machines/conversation.ts'
+import type { Conversation, OpenTask } from '../../../machines/conversation.ts'
 import { agentResidency, type Decision, type Snapshot } from '../../../machines/conversation/decide.ts'
+import type { TaskId } from '../../../machines/ids.ts'
 import type { Refusal } from '../../../machines/refusal.ts'
 import type { Services } from '../services.ts'
 import type { AgentHolder } from './live-agents.ts'
@@ -22,7 +23,11 @@ export function noteStep(
   const residency = agentResidency(snapshot)
   if (residency !== agentResidency(before)) liveAgents.update(holder, residency)
   for (const fact of facts) if (fact.type === 'taskEnded') openTasks.remove(fact.taskId)
-  feed.publish(facts)
+  feed.publish(facts, (taskId) => openTaskIn(before, taskId) ?? openTaskIn(snapshot, taskId))
+}
+
+function openTaskIn({ context }: Snapshot, taskId: TaskId): OpenTask | undefined {
+  return context.conversation.tasks.find(({ id }) => id === taskId)
 }
 
 export function noteFault({ feed }: Services, { tasks }: Conversation, fault: Refusal): void {

@@ -32,6 +32,7 @@ export async function completeRequest(
   if (command.type !== 'submit') return command
   if (answeredBy(conversation, command)) throw new Refusal('answerExpected', 'a task waits for this answer')
   const { task, message } = command
+  await services.tokenBudgets.admit(task.caller)
   const binding =
     conversation.binding ?? (await orUnplaced(bind(task.caller, conditions, services), services))
   if (command.needsFreeSlot && conversation.tasks.length === 0 && !slots.reserve(task.taskId)) {

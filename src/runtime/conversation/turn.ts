@@ -1,10 +1,11 @@
 import type { Activity } from '../../../machines/activity.ts'
 import type { Output, Report, TurnEnd } from '../../../machines/conversation/events.ts'
-import type { ApprovalDecision } from '../../../machines/turn.ts'
+import type { ApprovalDecision, TurnOutcome } from '../../../machines/turn.ts'
 import type { ApprovalRequest, Artifact, BlobRef, Usage } from '../../../machines/vocabulary.ts'
 import type { Clock } from '../../common/clock.ts'
 import { AnswerWriter } from './answer-writer.ts'
 import type { ApprovalOptions, FileCopy, Progress, TurnListener, TurnResult } from '../ports/agents.ts'
+import type { TokenMeter } from './token-meter.ts'
 import type { Secrets } from '../../common/secrets.ts'
 
 export interface TurnOptions {
@@ -14,7 +15,7 @@ export interface TurnOptions {
   report(report: Report): Promise<void>
   isSlotWanted(): boolean
   store(file: FileCopy): Promise<BlobRef>
-  spend(usage: Usage): void
+  readonly meter: TokenMeter
   announce(progress: Progress): void
 }
 
@@ -69,8 +70,12 @@ export class Turn implements TurnListener {
     return this.#options.store(file)
   }
 
+  checkBudget(): Promise<TurnOutcome | undefined> {
+    return this.#options.meter.check()
+  }
+
   spend(usage: Usage): void {
-    this.#options.spend(usage)
+    this.#options.meter.spend(usage)
   }
 
   finishStep(historyLength: number): void {

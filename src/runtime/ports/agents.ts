@@ -119,6 +119,8 @@ export interface TurnListener {
   publish(artifact: Artifact): Promise<void>
   /** Keeps a masked copy of a file for as long as the task is kept, for an artifact to refer to. */
   store(file: FileCopy): Promise<BlobRef>
+  /** To be awaited before each model call. With an outcome, the call must not be made, and the turn ends that way. */
+  checkBudget(): Promise<TurnOutcome | undefined>
   /** Records the tokens of one model call, also after the turn has ended. */
   spend(usage: Usage): void
   /** A model call and its tools have finished, and the session is on disk up to this length. */

@@ -102,14 +102,18 @@ export class Callers {
     const id = this.#idOf(task)
     node.note({ type: 'cancelSent', task })
     const reply: Promise<unknown> = isHubTask(task)
-      ? node.runtime.cancel({ id, conversationKey: this.#world.keyOf.get(conversationOf(task))! })
+      ? node.runtime.cancel({ id, conversationKey: this.#world.keyOf.get(conversationOf(task))! }, 'cli')
       : node.a2a.cancel({ id, tenant: '', metadata: undefined }, callAbout(task))
     this.#await(node, `cancel ${task}`, reply, () => node.note({ type: 'cancelConfirmed', task }))
   }
 
   #reset(node: Node, conversation: string) {
     node.note({ type: 'resetSent', conversation })
-    const reply = node.runtime.reset(this.#world.keyOf.get(conversation)!, { cwd: '/work', presetId: null })
+    const reply = node.runtime.reset(
+      this.#world.keyOf.get(conversation)!,
+      { cwd: '/work', presetId: null },
+      'cli',
+    )
     this.#await(node, `reset ${conversation}`, reply, () => {})
   }
 

@@ -18,6 +18,7 @@ export function Timeline({ timeline: { facts, tasks }, chosenId, onChoose }: Pro
     const task = tasks.find(({ id }) => id === taskId)
     if (task && type === 'taskEnded')
       return [t(`state.${task.state}`), task.failure?.message].filter(Boolean).join(': ')
+    if (type === 'inputResolved' && detail) return t(detail === 'approved' ? 'answer.allow' : 'answer.refuse')
     if (type === 'historySaved') return t('timeline.length', { length: detail })
     if (!task || type !== 'taskAccepted') return detail
     return (
@@ -36,6 +37,7 @@ export function Timeline({ timeline: { facts, tasks }, chosenId, onChoose }: Pro
             <time className="muted">{fact.at && formatTime(t, fact.at)}</time>
             <span className="kind">{t(`fact.${fact.type}`)}</span>
             <span className="clipped" title={fact.detail}>
+              {fact.by && <span className="muted">{t(`by.${fact.by}`)} </span>}
               {detailOf(fact)}
             </span>
           </li>

@@ -115,6 +115,10 @@ export const en = {
 
   'timeline.title': 'Timeline',
   'timeline.length': '{length} session events',
+  'by.caller': 'By the caller:',
+  'by.panel': 'In the panel:',
+  'by.cli': 'On the command line:',
+  'by.node': 'By the node:',
   'fact.sessionBound': 'Session bound',
   'fact.taskAccepted': 'Task accepted',
   'fact.messageReceived': 'Message received',

@@ -117,6 +117,10 @@ export const zh: Dictionary = {
 
   'timeline.title': '时间线',
   'timeline.length': '{length} 条会话事件',
+  'by.caller': '由调用方：',
+  'by.panel': '在面板中：',
+  'by.cli': '在命令行中：',
+  'by.node': '由节点：',
   'fact.sessionBound': '绑定会话',
   'fact.taskAccepted': '接收任务',
   'fact.messageReceived': '收到消息',

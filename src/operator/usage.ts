@@ -1,0 +1,56 @@
+/** Who has used how much. It reads the daily totals, so it is the same before and after retention or erasure. */
+import { DAY_MS, dayOf, totalTokens } from '../../machines/usage.ts'
+import type { Usage } from '../../machines/vocabulary.ts'
+import { nameOfAgent } from '../common/agents.ts'
+import type { DailyUsage } from '../journal/usage.ts'
+import type { Core } from './core.ts'
+import * as requests from './requests.ts'
+
+export interface UsageFilter {
+  /** Dates in UTC, both included. */
+  readonly since?: string
+  readonly until?: string
+  /** A caller's id, with or without its door before it. */
+  readonly caller?: string
+  readonly agent?: string
+}
+
+export interface UsageRow extends Usage {
+  readonly day: string
+  readonly caller: string
+  readonly agent: string
+  readonly tasks: number
+  /** What budgets count. */
+  readonly totalTokens: number
+}
+
+export interface UsageReport {
+  usage(filter?: UsageFilter): Promise<UsageRow[]>
+}
+
+export function createUsageReport(core: Core): UsageReport {
+  return {
+    async usage(filter) {
+      const { since = '1970-01-01', until = '9999-12-31', caller, agent } = requests.usageFilter(filter)
+      const found = await core.journal.usage.between(dayOf(Date.parse(since)), dayOf(Date.parse(until)))
+      return found
+        .map(rowOf)
+        .filter((row) => agent === undefined || row.agent === agent)
+        .filter((row) => caller === undefined || [row.caller, idIn(row.caller)].includes(caller))
+    },
+  }
+}
+
+function rowOf({ day, principal, agent, ...counts }: DailyUsage): UsageRow {
+  return {
+    day: new Date(day * DAY_MS).toISOString().slice(0, 10),
+    caller: principal,
+    agent: nameOfAgent(agent || undefined),
+    ...counts,
+    totalTokens: totalTokens(counts),
+  }
+}
+
+function idIn(principal: string): string {
+  return principal.slice(principal.indexOf(':') + 1)
+}

@@ -1,0 +1,40 @@
+import type { OpenTask } from '../../../machines/conversation.ts'
+import type { TurnOutcome } from '../../../machines/turn.ts'
+import { totalTokens } from '../../../machines/usage.ts'
+import type { Usage } from '../../../machines/vocabulary.ts'
+import { describeError } from '../../common/errors.ts'
+import type { Services } from '../services.ts'
+
+/** Counts the tokens of one turn on top of its task's earlier ones. It outlasts the turn, as background work can. */
+export class TokenMeter {
+  readonly #services: Services
+  readonly #task: OpenTask
+  readonly #record: (usage: Usage) => Promise<void>
+  #taskTokens: number
+  /** Reports are dealt with in order, so the latest stands for them all. */
+  #recorded = Promise.resolve()
+
+  constructor(services: Services, task: OpenTask, record: (usage: Usage) => Promise<void>) {
+    this.#services = services
+    this.#task = task
+    this.#record = record
+    this.#taskTokens = totalTokens(task.usage)
+  }
+
+  spend(usage: Usage): void {
+    this.#taskTokens += totalTokens(usage)
+    this.#recorded = this.#record(usage)
+  }
+
+  /** As `TurnListener.checkBudget`. */
+  async check(): Promise<TurnOutcome | undefined> {
+    const { tokenBudgets, log } = this.#services
+    try {
+      const failure = await tokenBudgets.check(this.#task.caller, this.#taskTokens, this.#recorded)
+      return failure && { kind: 'failed', failure }
+    } catch (error) {
+      log.warn("could not read a caller's budget", { taskId: this.#task.id, error: describeError(error) })
+      return { kind: 'interrupted' }
+    }
+  }
+}
