@@ -13,6 +13,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   'doors/a2a': ['common', 'runtime'],
   'doors/hub': ['common', 'runtime'],
   peers: CORE,
+  tracing: ['common', 'runtime'],
   workspaces: ['common'],
   harness: [...CORE, 'config', 'workspaces'],
   operator: [...CORE, 'config', 'workspaces'],

@@ -2,7 +2,14 @@
 import type { Recorded, TaskAccepted, TaskFact, WorkStarted } from './facts.ts'
 import type { ConversationKey, TaskId } from './ids.ts'
 import { addUsage } from './usage.ts'
-import { ownerOf, type Binding, type Caller, type InputRequest, type Usage } from './vocabulary.ts'
+import {
+  ownerOf,
+  type Binding,
+  type Caller,
+  type InputRequest,
+  type TaskTrace,
+  type Usage,
+} from './vocabulary.ts'
 
 /** A tool call that the session shows as started, but that was held back before it could run. */
 export interface HeldCall {
@@ -18,6 +25,10 @@ export interface OpenTask {
   readonly title: string
   readonly alias?: string
   readonly messageId?: string
+  readonly contextId: string
+  readonly trace?: TaskTrace
+  /** When it was accepted or answered, for as long as it has not begun to work since. */
+  readonly queuedAt?: number
   readonly queueTimeoutMs: number | null
   /** The agent was given a prompt of this task and has not finished with it, be it at work or not. */
   readonly turnOpen: boolean
@@ -92,13 +103,26 @@ export function applyFact(before: Conversation, fact: Recorded): Conversation {
   }
 }
 
-function openTask({ taskId, caller, title, alias, messageId, queueTimeoutMs }: TaskAccepted): OpenTask {
+function openTask({
+  taskId,
+  caller,
+  title,
+  alias,
+  messageId,
+  contextId,
+  trace,
+  at,
+  queueTimeoutMs,
+}: Recorded<TaskAccepted>): OpenTask {
   return {
     id: taskId,
     caller,
     title,
     alias,
     messageId,
+    contextId,
+    trace,
+    queuedAt: at,
     queueTimeoutMs,
     turnOpen: false,
     isActing: false,
@@ -129,7 +153,7 @@ function changesOf(task: OpenTask, fact: Recorded<TaskFact>): Partial<OpenTask> 
     case 'taskHeld':
       return { heldByTaskId: fact.byTaskId }
     case 'workStarted':
-      return { turnOpen: true, isActing: true, ...startOf(task, fact) }
+      return { turnOpen: true, isActing: true, queuedAt: undefined, ...startOf(task, fact) }
     case 'stepFinished':
       return { workedMs: fact.workedMs, interruptions: 0, heldCall: undefined }
     case 'timeWorked':
@@ -152,6 +176,7 @@ function changesOf(task: OpenTask, fact: Recorded<TaskFact>): Partial<OpenTask> 
     case 'inputResolved':
       return {
         parkedAt: undefined,
+        queuedAt: fact.at,
         heldCall: task.heldCall && { seq: task.heldCall.seq, granted: fact.granted },
       }
     case 'taskAccepted':

@@ -15,6 +15,7 @@ import type {
   Message,
   Party,
   TaskState,
+  TaskTrace,
   TerminalState,
   Usage,
 } from './vocabulary.ts'
@@ -41,6 +42,8 @@ export interface TaskAccepted {
   readonly alias?: string
   /** The id of its opening message, or the start of a long one. Absent in format 1. */
   readonly messageId?: string
+  /** Set if the node exported traces when it took the task. */
+  readonly trace?: TaskTrace
   /** What the door must remember in order to report on the task. Opaque to everything else. */
   readonly origin?: JsonObject
 }

@@ -12,6 +12,7 @@ import type {
   JsonObject,
   Message,
   TaskState,
+  TaskTrace,
   Usage,
 } from './vocabulary.ts'
 
@@ -27,6 +28,7 @@ export interface Task {
   readonly title: string
   readonly alias?: string
   readonly origin?: JsonObject
+  readonly trace?: TaskTrace
   /** The last fact folded in. Following the task from here gives no gap and no repeat. */
   readonly seq: number
   readonly state: TaskState
@@ -74,6 +76,7 @@ function startTask(conversationKey: ConversationKey, fact: Recorded<TaskAccepted
     title: fact.title,
     alias: fact.alias,
     origin: fact.origin,
+    trace: fact.trace,
     seq: fact.seq,
     state: 'submitted',
     createdAt: fact.at,

@@ -127,6 +127,18 @@ export interface Usage {
   readonly reasoningTokens: number
 }
 
+/** A span's place in a trace, as W3C Trace Context writes it. */
+export interface TraceContext {
+  readonly traceparent: string
+  readonly tracestate?: string
+}
+
+/** The place of a task's own span. */
+export interface TaskTrace extends TraceContext {
+  /** The `traceparent` that its caller sent. */
+  readonly parent?: string
+}
+
 /** Why a task ended badly. The message is safe to show to its caller. */
 export interface Failure {
   readonly code: string

@@ -14,6 +14,7 @@ import { SettingsWatch } from './config/watch.ts'
 import { createAgentHost } from './harness/host.ts'
 import { dshVersion } from './harness/compat/versions.ts'
 import { maskSecrets } from './harness/masking.ts'
+import { traceAgents } from './harness/spans.ts'
 import { settingsSource } from './harness/compat/settings-source.ts'
 import { checkModels } from './harness/model-check.ts'
 import { offerPeers } from './harness/tools/peers.ts'
@@ -27,7 +28,10 @@ import { prepareJournal } from './operator/prepare-journal.ts'
 import { servePanel } from './panel/serve.ts'
 import { openPeers } from './peers/open.ts'
 import type { Door } from './runtime/ports/door.ts'
+import type { Tracer } from './runtime/ports/tracer.ts'
 import { Runtime } from './runtime/runtime.ts'
+import { openTracer } from './tracing/open.ts'
+import { taskSpans } from './tracing/task-spans.ts'
 import { sharingCheck } from './workspaces/sharing.ts'
 
 export { inject } from './harness/services.ts'
@@ -76,7 +80,7 @@ export async function apply(ctx: Context): Promise<void> {
 }
 
 /** The core, on dsh's agents and the journal. */
-function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin) {
+function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin, tracer: Tracer | undefined) {
   const { config } = settings
   const workspaceFiles = () => runtime.journal.workspaceFiles
   const agents = createAgentHost(
@@ -95,7 +99,12 @@ function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin) {
     clock,
     log,
     secrets,
+    tracer,
   })
+  if (tracer) {
+    traceAgents(ctx, tracer)
+    runtime.feed.onFact(taskSpans(tracer))
+  }
   lifetime.own('runtime', { close: () => runtime.stop() }, agents.closing)
   settings.onChange(() => runtime.settingsChanged())
   return { agents, runtime }
@@ -104,7 +113,9 @@ function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin) {
 async function start(plugin: Plugin): Promise<Runtime> {
   const { ctx, settings, watch, secrets, log, lifetime } = plugin
   const { config } = settings
-  const { agents, runtime } = buildCore(plugin)
+  const tracer = await lifetime.attempt('trace exporter', () => openTracer(log))
+  if (tracer) lifetime.own('trace exporter', tracer)
+  const { agents, runtime } = buildCore(plugin, tracer)
 
   // Whatever must hear of recovery is in place before it.
   const parts = { node: runtime, clock, log, secrets }
@@ -129,7 +140,7 @@ async function start(plugin: Plugin): Promise<Runtime> {
     log,
     lifetime,
   })
-  const peers = openPeers(runtime, { settings: config, hub: doors.hub.relay, clock, secrets, log })
+  const peers = openPeers(runtime, { settings: config, hub: doors.hub.relay, clock, secrets, log, tracer })
   // They hear of a shutdown before the agents that wait on them do, so it is not taken for a cancellation.
   const { port } = lifetime.own('peers', peers, agents.closing)
   lifetime.own('peer tools', {

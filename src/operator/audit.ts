@@ -8,17 +8,17 @@ import type { FactListener } from '../runtime/feed.ts'
 export function auditLog(log: Log): FactListener {
   return (fact, task) => {
     if (!task || (fact.type !== 'taskAccepted' && fact.type !== 'taskEnded')) return
-    const { id: taskId, caller, messageId, alias } = task
+    const { id: taskId, contextId, caller, messageId, alias } = task
     const about = {
       taskId,
+      contextId,
       caller: principalOf(caller),
       tenant: caller.tenant || undefined,
       agent: nameOfAgent(caller.agent),
       messageId,
       callerTaskId: alias,
     }
-    if (fact.type === 'taskAccepted')
-      return log.info('a task was accepted', { ...about, contextId: fact.contextId })
+    if (fact.type === 'taskAccepted') return log.info('a task was accepted', about)
     const { state, failure, by } = fact
     const ending = { tokens: totalTokens(task.usage), by, code: failure?.code, reason: failure?.message }
     log[failure ? 'warn' : 'info'](`a task ended as ${state}`, { ...about, ...ending })

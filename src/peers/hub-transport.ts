@@ -1,17 +1,18 @@
 /** A peer on the hub. The hub has no cards and no cancellation, and replays nothing. */
 import type { PeerReport } from '../../machines/peer-call.ts'
 import { Refusal } from '../../machines/refusal.ts'
+import type { TraceContext } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { HubEvent, HubRelay } from '../runtime/ports/peers.ts'
 import { HubReader, refusalIn } from './hub-reader.ts'
 import { reportOf, toWireMessage, Unreachable, type Exchange, type Transport } from './transport.ts'
 
-export function hubTransport(hub: HubRelay | undefined, nodeId: string): Transport {
+export function hubTransport(hub: HubRelay | undefined, nodeId: string, trace?: TraceContext): Transport {
   return {
     isOverHub: true,
     open(messageId, report) {
       if (!hub) throw new Error('it is reached through the hub, which this node is not set up to join')
-      return hubExchange(hub, nodeId, messageId, report)
+      return hubExchange(hub, nodeId, messageId, report, trace)
     },
   }
 }
@@ -22,6 +23,7 @@ function hubExchange(
   toNodeId: string,
   correlationId: string,
   report: (report: PeerReport) => void,
+  trace: TraceContext | undefined,
 ): Exchange {
   const reader = new HubReader()
 
@@ -45,8 +47,11 @@ function hubExchange(
   return {
     async attempt(message, signal) {
       report({ type: 'connected' })
+      const wire = toWireMessage(message, 'questionId')
+      // The hub passes on no headers.
+      const metadata = { ...wire.metadata, ...trace }
       try {
-        await hub.sendA2AMessage({ toNodeId, correlationId, message: toWireMessage(message, 'questionId') })
+        await hub.sendA2AMessage({ toNodeId, correlationId, message: { ...wire, metadata } })
       } catch (error) {
         throw error instanceof Refusal && error.reason === 'invalid'
           ? error

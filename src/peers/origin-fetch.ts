@@ -1,4 +1,5 @@
 /** The `fetch` for one peer. Whatever a card or a redirect says, it talks to the configured origin alone. */
+import type { TraceContext } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
 import { describeError, firstOfErrors } from '../common/errors.ts'
 import { MAX_REPLY_BYTES, Refused, tooLarge, Unreachable } from './transport.ts'
@@ -11,6 +12,7 @@ const PASSING_FAULTS = new Set([408, 429, 502, 503, 504])
 export interface OriginOptions {
   readonly url: string
   readonly token: string | null
+  readonly trace?: TraceContext
   readonly clock: Clock
   readonly fetch?: typeof fetch | undefined
 }
@@ -18,6 +20,7 @@ export interface OriginOptions {
 export function originFetch({
   url,
   token,
+  trace,
   clock,
   fetch = untimedFetch,
 }: OriginOptions): typeof globalThis.fetch {
@@ -38,6 +41,8 @@ export function originFetch({
   return (input, init) => {
     const headers = new Headers(init?.headers)
     if (token) headers.set('authorization', `Bearer ${token}`)
+    if (trace) headers.set('traceparent', trace.traceparent)
+    if (trace?.tracestate) headers.set('tracestate', trace.tracestate)
     // A card often names its server by an address that only the server itself can use.
     const { pathname, search } = new URL(input instanceof Request ? input.url : input, origin)
     const target = Object.assign(new URL(origin), { pathname, search })

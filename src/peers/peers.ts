@@ -14,6 +14,8 @@ import type {
   PeerReply,
   PeerRequest,
 } from '../runtime/ports/peers.ts'
+import type { TraceContext } from '../../machines/vocabulary.ts'
+import type { SpanStart, Tracer } from '../runtime/ports/tracer.ts'
 import { a2aTransport } from './a2a-transport.ts'
 import { hubTransport } from './hub-transport.ts'
 import { originFetch } from './origin-fetch.ts'
@@ -44,6 +46,7 @@ export interface PeersOptions {
   readonly fetch?: typeof fetch
   readonly clock: Clock
   readonly secrets: Secrets
+  readonly tracer?: Tracer
   readonly log: Log
 }
 
@@ -78,7 +81,7 @@ export class Peers implements PeerPort {
   }
 
   async ask(request: PeerRequest, signal: AbortSignal): Promise<PeerReply> {
-    const { secrets, settings } = this.#options
+    const { secrets, settings, tracer } = this.#options
     const maxHops = settings.limits.maxPeerHops
     const { sessionId, peer: name, text, cause } = request
     const peer = this.#peers.find((candidate) => candidate.name === name)
@@ -90,13 +93,20 @@ export class Peers implements PeerPort {
         `this work has reached the limit of ${maxHops} hops between agents. Do it without a peer`,
       )
     }
+    const span = request.trace && tracer?.start(request.trace, peerCall(name))
     try {
-      const reply = await this.#enqueue({ sessionId, peer: name }, peer, (conversation) =>
-        this.#ask(conversation, peer, { ...request, text: secrets.mask(text), hops }, signal),
+      const reply = await this.#enqueue(
+        { sessionId, peer: name },
+        peer,
+        (conversation) =>
+          this.#ask(conversation, peer, { ...request, text: secrets.mask(text), hops }, signal),
+        span?.context,
       )
+      span?.end({ errorType: reply.kind === 'failure' ? 'no_answer' : undefined })
       const mask = (parts: PeerReply['parts']) => parts.map((part) => secrets.maskFile(part))
       return secrets.maskAll({ ...reply, earlier: reply.earlier.map(mask), parts: mask(reply.parts) })
     } catch (error) {
+      span?.end({ errorType: 'no_answer' })
       throw new Error(`No answer from ${name}: ${this.#describe(error)}`)
     }
   }
@@ -117,17 +127,18 @@ export class Peers implements PeerPort {
     await Promise.all(this.#queues.values())
   }
 
-  #transportOf({ url, token, nodeId }: PeerSettings): Transport {
+  #transportOf({ url, token, nodeId }: PeerSettings, trace?: TraceContext): Transport {
     const { hub, fetch, clock } = this.#options
     return url
-      ? a2aTransport(url, originFetch({ url, token, clock, fetch }), clock)
-      : hubTransport(hub, nodeId!)
+      ? a2aTransport(url, originFetch({ url, token, trace, clock, fetch }), clock)
+      : hubTransport(hub, nodeId!, trace)
   }
 
   #enqueue<Result>(
     key: PeerConversationKey,
     peer: PeerSettings,
     act: (conversation: RemoteConversation) => Promise<Result>,
+    trace?: TraceContext,
   ): Promise<Result> {
     const { store, clock, log } = this.#options
     const warn = (message: string, error: unknown) =>
@@ -135,7 +146,7 @@ export class Peers implements PeerPort {
     const options = {
       store,
       key,
-      transport: this.#transportOf(peer),
+      transport: this.#transportOf(peer, trace),
       clock,
       closing: this.#closing.signal,
       warn,
@@ -169,4 +180,9 @@ export class Peers implements PeerPort {
   #describe(error: unknown): string {
     return this.#options.secrets.mask(describeError(error)).slice(0, MAX_ERROR_LENGTH).toWellFormed()
   }
+}
+
+function peerCall(name: string): SpanStart {
+  const attributes = { 'gen_ai.operation.name': 'invoke_agent', 'gen_ai.agent.name': name }
+  return { name: `invoke_agent ${name}`, kind: 'client', attributes }
 }

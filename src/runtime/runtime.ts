@@ -19,6 +19,7 @@ import { OpenTasks } from './admission/open-tasks.ts'
 import type { Node, NodeStatus, TaskQueries } from './node.ts'
 import { SINGLE_NODE, type Ownership } from './cluster/ownership.ts'
 import type { AgentHost } from './ports/agents.ts'
+import type { Tracer } from './ports/tracer.ts'
 import { Replica } from './cluster/replica.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Services } from './services.ts'
@@ -46,6 +47,7 @@ export interface RuntimeOptions {
   readonly clock: Clock
   readonly log: Log
   readonly secrets: Secrets
+  readonly tracer?: Tracer
   /** Spreads the retries of the hub link and of deliveries. */
   readonly random?: () => number
   /** Makes it the runtime of `offline.ts`, on a journal that is open already. */
@@ -81,6 +83,7 @@ export class Runtime implements Node {
     clock,
     log,
     secrets,
+    tracer,
     random = Math.random,
     offline,
   }: RuntimeOptions) {
@@ -95,6 +98,7 @@ export class Runtime implements Node {
       clock,
       log,
       secrets,
+      tracer,
       slots: new Slots(
         settings.maxConcurrentTasks,
         (caller) => settings.maxConcurrentTasksOf?.(caller) ?? Infinity,

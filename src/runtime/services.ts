@@ -7,6 +7,7 @@ import type { LiveAgents } from './conversation/live-agents.ts'
 import type { OpenTasks } from './admission/open-tasks.ts'
 import type { Ownership } from './cluster/ownership.ts'
 import type { AgentHost } from './ports/agents.ts'
+import type { Tracer } from './ports/tracer.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Slots } from './admission/slots.ts'
 import type { TokenBudgets } from './admission/token-budgets.ts'
@@ -17,6 +18,7 @@ export interface Services {
   readonly clock: Clock
   readonly log: Log
   readonly secrets: Secrets
+  readonly tracer?: Tracer
   readonly agents: AgentHost
   readonly slots: Slots
   readonly liveAgents: LiveAgents

@@ -77,6 +77,7 @@ describe('budgets', () => {
     expect((await alice.send(prompt, { messageId })).id, 'a repeat is no new work').toBe(task.id)
     expect(dsh.log.find(({ message }) => message === 'a task ended as failed')?.fields).toEqual({
       taskId: task.id,
+      contextId: task.contextId,
       caller: 'a2a:alice',
       agent: 'default',
       messageId,

@@ -19,7 +19,7 @@ export const CLI = join(packageRoot, 'lib/src/cli/main.js')
 export const NODE_COMPILE_CACHE = join(packageRoot, 'node_modules/.cache/compile')
 
 /** The developer's own dsh, hub and model settings must not reach a test. */
-const PERSONAL = /^(DSH_|DEEPSEEK_|SUNSET_|A2A_NODE_|npm_(package|lifecycle)_|npm_config_local_prefix)/
+const PERSONAL = /^(DSH_|DEEPSEEK_|SUNSET_|OTEL_|A2A_NODE_|npm_(package|lifecycle)_|npm_config_local_prefix)/
 
 export function runProgram(command: string, args: string[], options: Options = {}) {
   const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !PERSONAL.test(name)))

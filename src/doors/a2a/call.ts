@@ -1,5 +1,5 @@
 import { ServerCallContext } from '@a2a-js/sdk/server'
-import type { Caller } from '../../../machines/vocabulary.ts'
+import type { Caller, TraceContext } from '../../../machines/vocabulary.ts'
 import { agentNamed, type AgentId } from '../../common/agents.ts'
 import { splitAgent } from './agents.ts'
 import type { Identity } from './auth.ts'
@@ -19,6 +19,7 @@ interface CallOptions {
   readonly lastEventId?: string
   /** The `Host` header. */
   readonly host?: string
+  readonly trace?: TraceContext
   readonly memory?: RequestMemory
   /** A page of tasks ends early at this size. */
   readonly maxPageBytes?: number
@@ -34,6 +35,7 @@ export class Call extends ServerCallContext {
   readonly signal: AbortSignal
   readonly lastEventId: string | undefined
   readonly host: string | undefined
+  readonly trace: TraceContext | undefined
   readonly memory: RequestMemory | undefined
   readonly maxPageBytes: number | undefined
   readonly #agent: AgentId
@@ -44,7 +46,17 @@ export class Call extends ServerCallContext {
   /** Why the handler refused the request. */
   fault: Fault | undefined
 
-  constructor({ identity, agent, version, signal, lastEventId, host, memory, maxPageBytes }: CallOptions) {
+  constructor({
+    identity,
+    agent,
+    version,
+    signal,
+    lastEventId,
+    host,
+    trace,
+    memory,
+    maxPageBytes,
+  }: CallOptions) {
     super({ requestedVersion: version })
     this.identity = identity
     this.#agent = agent
@@ -52,6 +64,7 @@ export class Call extends ServerCallContext {
     this.signal = signal
     this.lastEventId = lastEventId || undefined
     this.host = host
+    this.trace = trace
     this.memory = memory
     this.maxPageBytes = maxPageBytes
   }

@@ -154,7 +154,16 @@ export class Messages {
     const store = (...deliveries: DeliveryOrder[]) =>
       task
         ? this.#node.answer({ caller, message, deliveries, conditions, task, requestId })
-        : this.#node.submit({ caller, message, deliveries, conditions, contextId, mayAnswer, isDetached })
+        : this.#node.submit({
+            caller,
+            message,
+            deliveries,
+            conditions,
+            trace: call.trace,
+            contextId,
+            mayAnswer,
+            isDetached,
+          })
     return webhook ? this.#webhooks.register(webhook, { call, caller }, task, store) : store()
   }
 }

@@ -25,6 +25,8 @@ export interface Push {
   readonly sessionId?: string
   readonly questionId?: string
   readonly delegationHops?: number
+  readonly traceparent?: unknown
+  readonly tracestate?: unknown
   /** What is wrong with it. It has enough of an id for its sender to be told. */
   readonly fault?: string
 }
@@ -42,6 +44,8 @@ const hints = z.object({
   workspace: optional(z.string().trim().max(4096)),
   sessionId: optional(id),
   questionId: optional(id),
+  traceparent: z.unknown().optional(),
+  tracestate: z.unknown().optional(),
   ...hopsMetadata.shape,
 })
 const ids = { taskId: optional(id), contextId: optional(id), messageId: optional(id) }
@@ -126,6 +130,8 @@ function readMessage(json: z.output<typeof message>) {
     contextId: contextId || undefined,
     parts: promptOf(fromWireParts(parts)),
     agent: json.metadata?.agent,
+    traceparent: json.metadata?.traceparent,
+    tracestate: json.metadata?.tracestate,
     workspace: json.metadata?.workspace,
     sessionId: json.metadata?.sessionId,
     questionId: json.metadata?.questionId,

@@ -7,6 +7,7 @@ import { isTerminal, ownerOf, type Access, type Message } from '../../../machine
 import { agentNamed } from '../../common/agents.ts'
 import type { Answer, Submission } from '../../runtime/admission/submission.ts'
 import type { Node } from '../../runtime/node.ts'
+import { traceContextIn } from '../../runtime/ports/tracer.ts'
 import { wholeTask } from '../../runtime/whole-task.ts'
 import type { Push } from './pushes.ts'
 import { COORDINATOR, UNRESOLVED } from './wire.ts'
@@ -72,6 +73,7 @@ export async function route(node: Node, rules: RoutingRules, received: Push): Pr
     queueTimeoutMs: rules.queueTimeoutMs,
     needsFreeSlot: rules.queueTimeoutMs === 0,
     alias: known ? randomUUID() : await aliasOf(node, push),
+    trace: traceContextIn((name) => push[name]),
     origin: { source: push.source, correlationId: push.correlationId, previousTaskId: known?.alias },
   }
   return { submission }

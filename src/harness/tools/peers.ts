@@ -7,6 +7,7 @@ import { defineTool, TOOL_ABORTED, type ToolDefinition } from '@deepseek-ai/dsh-
 import type { PeerPort, PeerReply } from '../../runtime/ports/peers.ts'
 import { wordParts } from '../parts.ts'
 import { causeOf, taskOf } from '../current-task.ts'
+import { currentToolSpan } from '../spans.ts'
 import { callIn } from './call-fate.ts'
 import { eventsOf } from '../compat/events.ts'
 
@@ -70,6 +71,7 @@ function askTool(ctx: Context, peers: PeerPort): ToolDefinition {
         text,
         taskId: task?.prompt.taskId,
         cause: causeOf(ctx, agent),
+        trace: currentToolSpan(),
         wasInterrupted: () => task?.wasInterrupted === true,
         ...callIn(eventsOf(agent.session), rootCallId),
       }

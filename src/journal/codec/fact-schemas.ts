@@ -15,6 +15,7 @@ import {
   jsonObject,
   message,
   party,
+  taskTrace,
   usage,
 } from './vocabulary.ts'
 
@@ -43,6 +44,7 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
     queueTimeoutMs: z.number().nullable(),
     alias: z.string().optional(),
     messageId: z.string().optional(),
+    trace: taskTrace.optional(),
     origin: jsonObject.optional(),
   }),
   messageReceived: shapeOf<Body<'messageReceived'>>()({ taskId, message: message.or(bulkyMessage), by }),

@@ -104,4 +104,10 @@ export const usage = shapeOf<Stored.Usage>()({
   reasoningTokens: z.number(),
 })
 
+export const taskTrace = shapeOf<Stored.TaskTrace>()({
+  traceparent: z.string(),
+  tracestate: z.string().optional(),
+  parent: z.string().optional(),
+})
+
 export const failure = shapeOf<Stored.Failure>()({ code: z.string(), message: z.string() })

@@ -95,6 +95,7 @@ export class Intake {
       queueTimeoutMs,
       alias,
       messageId: enclosed.message.messageId.slice(0, MAX_ID_LENGTH),
+      trace: this.#services.tracer?.place(submission.trace),
       origin,
     }
 

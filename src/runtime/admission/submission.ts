@@ -1,7 +1,7 @@
 /** What doors hand to the runtime, and what they get back. */
 import type { MayAnswer } from '../../../machines/implicit-answer.ts'
 import type { Task } from '../../../machines/task.ts'
-import type { Caller, JsonObject, Message, Party } from '../../../machines/vocabulary.ts'
+import type { Caller, JsonObject, Message, Party, TraceContext } from '../../../machines/vocabulary.ts'
 import type { Delivery } from '../../journal/journal.ts'
 import type { Conditions } from './conditions.ts'
 
@@ -28,6 +28,8 @@ export interface Submission extends Sent {
   readonly mayAnswer?: MayAnswer
   readonly alias?: string
   readonly origin?: JsonObject
+  /** The caller's span, as it was sent. */
+  readonly trace?: TraceContext
   /** Refuses the task unless it can have a slot at once, or waits behind its own conversation. */
   readonly needsFreeSlot?: boolean
 }

@@ -148,7 +148,10 @@ export class AgentRunner {
     const output =
       schema === undefined ? undefined : expectedOutput(schema, caller, this.#services.secrets.for(caller))
     if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }
-    return this.#agent.run({ id, taskId, caller, message, answers, artifacts, continuation, output }, turn)
+    return this.#agent.run(
+      { id, taskId, caller, trace: task.trace, message, answers, artifacts, continuation, output },
+      turn,
+    )
   }
 
   async #dispose(agent: Agent | undefined): Promise<void> {

@@ -14,6 +14,7 @@ import { asXStateClock, type Clock } from '../../common/clock.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
 import type { Channel } from '../ports/channel.ts'
+import type { Tracer } from '../ports/tracer.ts'
 import type { Lane, Lanes } from './lanes.ts'
 import type { Source } from './source.ts'
 
@@ -25,6 +26,7 @@ export interface ActorOptions {
   readonly lanes: Lanes
   readonly clock: Clock
   readonly log: Log
+  readonly tracer?: Tracer
   readonly random: () => number
   readonly onGivenUp: () => void
   readonly onJournalFault: (error: unknown) => void
@@ -147,7 +149,10 @@ export class DeliveryActor {
   /** Replies are passed on in the order of the sends, whichever comes first. */
   #sendNext(context: DeliveryContext): void {
     const { signal } = this.#sends
-    const reply = this.#options.channel.send(nextBody(context), signal)
+    const { channel, source, tracer } = this.#options
+    const span = source.trace && tracer?.start(source.trace, { name: `send ${channel.noun}`, kind: 'client' })
+    const reply = channel.send(nextBody(context), signal)
+    if (span) void reply.then((failure) => span.end({ errorType: failure && 'not_delivered' }))
     this.#lastReply = this.#lastReply
       .then(() => reply)
       .then((failure) => {

@@ -145,13 +145,14 @@ export class ChannelSender {
 
   #actorOf(options: Pick<ActorOptions, 'source' | 'laneName' | 'onEnd'>): DeliveryActor {
     const { services, lanes, random, onJournalFault } = this.#shared
-    const { clock, log } = services
+    const { clock, log, tracer } = services
     return new DeliveryActor({
       ...options,
       channel: this.#channel,
       lanes,
       clock,
       log,
+      tracer,
       random,
       onGivenUp: () => this.#countDropped(),
       onJournalFault,

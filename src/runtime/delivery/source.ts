@@ -10,7 +10,7 @@ import {
 } from '../../../machines/delivery.ts'
 import type { TaskId } from '../../../machines/ids.ts'
 import type { Task } from '../../../machines/task.ts'
-import { isTerminal } from '../../../machines/vocabulary.ts'
+import { isTerminal, type TraceContext } from '../../../machines/vocabulary.ts'
 import { weigh } from '../../common/weigh.ts'
 import type { Delivery, Journal } from '../../journal/journal.ts'
 import type { Channel } from '../ports/channel.ts'
@@ -19,6 +19,8 @@ import type { TaskReader } from './task-cache.ts'
 
 export interface Source {
   readonly taskId?: TaskId
+  /** The task's span, known once something has been read. */
+  readonly trace?: TraceContext
   load(): Promise<Cursor>
   read(request: ReadRequest): Promise<Batch>
   save(cursor: Cursor): Promise<void>
@@ -34,6 +36,7 @@ interface Parts {
 /** A stored delivery: its task's facts, with the task's progress in between. */
 export class TaskSource implements Source {
   readonly taskId: TaskId
+  trace: TraceContext | undefined
   #delivery: Delivery
   readonly #parts: Parts
 
@@ -70,6 +73,8 @@ export class TaskSource implements Source {
       bytes += bytesOf(messages)
       task = update.task
     }
+
+    this.trace = task?.trace
 
     // Progress cannot be read twice, so it is taken only once nothing can fail.
     const hasEnded = task !== undefined && isTerminal(task.state)

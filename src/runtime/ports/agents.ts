@@ -14,6 +14,7 @@ import type {
   Message,
   QuestionRequest,
   RepositoryChoice,
+  TraceContext,
   Usage,
 } from '../../../machines/vocabulary.ts'
 import type { Lease } from '../../journal/cluster.ts'
@@ -73,6 +74,8 @@ export interface Prompt {
   readonly taskId: TaskId
   readonly caller: Caller
   readonly message: Message
+  /** The task's span, if it is traced. */
+  readonly trace?: TraceContext
   /** The request that the message answers, if it is not the task's opening message. */
   readonly answers?: QuestionRequest
   /** What the task published in its earlier turns. */

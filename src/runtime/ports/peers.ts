@@ -1,6 +1,6 @@
 /** Where the harness, the peers and the hub door meet, since none of them imports another. */
 import type { FateOf } from '../../../machines/peer-conversation.ts'
-import type { JsonObject, Message, Part } from '../../../machines/vocabulary.ts'
+import type { JsonObject, Message, Part, TraceContext } from '../../../machines/vocabulary.ts'
 
 export type { PeerConversationKey, PeerConversationStore } from '../../journal/peer-conversations.ts'
 
@@ -28,6 +28,8 @@ export interface PeerRequest {
   readonly taskId?: string
   /** The message that set the session to work, unless a person did. */
   readonly cause?: Message
+  /** The span of the tool call that asks, if it is traced. */
+  readonly trace?: TraceContext
   /** The tool call that asks, as a number that no other call of the session has. */
   readonly call: number
   /** What became of an earlier call's result. A message whose result was lost is picked up again, not sent anew. */

@@ -7,6 +7,7 @@ import type * as grpc from '@grpc/grpc-js'
 import { Refusal } from '../../../../machines/refusal.ts'
 import { agentNamed } from '../../../common/agents.ts'
 import { AGENT_METADATA } from '../agents.ts'
+import { traceContextIn } from '../../../runtime/ports/tracer.ts'
 import { Call, parseVersion, type Version } from '../call.ts'
 import { Fault, invalid, toFault } from '../fault.ts'
 import type { RequestMemory } from '../gate/request-memory.ts'
@@ -93,7 +94,8 @@ async function serve(
   parseVersion(stream.metadata.get('a2a-version')[0]?.toString())
   const maxPageBytes = Math.min(memory.maxPageBytes, MAX_PAGE_BYTES)
   const agent = agentNamed(stream.metadata.get(AGENT_METADATA)[0]?.toString())
-  const call = new Call({ identity, agent, version: service.version, signal, memory, maxPageBytes })
+  const trace = traceContextIn((name) => stream.metadata.get(name)[0])
+  const call = new Call({ identity, trace, agent, version: service.version, signal, memory, maxPageBytes })
   const events = new EventWriter(stream, exchange)
   const methods = service.implement({
     requestHandler: paced(site, events, call),

@@ -1,6 +1,7 @@
 /** Takes each HTTP request to its page, or through authentication and the limits to its operation. */
 import { A2A_VERSION_HEADER } from '@a2a-js/sdk'
 import { locateAgent } from '../agents.ts'
+import { traceContextIn } from '../../../runtime/ports/tracer.ts'
 import { Call, mayBeLegacy } from '../call.ts'
 import { toFault } from '../fault.ts'
 import type { Admission } from '../gate/gate.ts'
@@ -49,6 +50,7 @@ export function router(site: HttpSite): Serve {
       signal,
       lastEventId: lastEventId?.toString(),
       host,
+      trace: traceContextIn((name) => request.headers[name]),
       memory,
       maxPageBytes: memory.maxPageBytes,
     })
