@@ -2,15 +2,17 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import type { Context } from '@deepseek-ai/cordis'
 import type { ContentBlock, GenerateOptions, StreamChunk } from '@deepseek-ai/dsh-llm'
-import { isMapping } from '../common/json.ts'
+import { ResponseEnd } from './response-end.ts'
 
 const SESSION_HEADER = 'x-deepseek-harness-session-id'
-const BODY_CHANNEL = 'undici:request:bodyChunkReceived'
-/** An error is the last thing that a stream says, so only its end is kept. */
-const KEPT_BYTES = 16_384
+const MAX_ERROR_LENGTH = 1000
 
-/** The last chunks of the HTTP response that a session's model call is reading. */
-type ResponseEnd = Buffer[]
+/** What Node's `fetch` publishes. Headers are flat lists of names and values. */
+interface Exchange {
+  readonly request: { readonly headers: readonly unknown[] }
+  readonly response: { readonly headers: readonly unknown[] }
+  readonly chunk: Buffer
+}
 
 export function mendModelCalls(ctx: Context): void {
   // The first listener, so that no other sees both a request and its mended copy.
@@ -19,14 +21,17 @@ export function mendModelCalls(ctx: Context): void {
 
   // dsh's adapter skips an `error` event and reports a normal end, so the event is looked for in the response itself.
   const responses = new Map<string, ResponseEnd>()
-  const observe = (message: unknown) => {
-    const { request, chunk } = message as { request: { headers: unknown[] }; chunk: Buffer }
-    const header = responses.size > 0 ? request.headers.indexOf(SESSION_HEADER) : -1
-    const end = header < 0 ? undefined : responses.get(String(request.headers[header + 1]))
-    if (end) keep(end, chunk)
+  function observe(channel: string, take: (end: ResponseEnd, exchange: Exchange) => void): void {
+    const listener = (message: unknown) => {
+      const exchange = message as Exchange
+      const end = responses.size > 0 && responses.get(headerOf(exchange.request, SESSION_HEADER))
+      if (end) take(end, exchange)
+    }
+    subscribe(channel, listener)
+    ctx.effect(() => () => void unsubscribe(channel, listener))
   }
-  subscribe(BODY_CHANNEL, observe)
-  ctx.effect(() => () => void unsubscribe(BODY_CHANNEL, observe))
+  observe('undici:request:headers', (end, { response }) => end.begin(headerOf(response, 'content-encoding')))
+  observe('undici:request:bodyChunkReceived', (end, { chunk }) => end.write(chunk))
   ctx.on('llm/stream', ({ sessionId, purpose }, next) =>
     // A title is asked for beside the session's own call, under the same id.
     sessionId && purpose !== 'session-title' ? failingOnError(next(), sessionId, responses) : next(),
@@ -38,42 +43,27 @@ async function* failingOnError(
   sessionId: string,
   responses: Map<string, ResponseEnd>,
 ): AsyncGenerator<StreamChunk> {
-  const end: ResponseEnd = []
+  const end = new ResponseEnd()
   responses.set(sessionId, end)
   try {
     for await (const chunk of stream) {
-      const message = chunk.type === 'finish' && chunk.reason.kind === 'stop' ? errorIn(end) : undefined
-      if (message === undefined) yield chunk
-      else yield { type: 'finish', reason: { kind: 'error', failure: { code: 'STREAM_ERROR', message } } }
+      const error = chunk.type === 'finish' && chunk.reason.kind === 'stop' ? await end.error() : undefined
+      yield error === undefined ? chunk : brokenOff(error)
     }
   } finally {
+    end.close()
     if (responses.get(sessionId) === end) responses.delete(sessionId)
   }
 }
 
-function keep(end: ResponseEnd, chunk: Buffer): void {
-  // A copy, since the chunk is a view of the socket's buffer.
-  end.push(Buffer.from(chunk.subarray(-KEPT_BYTES)))
-  if (end.length > 64) end.splice(0, Infinity, Buffer.concat(end).subarray(-KEPT_BYTES))
+function brokenOff(error: string): StreamChunk {
+  const message = `the model broke off its answer: ${error.slice(0, MAX_ERROR_LENGTH).toWellFormed()}`
+  return { type: 'finish', reason: { kind: 'error', failure: { code: 'STREAM_ERROR', message } } }
 }
 
-function errorIn(end: ResponseEnd): string | undefined {
-  const lines = Buffer.concat(end).subarray(-KEPT_BYTES).toString().split('\n')
-  const events = lines.filter((line) => line.startsWith('data:') && line.includes('"error"'))
-  const error = events.map((line) => parse(line.slice('data:'.length))?.error).find(Boolean)
-  if (!error) return undefined
-  const reason = isMapping(error) ? error.message : error
-  return `the model broke off its answer: ${typeof reason === 'string' ? reason : JSON.stringify(error)}`
-}
-
-function parse(json: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(json)
-    return isMapping(value) ? value : undefined
-  } catch {
-    // dsh fails the call itself on an event that is not JSON.
-    return undefined
-  }
+function headerOf({ headers }: Exchange['request'], name: string): string {
+  const index = headers.findIndex((each, at) => at % 2 === 0 && String(each).toLowerCase() === name)
+  return index < 0 ? '' : String(headers[index + 1])
 }
 
 /**
