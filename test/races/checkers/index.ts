@@ -8,6 +8,7 @@ import { fairness } from './fairness.ts'
 import { handles } from './handles.ts'
 import { health } from './health.ts'
 import { hub } from './hub.ts'
+import { implicitAnswers } from './implicit-answers.ts'
 import { memory } from './memory.ts'
 import { messages } from './messages.ts'
 import { Model } from './model.ts'
@@ -23,6 +24,7 @@ const CHECKERS = [
   messages,
   endings,
   approvals,
+  implicitAnswers,
   continuations,
   usage,
   slots,

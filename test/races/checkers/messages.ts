@@ -31,6 +31,8 @@ export function messages(_world: World, model: Model): Checker {
         case 'sent':
           if (acknowledged.has(event.message) && !awaited.get(event.message)) known.add(event.message)
           arrive(event.message)
+          // One that is overtaken as an answer goes round again.
+          if (event.mayAnswer) firstSent.set(event.message, NaN)
           awaited.set(event.message, (awaited.get(event.message) ?? 0) + 1)
           return
         case 'pushed':

@@ -84,7 +84,7 @@ function order(): Checker {
   const lastPlace = new Map<string, number>()
   return {
     on(event) {
-      if (event.type === 'refused' || (event.type === 'sent' && sent.has(event.message)))
+      if (event.type === 'refused' || (event.type === 'sent' && (event.mayAnswer || sent.has(event.message))))
         unordered.add(event.message)
       if (event.type === 'sent' && !sent.has(event.message))
         sent.set(event.message, { node: event.node, place: sent.size })

@@ -25,6 +25,8 @@ function callAbout(task: string, lastEventId?: number) {
 export class Callers {
   readonly #world: World
   readonly #sent = new Map<string, SendMessageRequest>()
+  /** The messages that name no task but may answer one: which, or `any`. */
+  readonly #mayAnswer = new Map<string, string>()
   /** For each task, how far its latest stream got. */
   readonly #lastEventIds = new Map<string, number>()
 
@@ -62,6 +64,12 @@ export class Callers {
         { name: `say maybe to ${task}`, weight: weight / 4, make: () => this.#answer(node, task, 'maybe') },
         { name: `subscribe to ${task}`, weight: 1.5, make: () => void this.#subscribe(node, task) },
       )
+      if (task[0] !== 'n') {
+        moves.push(
+          { name: `stream a yes beside ${task}`, weight: weight / 3, make: () => this.#sayYes(node, task, 'any') },
+          { name: `refer to ${task} in a yes`, weight: weight / 3, make: () => this.#sayYes(node, task, task) },
+        )
+      }
       const from = this.#lastEventIds.get(task)
       if (from)
         moves.push({
@@ -90,10 +98,22 @@ export class Callers {
     this.#send(node, this.#world.nextName(`${task}-${text}`), fields, text)
   }
 
+  /** With no `taskId`, so it opens a task of its own if it comes too early or too late. */
+  #sayYes(node: Node, task: string, mayAnswer: string) {
+    const contextId = conversationOf(task)
+    const message = `${this.#world.nextName(contextId)}yes`
+    const referenceTaskIds = mayAnswer === task ? [this.#idOf(task)] : []
+    this.#mayAnswer.set(message, mayAnswer)
+    this.#send(node, message, { contextId, referenceTaskIds }, 'yes')
+  }
+
   #deliver(node: Node, message: string) {
     const task = message.split('-')[0]!
-    node.note({ type: 'sent', message, task, node: node.name })
-    this.#await(node, message, node.a2a.send(this.#sent.get(message)!, callAbout(task)), ({ id }) =>
+    const mayAnswer = this.#mayAnswer.get(message)
+    node.note({ type: 'sent', message, task, node: node.name, mayAnswer })
+    const sent = [this.#sent.get(message)!, callAbout(task)] as const
+    const reply = mayAnswer === 'any' ? openingTask(node.a2a.sendAndStream(...sent)) : node.a2a.send(...sent)
+    this.#await(node, message, reply, ({ id }) =>
       node.note({ type: 'acknowledged', message, task: this.#world.store.nameOf(id)! }),
     )
   }
@@ -142,6 +162,11 @@ export class Callers {
   #await<Reply>(node: Node, message: string, reply: Promise<Reply>, onReply: (reply: Reply) => void) {
     reply.then(onReply, (error) => node.note({ type: 'refused', message, reason: reasonOf(error) }))
   }
+}
+
+async function openingTask(events: AsyncIterable<StreamResponse>) {
+  for await (const { payload } of events) if (payload?.$case === 'task') return payload.value
+  throw new Error('the stream had no task')
 }
 
 const reasonOf = (error: any): string => error.reason ?? `${error}`

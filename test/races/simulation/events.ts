@@ -19,7 +19,7 @@ export type Happening =
   | { type: 'logged'; message: string; error?: string }
   | { type: 'machine'; conversation: string; task: string; agent: string }
   // Callers
-  | { type: 'sent'; message: string; task: string; node: string }
+  | { type: 'sent'; message: string; task: string; node: string; mayAnswer?: string }
   | { type: 'acknowledged'; message: string; task: string }
   | { type: 'refused'; message: string; reason: string }
   | { type: 'cancelSent'; task: string }

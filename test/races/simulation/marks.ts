@@ -17,6 +17,7 @@ export const MARKS = [
   'repeat after a restart',
   'question answered after a restart',
   'approval granted',
+  'answer without a task id',
   'turn continued',
   'approval granted to a new turn',
   'approval asked again',
@@ -99,6 +100,7 @@ export function marksIn(events: Event[]) {
     if (fact.type === 'inputRequested') storedAt.set(fact.request.id, starts)
     if (fact.type !== 'messageReceived') continue
     storedAt.set(nameOfMessage(fact.message), starts)
+    mark('answer without a task id', /^\w+yes$/.test(fact.message.messageId) && fact.message.messageId !== task)
     mark('message during eviction', agents.get(conversationOf(task!)) === 'evicting')
   }
   return marks
