@@ -18,7 +18,7 @@ import { withdrawStalePrompts, type HeldAgent } from './sessions/acquire.ts'
 import { StructuredAnswer } from './structured-answer.ts'
 import type { Workspaces } from './workspaces.ts'
 import { eventsOf } from './compat/events.ts'
-import { applyPolicies } from './compat/policies.ts'
+import { setTaskPolicies } from './task-policies.ts'
 
 export interface HostServices {
   readonly ctx: Context
@@ -113,7 +113,7 @@ export class LiveAgent implements Agent {
       await this.#history.verify()
       withdrawStalePrompts(agent)
     }
-    this.#applyPolicies(caller)
+    setTaskPolicies(agent, caller, this.#settings)
     // A session that has a title asks no model for one.
     if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, `A2A ${title}`)
     await this.#history.flush()
@@ -145,15 +145,8 @@ export class LiveAgent implements Agent {
 
   /** A turn runs to its end on the settings that it began with, even if its agent is removed meanwhile. */
   #takeSettings(caller: Caller): void {
-    const { sandboxMode, approvalPolicy } = this.#settings
-    const settings = (this.#settings = { ...settingsToRun(this.#host.options, caller.agent) })
-    if (settings.sandboxMode !== sandboxMode || settings.approvalPolicy !== approvalPolicy)
-      this.#applyPolicies(caller)
-  }
-
-  #applyPolicies({ access }: Caller): void {
-    const settings = this.#settings
-    applyPolicies(this.#held.agent, access === 'full' ? settings : { ...settings, approvalPolicy: 'never' })
+    this.#settings = { ...settingsToRun(this.#host.options, caller.agent) }
+    setTaskPolicies(this.#held.agent, caller, this.#settings)
   }
 
   /** Tasks that were stored under other settings can differ in access within one conversation. */

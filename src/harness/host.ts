@@ -18,6 +18,7 @@ import { agentOpener } from './open.ts'
 import type { HostOptions } from './options.ts'
 import { followSubagents } from './current-task.ts'
 import { followModelCalls } from './task-model-calls.ts'
+import { keepTaskPolicies } from './task-policies.ts'
 import { Workspaces } from './workspaces.ts'
 
 export interface DshAgentHost extends AgentHost {
@@ -39,6 +40,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   const workspaces = new Workspaces(ctx, options)
   followSubagents(ctx)
   followModelCalls(ctx)
+  keepTaskPolicies(ctx)
   mendModelCalls(ctx)
   appendInstructions(ctx)
   const spills = new Spills(ctx, options.dataDirectory)

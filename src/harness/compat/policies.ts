@@ -4,8 +4,10 @@ import { setSandboxMode } from '@deepseek-ai/dsh-sandbox-policy'
 import { setApprovalPolicy } from '@deepseek-ai/dsh-user-approval'
 import type { AgentSettings } from '../options.ts'
 
+export type Policies = Pick<AgentSettings, 'sandboxMode' | 'approvalPolicy'>
+
 /** The settings of today hold for an old session too. */
-export function applyPolicies({ ctx, session }: Agent, { sandboxMode, approvalPolicy }: AgentSettings): void {
+export function applyPolicies({ ctx, session }: Agent, { sandboxMode, approvalPolicy }: Policies): void {
   if (ctx.get('sandboxPolicy')?.overrideOf(session) !== sandboxMode) setSandboxMode(session, sandboxMode)
   if (ctx.get('approval')?.overrideOf(session) !== approvalPolicy) setApprovalPolicy(session, approvalPolicy)
 }
