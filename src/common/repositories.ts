@@ -1,5 +1,11 @@
-import type { Caller } from '../../machines/vocabulary.ts'
+import { invalid } from '../../machines/refusal.ts'
+import type { Caller, RepositoryChoice } from '../../machines/vocabulary.ts'
+import { isMapping } from './json.ts'
 import { settingsOf } from './roster.ts'
+
+const MAX_NAME_LENGTH = 255
+/** With a colon or a brace, git would search the whole history for a pattern of the caller's. */
+const REF = /^[^\p{Cc}\p{Cs}:{]{1,255}$/u
 
 interface Restriction {
   /** `null` for a caller that may use them all. */
@@ -12,13 +18,32 @@ export interface RepositoryAccess<Repository extends { readonly name: string }> 
     readonly clients: readonly (Restriction & { readonly id: string })[]
     readonly jwt?: Restriction | null
   }
+  readonly hub?: Restriction
 }
 
-/** The repositories that a caller may check out. Only a named client or a JWT's subject can be restricted. */
+/** The repositories that a caller may check out. The operator may have them all. */
 export function repositoriesOf<Repository extends { readonly name: string }>(
-  { repositories, auth }: RepositoryAccess<Repository>,
+  { repositories, auth, hub }: RepositoryAccess<Repository>,
   { door, id }: Pick<Caller, 'door' | 'id'>,
 ): Repository[] {
-  const allowed = door === 'a2a' ? settingsOf<Restriction>(auth, id)?.repositories : undefined
+  const restrictions = { a2a: settingsOf<Restriction>(auth, id), hub, operator: undefined }
+  const allowed = restrictions[door]?.repositories
   return repositories.filter(({ name }) => allowed?.includes(name) ?? true)
+}
+
+/** Reads a message's `metadata.repository`, beside its `metadata.workspace`. Throws a `Refusal`. */
+export function choiceOf(choice: unknown, workspace: unknown): RepositoryChoice | undefined {
+  if (choice === undefined || choice === null) return undefined
+  if (workspace !== undefined) {
+    throw invalid('give metadata.workspace or metadata.repository, not both: a checkout has its own directory')
+  }
+  const { name, ref: given, ...others } = isMapping(choice) ? choice : { name: null, ref: null }
+  if (typeof name !== 'string' || name.length > MAX_NAME_LENGTH || Object.keys(others).length > 0) {
+    throw invalid(
+      "metadata.repository must be {name, ref}, with the name of one of the node's repositories. It takes no URL",
+    )
+  }
+  const ref = given ?? 'HEAD'
+  if (typeof ref === 'string' && REF.test(ref)) return { name, ref }
+  throw invalid('metadata.repository.ref must name a branch, tag or commit in at most 255 characters')
 }

@@ -17,6 +17,7 @@ import {
 } from './values.ts'
 
 export const access = oneOf(...ACCESS_LEVELS)
+export const repositoryNames = optional(z.array(text, 'takes a list of names'))
 
 const tokenSource = {
   token: live(optional(token).describe('Its token.')),
@@ -46,7 +47,7 @@ const callerLimits = {
     ),
   ),
   repositories: live(
-    optional(z.array(text, 'takes a list of names')).describe(
+    repositoryNames.describe(
       'The names of the `repositories` that such a caller may check out. Unset, it may use them all.',
     ),
   ),

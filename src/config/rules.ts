@@ -96,14 +96,14 @@ function* jwtRules({ auth: { jwt } }: Row) {
     : 'auth.jwt.jwksUrl: takes an https:// URL without credentials, or http:// on loopback'
 }
 
-function* repositoryRules({ repositories, auth }: Row) {
+function* repositoryRules({ repositories, auth, hub }: Row) {
   const names = repositories.map(({ name }) => name)
   for (const [index, name] of names.entries()) {
     if (names.indexOf(name) < index)
       yield `repositories[${index}].name: takes a name that no other repository has`
   }
   const callers = auth.clients.map((client, index) => [`auth.clients[${index}]`, client] as const)
-  for (const [key, caller] of [...callers, ['auth.jwt', auth.jwt] as const]) {
+  for (const [key, caller] of [...callers, ['auth.jwt', auth.jwt] as const, ['hub', hub] as const]) {
     if (caller?.repositories?.some((name) => !names.includes(name)))
       yield `${key}.repositories: takes only names that are listed under repositories`
   }

@@ -4,7 +4,7 @@
  */
 import { z } from 'zod'
 import { agent, agents, card } from './agents-schema.ts'
-import { access, auth } from './auth-schema.ts'
+import { access, repositoryNames, auth } from './auth-schema.ts'
 import {
   absolutePath,
   count,
@@ -78,6 +78,7 @@ const hub = section({
   nodeToken: optional(token).describe("This node's key."),
   allowInsecure: flag.default(false).describe('Allows a plain `http://` hub that is not on loopback.'),
   access: access.default('full').describe('What hub callers may use, as for `auth.clients[].access`.'),
+  repositories: live(repositoryNames.describe('The names of the `repositories` that hub callers may check out. Unset, all of them.')),
   contextPolicy: live(
     oneOf('server', 'client')
       .default('server')

@@ -22,6 +22,8 @@ export interface Push {
   /** The name of the agent that it asks for. */
   readonly agent?: string
   readonly workspace?: string
+  /** As it was sent. */
+  readonly repository?: unknown
   readonly sessionId?: string
   readonly questionId?: string
   readonly delegationHops?: number
@@ -42,6 +44,7 @@ const nodeId = z.union([id, z.int()]).transform(String)
 const hints = z.object({
   agent: optional(id),
   workspace: optional(z.string().trim().max(4096)),
+  repository: z.unknown().optional(),
   sessionId: optional(id),
   questionId: optional(id),
   traceparent: z.unknown().optional(),
@@ -133,6 +136,7 @@ function readMessage(json: z.output<typeof message>) {
     traceparent: json.metadata?.traceparent,
     tracestate: json.metadata?.tracestate,
     workspace: json.metadata?.workspace,
+    repository: json.metadata?.repository,
     sessionId: json.metadata?.sessionId,
     questionId: json.metadata?.questionId,
     delegationHops: json.metadata?.delegationHops,

@@ -5,6 +5,7 @@ import { invalid, taskNotFound, wrongState } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf, type Access, type Message } from '../../../machines/vocabulary.ts'
 import { agentNamed } from '../../common/agents.ts'
+import { choiceOf } from '../../common/repositories.ts'
 import type { Answer, Submission } from '../../runtime/admission/submission.ts'
 import type { Node } from '../../runtime/node.ts'
 import { traceContextIn } from '../../runtime/ports/tracer.ts'
@@ -59,6 +60,7 @@ export async function route(node: Node, rules: RoutingRules, received: Push): Pr
     owner: requiredOwner(push),
     sessionId: push.sessionId,
     workspaceHint: push.workspace,
+    repository: choiceOf(push.repository, push.workspace),
   }
   // A late answer must not run as a task of its own.
   if (known && (!isTerminal(known.state) || push.questionId !== undefined)) {
