@@ -26,19 +26,22 @@ interface Phrase {
 export function readYesOrNo(text: string): Reading {
   const { phrases, rest } = scan(text)
   const isWhole = rest === '' && text.length <= MAX_LENGTH
-  const [first, ...others] = phrases
+  const [first, ...others] = withNegations(phrases)
   if (first?.kind === 'yes') return isWhole && others.every(({ kind }) => kind === 'yes') ? 'yes' : 'unclear'
   if (!first || first.kind === 'doubt' || /^[?吗嗎么嘛]/u.test(rest)) return 'unclear'
-
-  const governsNext = first.kind !== 'no' && !first.endsClause
-  if (governsNext && others[0] && others[0].kind !== 'yes') return 'unclear'
-  if (governsNext && first.kind === 'negation' && !others[0] && !isWhole) return 'unclear'
-  if (!isWhole) return 'noAndMore'
-  const after = governsNext ? others.slice(1) : others
-  return after.some(({ kind }) => kind === 'yes' || kind === 'doubt') ? 'unclear' : 'no'
+  if (!isWhole) return first.kind === 'negation' && !first.endsClause ? 'unclear' : 'noAndMore'
+  return others.some(({ kind }) => kind === 'yes' || kind === 'doubt') ? 'unclear' : 'no'
 }
 
-/** The phrases with which the text begins, less the fillers, and the text from the first unknown word on. */
+/** "Don't" and "not" govern the next phrase of their clause. With a yes they make a no, and with any other a doubt. */
+function withNegations([first, next, ...others]: readonly Phrase[]): Phrase[] {
+  if (!first || !next) return first ? [first] : []
+  const governsNext = (first.kind === 'prohibition' || first.kind === 'negation') && !first.endsClause
+  if (!governsNext) return [first, ...withNegations([next, ...others])]
+  return [{ ...next, kind: next.kind === 'yes' ? 'no' : 'doubt' }, ...withNegations(others)]
+}
+
+/** The phrases with which the text begins, less fillers and repetitions, and the text from the first unknown word on. */
 function scan(text: string): { phrases: Phrase[]; rest: string } {
   const plain = text
     .slice(0, MAX_LENGTH)
@@ -48,9 +51,10 @@ function scan(text: string): { phrases: Phrase[]; rest: string } {
     .replaceAll(/["“”「」`*\p{Emoji_Modifier}]|\uFE0F/gu, '')
     .trim()
   const found = [...plain.matchAll(PHRASE)]
-  const phrases = found.flatMap(([, phrase = '', pause = '']) => {
+  const phrases = found.flatMap(([, phrase = '', pause = ''], index) => {
     const kind = KINDS.get(phrase)
-    return kind && kind !== 'filler' ? [{ kind, endsClause: pause.trim() !== '' }] : []
+    const isRepeated = phrase === found[index + 1]?.[1]
+    return kind && kind !== 'filler' && !isRepeated ? [{ kind, endsClause: pause.trim() !== '' }] : []
   })
   return { phrases, rest: plain.slice(found.reduce((length, [match]) => length + match.length, 0)) }
 }

@@ -14,6 +14,7 @@ test.each(
     'y |  Yes.\n | YES! | ｙｅｓ | "yes" | ok | OK, thanks | yes please | Sure, go ahead. | I approve | 👍🏽',
     'Please do | That’s fine | No problem | Looks good to me | Yes, allow it once. | go ahead and run it',
     '是 | 同意。 | 好的 | 好的好的 | 可以的 | 嗯，好 | 好的，请继续执行 | 没问题！ | 我同意 | ok好的 | 沒問題',
+    'yes, do that | Yes, go ahead with it | 可以啊 | 是啊 | 没有问题',
   ),
 )('%j is a yes', (text) => expect(read(text)).toEqual({ kind: 'yes' }))
 
@@ -21,6 +22,7 @@ test.each(
   examples(
     "n | No. | nope | No, thanks | not ok | do not approve | Please don't | Don’t do it! | absolutely not",
     'deny | I refuse | cancel that | not now | 不 | 否 | 不行 | 不同意 | 不可以 | 不要执行 | 算了 | 不用了，谢谢',
+    "No, don't do it | No. Do not proceed. | no, not ok | 不，不要执行 | 不行，不可以 | 不不不 | 不要不要",
   ),
 )('%j is a plain no', (text) => expect(read(text)).toEqual({ kind: 'no', words: '' }))
 
@@ -38,6 +40,7 @@ test.each(
     "no? | n/a | nothing | no idea | not sure | I don't know | don't stop | no, go ahead | maybe | ok, stop",
     '好吗 | 可以吗？ | 好不好 | 可以不 | 是否 | 好的，但是先备份 | 行了 | 对不起 | 好像不行 | 是吧 | 嗯 | 你好 | 你确定',
     '不行吗 | 不错 | 不知道 | 不确定 | 不好意思 | 不要紧 | 不要停 | 别的呢 | 否则 | 不是不行',
+    "no, don't stop | don't run it, continue | no, don't not run it | 不要不执行",
   ),
 )('%j is unclear', (text) => expect(read(text)).toEqual({ kind: 'unclear' }))
 
