@@ -35,7 +35,9 @@ export function repositoriesOf<Repository extends { readonly name: string }>(
 export function choiceOf(choice: unknown, workspace: unknown): RepositoryChoice | undefined {
   if (choice === undefined || choice === null) return undefined
   if (workspace !== undefined) {
-    throw invalid('give metadata.workspace or metadata.repository, not both: a checkout has its own directory')
+    throw invalid(
+      'give metadata.workspace or metadata.repository, not both: a checkout has its own directory',
+    )
   }
   const { name, ref: given, ...others } = isMapping(choice) ? choice : { name: null, ref: null }
   if (typeof name !== 'string' || name.length > MAX_NAME_LENGTH || Object.keys(others).length > 0) {

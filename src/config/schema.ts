@@ -78,7 +78,11 @@ const hub = section({
   nodeToken: optional(token).describe("This node's key."),
   allowInsecure: flag.default(false).describe('Allows a plain `http://` hub that is not on loopback.'),
   access: access.default('full').describe('What hub callers may use, as for `auth.clients[].access`.'),
-  repositories: live(repositoryNames.describe('The names of the `repositories` that hub callers may check out. Unset, all of them.')),
+  repositories: live(
+    repositoryNames.describe(
+      'The names of the `repositories` that hub callers may check out. Unset, all of them.',
+    ),
+  ),
   contextPolicy: live(
     oneOf('server', 'client')
       .default('server')

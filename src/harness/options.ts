@@ -23,7 +23,11 @@ export interface HostOptions {
       readonly repositories: readonly string[] | null
     } | null
   }
-  readonly hub: { readonly nodeId: string | null; readonly access: Access; readonly repositories: readonly string[] | null }
+  readonly hub: {
+    readonly nodeId: string | null
+    readonly access: Access
+    readonly repositories: readonly string[] | null
+  }
   readonly repositories: readonly RepositorySettings[]
   readonly limits: QuotaSettings
   readonly dshHome: string

@@ -36,7 +36,9 @@ test("Full access holds for the person's turn, and not for the task that waits b
   await typeInUi(dsh, sessionId, persons.name)
   await persons.reached()
   const task = client.send(callers.name, { contextId })
-  await until(async () => JSON.stringify(await ui(dsh, 'session.history', { sessionId })).includes(callers.name))
+  await until(async () =>
+    JSON.stringify(await ui(dsh, 'session.history', { sessionId })).includes(callers.name),
+  )
   persons.release()
   callers.release()
 
@@ -54,11 +56,16 @@ test('nor for a task that is under way', async () => {
 
   expect(answerOf(await task)).toMatch(/^Error/)
   expect(isWritten(held.name)).toBe(false)
+  expect(dsh.model.requestsFor(held.name).at(-1)!.transcript).not.toContain('changed by the user')
 })
 
 test('the next task asks for approval as the settings say', async () => {
   const { contextId, sessionId } = await converse(dsh, client)
   await chooseFullAccess(sessionId)
-  const args = { ...write(marker()).arguments, sandbox_permissions: 'workspace-write', justification: 'please' }
+  const args = {
+    ...write(marker()).arguments,
+    sandbox_permissions: 'workspace-write',
+    justification: 'please',
+  }
   expect(stateOf(await client.send(call('write', args), { contextId }))).toBe('input-required')
 })

@@ -66,8 +66,16 @@ export class Callers {
       )
       if (task[0] !== 'n') {
         moves.push(
-          { name: `stream a yes beside ${task}`, weight: weight / 3, make: () => this.#sayYes(node, task, 'any') },
-          { name: `refer to ${task} in a yes`, weight: weight / 3, make: () => this.#sayYes(node, task, task) },
+          {
+            name: `stream a yes beside ${task}`,
+            weight: weight / 3,
+            make: () => this.#sayYes(node, task, 'any'),
+          },
+          {
+            name: `refer to ${task} in a yes`,
+            weight: weight / 3,
+            make: () => this.#sayYes(node, task, task),
+          },
         )
       }
       const from = this.#lastEventIds.get(task)

@@ -100,7 +100,10 @@ export function marksIn(events: Event[]) {
     if (fact.type === 'inputRequested') storedAt.set(fact.request.id, starts)
     if (fact.type !== 'messageReceived') continue
     storedAt.set(nameOfMessage(fact.message), starts)
-    mark('answer without a task id', /^\w+yes$/.test(fact.message.messageId) && fact.message.messageId !== task)
+    mark(
+      'answer without a task id',
+      /^\w+yes$/.test(fact.message.messageId) && fact.message.messageId !== task,
+    )
     mark('message during eviction', agents.get(conversationOf(task!)) === 'evicting')
   }
   return marks
