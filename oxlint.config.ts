@@ -44,7 +44,7 @@ function layer([folder, allowed]: [string, string[]]): OxlintOverride {
 }
 
 /** Where even imports of types must form no cycle. */
-const FREE_OF_TYPE_CYCLES = ['src/journal/**']
+const FREE_OF_TYPE_CYCLES = ['src/**', 'machines/**']
 
 export default defineConfig({
   plugins: ['typescript', 'import', 'oxc', 'unicorn'],

@@ -2,16 +2,8 @@
  * Tells a current report from a stale one. A timer can fire, or a slot be granted, just as the machine
  * gives it up. So each effect gets an id, its reports quote that id, and the machine keeps the ids that it awaits.
  */
-import type { Effect, Timer } from './effects.ts'
-
-/** The conversation has at most one of each at a time. */
-type Resource = `${Timer}Timer` | 'slot' | 'agent' | 'turn'
-
-export interface Awaited {
-  readonly lastId: number
-  /** The effect whose reports count, for each resource. */
-  readonly ids: Readonly<Partial<Record<Resource, number>>>
-}
+import type { Effect } from './effects.ts'
+import type { Awaited } from './resources.ts'
 
 export const NOTHING_AWAITED: Awaited = { lastId: 0, ids: {} }
 

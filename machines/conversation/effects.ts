@@ -8,6 +8,7 @@ import type { ApprovalDecision } from '../turn.ts'
 import type { Binding } from '../vocabulary.ts'
 import type { Step, Timeout } from './events.ts'
 import { currentTask, workedMs } from './guards.ts'
+import type { Timer } from './resources.ts'
 
 /** How long a turn may take to stop and flush before its agent is disposed regardless. */
 const SETTLE_TIMEOUT_MS = 30_000
@@ -18,9 +19,6 @@ const TURN_CLOCK_TICKS = 20
 /** Keeps a queue timeout of 0 from spinning while the task is owed a slot. */
 const SHORTEST_QUEUE_RESTART_MS = 250
 const RETRY: Backoff = { firstMs: 250, longestMs: 5000 }
-
-/** Each region has one timer. Setting it replaces the one before. */
-export type Timer = 'task' | 'agent'
 
 export type Effect =
   | { readonly type: 'refuse'; readonly refusal: Refusal }

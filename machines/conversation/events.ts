@@ -5,7 +5,7 @@ import type { AnswerWritten, ArtifactPublished, BackgroundChanged, Recorded, Tas
 import type { TaskId } from '../ids.ts'
 import type { TurnOutcome } from '../turn.ts'
 import type { ApprovalRequest, Binding, Caller, Failure, Message, Party, Usage } from '../vocabulary.ts'
-import type { Awaited } from './awaited.ts'
+import type { Awaited } from './resources.ts'
 
 export interface Rules {
   readonly turnTimeoutMs: number

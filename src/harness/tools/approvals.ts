@@ -3,6 +3,7 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import { nanoid } from 'nanoid'
 import type { Json } from '../../../machines/vocabulary.ts'
 import { isAttended, taskOf } from '../current-task.ts'
+import { wordRefusal } from './refusal.ts'
 
 export function routeApprovals({ ctx }: Agent): (() => void)[] {
   // A request names its call but lacks the arguments, which are what a caller has to judge.
@@ -51,9 +52,4 @@ export function routeApprovals({ ctx }: Agent): (() => void)[] {
       first,
     ),
   ]
-}
-
-export function wordRefusal(toolName: string, words: string): string {
-  const refused = `The user refused this call of ${toolName}, so it did not run.`
-  return words ? `${refused} The user said: ${words.toWellFormed()}` : refused
 }

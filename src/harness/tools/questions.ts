@@ -1,24 +1,11 @@
 /** A question ends the agent's turn, and its answer opens the next, so it outlasts eviction and restart. */
 import type { ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { z } from 'zod'
-import type { Part, Question, QuestionRequest } from '../../../machines/vocabulary.ts'
+import type { Part, QuestionRequest } from '../../../machines/vocabulary.ts'
 import { isAttended, taskOf } from '../current-task.ts'
-
-export const ASK_TOOL = 'ask_user_question'
+import { questionsIn } from './ask-arguments.ts'
 
 const PENDING = 'Not answered yet. End your turn now: the answer will be the next message.'
-
-const question = z
-  .object({
-    id: z.string(),
-    question: z.string().min(1),
-    header: z.string().optional(),
-    options: z.array(z.object({ label: z.string(), description: z.string().optional() })).optional(),
-    multi_select: z.boolean().optional(),
-  })
-  .transform(({ multi_select, ...rest }) => ({ ...rest, multiSelect: multi_select }))
-
-const askArguments = z.object({ questions: z.array(question).min(1) })
 
 const answersData = z.object({
   answers: z
@@ -46,12 +33,6 @@ export function durableAskTool(original: ToolDefinition): ToolDefinition {
       return { answers: questions.map(({ id }) => ({ id, selected: [], custom: PENDING })) }
     },
   }
-}
-
-export function questionsIn(args: unknown): Question[] {
-  const parsed = askArguments.safeParse(args)
-  if (!parsed.success) throw new Error(z.prettifyError(parsed.error))
-  return parsed.data.questions
 }
 
 /** Puts structured answers into words, beside their questions. Any other part stays as it is. */

@@ -1,6 +1,7 @@
 import type { Issued } from '../../../machines/conversation/awaited.ts'
-import type { EffectOf, Timer } from '../../../machines/conversation/effects.ts'
+import type { EffectOf } from '../../../machines/conversation/effects.ts'
 import type { Report, Timeout } from '../../../machines/conversation/events.ts'
+import type { Timer } from '../../../machines/conversation/resources.ts'
 import type { SlotRequest } from '../admission/slots.ts'
 import type { Services } from '../services.ts'
 import { AgentRunner, type Reporter } from './agent-runner.ts'
