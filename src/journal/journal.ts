@@ -64,6 +64,8 @@ export interface Append {
   readonly receipt?: Receipt
   readonly deliveries?: readonly Delivery[]
   readonly lease?: Lease
+  /** Stored in place of the conversation's snapshot, to leave one that cannot be read as it is. */
+  readonly summary?: string
 }
 
 /** `stale`: someone else appended first, or the lease is lost. `repeated`: the receipt's key is taken. */

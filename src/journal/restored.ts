@@ -2,13 +2,13 @@
  * A backup is marked by what it lacks: the one row of the table `original`. `pg_dump` can leave a row out
  * but cannot add one, and so the mark travels inside the journal, however the backup is put back.
  */
-import { applyFact, type Conversation } from '../../machines/conversation.ts'
+import { applyFact, emptyConversation } from '../../machines/conversation.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import { endingsAfterRestore } from '../../machines/restore.ts'
 import { systemClock } from '../common/clock.ts'
 import type { Database, Statement } from './database.ts'
 import { UnreadableRecord } from './errors.ts'
-import type { ConversationStore } from './journal.ts'
+import type { Append, ConversationStore } from './journal.ts'
 
 export const ORIGINAL_TABLE = 'original'
 
@@ -40,28 +40,47 @@ export async function adoptCopy(database: Database, store: ConversationStore): P
   const keys = await store.withOpenTasks()
   while (keys.length > 0) {
     const batch = keys.splice(0, CONVERSATIONS_AT_ONCE)
-    const conversations = await Promise.all(batch.map((key) => loadIfReadable(store, key)))
+    const endings = await Promise.all(batch.map((key) => endingsOf(database, store, key)))
     // A quicker replica may have finished and taken new tasks. What was loaded before it did holds none.
     if (await isAdopted()) return ended
-    const endTasks = async (conversation: Conversation) => {
-      const facts = endingsAfterRestore(conversation, systemClock.now())
-      if (facts.length === 0) return
-      const result = await store.append({ conversation: facts.reduce(applyFact, conversation), facts })
-      if (result === 'stored') ended.push(...conversation.tasks.map(({ id }) => id))
-      else keys.push(conversation.key)
-    }
-    await Promise.all(conversations.filter((conversation) => conversation !== undefined).map(endTasks))
+    const storing = endings
+      .filter((ending) => ending !== undefined)
+      .map(async ({ append, taskIds }) => {
+        if ((await store.append(append)) === 'stored') ended.push(...taskIds)
+        else keys.push(append.conversation.key)
+      })
+    await Promise.all(storing)
   }
   await database.commit([markAsOriginal(database)])
   return ended
 }
 
-/** An unreadable conversation cannot run either, and must not keep the others from opening. */
-async function loadIfReadable(store: ConversationStore, key: ConversationKey) {
-  try {
-    return await store.load(key)
-  } catch (error) {
-    if (error instanceof UnreadableRecord) return undefined
-    throw error
-  }
+/** The append that ends the conversation's open tasks, or nothing if it has none. */
+async function endingsOf(database: Database, store: ConversationStore, key: ConversationKey) {
+  const { conversation, open, summary } = await store.load(key).then(
+    (loaded = emptyConversation(key)) => ({ conversation: loaded, open: loaded.tasks, summary: undefined }),
+    (error: unknown) => {
+      if (error instanceof UnreadableRecord) return readIndexes(database, key)
+      throw error
+    },
+  )
+  const facts = endingsAfterRestore({ version: conversation.version, tasks: open }, systemClock.now())
+  const append: Append = { conversation: facts.reduce(applyFact, conversation), facts, summary }
+  return facts.length > 0 ? { append, taskIds: open.map(({ id }) => id) } : undefined
+}
+
+/** An unreadable conversation may be mended later, so its tasks must end too. The indexes say which they are. */
+async function readIndexes(database: Database, key: ConversationKey) {
+  const open = await database.read(
+    database.build
+      .selectFrom('tasks')
+      .innerJoin('conversations', 'conversations.key', 'tasks.conversation')
+      .select(['tasks.id', 'tasks.owner', 'conversations.version', 'conversations.summary'])
+      .where('conversations.key', '=', key)
+      .where('tasks.open', '=', 1)
+      .orderBy('tasks.id')
+      .compile(),
+  )
+  const { owner, version = 0, summary } = open[0] ?? {}
+  return { conversation: { ...emptyConversation(key), owner, version }, open, summary }
 }

@@ -79,6 +79,25 @@ describe('SQLite', () => {
     expect(await (await openStore({ home })).journal.tasks.get(id)).toMatchObject({ state: 'submitted' })
   })
 
+  test('a conversation that cannot be read has no task left to run once it is mended', async () => {
+    const home = copyOf(made.backup)
+    const setSummaries = (expression: string) => {
+      using database = new DatabaseSync(journalIn(home))
+      database.exec(`update conversations set summary = ${expression}`)
+    }
+    setSummaries("'garbled' || summary")
+    await (await openStore({ home })).close()
+    setSummaries("substr(summary, length('garbled') + 1)")
+
+    const store = await openStore({ home })
+    await made.expectRestored(store)
+    const { conversationKey } = (await store.journal.tasks.get(made.open[0]!))!
+    expect(await store.journal.conversations.load(conversationKey)).toMatchObject({
+      contextId: 'busy',
+      tasks: [],
+    })
+  })
+
   test('restore replaces a damaged journal and damaged sessions, and deletes nothing', async () => {
     const [home, backup] = [copyOf(made.home), copyOf(made.backup)]
     const log = (root: string, name: string) => join(root, 'sessions/--work--', name, 'session.jsonl')
