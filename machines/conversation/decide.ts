@@ -36,7 +36,6 @@ export function load(conversation: Conversation, rules: Rules): Snapshot {
     awaited: NOTHING_AWAITED,
     turnClockZero: undefined,
     failedOpens: 0,
-    isUnloading: false,
     turn: undefined,
   }
   return { value: LOADED, context }
@@ -57,6 +56,8 @@ export function decide(before: Snapshot, event: Event): Decision {
 
 /** Nothing is held and nothing is awaited, so the conversation can leave memory. */
 export function isAtRest({ value: { task, agent } }: Snapshot): boolean {
+  // The stored tasks can go on only after a new load, which must not wait for dsh for ever.
+  if (task === 'suspended' && matchesState('unresponsive', agent)) return true
   const hasNoWork = task === 'loaded' || task === 'idle' || task === 'suspended'
   return hasNoWork && (agent === 'cold' || agent === 'historyUnavailable')
 }

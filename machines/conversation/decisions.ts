@@ -108,7 +108,6 @@ export const decisions = {
 
   countFailedOpen: ({ context }) => ({ failedOpens: context.failedOpens + 1 }),
   forgetFailedOpens: () => ({ failedOpens: 0 }),
-  noteUnloading: () => ({ isUnloading: true }),
 
   resumeTurnClock: ({ context, event }) => ({ turnClockZero: event.elapsed - currentTask(context).workedMs }),
   haltTurnClock: () => ({ turnClockZero: undefined }),

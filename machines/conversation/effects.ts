@@ -108,10 +108,7 @@ export const effects = {
   startIdleClock: ({ context }) => setTimer('agent', 'evict', context.rules.idleTtlMs),
   startSettleClock: () => setTimer('agent', 'settleTimedOut', SETTLE_TIMEOUT_MS),
   startOpenClock: () => setTimer('agent', 'openTimedOut', OPEN_TIMEOUT_MS),
-  startCloseClock: ({ context }) =>
-    context.isUnloading
-      ? { type: 'clearTimer', timer: 'agent' }
-      : setTimer('agent', 'closeTimedOut', CLOSE_TIMEOUT_MS),
+  startCloseClock: () => setTimer('agent', 'closeTimedOut', CLOSE_TIMEOUT_MS),
   stopAgentClock: () => ({ type: 'clearTimer', timer: 'agent' }),
 
   requestSlot: (step) => ({ type: 'requestSlot', task: currentTask(step.context), hasRun: hasRun(step) }),

@@ -27,8 +27,6 @@ export interface Context {
   readonly turnClockZero: number | undefined
   /** How often in a row the current task's agent has failed to open for a passing reason. */
   readonly failedOpens: number
-  /** No timer may be set any more, since it would outlive the plugin. */
-  readonly isUnloading: boolean
   readonly turn?: HeldTurn
 }
 

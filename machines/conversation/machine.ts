@@ -275,7 +275,7 @@ export const conversationMachine = setup({
         suspended: {
           description:
             'Unloading, or no longer the owner. Nothing more is recorded, so the next load sees what a crash would leave.',
-          entry: ['noteUnloading', 'stopTaskClock', 'stopAgentClock', 'releaseSlot'],
+          entry: ['stopTaskClock', 'releaseSlot'],
           on: {
             submit: { actions: 'refuseWhileSuspended' },
             answer: { actions: 'refuseWhileSuspended' },

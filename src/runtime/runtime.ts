@@ -14,6 +14,7 @@ import { unavailable } from './errors.ts'
 import { Feed } from './feed.ts'
 import { follow } from './follower.ts'
 import { Intake } from './admission/intake.ts'
+import { HeldSessions } from './conversation/held-sessions.ts'
 import { LiveAgents } from './conversation/live-agents.ts'
 import { OpenTasks } from './admission/open-tasks.ts'
 import type { Node, NodeStatus, TaskQueries } from './node.ts'
@@ -103,6 +104,7 @@ export class Runtime implements Node {
         settings.maxConcurrentTasks,
         (caller) => settings.maxConcurrentTasksOf?.(caller) ?? Infinity,
       ),
+      heldSessions: new HeldSessions(agents),
       liveAgents: new LiveAgents(settings.maxLiveAgents),
       openTasks,
       tokenBudgets: new TokenBudgets(settings, clock, store.journal),

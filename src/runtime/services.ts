@@ -3,6 +3,7 @@ import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
 import type { Journal } from '../journal/journal.ts'
 import type { Feed } from './feed.ts'
+import type { HeldSessions } from './conversation/held-sessions.ts'
 import type { LiveAgents } from './conversation/live-agents.ts'
 import type { OpenTasks } from './admission/open-tasks.ts'
 import type { Ownership } from './cluster/ownership.ts'
@@ -21,6 +22,7 @@ export interface Services {
   readonly tracer?: Tracer
   readonly agents: AgentHost
   readonly slots: Slots
+  readonly heldSessions: HeldSessions
   readonly liveAgents: LiveAgents
   readonly openTasks: OpenTasks
   readonly tokenBudgets: TokenBudgets

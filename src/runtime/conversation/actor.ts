@@ -116,6 +116,12 @@ export class ConversationActor {
     this.#mailbox.pushFirst({ report: { type: 'unload' } })
   }
 
+  /** As `unload`, for an actor that nobody will wait for: it keeps no deadline, and only disposes of its agent. */
+  stop(): void {
+    this.#effects.stopTimers()
+    this.unload()
+  }
+
   /** As `unload`, but those who follow its tasks must look elsewhere. */
   loseLease(): void {
     this.#fault ??= new Refusal('unavailable', 'the conversation is moving to another replica: try again')

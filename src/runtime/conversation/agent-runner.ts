@@ -45,9 +45,9 @@ export class AgentRunner {
   }
 
   async open({ id, task, binding, historyLength }: Issued<EffectOf<'openAgent'>>): Promise<void> {
-    const { agents, ownership } = this.#services
+    const { heldSessions, ownership } = this.#services
     try {
-      const opening = (this.#opening = agents.open({
+      const opening = (this.#opening = heldSessions.open({
         binding,
         caller: task.caller,
         title: task.title,
@@ -156,7 +156,7 @@ export class AgentRunner {
 
   async #dispose(agent: Agent | undefined): Promise<void> {
     try {
-      await agent?.dispose()
+      if (agent) await this.#services.heldSessions.dispose(agent)
     } catch (error) {
       this.#warn('could not dispose the agent', error)
     }

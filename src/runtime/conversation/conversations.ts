@@ -78,7 +78,7 @@ export class Conversations {
   stop(): Promise<void> {
     this.#stopped ??= Promise.withResolvers()
     this.#reloads.stop()
-    for (const actor of this.#actors.values()) actor.unload()
+    for (const actor of this.#actors.values()) actor.stop()
     if (this.#actors.size === 0) this.#stopped.resolve()
     return this.#stopped.promise
   }
@@ -133,6 +133,8 @@ export class Conversations {
   #remove(actor: ConversationActor, fault: Refusal | undefined): void {
     const { key } = actor
     this.#actors.delete(key)
+    // An agent that dsh is late with may still reach it.
+    if (actor.snapshot.value.task === 'suspended') actor.stop()
     // An actor leaves with open tasks only if it was unloaded. After a fault, their latest followers must hear of it too.
     for (const { id } of actor.snapshot.context.conversation.tasks) {
       this.#services.openTasks.remove(id)

@@ -13,6 +13,7 @@ export class EffectRunner {
   readonly #agent: AgentRunner
   readonly #cancelTimer: Partial<Record<Timer, () => void>> = {}
   #slot: SlotRequest | undefined
+  #setsTimers = true
 
   constructor(services: Services, actor: Reporter) {
     this.#services = services
@@ -52,8 +53,15 @@ export class EffectRunner {
     }
   }
 
+  /** For good, since a timer would otherwise outlive the plugin. */
+  stopTimers(): void {
+    this.#setsTimers = false
+    for (const cancel of Object.values(this.#cancelTimer)) cancel?.()
+  }
+
   #setTimer({ id, timer, ms, timeout }: Issued<EffectOf<'setTimer'>>): void {
     this.#clearTimer(timer)
+    if (!this.#setsTimers) return
     this.#cancelTimer[timer] = this.#services.clock.after(ms, () =>
       this.#actor.report(this.#reportOf(timeout), id),
     )

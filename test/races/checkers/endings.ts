@@ -8,7 +8,7 @@ import type { Model, ModelTask } from './model.ts'
 /** The wall clock gains a millisecond with each reading. */
 const SLACK_MS = 2000
 const SETTLE_TIMEOUT_MS = 30_000
-const DEADLINES_MS = { opening: 60_000, disposing: 30_000 }
+export const DEADLINES_MS = { opening: 60_000, disposing: 30_000 }
 
 interface Seen {
   isMidTurn?: boolean

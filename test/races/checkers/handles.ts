@@ -1,6 +1,7 @@
 /** Each agent is disposed exactly once, is not used afterwards, and is the only one on its session. */
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
+import { DEADLINES_MS } from './endings.ts'
 
 interface Handle {
   node: string
@@ -9,6 +10,8 @@ interface Handle {
   state: 'opening' | 'opened' | 'disposing'
   /** Its node gave up waiting for it while unloading, or at a reset. It must still be disposed. */
   isLeftBehind?: boolean
+  /** When dsh should have opened or closed it. Unloading does not wait for it after that. */
+  deadline: number
 }
 
 export function handles(world: World): Checker {
@@ -24,7 +27,7 @@ export function handles(world: World): Checker {
           if (event.change === 'crashed') held.delete(number)
           if (event.change !== 'stopped') continue
           must(
-            gaveUp || handle.isLeftBehind,
+            gaveUp || handle.isLeftBehind || event.at >= handle.deadline,
             'unloading waits for every agent to be disposed',
             `agent ${number}`,
           )
@@ -49,11 +52,15 @@ export function handles(world: World): Checker {
           conversation: event.conversation,
           session: event.session,
           state: 'opening',
+          deadline: event.at + DEADLINES_MS.opening,
         })
       }
       if (event.type === 'prompted') must(handle?.state === 'opened', 'a disposed agent is not used', name)
       if (event.type === 'disposing') must(handle?.state === 'opened', 'an agent is disposed once', name)
       if (event.type === 'opened' || event.type === 'disposing') handle!.state = event.type
+      if (event.type === 'opened' && event.at < handle!.deadline) handle!.deadline = Infinity
+      if (event.type === 'disposing')
+        handle!.deadline = Math.min(handle!.deadline, event.at + DEADLINES_MS.disposing)
       if (event.type === 'openFailed' || event.type === 'disposed') held.delete(event.handle)
     },
 
