@@ -56,6 +56,22 @@ test('a subagent that was at work fails its task, and one that had reported does
   expect(answerOf(completed!)).toBe('summed up')
 })
 
+test('an approval beside a background command holds up no drain, and outlasts the restart', async () => {
+  const task = ledgerTask(dsh, (append, { toolResults, transcript }) => {
+    if (toolResults.length === 0) return bash(`${append('serve')}; sleep 600`, { run_in_background: true })
+    return toolResults.length === 1 ? bash(append('approved'), NEEDS_APPROVAL) : transcript
+  })
+  const parked = await (await dsh.client()).send(task.prompt)
+  expect(stateOf(parked)).toBe('input-required')
+  await until(() => task.lines().length > 0)
+  expect((await cli(dsh, ['drain'])).code).toBe(0)
+
+  await dsh.restart()
+  const answered = await (await dsh.client()).send('yes', { taskId: parked.id })
+  expect(answerOf(answered)).toMatch(/were cut off.*bash \(in the background\)/)
+  expect(task.lines()).toEqual(['serve', 'approved'])
+})
+
 test('a call that the model makes during a drain is held back, and runs once after kill -9', async () => {
   const { promise: wait, resolve: release } = Promise.withResolvers<void>()
   const task = ledgerTask(dsh, (append, { toolResults }) =>

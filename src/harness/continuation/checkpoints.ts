@@ -49,7 +49,7 @@ export class Checkpoints {
   async beforeToolCall(callId: string): Promise<void> {
     if (this.#openCalls.get(callId)?.isHarmless) return
     const seq = await this.hold(callId)
-    if (seq !== undefined) await this.#options.listener.checkpoint(seq)
+    if (seq !== undefined && this.isQuiet(callId)) await this.#options.listener.checkpoint(seq)
   }
 
   /** The result must not reach the log before the journal knows that the call's work goes on. */
@@ -57,16 +57,23 @@ export class Checkpoints {
     await this.#storeBackground(this.#storedBackgroundTool ?? this.#options.backgroundTool())
   }
 
-  /** Stores the session. Resolves to the call's place in it, if the run could be dropped while this call waits. */
+  /**
+   * Stores the session. Resolves to the call's place in it, if the run could be dropped while this call waits.
+   * As at a question, a background command does not stand in the way: it ends if the agent does.
+   */
   async hold(callId: string | undefined): Promise<number | undefined> {
     const call = this.#openCalls.get(callId ?? '')
     if (!call || (await this.#options.flush()) === undefined) return undefined
-    return this.isQuiet(callId) ? call.seq : undefined
+    const hasSubagent = [this.#storedBackgroundTool, this.#options.backgroundTool()].includes('subagent')
+    return !hasSubagent && this.#othersAreHarmless(callId) ? call.seq : undefined
   }
 
   /** Whether nothing with side effects is under way, apart from the given call. */
   isQuiet(exceptCallId?: string): boolean {
-    if (this.#storedBackgroundTool !== undefined) return false
+    return this.#storedBackgroundTool === undefined && this.#othersAreHarmless(exceptCallId)
+  }
+
+  #othersAreHarmless(exceptCallId: string | undefined): boolean {
     return this.#openCalls.entries().every(([id, call]) => call.isHarmless || id === exceptCallId)
   }
 

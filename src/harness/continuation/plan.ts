@@ -33,7 +33,9 @@ export function planContinuation(
   const held = heldCall && calls.find(({ seq }) => seq === heldCall.seq)
   const cutOff = calls.filter(({ fate }) => fate === 'unknown')
   const unknown = work.wasExplained ? [] : namesOf(cutOff.filter((call) => !isHarmless(call)))
-  if (backgroundTool) unknown.push(`${backgroundTool} (in the background)`)
+  const background = backgroundTool ? [`${backgroundTool} (in the background)`] : []
+  // A call is held beside a background command only for an approval, which outlasts that command as a question does.
+  if (!held) unknown.push(...background)
 
   const soFar = { answer: work.answer, questions: questionsOf(work) }
   if (unknown.length > 0 && resume === 'safe')
@@ -50,7 +52,7 @@ export function planContinuation(
   const explanations = [
     sentence(
       'These were cut off, and may have run in part or in full. Check before you repeat them',
-      unknown,
+      held ? [...unknown, ...background] : unknown,
     ),
     sentence(
       'These were cut off, and are safe to call again with the same arguments',

@@ -52,7 +52,7 @@ export class AgentRunner {
         caller: task.caller,
         title: task.title,
         historyLength,
-        wasInterrupted: task.interruptions > 0,
+        wasInterrupted: task.interruptions > 0 || task.backgroundTool !== undefined,
         onLost: () => this.#actor.report({ type: 'agentLost' }, id),
         lease: ownership.leaseOf(this.#actor.key),
       }))
