@@ -21,6 +21,8 @@ export interface SupervisorContext extends SupervisorInput {
   /** The store has failed since the latest recovery began, so that recovery proves nothing. */
   readonly hasStoreFault: boolean
   readonly hasLapsedLease: boolean
+  /** An operator wants the drain, so nothing but a cancellation or a restart may end it. */
+  readonly isDrainOrdered: boolean
   readonly heartbeatIntervalMs: number
   /** Links lost since one last lived to see a heartbeat. */
   readonly failures: number
@@ -39,7 +41,8 @@ export type SupervisorEvent =
   | { readonly type: 'leaseRegained' }
   /** Conversations or deliveries may be waiting for a node to take them up. */
   | { readonly type: 'vacancy' }
-  | { readonly type: 'drain' }
+  /** `isForReopening`: a save of the settings asks for it, and no operator. */
+  | { readonly type: 'drain'; readonly isForReopening?: boolean }
   | { readonly type: 'cancelDrain' }
   | { readonly type: 'hubConfigured'; readonly heartbeatIntervalMs: number }
   | { readonly type: 'hubMisconfigured'; readonly error: string }
@@ -91,6 +94,10 @@ export const supervisorMachine = setup({
     forgetStoreFault: assign({ hasStoreFault: false }),
     noteLapse: assign({ hasLapsedLease: true }),
     forgetLapse: assign({ hasLapsedLease: false }),
+    noteDrainOrder: assign(({ event }) =>
+      event.type === 'drain' && !event.isForReopening ? { isDrainOrdered: true } : {},
+    ),
+    forgetDrainOrder: assign({ isDrainOrdered: false }),
     noteSettings: assign(({ event }) =>
       event.type === 'hubConfigured' ? { heartbeatIntervalMs: event.heartbeatIntervalMs } : {},
     ),
@@ -118,6 +125,7 @@ export const supervisorMachine = setup({
     ...input,
     hasStoreFault: false,
     hasLapsedLease: false,
+    isDrainOrdered: false,
     heartbeatIntervalMs: 0,
     failures: 0,
     retryDelayMs: 0,
@@ -217,12 +225,12 @@ export const supervisorMachine = setup({
       initial: 'off',
       on: { stop: { target: '.over' } },
       states: {
-        off: { description: 'Tasks run as they come.', on: { drain: { target: 'draining' } } },
+        off: { description: 'Tasks run as they come.', on: { drain: { target: 'draining', actions: 'noteDrainOrder' } } },
         draining: {
           description:
             'Health checks fail and the hub is left. Messages are still stored, but nothing starts.',
           initial: 'pausing',
-          on: { cancelDrain: { target: 'off', actions: 'unpause' } },
+          on: { drain: { actions: 'noteDrainOrder' }, cancelDrain: { target: 'off', actions: ['forgetDrainOrder', 'unpause'] } },
           states: {
             pausing: {
               description:

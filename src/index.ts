@@ -68,14 +68,15 @@ export async function apply(ctx: Context): Promise<void> {
   try {
     putInForce(opening.config)
     const runtime = await start({ ctx, settings, watch, secrets, log, lifetime })
-    const drain = async () => (await runtime.drain({ withTimeout: true })) !== 'cancelled'
-    void watch.follow({ isWhole: lifetime.failures.length === 0, apply: putInForce, drain })
+    const drain = async () => (await runtime.drain({ withTimeout: true, isForReopening: true })) !== 'cancelled'
+    const isDrainOrdered = () => runtime.isDrainOrdered
+    void watch.follow({ isWhole: lifetime.failures.length === 0, apply: putInForce, drain, isDrainOrdered })
   } catch (error) {
     await lifetime.close()
     log.error('could not start', { error: describeError(error) })
     const serving = () => serveFailure(secrets.mask(describeError(error)), { ...opening.config, clock, log })
     await lifetime.attempt('control socket', async () => lifetime.own('control socket', await serving()))
-    void watch.follow({ isWhole: false, apply: putInForce, drain: async () => true })
+    void watch.follow({ isWhole: false, apply: putInForce, drain: async () => true, isDrainOrdered: () => false })
   }
 }
 

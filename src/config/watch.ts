@@ -26,6 +26,8 @@ export interface Target {
   apply(config: Config): void
   /** Resolves once stopping is harmless, or has been waited for long enough. `false`: an operator cancelled it. */
   drain(): Promise<boolean>
+  /** An operator is about to stop the node, and relies on it to start nothing. */
+  isDrainOrdered(): boolean
 }
 
 export class SettingsWatch {
@@ -36,6 +38,8 @@ export class SettingsWatch {
   readonly #areUnintended: boolean
   readonly #closed = new AbortController()
   #inForce: Accepted
+  /** The latest save needs a reopening, which waits for an operator's drain to be cancelled. */
+  #isPostponed = false
   #wake = () => {}
 
   constructor(source: SettingsSource, opening: Opening, log: Log) {
@@ -52,12 +56,14 @@ export class SettingsWatch {
     const { signal } = this.#closed
     let handled: string | undefined
     while (!signal.aborted) {
+      if (this.#isPostponed && !target.isDrainOrdered()) handled = undefined
       const seen = await this.#look()
       if (seen === handled) await this.#rest()
       else if (await this.#holds(seen, SETTLE_MS)) {
         const saved = await readSaved(this.#source).catch((error: unknown) => asConfigError(error))
         if (!(await this.#holds(seen, 0))) continue
         handled = seen
+        this.#isPostponed = false
         try {
           if (saved instanceof ConfigError) this.#refuse(saved, target)
           else await this.#take(saved, target)
@@ -95,16 +101,27 @@ export class SettingsWatch {
   async #reopen(saved: Accepted, because: string[], target: Target): Promise<void> {
     // A mistyped path would otherwise be found only once the door had closed.
     for (const [key, path] of filesNamedIn(saved.row)) readText(path, key)
+    this.#postponeIfDrainOrdered(because, target)
     this.#log.info('reopening for the saved settings', { because })
     this.problems = []
     if (!(await target.drain()))
       throw new ConfigError([
         `${because.join(', ')}: needs a reopening, whose drain was cancelled. Restart the node`,
       ])
+    this.#postponeIfDrainOrdered(because, target)
     if (this.#closed.signal.aborted) return
     this.#source.accepted = saved
     this.#source.reload()
     this.close()
+  }
+
+  /** A reopened node takes work, so stopping it would no longer be harmless. */
+  #postponeIfDrainOrdered(because: string[], target: Target): void {
+    if (!target.isDrainOrdered()) return
+    this.#isPostponed = true
+    throw new ConfigError([
+      `${because.join(', ')}: needs a reopening, which would end the drain. Restart the node, or cancel the drain`,
+    ])
   }
 
   /** The token files of the settings in force are still followed, so that a mistake cannot keep a token alive. */

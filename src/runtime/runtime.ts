@@ -138,8 +138,13 @@ export class Runtime implements Node {
   }
 
   /** Makes the node safe to stop, and resolves once it is. `withTimeout` waits for `drainTimeoutMs` at most. */
-  drain({ withTimeout = false } = {}): Promise<DrainOutcome> {
-    return this.#supervisor.drain(withTimeout ? this.#settings.drainTimeoutMs : undefined)
+  drain({ withTimeout = false, isForReopening = false } = {}): Promise<DrainOutcome> {
+    return this.#supervisor.drain(withTimeout ? this.#settings.drainTimeoutMs : undefined, isForReopening)
+  }
+
+  /** An operator has asked for a drain, and has not cancelled it. */
+  get isDrainOrdered(): boolean {
+    return this.#supervisor.isDrainOrdered
   }
 
   cancelDrain(): void {

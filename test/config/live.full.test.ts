@@ -187,6 +187,16 @@ describe('a running node', () => {
     expect(readFileSync(join(dsh.workspace, 'steps'), 'utf8')).toBe('ran\n')
   })
 
+  test("a reopening does not end an operator's drain, and follows once that is cancelled", async () => {
+    expect((await cli(dsh, ['drain'])).code).toBe(0)
+    const postponed = await save({ server: { grpcPort: 0, heartbeatIntervalMs: 4000 } })
+    expect(postponed.fields.problems).toEqual([expect.stringContaining('would end the drain')])
+    expect((await a2a.http('/healthz')).status).toBe(503)
+
+    expect(await dsh.saving(() => cli(dsh, ['drain', '--cancel']))).toMatchObject({ message: 'started' })
+    expect(await save({})).toMatchObject({ message: 'started' })
+  })
+
   test('a reload that another row causes keeps the saved settings', async () => {
     const entry = await write(
       yaml(

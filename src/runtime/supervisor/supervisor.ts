@@ -98,8 +98,8 @@ export class Supervisor {
   }
 
   /** A drain that outlasts `timeoutMs` goes on. Only the wait for it ends. */
-  async drain(timeoutMs?: number): Promise<DrainOutcome> {
-    this.#send({ type: 'drain' })
+  async drain(timeoutMs: number | undefined, isForReopening: boolean): Promise<DrainOutcome> {
+    this.#send({ type: 'drain', isForReopening })
     const overdue = new AbortController()
     const cancelTimeout =
       timeoutMs === undefined ? undefined : this.#services.clock.after(timeoutMs, () => overdue.abort())
@@ -116,6 +116,10 @@ export class Supervisor {
     } finally {
       cancelTimeout?.()
     }
+  }
+
+  get isDrainOrdered(): boolean {
+    return this.#actor.getSnapshot().context.isDrainOrdered
   }
 
   cancelDrain(): void {
