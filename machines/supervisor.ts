@@ -225,12 +225,18 @@ export const supervisorMachine = setup({
       initial: 'off',
       on: { stop: { target: '.over' } },
       states: {
-        off: { description: 'Tasks run as they come.', on: { drain: { target: 'draining', actions: 'noteDrainOrder' } } },
+        off: {
+          description: 'Tasks run as they come.',
+          on: { drain: { target: 'draining', actions: 'noteDrainOrder' } },
+        },
         draining: {
           description:
             'Health checks fail and the hub is left. Messages are still stored, but nothing starts.',
           initial: 'pausing',
-          on: { drain: { actions: 'noteDrainOrder' }, cancelDrain: { target: 'off', actions: ['forgetDrainOrder', 'unpause'] } },
+          on: {
+            drain: { actions: 'noteDrainOrder' },
+            cancelDrain: { target: 'off', actions: ['forgetDrainOrder', 'unpause'] },
+          },
           states: {
             pausing: {
               description:

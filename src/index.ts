@@ -68,7 +68,8 @@ export async function apply(ctx: Context): Promise<void> {
   try {
     putInForce(opening.config)
     const runtime = await start({ ctx, settings, watch, secrets, log, lifetime })
-    const drain = async () => (await runtime.drain({ withTimeout: true, isForReopening: true })) !== 'cancelled'
+    const drain = async () =>
+      (await runtime.drain({ withTimeout: true, isForReopening: true })) !== 'cancelled'
     const isDrainOrdered = () => runtime.isDrainOrdered
     void watch.follow({ isWhole: lifetime.failures.length === 0, apply: putInForce, drain, isDrainOrdered })
   } catch (error) {
@@ -76,7 +77,12 @@ export async function apply(ctx: Context): Promise<void> {
     log.error('could not start', { error: describeError(error) })
     const serving = () => serveFailure(secrets.mask(describeError(error)), { ...opening.config, clock, log })
     await lifetime.attempt('control socket', async () => lifetime.own('control socket', await serving()))
-    void watch.follow({ isWhole: false, apply: putInForce, drain: async () => true, isDrainOrdered: () => false })
+    void watch.follow({
+      isWhole: false,
+      apply: putInForce,
+      drain: async () => true,
+      isDrainOrdered: () => false,
+    })
   }
 }
 

@@ -26,7 +26,12 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
 
   return async ({ conversation, facts, receipt, deliveries = [], lease, summary }) => {
     const { key, version } = conversation
-    const row = { key, version, summary: summary ?? encodeSnapshot(conversation), expected: version - facts.length }
+    const row = {
+      key,
+      version,
+      summary: summary ?? encodeSnapshot(conversation),
+      expected: version - facts.length,
+    }
     const statements: Statement[] = [...fence(lease), row.expected === 0 ? begin(row) : advance(row)]
     const receiptIndex = statements.length
     if (receipt) statements.push(insertReceipt(receipt))

@@ -4,7 +4,12 @@ import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
 
-const EXPECTED_ERRORS = [SIMULATED, 'the session is damaged', 'the node is shutting down', 'dsh has not finished']
+const EXPECTED_ERRORS = [
+  SIMULATED,
+  'the session is damaged',
+  'the node is shutting down',
+  'dsh has not finished',
+]
 
 const HUB_NEWS = /^(refused a push|the hub is not joined)/
 

@@ -97,7 +97,9 @@ function order(): Checker {
   }
 }
 
-const EXPECTED = new RegExp(`${SIMULATED}|is damaged|shutting down|could not renew|or owns it|FOREIGN KEY|dsh has not finished`)
+const EXPECTED = new RegExp(
+  `${SIMULATED}|is damaged|shutting down|could not renew|or owns it|FOREIGN KEY|dsh has not finished`,
+)
 
 function settling(world: Cluster, model: Model): Checker {
   return {
