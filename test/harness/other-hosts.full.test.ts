@@ -49,6 +49,12 @@ test.each(['0.1.0-rc.6', '0.1.5-rc.2'])(
   },
 )
 
+test('doctor accepts an admitted dsh, whose packages are not the pinned ones', async () => {
+  const home = temporaryDirectory()
+  stubPackage(join(home, 'profiles/node_modules'), 'dsh', '0.1.1-rc.2')
+  expect((await cli({ home }, ['doctor'])).stdout).toMatch(/^ok +host +dsh 0\.1\.1-rc\.2$/m)
+})
+
 test('a build of dsh whose private state differs is named at load, and runs no agent', async () => {
   const name = join(temporaryDirectory(), 'other-spill-store.mjs')
   writeFileSync(name, `export const apply = (ctx) => void ctx.provide('spillStore', { saveText() {} })`)
