@@ -5,6 +5,7 @@
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { Caller } from '../../machines/vocabulary.ts'
+import { producerOf } from './compat/events.ts'
 import { applyPolicies, type Policies } from './compat/policies.ts'
 import { isTaskPrompt, latestRun, rootOf, taskOf } from './current-task.ts'
 
@@ -30,9 +31,7 @@ export function keepTaskPolicies(ctx: Context): void {
   ctx.on('agent/pre-step', async ({ agent }, next) => {
     const decision = await next()
     if (decision.kind !== 'enter' || !taskOf(agent)) return decision
-    const messages = decision.messages.filter(
-      ({ source }) => source.kind !== 'plugin' || source.plugin !== 'user-approval',
-    )
+    const messages = decision.messages.filter((message) => producerOf(message) !== 'user-approval')
     return { ...decision, messages }
   })
   ctx.on('tools/pre-execute', ({ agent }, next) => {
