@@ -3,7 +3,7 @@ import { startWithPeer } from './peers/run.ts'
 import { testSchedules } from './simulation/suite.ts'
 
 testSchedules({
-  file: 'peers.test.ts',
+  file: 'peers.full.test.ts',
   size: [400, 50],
   soakSize: [10_000, 120],
   marks: MARKS,

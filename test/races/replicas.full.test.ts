@@ -3,7 +3,7 @@ import { startCluster } from './replicas/run.ts'
 import { testSchedules } from './simulation/suite.ts'
 
 testSchedules({
-  file: 'replicas.test.ts',
+  file: 'replicas.full.test.ts',
   size: [600, 50],
   soakSize: [5000, 100],
   marks: MARKS,
