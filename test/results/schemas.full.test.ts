@@ -1,4 +1,5 @@
 /** Which schemas are taken and what satisfies them, with the real checker and no agent. */
+import { readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { expect, test } from 'vitest'
 import { Secrets } from '../../src/common/secrets.ts'
@@ -76,6 +77,15 @@ test("patterns that never end are stopped, and hold up another caller's check by
   await check({ type: 'number' }, 1, 'other').finally(() => order.push('cheap'))
   for (const verdict of await Promise.all(costly)) expect(JSON.stringify(verdict)).toContain('too much time')
   expect(order).toEqual(['costly', 'cheap', 'costly', 'costly'])
+})
+
+test('a check outlasts the process that was making it', async () => {
+  await admit({})
+  const children = readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').trim().split(' ')
+  const own = children.find((pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('checker-process'))
+  const verdict = check({ type: 'number' }, 1)
+  process.kill(Number(own), 'SIGKILL')
+  expect(await verdict).toEqual({ json: '1' })
 })
 
 test('a value is judged as it will be stored', async () => {

@@ -35,6 +35,8 @@ export async function storeFile(
     await assertRoomFor(0)
   }
   try {
+    // What a crash left half written would count against the caller.
+    await blobs.sweep()
     await assertRoomFor(size)
     return await blobs.write(taskId, checked(), account)
   } catch (error) {

@@ -57,7 +57,12 @@ export class Checker {
     try {
       child.send(check)
       return await promise
+    } catch (error) {
+      child.kill('SIGKILL')
+      throw error
     } finally {
+      // Its channel can still look open for a moment after it has ended.
+      if (child.killed || child.signalCode !== null || child.exitCode !== null) this.#child = undefined
       child.off('message', resolve).off('exit', onExit).off('error', reject)
     }
   }
