@@ -158,7 +158,11 @@ const limits = section({
       .describe('How much a caller without `full` access may send in a day, files included.'),
   ),
   maxWorkspaceBytesPerCaller: live(
-    count.default(4_294_967_296).describe("How much disk all of a confined caller's directories may take."),
+    count
+      .default(4_294_967_296)
+      .describe(
+        "How much disk all of a confined caller's directories may take. Its large published files may take as much again.",
+      ),
   ),
   maxQueuedTasksPerCaller: live(
     count.default(10_000).describe('How many tasks one caller may have waiting.'),
