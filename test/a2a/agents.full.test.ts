@@ -1,6 +1,6 @@
 /** Named agents on one real dsh, through every way in. */
 import { randomUUID } from 'node:crypto'
-import { realpathSync } from 'node:fs'
+import { realpathSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { RestTransportFactory } from '@a2a-js/sdk/client'
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc'
@@ -241,6 +241,18 @@ describe('named agents', () => {
     expect((await c.run('blue', { taskId })).data.finalResponse).toContain('blue')
   })
 
+  test('serve their large files under their own address alone', async () => {
+    const content = marker().repeat(200_000)
+    writeFileSync(join(dsh.workspace, 'large.txt'), content)
+    const { artifacts } = await wireOf('billing').send(
+      call('publish_artifact', { name: 'large', path: 'large.txt' }),
+    )
+    const link: string = artifacts.flatMap(({ parts }) => parts).find(({ url }) => url).url
+    const path = link.replace(urlOf('billing'), '')
+    expect((await wireOf('billing').http(path)).text === content).toBe(true)
+    for (const other of ['', 'review', 'nobody']) expect((await wireOf(other).http(path)).status).toBe(404)
+  })
+
   test('can be a peer', async () => {
     const peers = [{ name: 'invoices', url: urlOf('billing'), tokenEnv: 'PEER_TOKEN' }]
     await dsh.save({ config: { ...settings().config, peers } })
@@ -306,6 +318,9 @@ describe('a save', () => {
     const held = dsh.model.hold()
     const running = await client.submit(held.prompt, { contextId })
     await held.reached()
+    const cutOff = dsh.model.hold()
+    const interrupted = await client.submit(cutOff.prompt)
+    await cutOff.reached()
     const unrun = marker()
     const configuration = { returnImmediately: true, taskPushNotificationConfig: { url: receiver.url } }
     const queued = await wireOf('billing').send(unrun, { contextId }, configuration)
@@ -318,6 +333,10 @@ describe('a save', () => {
     expect((await cli(dsh, ['send', '--task', parked.id, 'red'])).stderr).toContain('no agent "billing"')
 
     await dsh.restart()
+    await until(
+      async () => (await cliJson(dsh, 'tasks', interrupted.id)).failure?.code === 'AGENT_UNAVAILABLE',
+    )
+    expect(dsh.model.requestsFor(cutOff.prompt)).toHaveLength(1)
     await dsh.save(settings())
     const again = await clientOf('billing')
     expect(answerOf(await again.get(running.id))).toBe('released')
