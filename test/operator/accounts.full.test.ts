@@ -143,6 +143,19 @@ describe('budgets', () => {
   })
 })
 
+test("a task's budget counts what it used before a question and a restart", async () => {
+  const prompt = marker()
+  const question = { tool: 'ask_user_question', arguments: { questions: [{ id: 'q', question: 'More?' }] } }
+  dsh.model.on(prompt, ({ toolResults }) => (toolResults.length > 0 ? 'asked' : question))
+  const { id: taskId } = await (await as('bob')).send(prompt)
+  await dsh.reload({ config: { auth: { clients }, agent: { maxTokensPerTask: 1 } } })
+  const calls = dsh.model.requests.length
+
+  expect(statusTextOf(await (await as('bob')).send('yes', { taskId }))).toContain('BUDGET_EXCEEDED')
+  expect(dsh.model.requests).toHaveLength(calls)
+  await dsh.save({ config: { auth: { clients } } })
+})
+
 describe('the audit trail', () => {
   function inPanel(method: string, payload: object) {
     return fetch(new URL(`${CHANNEL}/${method}`, dsh.uiUrl), {

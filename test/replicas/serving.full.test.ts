@@ -6,6 +6,7 @@ import { beforeAll, describe, expect, test } from 'vitest'
 import { prepareProfile } from '../../src/cli/start/profile.ts'
 import { spawnCli } from '../cli/support.ts'
 import { typeInUi, ui } from '../harness/support.ts'
+import { client as clientEntry, tokenOf } from '../support/bystander.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { answerOf, connect, stateOf, statusTextOf, textOf, type Client } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
@@ -22,11 +23,16 @@ import {
   type Cluster,
 } from './cluster.ts'
 
+const auth = {
+  tokens: [GUEST_TOKEN],
+  clients: [{ id: 'operator', token: TOKEN, access: 'full' }, clientEntry('frugal', { maxTokensPerDay: 1 })],
+}
+
 let cluster: Cluster
 let a: Client, b: Client, c: Client
 
 beforeAll(async () => {
-  cluster = await startCluster(() => ({ agent: { contextIdleTtlMs: 1500 } }))
+  cluster = await startCluster(() => ({ auth, agent: { contextIdleTtlMs: 1500 } }))
   ;[a, b, c] = await cluster.clients()
 })
 
@@ -212,5 +218,25 @@ test('no replica has logged a fault, or the password', () => {
   for (const dsh of cluster.replicas) {
     expect(dsh.log.filter(({ level }) => level === 'error')).toEqual([])
     expect(dsh.output).not.toContain(cluster.postgres.password)
+  }
+})
+
+test('a budget that was used up on one replica is refused on each, with the time to return', async () => {
+  const contextId = randomUUID()
+  const token = tokenOf('frugal')
+  expect(stateOf(await (await cluster.replicas[0].client({ token })).send('hello', { contextId }))).toBe(
+    'completed',
+  )
+
+  for (const { url } of cluster.replicas) {
+    const message = { messageId: randomUUID(), contextId, role: 'ROLE_USER', parts: [{ text: 'more' }] }
+    const response = await fetch(`${url}/message:send`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json', 'a2a-version': '1.0' },
+      body: JSON.stringify({ message }),
+    })
+    expect(response.status).toBe(429)
+    expect(await response.text()).toContain('BUDGET_EXCEEDED')
+    expect(Number(response.headers.get('retry-after'))).toBeGreaterThan(1)
   }
 })

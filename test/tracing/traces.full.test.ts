@@ -8,6 +8,7 @@ import { stateOf } from '../support/client.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
 import { freePort } from '../support/free-port.ts'
 import { call, marker } from '../support/model.ts'
+import { runProgram } from '../support/program.ts'
 import { until } from '../support/wait.ts'
 import { startCollector, type Collector } from './collector.ts'
 
@@ -118,4 +119,17 @@ test('a task keeps its trace across a crash, with the whole of its wait for inpu
   expect(children).toHaveLength(inTrace().length - 1)
   expect(kindsOf(children).slice(-3)).toEqual(['wait_for_input', 'queue', 'chat'])
   expect(BigInt(children.at(-3).startTimeUnixNano)).toBeLessThanOrEqual(killedAtNs)
+})
+
+test("without the variables, OpenTelemetry's SDK is not loaded", async () => {
+  const built = (path: string) => JSON.stringify(new URL(`../../lib/src/${path}`, import.meta.url))
+  const script = `
+    require('node:module').registerHooks({ load: (url, context, next) => (console.log(url), next(url, context)) })
+    import(${built('index.js')}).then(() => import(${built('tracing/open.js')})).then((m) => m.openTracer(console))`
+  const program = runProgram(process.execPath, ['-e', script], {})
+
+  expect(await program.exited).toBe(0)
+  expect(program.stdout).toContain('harness/spans.js')
+  // prom-client loads the API package, which does nothing by itself.
+  expect(program.stdout).not.toMatch(/@opentelemetry\/(?!api\/)/)
 })
