@@ -43,16 +43,18 @@ async function medianMs(work) {
 }
 
 function countTasks() {
-  const counters = [new Metrics(), new Activity()]
+  const counters = [new Metrics({ auth: { clients: [], jwt: null }, agents: [] }), new Activity()]
   const usage = { inputTokens: 1, outputTokens: 1, cacheReadTokens: 1, reasoningTokens: 0 }
   const types = ['messageReceived', 'workStarted', 'historySaved', 'answerWritten']
+  const caller = { door: 'a2a', id: 'alice' }
   const facts = [
-    { type: 'taskAccepted', caller: { door: 'a2a' } },
+    { type: 'taskAccepted', caller },
     ...types.map((type) => ({ type })),
-    { type: 'taskEnded', state: 'completed', usage },
+    { type: 'usageRecorded', caller, usage },
+    { type: 'taskEnded', state: 'completed' },
   ].map((fact) => ({ ...fact, taskId: newId(Date.now()), at: Date.now() }))
   for (let task = 0; task < 10_000; task++)
-    for (const fact of facts) counters.forEach((each) => each.record(fact))
+    for (const fact of facts) counters.forEach((each) => each.record(fact, { caller }))
 }
 
 const dshHome = mkdtempSync(join(tmpdir(), 'a2a-node-measure-'))

@@ -57,6 +57,8 @@ test('each alert fires on its own fault alone, and none on a healthy node', asyn
 
 test('the node has each metric that they name', async () => {
   const { node } = await openStore()
-  const served = await new Metrics().render(await node.status())
+  const served = await new Metrics({ auth: { clients: [], jwt: null }, agents: [] }).render(
+    await node.status(),
+  )
   for (const name of text.match(/a2a_node_\w+/g)!) expect(served).toContain(`# TYPE ${name} `)
 })
