@@ -38,6 +38,15 @@ export const QUEUE_TIMEOUT: Failure = {
   message: 'no slot became free in time, so nothing was run',
 }
 
+export function conversationTooLarge(maxBytes: number): Failure {
+  return {
+    code: 'CONVERSATION_TOO_LARGE',
+    message:
+      `the conversation takes more than ${maxBytes} bytes of memory, the most that this node gives one. ` +
+      'Start a new one. This one works again on a node with a larger heap',
+  }
+}
+
 export const TURN_TIMEOUT: Failure = {
   code: 'TURN_TIMEOUT',
   message: 'the agent ran past the turn timeout and was stopped',

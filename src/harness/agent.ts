@@ -15,6 +15,7 @@ import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
 import { assign } from './current-task.ts'
 import { withdrawStalePrompts, type HeldAgent } from './sessions/acquire.ts'
+import { SessionWeight } from './sessions/weight.ts'
 import { StructuredAnswer } from './structured-answer.ts'
 import type { Workspaces } from './workspaces.ts'
 import { eventsOf } from './compat/events.ts'
@@ -35,6 +36,7 @@ export class LiveAgent implements Agent {
   /** Where dsh's tools work. For an imported session, that need not be what the binding says. */
   readonly #cwd: string
   readonly #history: LiveHistory
+  readonly #weight: SessionWeight
   readonly #disposers: (() => unknown)[] = []
   /** As they were when the latest turn began. */
   #settings: AgentSettings
@@ -65,11 +67,17 @@ export class LiveAgent implements Agent {
     this.#request = request
     this.#cwd = held.agent.session.header.cwd ?? process.cwd()
     this.#history = new LiveHistory(host.ctx, held.agent.session, request.historyLength ?? 0)
+    this.#weight = new SessionWeight(held.agent)
+    this.#disposers.push(this.#weight.stop)
+  }
+
+  get sessionBytes(): number {
+    return this.#weight.bytes
   }
 
   async run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
     if (this.#gone) return { kind: 'interrupted', answer: '' }
-    const run = new Run(this.#host.ctx, this.#held.agent, prompt, listener, () => this.#history.flush())
+    const run = new Run(this.#host.ctx, this.#held.agent, prompt, listener, () => this.#beforeStep(prompt))
     assign(this.#held.agent, run)
     this.#running = { run, done: this.#perform(run) }
     await this.#running.done
@@ -124,6 +132,7 @@ export class LiveAgent implements Agent {
     const { ctx, options } = this.#host
     try {
       await this.#admit(run.prompt.caller)
+      this.#weight.assertRoomFor(run.prompt.caller)
       await this.#history.check()
       this.#takeSettings(run.prompt.caller)
       const { agent } = this.#held
@@ -147,6 +156,11 @@ export class LiveAgent implements Agent {
   #takeSettings(caller: Caller): void {
     this.#settings = { ...settingsToRun(this.#host.options, caller.agent) }
     setTaskPolicies(this.#held.agent, caller, this.#settings)
+  }
+
+  async #beforeStep({ caller }: Prompt): Promise<number> {
+    this.#weight.assertRoomFor(caller)
+    return await this.#history.flush()
   }
 
   /** Tasks that were stored under other settings can differ in access within one conversation. */

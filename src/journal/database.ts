@@ -49,6 +49,15 @@ export interface Statement<Row = unknown> {
 }
 
 /**
+ * The values of an `in`, with the last repeated up to a power of two. Both drivers keep each distinct SQL text
+ * prepared for good, and lists of every length would each be one.
+ */
+export function padded<Value>(values: readonly Value[]): Value[] {
+  const length = 2 ** Math.ceil(Math.log2(values.length))
+  return Array.from({ length }, (_, index) => values[Math.min(index, values.length - 1)]!)
+}
+
+/**
  * Compiles a query once, and returns the function that binds values to it. Building a query costs
  * several times what running it does. `build` gets placeholders, so it must only pass them on.
  */

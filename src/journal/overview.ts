@@ -5,7 +5,7 @@ import type { Fact, Recorded, SessionBound } from '../../machines/facts.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
 import type { ReadBulk } from './bulk-reader.ts'
-import type { Database } from './database.ts'
+import { padded, type Database } from './database.ts'
 import { blobOf } from './codec/bulk.ts'
 import { decodeAsWritten, decodeFact } from './codec/facts.ts'
 import type { TaskPage } from './task-query.ts'
@@ -67,7 +67,7 @@ export function overview(database: Database, readBulk: ReadBulk): Overview {
     countByState: () => countByState(database),
     conversationKeys: async (contextId) =>
       (await conversationsOf(database, contextId)).map((row) => row.conversation),
-    summaries: async (keys) => (keys.length > 0 ? summariesFrom(conversations.where('key', 'in', keys)) : []),
+    summaries: async (keys) => (keys.length > 0 ? summariesFrom(conversations.where('key', 'in', padded(keys))) : []),
     sessionsOf: async (keys) => (keys.length > 0 ? sessionsOf(database, keys) : []),
     summariesAfter: (key, limit) => summariesFrom(pageAfter(key, limit)),
     keysAfter: async (key, limit) =>
@@ -78,7 +78,7 @@ export function overview(database: Database, readBulk: ReadBulk): Overview {
 
 async function sessionsOf(database: Database, keys: readonly ConversationKey[]) {
   const facts = database.build.selectFrom('facts').select(['subject', 'seq', 'body'])
-  const bound = facts.where('subject', 'in', keys).where('type', '=', 'sessionBound').orderBy('seq')
+  const bound = facts.where('subject', 'in', padded(keys)).where('type', '=', 'sessionBound').orderBy('seq')
   return (await database.read(bound.compile())).map((row) => ({
     key: row.subject,
     seq: row.seq,

@@ -4,7 +4,7 @@ import { INTERNAL_FACTS, type Fact, type TaskFact } from '../../machines/facts.t
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { Task } from '../../machines/task.ts'
 import { isTerminal, OPEN_STATES } from '../../machines/vocabulary.ts'
-import type { Database } from './database.ts'
+import { padded, type Database } from './database.ts'
 import { decodeFact, foldStoredTask, MESSAGE_FACTS, OUTPUT_FACTS } from './codec/facts.ts'
 import type { TaskPage, TaskQuery } from './task-query.ts'
 
@@ -78,7 +78,7 @@ function factsOf({ build }: Database, rows: Rows, { withMessages, withOutput }: 
     ...(withOutput ? [] : OUTPUT_FACTS),
   ]
   const ids = rows.map((row) => row.id)
-  return build.selectFrom('facts').where('subject', 'in', ids).where('type', 'not in', skipped)
+  return build.selectFrom('facts').where('subject', 'in', padded(ids)).where('type', 'not in', skipped)
 }
 
 function matching({ build }: Database, { owner, contextId, state, statusSince }: TaskQuery) {

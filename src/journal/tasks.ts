@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import type { MessageReceived, TaskFact } from '../../machines/facts.ts'
 import type { TaskId } from '../../machines/ids.ts'
 import type { Task } from '../../machines/task.ts'
@@ -8,8 +9,12 @@ import { UnreadableRecord } from './errors.ts'
 import type { TaskStore } from './journal.ts'
 import { listTasks } from './task-list.ts'
 
+/** A task's size is known, and can be charged to its caller, only once it has been read. So few are read at once. */
+const READS_AT_ONCE = 16
+
 export function taskStore(database: Database, readBulk: ReadBulk): TaskStore {
   const query = queries(database)
+  const inTurn = pLimit(READS_AT_ONCE)
 
   async function get(id: TaskId, owner?: string): Promise<Task | undefined> {
     const [row] = await database.read(query.task({ id }))
@@ -20,6 +25,14 @@ export function taskStore(database: Database, readBulk: ReadBulk): TaskStore {
 
   const facts: TaskStore['facts'] = async (id, seq, limit) =>
     (await database.read(query.factsAfter({ id, seq, limit }))).map(decodeFact<TaskFact>)
+
+  const asOf: TaskStore['asOf'] = async (id, seq) => {
+    const [row] = await database.read(query.task({ id }))
+    const rows = await database.read(query.factsUpTo({ id, seq }))
+    const past = rows.length > 0 ? rows.map(decodeFact<TaskFact>) : await facts(id, 0, 1)
+    const fact = past.at(-1)
+    return row && fact && { fact, task: foldStoredTask(row, past) }
+  }
 
   const readMessage: TaskStore['readMessage'] = async ({ blob }) => {
     const fact = await readBulk(blob)
@@ -34,19 +47,12 @@ export function taskStore(database: Database, readBulk: ReadBulk): TaskStore {
   }
 
   return {
-    get,
+    get: (id, owner) => inTurn(get, id, owner),
+    asOf: (id, seq) => inTurn(asOf, id, seq),
+    facts: (id, seq, limit) => inTurn(facts, id, seq, limit),
+    list: (filter) => inTurn(listTasks, database, filter),
     readMessage,
     readArtifact,
-    facts,
-    list: (filter) => listTasks(database, filter),
-
-    async asOf(id, seq) {
-      const [row] = await database.read(query.task({ id }))
-      const rows = await database.read(query.factsUpTo({ id, seq }))
-      const past = rows.length > 0 ? rows.map(decodeFact<TaskFact>) : await facts(id, 0, 1)
-      const fact = past.at(-1)
-      return row && fact && { fact, task: foldStoredTask(row, past) }
-    },
 
     async byAlias(alias) {
       const [row] = await database.read(query.byAlias({ alias }))

@@ -1,12 +1,16 @@
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
 import { advanceTask, type Task, type TaskUpdate } from '../../machines/task.ts'
 import { isTerminal } from '../../machines/vocabulary.ts'
+import { weigh } from '../common/weigh.ts'
 import { unavailable } from './errors.ts'
 import type { TaskListener } from './feed.ts'
 import type { Services } from './services.ts'
 
 /** The most facts held for one follower. One that falls further behind reads from the journal instead. */
 const MAX_BUFFERED_FACTS = 64
+/** Facts from the feed are shared by all followers. Those from the journal are one follower's own, so it keeps this much. */
+const MAX_PAGE_BYTES = 16 * 1024
+const FIRST_PAGE_SIZE = 8
 
 /**
  * Yields every fact of a task after `from`, in order and once, up to its end or until `signal` aborts.
@@ -17,6 +21,7 @@ export async function* follow(
   from: Task,
   isCurrent: () => boolean,
   signal?: AbortSignal,
+  keep: (task: Task) => Task = (task) => task,
 ): AsyncGenerator<TaskUpdate, void> {
   const inbox = new Inbox(isCurrent())
   const stopListening = feed.onTask(from.id, inbox)
@@ -24,11 +29,11 @@ export async function* follow(
   let task = from
   try {
     while (!isTerminal(task.state) && !signal?.aborted) {
-      for (const fact of await inbox.take(() =>
-        journal().tasks.facts(task.id, task.seq, MAX_BUFFERED_FACTS),
+      for (const fact of await inbox.take((limit) =>
+        journal().tasks.facts(task.id, task.seq, limit),
       )) {
         if (fact.seq <= task.seq || isTerminal(task.state)) continue
-        task = advanceTask(task, fact)
+        task = advanceTask(keep(task), fact)
         yield { fact, task }
       }
     }
@@ -44,6 +49,7 @@ class Inbox implements TaskListener {
   #facts: Recorded<TaskFact>[] = []
   /** The next facts must come from the journal, so none are held meanwhile. */
   #isBehind: boolean
+  #pageSize = FIRST_PAGE_SIZE
   #error: Error | undefined
   #resume: (() => void) | undefined
 
@@ -71,17 +77,28 @@ class Inbox implements TaskListener {
   }
 
   /** The next facts, which may overlap the ones before. None, if it had to wait. */
-  async take(readJournal: () => Promise<Recorded<TaskFact>[]>): Promise<Recorded<TaskFact>[]> {
+  async take(readJournal: (limit: number) => Promise<Recorded<TaskFact>[]>): Promise<Recorded<TaskFact>[]> {
     if (this.#isBehind) {
       // Cleared first: whatever is stored during the read is then either in it or in `#facts`.
       this.#isBehind = false
-      const page = await readJournal()
-      if (page.length === MAX_BUFFERED_FACTS) this.catchUp()
-      return page
+      const page = await readJournal(this.#pageSize)
+      const kept = lightStartOf(page)
+      if (kept.length < page.length || page.length === this.#pageSize) {
+        this.#pageSize = Math.min(2 * kept.length, MAX_BUFFERED_FACTS)
+        this.catchUp()
+      }
+      return kept
     }
     if (this.#facts.length > 0) return this.#facts.splice(0)
     if (this.#error) throw this.#error
     await new Promise<void>((resolve) => (this.#resume = resolve))
     return []
   }
+}
+
+/** Never empty unless the page is. */
+function lightStartOf(page: Recorded<TaskFact>[]): Recorded<TaskFact>[] {
+  let bytes = 0
+  const last = page.findIndex((fact) => (bytes += weigh(fact)) >= MAX_PAGE_BYTES)
+  return last === -1 ? page : page.slice(0, last + 1)
 }

@@ -19,7 +19,7 @@ export interface Node {
   readonly feed: Pick<Feed, 'onFact'>
   readonly deliveries: Pick<
     Deliveries,
-    'serve' | 'order' | 'withdraw' | 'ofTask' | 'countIn' | 'announce' | 'repeat'
+    'serve' | 'order' | 'withdraw' | 'ofTask' | 'countIn' | 'hasRoom' | 'announce' | 'repeat'
   >
   readonly hub: HubGateway
   readonly peerConversations: PeerConversationStore
@@ -36,10 +36,16 @@ export interface Node {
   /** The task that took this message before. A door asks before it refuses a message, since a repeat must get its task. */
   original(caller: Caller, message: Message): Promise<Task | undefined>
 
-  /** The task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts. */
-  follow(task: Task, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void>
-  /** The task once it has ended or needs input; or as it stands, if `signal` aborts first. */
-  settled(task: Task, signal?: AbortSignal): Promise<Task>
+  /**
+   * The task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts.
+   * Each fact is folded into what `keep` leaves of the task before it.
+   */
+  follow(task: Task, signal?: AbortSignal, keep?: (task: Task) => Task): AsyncGenerator<TaskUpdate, void>
+  /**
+   * The task once it has ended or needs input; or as it stands, if `signal` aborts first.
+   * `onHeld` is told how many bytes the wait holds, and ends it by throwing.
+   */
+  settled(task: Task, signal?: AbortSignal, onHeld?: (bytes: number) => void): Promise<Task>
 }
 
 export type TaskQueries = Pick<

@@ -7,6 +7,7 @@ import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { Binding, Caller, Message, Party } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
+import { weigh } from '../common/weigh.ts'
 import type { Journal } from '../journal/journal.ts'
 import { newSessionId } from './identity.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
@@ -228,20 +229,26 @@ export class Runtime implements Node {
     })
   }
 
-  follow(task: Task, signal?: AbortSignal): AsyncGenerator<TaskUpdate, void> {
+  follow(task: Task, signal?: AbortSignal, keep?: (task: Task) => Task): AsyncGenerator<TaskUpdate, void> {
     // A node that is shutting down may have ended its streams already, which only a read would show.
     const isCurrent = () =>
       this.#supervisor.state === 'running' &&
       this.#supervisor.conversations.find(task.conversationKey)?.isAt(task.seq) === true
-    return follow(this.#services, task, isCurrent, signal)
+    return follow(this.#services, task, isCurrent, signal, keep)
   }
 
-  async settled(task: Task, signal?: AbortSignal): Promise<Task> {
+  async settled(task: Task, signal?: AbortSignal, onHeld?: (bytes: number) => void): Promise<Task> {
     if (task.state === 'input-required') return task
     let latest = task
-    for await (const update of this.follow(task, signal)) {
-      latest = update.task
+    const startBytes = weigh(task)
+    let answerBytes = 0
+    onHeld?.(startBytes)
+    for await (const { fact, task: next } of this.follow(task, signal)) {
+      latest = next
       if (latest.state === 'input-required') break
+      if (fact.type !== 'answerWritten' || fact.last) continue
+      answerBytes = (fact.replace ? 0 : answerBytes) + weigh(fact.text)
+      onHeld?.(startBytes + answerBytes)
     }
     return latest
   }

@@ -34,7 +34,7 @@ export class Tasks {
     const { returnImmediately, historyLength } = request.configuration ?? {}
     const { task } = await this.#messages.accept(request, call, !returnImmediately)
     if (returnImmediately) return toWireTask(this.#readerFor(call), task, historyLength)
-    const settled = await this.#node.settled(task, call.signal)
+    const settled = await this.#node.settled(task, call.signal, (bytes) => call.memory?.sending(bytes))
     if (!isSettled(settled)) throw interrupted()
     return toWireTask(this.#readerFor(call), settled, historyLength)
   }
@@ -126,7 +126,7 @@ export class Tasks {
   /** Up to the task's end, or to a request for input that had not been answered by `current`. */
   async *#updates(start: Task, current: Task, call: Call): Events {
     let before = start
-    for await (const update of this.#node.follow(start, call.signal)) {
+    for await (const update of this.#node.follow(start, call.signal, outlineOf)) {
       const { fact } = update
       const separator = separatorBefore(update, before)
       if (separator) yield separator

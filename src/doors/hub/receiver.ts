@@ -3,6 +3,7 @@ import { Refusal } from '../../../machines/refusal.ts'
 import { isTerminal } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import { weigh } from '../../common/weigh.ts'
+import { HEAP_SHARES } from '../../runtime/admission/heap.ts'
 import { unavailable } from '../../runtime/errors.ts'
 import { deliveryOrder, refusalReports } from './channel.ts'
 import type { HubOptions } from './options.ts'
@@ -10,9 +11,7 @@ import { readPush, type Push } from './pushes.ts'
 import { overLimit } from './reports/notice.ts'
 import { route } from './routing.ts'
 
-/** A push that finds this much waiting is refused. */
-const MAX_WAITING_BYTES = 32 * 2 ** 20
-/** What its place in the line takes, beside the push. */
+/** What a push's place in the line takes, beside the push. */
 const PLACE_BYTES = 2048
 /** How long after its arrival a push is still tried, while the journal fails. */
 const PATIENCE_MS = 10_000
@@ -31,7 +30,7 @@ export class Receiver {
   receive(method: string, pushed: unknown): Promise<void> {
     const push = this.#read(method, pushed)
     if (!push) return Promise.resolve()
-    if (this.#waitingBytes >= MAX_WAITING_BYTES)
+    if (this.#waitingBytes >= HEAP_SHARES.hubPushes)
       return this.#refuse(push, new Refusal('queueFull', 'intake is full'))
     const deadline = this.#options.clock.elapsed() + PATIENCE_MS
     const bytes = PLACE_BYTES + weigh(push)

@@ -47,6 +47,10 @@ export class WorkspaceAgent implements Agent {
     )
   }
 
+  get sessionBytes(): number {
+    return this.#agent.sessionBytes
+  }
+
   run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
     this.#ending = new AbortController()
     const result = this.#run(prompt, listener, this.#ending.signal)

@@ -1,9 +1,6 @@
 /** Shares something scarce among callers, so that no one of them, and no few of them, can take it all. */
-import { getHeapStatistics } from 'node:v8'
 import { Refusal } from '../../../machines/refusal.ts'
-
-/** The rest of the heap is for dsh, its sessions, and garbage that is yet to be collected. */
-const SHARE_OF_HEAP = 1 / 4
+import { HEAP_SHARES } from './heap.ts'
 
 /** What one request or task holds. */
 export interface Reservation {
@@ -36,6 +33,16 @@ export class Budget {
     return Math.floor((this.total - this.#used + (this.#heldBy.get(principal) ?? 0)) / 2)
   }
 
+  hasRoom(principal: string, amount: number): boolean {
+    return (this.#heldBy.get(principal) ?? 0) + amount <= this.limitOf(principal)
+  }
+
+  /** Counts what has been accepted already, and so cannot be refused. The result gives it back, and is to be called once. */
+  charge(principal: string, amount: number): () => void {
+    this.#change(principal, amount)
+    return () => this.#change(principal, -amount)
+  }
+
   reserve(principal: string, amount: number): Reservation {
     this.#take(principal, amount)
     let held = amount
@@ -61,8 +68,8 @@ export class Budget {
   }
 
   #take(principal: string, amount: number): void {
-    const limit = this.limitOf(principal)
-    if ((this.#heldBy.get(principal) ?? 0) + amount > limit) {
+    if (!this.hasRoom(principal, amount)) {
+      const limit = this.limitOf(principal)
       throw new Refusal('overBudget', `a caller's requests may together hold ${limit} ${this.#unit}`)
     }
     this.#change(principal, amount)
@@ -76,8 +83,8 @@ export class Budget {
   }
 }
 
-/** The bytes that callers may make the node hold. There is one, as there is one heap, and it follows the heap's size. */
+/** The bytes of requests and replies in flight. There is one, as there is one heap, and it follows the heap's size. */
 export const memoryBudget = new Budget(
-  Math.floor(getHeapStatistics().heap_size_limit * SHARE_OF_HEAP),
+  HEAP_SHARES.requests,
   'bytes of memory',
 )

@@ -2,7 +2,7 @@
 import { TaskId } from '../../../machines/ids.ts'
 import { Refusal, taskNotFound, wrongState } from '../../../machines/refusal.ts'
 import { foldTask, type Task } from '../../../machines/task.ts'
-import { textOf, type Caller, type Message } from '../../../machines/vocabulary.ts'
+import { principalOf, textOf, type Caller, type Message } from '../../../machines/vocabulary.ts'
 import type { Acceptance, Answer, Submission } from './submission.ts'
 import { checkId, contentDigest, conversationKey, MAX_ID_LENGTH, newId, receiptKey } from '../identity.ts'
 import type { Services } from '../services.ts'
@@ -103,7 +103,7 @@ export class Intake {
     const facts = await this.#supervisor.conversations.ask(
       key,
       { type: 'submit', task, mayAnswer, needsFreeSlot, ...enclosed },
-      { isNew },
+      { isNew, principal: principalOf(caller) },
     )
     for (const delivery of enclosed.deliveries) this.#supervisor.deliveries.dispatch(delivery)
     return foldTask(
@@ -123,7 +123,7 @@ export class Intake {
         requestId: answer.requestId,
         by: answer.by ?? 'caller',
         ...enclosed,
-      })
+      }, { principal: principalOf(answer.caller) })
       .catch(async (refusal: Refusal) => {
         // The machine knows open tasks only.
         const ended = refusal.reason === 'taskNotFound' ? await tasks.get(taskId) : undefined
@@ -155,5 +155,6 @@ function titleOf(message: Message): string {
     .trimStart()
     .slice(0, TITLE_LENGTH * 4)
   const line = start.replaceAll(/[\s\p{Cc}]+/gu, ' ').slice(0, TITLE_LENGTH)
-  return line.replace(/\p{Cs}$/u, '').trimEnd()
+  // It is copied, since a slice would keep the message's whole text in memory for as long as the task is open.
+  return Buffer.from(line.replace(/\p{Cs}$/u, '').trimEnd()).toString()
 }

@@ -1,46 +1,64 @@
 import type { TaskId } from '../../../machines/ids.ts'
 import { Refusal } from '../../../machines/refusal.ts'
-import { principalOf, type Caller } from '../../../machines/vocabulary.ts'
+import { principalOf, type Caller, type InputRequest } from '../../../machines/vocabulary.ts'
+import { weigh } from '../../common/weigh.ts'
+import { Budget } from './budget.ts'
+import { HEAP_SHARES } from './heap.ts'
 
-/** Counts each caller's open tasks, so that no caller can fill the node's memory. */
+/** What a task that waits in a conversation of its own takes: the actor, its snapshot and its place in the line. */
+const TASK_BYTES = 5 * 1024
+
+interface Counted {
+  readonly principal: string
+  readonly release: () => void
+}
+
+/** Counts and weighs each caller's open tasks, so that no caller, and no crowd of them, can fill the node's memory. */
 export class OpenTasks {
   readonly #limitPerCaller: () => number
-  readonly #principalByTask = new Map<string, string>()
+  readonly #memory: Budget
+  readonly #tasks = new Map<TaskId, Counted>()
   readonly #countByPrincipal = new Map<string, number>()
 
-  constructor(limitPerCaller: () => number) {
+  constructor(limitPerCaller: () => number, totalBytes: number = HEAP_SHARES.openTasks) {
     this.#limitPerCaller = limitPerCaller
+    this.#memory = new Budget(totalBytes, 'bytes')
   }
 
   get count(): number {
-    return this.#principalByTask.size
+    return this.#tasks.size
   }
 
   has(taskId: TaskId): boolean {
-    return this.#principalByTask.has(taskId)
+    return this.#tasks.has(taskId)
   }
 
   /** Counts a task before it is stored, so that sends under way cannot overshoot the limit together. */
   reserve(taskId: TaskId, caller: Caller): void {
+    const principal = principalOf(caller)
     const limit = this.#limitPerCaller()
-    if ((this.#countByPrincipal.get(principalOf(caller)) ?? 0) >= limit) {
-      throw new Refusal('queueFull', `the caller already has ${limit} open tasks, its limit`)
-    }
+    const count = this.#countByPrincipal.get(principal) ?? 0
+    if (count >= limit) throw new Refusal('queueFull', `the caller already has ${limit} open tasks, its limit`)
+    if (!this.#memory.hasRoom(principal, TASK_BYTES))
+      throw new Refusal('queueFull', `the caller's ${count} open tasks fill its share of the node's memory`)
     this.add(taskId, caller)
   }
 
-  add(taskId: TaskId, caller: Caller): void {
-    if (this.#principalByTask.has(taskId)) return
+  /** A task keeps the last `request` that its agent made. One that is counted already is weighed anew. */
+  add(taskId: TaskId, caller: Caller, request?: InputRequest): void {
+    this.remove(taskId)
     const principal = principalOf(caller)
-    this.#principalByTask.set(taskId, principal)
+    const release = this.#memory.charge(principal, TASK_BYTES + (request ? weigh(request) : 0))
+    this.#tasks.set(taskId, { principal, release })
     this.#change(principal, +1)
   }
 
   remove(taskId: TaskId): void {
-    const principal = this.#principalByTask.get(taskId)
-    if (principal === undefined) return
-    this.#principalByTask.delete(taskId)
-    this.#change(principal, -1)
+    const task = this.#tasks.get(taskId)
+    if (!task) return
+    this.#tasks.delete(taskId)
+    task.release()
+    this.#change(task.principal, -1)
   }
 
   #change(principal: string, by: number): void {

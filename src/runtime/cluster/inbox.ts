@@ -2,6 +2,9 @@
 import { Refusal, type RefusalReason } from '../../../machines/refusal.ts'
 import type { TaskState } from '../../../machines/vocabulary.ts'
 import type { Clock } from '../../common/clock.ts'
+import { isMapping } from '../../common/json.ts'
+import { weigh } from '../../common/weigh.ts'
+import { memoryBudget } from '../admission/budget.ts'
 import { unavailable } from '../errors.ts'
 import type { Incarnation } from './incarnation.ts'
 import { announce } from './notices.ts'
@@ -33,6 +36,9 @@ type Envelope =
 interface Waiting extends PromiseWithResolvers<Reply> {
   readonly recipient: string
 }
+
+/** A request is parsed, stored, and often encoded again as its own reply. */
+const COPIES_OF_REQUEST = 3
 
 export const noAnswer = () =>
   new Refusal('unavailable', 'the replica that has the conversation did not answer in time: try again')
@@ -95,11 +101,24 @@ export class Inbox {
   }
 
   async #answer(incarnation: Incarnation, { id, from, request }: Extract<Envelope, { from: string }>) {
-    const reply = await this.#serve(request).catch((error: unknown): Refused => {
+    const reply = await this.#serveCharged(request).catch((error: unknown): Refused => {
       const { reason, message, state, retryAfterMs } = unavailable(error)
       return { reason, message, state, retryAfterMs }
     })
     if (reply) await post(incarnation, from, { id, reply })
+  }
+
+  /** Each sender keeps within its own budget, but any number of them can pass requests to one replica. */
+  async #serveCharged(routed: RoutedRequest): Promise<Reply | undefined> {
+    const { request } = routed
+    const principal = isMapping(request) ? request.principal : undefined
+    if (typeof principal !== 'string') return this.#serve(routed)
+    const reservation = memoryBudget.reserve(principal, weigh(request) * COPIES_OF_REQUEST)
+    try {
+      return await this.#serve(routed)
+    } finally {
+      reservation.release()
+    }
   }
 
   #settle(id: number, reply: Reply | Refused): void {

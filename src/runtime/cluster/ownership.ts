@@ -29,7 +29,8 @@ export interface Ownership {
   join(journal: Journal, listener: OwnershipListener): Promise<Journal>
   /**
    * Returns the function that has a request served by its subject's owner, which is this node if there
-   * was none. Requests for one subject are served in the order of the calls.
+   * was none. Requests for one subject are served in the order of the calls. One that names a `principal` is
+   * charged to that caller's memory on the replica that it is passed to.
    */
   route<Subject extends string, Request, Result>(
     name: string,

@@ -80,6 +80,10 @@ export class ConversationActor {
     return this.#snapshot
   }
 
+  get sessionBytes(): number {
+    return this.#effects.sessionBytes
+  }
+
   get version(): number {
     return this.#snapshot.context.conversation.version
   }

@@ -44,6 +44,10 @@ export class AgentRunner {
     return this.#turn
   }
 
+  get sessionBytes(): number {
+    return this.#agent?.sessionBytes ?? 0
+  }
+
   async open({ id, task, binding, historyLength }: Issued<EffectOf<'openAgent'>>): Promise<void> {
     const { heldSessions, ownership } = this.#services
     try {

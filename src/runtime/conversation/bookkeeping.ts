@@ -8,7 +8,7 @@ import type { AgentHolder } from './live-agents.ts'
 
 export function noteLoaded({ openTasks, feed }: Services, { tasks }: Conversation): void {
   for (const task of tasks) {
-    openTasks.add(task.id, task.caller)
+    openTasks.add(task.id, task.caller, task.request)
     // The previous owner's last facts must reach followers before any of ours.
     feed.catchUp(task.id)
   }
@@ -22,7 +22,11 @@ export function noteStep(
 ): void {
   const residency = agentResidency(snapshot)
   if (residency !== agentResidency(before)) liveAgents.update(holder, residency)
-  for (const fact of facts) if (fact.type === 'taskEnded') openTasks.remove(fact.taskId)
+  const [current] = snapshot.context.conversation.tasks
+  for (const fact of facts) {
+    if (fact.type === 'taskEnded') openTasks.remove(fact.taskId)
+    if (fact.type === 'inputRequested' && current) openTasks.add(current.id, current.caller, fact.request)
+  }
   feed.publish(facts, (taskId) => openTaskIn(before, taskId) ?? openTaskIn(snapshot, taskId))
 }
 

@@ -10,7 +10,10 @@ import type { Services } from '../services.ts'
 
 interface Asked {
   readonly command: Command
-  readonly isNew: boolean
+  /** Nothing is stored under the key yet. */
+  readonly isNew?: boolean
+  /** The caller whose message the command carries. */
+  readonly principal?: string
 }
 
 /** A drain under way, and the actors that it still waits for. */
@@ -47,8 +50,8 @@ export class Conversations {
   }
 
   /** Commands for one conversation are served in the order of these calls. */
-  ask(key: ConversationKey, command: Command, { isNew = false } = {}): Promise<readonly Recorded[]> {
-    return this.#askOwner(key, { command, isNew })
+  ask(key: ConversationKey, command: Command, options?: Omit<Asked, 'command'>): Promise<readonly Recorded[]> {
+    return this.#askOwner(key, { command, ...options })
   }
 
   /** Loads every conversation that has an open task and no owner. The same after a restart, fault or takeover. */
@@ -83,7 +86,7 @@ export class Conversations {
     return this.#stopped.promise
   }
 
-  async #serve(key: ConversationKey, { command, isNew }: Asked): Promise<readonly Recorded[]> {
+  async #serve(key: ConversationKey, { command, isNew = false }: Asked): Promise<readonly Recorded[]> {
     const { openTasks, slots } = this.#services
     // A task is counted already if the replica that sent it has lost the first reply.
     const task = command.type === 'submit' && !openTasks.has(command.task.taskId) ? command.task : undefined

@@ -21,6 +21,10 @@ export class EffectRunner {
     this.#agent = new AgentRunner(services, actor, () => !!this.#slot && services.slots.isWanted(this.#slot))
   }
 
+  get sessionBytes(): number {
+    return this.#agent.sessionBytes
+  }
+
   /** Never throws: a failure is an outcome like any other. */
   run(effect: Issued): void {
     switch (effect.type) {

@@ -1,17 +1,24 @@
 import type { Residency } from '../../../machines/conversation/decide.ts'
+import { HEAP_SHARES } from '../admission/heap.ts'
 
 export interface AgentHolder {
+  /** What its agent's session takes on the heap. */
+  readonly sessionBytes: number
   evict(): void
 }
 
-/** Keeps the number of live agents to its limit, by asking those that have been idle longest to go. */
+/** Keeps live agents to their limit by evicting those that have been idle longest, and idle ones to their share of the heap. */
 export class LiveAgents {
   #limit: number
+  readonly #maxIdleBytes: number
   readonly #needed = new Set<AgentHolder>()
-  readonly #evictable = new Set<AgentHolder>()
+  /** Oldest first, each with its weight as it became idle. */
+  readonly #evictable = new Map<AgentHolder, number>()
+  #idleBytes = 0
 
-  constructor(limit: number) {
+  constructor(limit: number, maxIdleBytes: number = HEAP_SHARES.idleSessions) {
     this.#limit = limit
+    this.#maxIdleBytes = maxIdleBytes
   }
 
   get count(): number {
@@ -19,11 +26,14 @@ export class LiveAgents {
   }
 
   update(holder: AgentHolder, residency: Residency): void {
-    this.#needed.delete(holder)
-    this.#evictable.delete(holder)
+    this.#forget(holder)
     if (residency === 'none') return
     if (residency === 'needed') this.#needed.add(holder)
-    else this.#evictable.add(holder)
+    else {
+      const bytes = holder.sessionBytes
+      this.#evictable.set(holder, bytes)
+      this.#idleBytes += bytes
+    }
     this.#evictExcess()
   }
 
@@ -33,10 +43,25 @@ export class LiveAgents {
   }
 
   #evictExcess(): void {
-    for (const oldest of this.#evictable) {
-      if (this.count <= this.#limit) return
-      this.#evictable.delete(oldest)
-      oldest.evict()
+    // The heaviest go first, so that one caller's huge sessions push out each other before anyone's small ones.
+    while (this.#idleBytes > this.#maxIdleBytes) {
+      const [heaviest] = this.#evictable.entries().reduce((a, b) => (b[1] > a[1] ? b : a))
+      this.#evict(heaviest)
     }
+    for (const oldest of this.#evictable.keys()) {
+      if (this.count <= this.#limit) return
+      this.#evict(oldest)
+    }
+  }
+
+  #evict(holder: AgentHolder): void {
+    this.#forget(holder)
+    holder.evict()
+  }
+
+  #forget(holder: AgentHolder): void {
+    this.#needed.delete(holder)
+    this.#idleBytes -= this.#evictable.get(holder) ?? 0
+    this.#evictable.delete(holder)
   }
 }

@@ -6,12 +6,14 @@ import { isTerminal } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import { nameOf } from '../../journal/deliveries.ts'
 import type { Delivery, DeliveryKey } from '../../journal/journal.ts'
+import { Budget } from '../admission/budget.ts'
+import { HEAP_SHARES } from '../admission/heap.ts'
 import type { Serve } from '../cluster/ownership.ts'
 import { unavailable } from '../errors.ts'
 import type { Channel } from '../ports/channel.ts'
 import type { Services } from '../services.ts'
 import { Lanes } from './lanes.ts'
-import { ChannelSender, type Backlog, type Shared } from './sender.ts'
+import { ChannelSender, weighDelivery, type Backlog, type Shared } from './sender.ts'
 import { TaskCache } from './task-cache.ts'
 
 const RETRY_MS = 1000
@@ -39,6 +41,7 @@ export class Deliveries {
       services,
       random,
       lanes: new Lanes(services.clock),
+      memory: new Budget(HEAP_SHARES.deliveries, 'bytes'),
       cache: new TaskCache(services),
       onJournalFault: (error) => this.#logFault(error),
     }
@@ -70,6 +73,11 @@ export class Deliveries {
   /** How many of the lane's deliveries are under way on this node. */
   countIn(lane: string): number {
     return this.#shared.lanes.sizeOf(lane)
+  }
+
+  /** Whether the lane's share of memory holds `count` more deliveries like this one. */
+  hasRoom(lane: string, delivery: Pick<Delivery, 'target'>, count: number): boolean {
+    return this.#shared.memory.hasRoom(lane, count * weighDelivery(delivery))
   }
 
   backlogOf(name: ChannelName): Backlog {

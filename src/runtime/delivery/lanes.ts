@@ -4,13 +4,14 @@
  */
 import { addAbortListener } from 'node:events'
 import type { Clock } from '../../common/clock.ts'
+import { HEAP_SHARES } from '../admission/heap.ts'
 
 const READS_IN_ALL = 8
 const READS_PER_LANE = 2
-const BYTES_PER_LANE = 8 * 2 ** 20
+const BYTES_IN_ALL = HEAP_SHARES.deliveryMessages
+const BYTES_PER_LANE = BYTES_IN_ALL / 12
 /** From here on only the lanes that hold nothing read, which leaves the rest of the room to them. */
-const CROWDED_BYTES = 32 * 2 ** 20
-const BYTES_IN_ALL = 96 * 2 ** 20
+const CROWDED_BYTES = BYTES_IN_ALL / 3
 /** A read that took this long keeps its place for as long again, so that one lane cannot fill the event loop. */
 const SLOW_READ_MS = 5
 const LONGEST_REST_MS = 100

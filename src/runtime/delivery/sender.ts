@@ -2,6 +2,8 @@
 import type { Encoded } from '../../../machines/delivery.ts'
 import type { TaskId } from '../../../machines/ids.ts'
 import { weigh } from '../../common/weigh.ts'
+import type { Budget } from '../admission/budget.ts'
+import { HEAP_SHARES } from '../admission/heap.ts'
 import type { Delivery, DeliveryKey } from '../../journal/journal.ts'
 import { nameOf } from '../../journal/deliveries.ts'
 import type { Channel, ProgressChannel } from '../ports/channel.ts'
@@ -12,16 +14,18 @@ import { ProgressBuffer } from './progress-buffer.ts'
 import { announcement, TaskSource } from './source.ts'
 import type { TaskCache } from './task-cache.ts'
 
-/** Announcements past this are dropped and counted. */
-const MAX_ANNOUNCED_BYTES = 16 * 2 ** 20
 /** What an actor takes, beside its messages. */
 const ACTOR_BYTES = 8192
+
+export const weighDelivery = ({ target }: Pick<Delivery, 'target'>): number => ACTOR_BYTES + weigh(target)
 
 /** What all channels share. */
 export interface Shared {
   readonly services: Services
   readonly lanes: Lanes
   readonly cache: TaskCache
+  /** What each lane's stored deliveries take while they are under way. */
+  readonly memory: Budget
   readonly random: () => number
   readonly onJournalFault: (error: unknown) => void
 }
@@ -72,11 +76,13 @@ export class ChannelSender {
   /** To be called while the node owns the delivery. It does nothing if that is under way. */
   start(delivery: Delivery): void {
     const channel = this.#channel
-    const { services, cache } = this.#shared
+    const { services, cache, memory } = this.#shared
     const { taskId, id } = delivery
     const ofTask = this.#actors.get(taskId) ?? new Map<string, DeliveryActor>()
     if (ofTask.has(id)) return
     const release = services.ownership.keep(nameOf(delivery), () => actor.stop())
+    const laneName = channel.laneOf?.(delivery) ?? this.#name
+    const freeMemory = memory.charge(laneName, weighDelivery(delivery))
     const reader = cache.open(taskId, (fact) => {
       if (fact?.type === 'inputRequested') this.#progress?.park(taskId)
       actor.send({ type: 'news' })
@@ -88,12 +94,13 @@ export class ChannelSender {
         journal: services.journal,
         progress: this.#progress,
       }),
-      laneName: channel.laneOf?.(delivery) ?? this.#name,
+      laneName,
       onEnd: (hasFinished) => {
         ofTask.delete(id)
         if (ofTask.size === 0) this.#actors.delete(taskId)
         if (hasFinished) this.#progress?.forget(taskId)
         reader.close()
+        freeMemory()
         release()
       },
     })
@@ -132,7 +139,7 @@ export class ChannelSender {
 
   #announce(messageBytes: number, options: Pick<ActorOptions, 'source' | 'laneName'>): void {
     const bytes = ACTOR_BYTES + messageBytes
-    if (this.#isClosed || this.#announcedBytes + bytes > MAX_ANNOUNCED_BYTES) return this.#countDropped()
+    if (this.#isClosed || this.#announcedBytes + bytes > HEAP_SHARES.announcements) return this.#countDropped()
     const onEnd = () => {
       this.#announcedBytes -= bytes
       this.#announcers.delete(actor)

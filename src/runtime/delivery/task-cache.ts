@@ -6,10 +6,10 @@ import type { Recorded, TaskFact } from '../../../machines/facts.ts'
 import type { TaskId } from '../../../machines/ids.ts'
 import { advanceTask, type Task, type TaskUpdate } from '../../../machines/task.ts'
 import { weigh } from '../../common/weigh.ts'
+import { HEAP_SHARES } from '../admission/heap.ts'
 import type { TaskListener } from '../feed.ts'
 import type { Services } from '../services.ts'
 
-const MAX_BYTES = 48 * 2 ** 20
 const PAGE = 64
 /** After a fault, a write whose outcome was unknown may still land, and nobody would announce it. */
 const LOOK_AGAIN_MS = 1000
@@ -62,7 +62,7 @@ export class TaskCache {
     this.#bytes += change
     if (cached.bytes === 0) return void this.#usedAt.delete(cached)
     this.#usedAt.set(cached, ++this.#uses)
-    while (this.#bytes > MAX_BYTES && this.#usedAt.size > 1) this.#leastWorthKeeping()?.empty()
+    while (this.#bytes > HEAP_SHARES.deliveryTasks && this.#usedAt.size > 1) this.#leastWorthKeeping()?.empty()
   }
 
   /** By weight as well as age, so that one caller's heavy tasks push out each other before anyone's light ones. */

@@ -58,6 +58,8 @@ export interface OpenRequest {
 
 /** One live session. The runtime runs one turn at a time on it, and disposes it exactly once. */
 export interface Agent {
+  /** Roughly what the session takes on the heap. */
+  readonly sessionBytes: number
   /** Resolves when the turn, its subagents and the turns their results start have settled. Never rejects. */
   run(prompt: Prompt, turn: TurnListener): Promise<TurnResult>
   /** Makes the running turn end soon. */

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type * as Wire from '@a2a-js/sdk'
 import type { Task } from '../../../../machines/task.ts'
 import { isTerminal, type Caller } from '../../../../machines/vocabulary.ts'
+import { weigh } from '../../../common/weigh.ts'
 import { checkId } from '../../../runtime/identity.ts'
 import type { Delivery, Node } from '../../../runtime/node.ts'
 import type { DeliveryOrder } from '../../../runtime/admission/submission.ts'
@@ -112,7 +113,6 @@ export class Webhooks {
     const attempt = async () => {
       const stored = task ? await this.#stored(task) : []
       const replaced = stored.find((delivery) => delivery.id === id)
-      this.#assertRoom(callerId, stored, replaced)
       const target: Target = {
         ...address,
         callerId,
@@ -120,6 +120,7 @@ export class Webhooks {
         version: call.version,
         afterSeq: startOf(task, replaced),
       }
+      this.#assertRoom(target, stored, replaced)
       return this.#counting(callerId, () => store({ channel: 'push', id, target }, replaced))
     }
     return task ? this.#inTurn(task, attempt) : attempt()
@@ -131,13 +132,19 @@ export class Webhooks {
     return delivery
   }
 
-  #assertRoom(callerId: string, stored: readonly Delivery[], replaced: Delivery | undefined): void {
+  #assertRoom(target: Target, stored: readonly Delivery[], replaced: Delivery | undefined): void {
     const { maxWebhooksPerTask: perTask, maxWebhooksPerCaller: perCaller } = this.#limits
     if (!replaced && stored.length >= perTask) throw invalid(`a task may have ${perTask} webhooks`)
-    const unfinished =
-      this.#node.deliveries.countIn(laneOf(callerId)) + (this.#registering.get(callerId) ?? 0)
-    if (replaced?.done !== false && unfinished >= perCaller)
+    // A replacement gives back what it takes, unless it is the heavier.
+    const isReplacement = replaced?.done === false
+    if (isReplacement && weigh(target) <= weigh(replaced.target)) return
+    const { deliveries } = this.#node
+    const lane = laneOf(target.callerId)
+    const registering = this.#registering.get(target.callerId) ?? 0
+    if (!isReplacement && deliveries.countIn(lane) + registering >= perCaller)
       throw new Fault('LIMIT_REACHED', `a caller may have ${perCaller} webhooks with events still to be sent`)
+    if (!deliveries.hasRoom(lane, { target }, registering + 1))
+      throw new Fault('LIMIT_REACHED', "the caller's webhooks with events still to be sent fill its share of the node's memory")
   }
 
   async #counting<Result>(callerId: string, register: () => Promise<Result>): Promise<Result> {
