@@ -18,16 +18,12 @@ export const message = (text: string, fields?: object) => ({
 
 export type Client = ReturnType<typeof connect>
 
-export function connect(url: string) {
+export function connect(url: string, token = CLIENT.token) {
   const { origin, pathname: path } = new URL(url)
   const pool = new Pool(origin)
-  const post = (method: string, params: object) =>
-    pool.request({
-      path,
-      method: 'POST',
-      headers: HEADERS,
-      body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }),
-    })
+  const headers = { ...HEADERS, authorization: `Bearer ${token}` }
+  const postBytes = (body: string | Buffer) => pool.request({ path, method: 'POST', headers, body })
+  const post = (method: string, params: object) => postBytes(JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }))
 
   async function call(method: string, params: object) {
     const reply: any = await (await post(method, params)).body.json()
@@ -36,9 +32,11 @@ export function connect(url: string) {
   }
 
   return {
+    url,
     pool,
     call,
     post,
+    postBytes,
     /** A task that does not complete must never count as a fast one. */
     async send(text: string, fields?: object) {
       const { task } = await call('SendMessage', { message: message(text, fields) })

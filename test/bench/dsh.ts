@@ -10,7 +10,7 @@ import { nextAnswer, PROFILING, scratchDirectory } from './launch.ts'
 
 const OFFLINE = { id: 'web-search-deepseek', disabled: true }
 
-function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[]) {
+function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[], nodeFlags: string[] = []) {
   const root = stack.use(scratchDirectory()).path
   const [home, cwd] = [join(root, 'home'), join(root, 'workspace')]
   mkdirSync(cwd)
@@ -20,7 +20,7 @@ function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[]) {
     ['--profile', PROFILE, '--no-open', '--port', '0'],
     {
       cwd,
-      execArgv: PROFILING,
+      execArgv: [...PROFILING, ...nodeFlags],
       stdio: ['ignore', 'pipe', 'ignore', 'ipc'],
       env: {
         PATH: process.env.PATH,
@@ -45,10 +45,10 @@ function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[]) {
   return { child, home, printed }
 }
 
-export async function launchNode(modelUrl: string, row: object = {}, patch: object[] = []) {
+export async function launchNode(modelUrl: string, row: object = {}, patch: object[] = [], nodeFlags?: string[]) {
   await using stack = new AsyncDisposableStack()
   const config = { server: { port: 0 }, auth: { clients: [CLIENT] }, ...row }
-  const { child, home, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', config }, ...patch])
+  const { child, home, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', config }, ...patch], nodeFlags)
   const client = stack.use(connect(await printed(/^dsh-a2a-node a2a: (\S+)/m)))
   await printed(/^dsh web: (\S+)/m)
   const kept = stack.move()

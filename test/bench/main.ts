@@ -1,6 +1,7 @@
 /** `npm run bench [-- --json] [name...]`: runs each row beside its baseline. A name selects the rows that contain it. */
 import { parseArgs } from 'node:util'
 import { median, spread, type Row } from './measure.ts'
+import { rows as bystander } from './rows/bystander.ts'
 import { rows as dsh } from './rows/dsh.ts'
 import { rows as interfaces } from './rows/interfaces.ts'
 import { rows as replicas } from './rows/replicas.ts'
@@ -14,6 +15,7 @@ const ROWS: Row[] = [
   ...sends,
   ...streams,
   ...dsh,
+  ...bystander,
   ...sandbox,
   ...stored,
   ...interfaces,
