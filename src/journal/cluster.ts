@@ -3,7 +3,14 @@
  * A replica renews one row, and all its leases last as long as that row does.
  */
 import { sql } from 'kysely'
-import { padded, prepare, type Database, type Notices, type SharedDatabase, type Statement } from './database.ts'
+import {
+  padded,
+  prepare,
+  type Database,
+  type Notices,
+  type SharedDatabase,
+  type Statement,
+} from './database.ts'
 
 /** The sole right to write a conversation, with its session, or to send a delivery. */
 export interface Lease {
@@ -57,7 +64,9 @@ export function clusterStore(database: SharedDatabase): ClusterStore {
     },
     release: (lease) => change(query.release(lease)).then(nothing),
     leasesOn: (subjects) =>
-      database.read(build.selectFrom('leases').selectAll().where('subject', 'in', padded(subjects)).compile()),
+      database.read(
+        build.selectFrom('leases').selectAll().where('subject', 'in', padded(subjects)).compile(),
+      ),
 
     post: (recipient, body) => change(query.post({ recipient, body })).then(nothing),
     collect: async (recipient) => (await change(query.collect({ recipient }))).map(({ body }) => body),

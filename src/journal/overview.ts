@@ -67,7 +67,8 @@ export function overview(database: Database, readBulk: ReadBulk): Overview {
     countByState: () => countByState(database),
     conversationKeys: async (contextId) =>
       (await conversationsOf(database, contextId)).map((row) => row.conversation),
-    summaries: async (keys) => (keys.length > 0 ? summariesFrom(conversations.where('key', 'in', padded(keys))) : []),
+    summaries: async (keys) =>
+      keys.length > 0 ? summariesFrom(conversations.where('key', 'in', padded(keys))) : [],
     sessionsOf: async (keys) => (keys.length > 0 ? sessionsOf(database, keys) : []),
     summariesAfter: (key, limit) => summariesFrom(pageAfter(key, limit)),
     keysAfter: async (key, limit) =>

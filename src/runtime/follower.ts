@@ -29,9 +29,7 @@ export async function* follow(
   let task = from
   try {
     while (!isTerminal(task.state) && !signal?.aborted) {
-      for (const fact of await inbox.take((limit) =>
-        journal().tasks.facts(task.id, task.seq, limit),
-      )) {
+      for (const fact of await inbox.take((limit) => journal().tasks.facts(task.id, task.seq, limit))) {
         if (fact.seq <= task.seq || isTerminal(task.state)) continue
         task = advanceTask(keep(task), fact)
         yield { fact, task }

@@ -23,7 +23,8 @@ export function connect(url: string, token = CLIENT.token) {
   const pool = new Pool(origin)
   const headers = { ...HEADERS, authorization: `Bearer ${token}` }
   const postBytes = (body: string | Buffer) => pool.request({ path, method: 'POST', headers, body })
-  const post = (method: string, params: object) => postBytes(JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }))
+  const post = (method: string, params: object) =>
+    postBytes(JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }))
 
   async function call(method: string, params: object) {
     const reply: any = await (await post(method, params)).body.json()

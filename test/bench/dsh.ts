@@ -45,7 +45,12 @@ function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[], no
   return { child, home, printed }
 }
 
-export async function launchNode(modelUrl: string, row: object = {}, patch: object[] = [], nodeFlags?: string[]) {
+export async function launchNode(
+  modelUrl: string,
+  row: object = {},
+  patch: object[] = [],
+  nodeFlags?: string[],
+) {
   await using stack = new AsyncDisposableStack()
   const config = { server: { port: 0 }, auth: { clients: [CLIENT] }, ...row }
   const { child, home, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', config }, ...patch], nodeFlags)

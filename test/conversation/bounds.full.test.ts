@@ -21,7 +21,10 @@ beforeAll(async () => {
 async function sendUntilRefused(id: string, configuration: object = {}) {
   const door = wire(dsh)
   const { prompt } = dsh.model.hold()
-  const params = () => ({ message: message(prompt), configuration: { returnImmediately: true, ...configuration } })
+  const params = () => ({
+    message: message(prompt),
+    configuration: { returnImmediately: true, ...configuration },
+  })
   const send = () => door.rpc('SendMessage', params(), { authorization: `Bearer ${tokenOf(id)}` })
   for (let sent = 0; ; sent += 16) {
     const refused = (await Promise.all(Array.from({ length: 16 }, send))).find(({ error }) => error)
@@ -72,8 +75,14 @@ test('tasks that wait hold none of their text', async () => {
 test('webhooks with long credentials are refused once they fill its share', async () => {
   const { url } = await startReceiver()
   const long = 'x'.repeat(8000)
-  const taskPushNotificationConfig = { url, token: long, authentication: { scheme: 'Bearer', credentials: long } }
-  const { sent, why } = await besideBystander(dsh, () => sendUntilRefused('notified', { taskPushNotificationConfig }))
+  const taskPushNotificationConfig = {
+    url,
+    token: long,
+    authentication: { scheme: 'Bearer', credentials: long },
+  }
+  const { sent, why } = await besideBystander(dsh, () =>
+    sendUntilRefused('notified', { taskPushNotificationConfig }),
+  )
   expect(why).toContain("webhooks with events still to be sent fill its share of the node's memory")
   expect(sent).toBeGreaterThan(500)
 })

@@ -42,22 +42,32 @@ test('idle agents are evicted by weight, heaviest first, and one that is needed 
 test('a follower reads heavy facts a few at a time, and a stream keeps none of their text', async () => {
   const text = 'x'.repeat(20 * KIB)
   const written = { type: 'answerWritten', text, replace: false, last: false }
-  const facts = [...Array.from({ length: 100 }, () => written), { type: 'taskEnded', state: 'completed' }].map(
-    (fact, index) => ({ ...fact, seq: index + 1 }),
-  )
+  const facts = [
+    ...Array.from({ length: 100 }, () => written),
+    { type: 'taskEnded', state: 'completed' },
+  ].map((fact, index) => ({ ...fact, seq: index + 1 }))
   const limits: number[] = []
-  const read = async (_id: string, after: number, limit: number) => (limits.push(limit), facts.slice(after, after + limit))
+  const read = async (_id: string, after: number, limit: number) => (
+    limits.push(limit),
+    facts.slice(after, after + limit)
+  )
   const services = { feed: new Feed(console), journal: () => ({ tasks: { facts: read } }) }
   const task = { id: 't', seq: 0, state: 'working', answer: '', history: [], artifacts: [] }
 
-  const updates = await Array.fromAsync(follow(services as never, task as never, () => false, undefined, outlineOf))
+  const updates = await Array.fromAsync(
+    follow(services as never, task as never, () => false, undefined, outlineOf),
+  )
   expect(updates.map(({ fact }) => fact)).toEqual(facts)
   expect(new Set(limits.slice(1))).toEqual(new Set([2]))
   expect(Math.max(...updates.map((update) => update.task.answer.length))).toBe(text.length + 1)
 })
 
 test("a request from another replica is charged to its caller while it is served, and refused past that caller's share", async () => {
-  const request = { route: 'conversation', subject: 'key', request: { principal: 'a2a:a', text: 'x'.repeat(KIB * KIB) } }
+  const request = {
+    route: 'conversation',
+    subject: 'key',
+    request: { principal: 'a2a:a', text: 'x'.repeat(KIB * KIB) },
+  }
   const charges: number[] = []
   const inbox = new Inbox(undefined as never, async () => ({ result: charges.push(memoryBudget.used) }))
   const replyTo = () =>

@@ -84,7 +84,4 @@ export class Budget {
 }
 
 /** The bytes of requests and replies in flight. There is one, as there is one heap, and it follows the heap's size. */
-export const memoryBudget = new Budget(
-  HEAP_SHARES.requests,
-  'bytes of memory',
-)
+export const memoryBudget = new Budget(HEAP_SHARES.requests, 'bytes of memory')

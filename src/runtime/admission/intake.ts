@@ -117,13 +117,17 @@ export class Intake {
     const { tasks } = this.#services.journal()
     const enclosed = this.#enclose(answer, taskId)
     const facts = await this.#supervisor.conversations
-      .ask(key, {
-        type: 'answer',
-        taskId,
-        requestId: answer.requestId,
-        by: answer.by ?? 'caller',
-        ...enclosed,
-      }, { principal: principalOf(answer.caller) })
+      .ask(
+        key,
+        {
+          type: 'answer',
+          taskId,
+          requestId: answer.requestId,
+          by: answer.by ?? 'caller',
+          ...enclosed,
+        },
+        { principal: principalOf(answer.caller) },
+      )
       .catch(async (refusal: Refusal) => {
         // The machine knows open tasks only.
         const ended = refusal.reason === 'taskNotFound' ? await tasks.get(taskId) : undefined

@@ -38,7 +38,8 @@ export class OpenTasks {
     const principal = principalOf(caller)
     const limit = this.#limitPerCaller()
     const count = this.#countByPrincipal.get(principal) ?? 0
-    if (count >= limit) throw new Refusal('queueFull', `the caller already has ${limit} open tasks, its limit`)
+    if (count >= limit)
+      throw new Refusal('queueFull', `the caller already has ${limit} open tasks, its limit`)
     if (!this.#memory.hasRoom(principal, TASK_BYTES))
       throw new Refusal('queueFull', `the caller's ${count} open tasks fill its share of the node's memory`)
     this.add(taskId, caller)

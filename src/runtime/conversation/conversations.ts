@@ -50,7 +50,11 @@ export class Conversations {
   }
 
   /** Commands for one conversation are served in the order of these calls. */
-  ask(key: ConversationKey, command: Command, options?: Omit<Asked, 'command'>): Promise<readonly Recorded[]> {
+  ask(
+    key: ConversationKey,
+    command: Command,
+    options?: Omit<Asked, 'command'>,
+  ): Promise<readonly Recorded[]> {
     return this.#askOwner(key, { command, ...options })
   }
 

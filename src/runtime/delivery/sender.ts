@@ -139,7 +139,8 @@ export class ChannelSender {
 
   #announce(messageBytes: number, options: Pick<ActorOptions, 'source' | 'laneName'>): void {
     const bytes = ACTOR_BYTES + messageBytes
-    if (this.#isClosed || this.#announcedBytes + bytes > HEAP_SHARES.announcements) return this.#countDropped()
+    if (this.#isClosed || this.#announcedBytes + bytes > HEAP_SHARES.announcements)
+      return this.#countDropped()
     const onEnd = () => {
       this.#announcedBytes -= bytes
       this.#announcers.delete(actor)

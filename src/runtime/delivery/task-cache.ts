@@ -62,7 +62,8 @@ export class TaskCache {
     this.#bytes += change
     if (cached.bytes === 0) return void this.#usedAt.delete(cached)
     this.#usedAt.set(cached, ++this.#uses)
-    while (this.#bytes > HEAP_SHARES.deliveryTasks && this.#usedAt.size > 1) this.#leastWorthKeeping()?.empty()
+    while (this.#bytes > HEAP_SHARES.deliveryTasks && this.#usedAt.size > 1)
+      this.#leastWorthKeeping()?.empty()
   }
 
   /** By weight as well as age, so that one caller's heavy tasks push out each other before anyone's light ones. */

@@ -13,11 +13,13 @@ const ROUNDS = 3
 const HEAVY = { id: 'heavy', token: 'Heavy-token-0123456789' }
 const EDITS_PER_TURN = 20
 
-const times = <Item>(length: number, make: (index: number) => Item) => Array.from({ length }, (_, n) => make(n))
+const times = <Item>(length: number, make: (index: number) => Item) =>
+  Array.from({ length }, (_, n) => make(n))
 
 function script({ prompt, toolResults: { length: step } }: ModelRequest) {
   const [verb, file_path] = prompt.split(/\s/)
-  if (verb === 'ask') return { tool: 'ask_user_question', arguments: { questions: [{ id: 'q', question: 'Which?' }] } }
+  if (verb === 'ask')
+    return { tool: 'ask_user_question', arguments: { questions: [{ id: 'q', question: 'Which?' }] } }
   if (verb === 'hold') return { wait: new Promise(() => {}) }
   if (verb !== 'edit' || step > EDITS_PER_TURN) return 'done'
   const content = () => times(10_000, (line) => `${line},name ${line},${line % 97}\n`).join('')
@@ -31,7 +33,9 @@ function sender(heavy: Client, text: string, part: string, configuration?: objec
   const bulk = Buffer.from(part)
   return async () => {
     const params = { message: message('', { parts: [{ text }, 'BULK'] }), configuration }
-    const [head, tail] = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'SendMessage', params }).split('"BULK"')
+    const [head, tail] = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'SendMessage', params }).split(
+      '"BULK"',
+    )
     const { body } = await heavy.postBytes(Buffer.concat([Buffer.from(head!), bulk, Buffer.from(tail!)]))
     return (await body.json()) as any
   }
@@ -79,7 +83,10 @@ async function p99Ms(node: Pick<Client, 'send'>) {
 async function beside(load: (typeof LOADS)[string]): Promise<Samples> {
   await using stack = new AsyncDisposableStack()
   const model = stack.adopt(await serveModel(script), (server) => server.close())
-  const dead = stack.adopt(createServer((_request, response) => response.writeHead(503).end()), closeNow)
+  const dead = stack.adopt(
+    createServer((_request, response) => response.writeHead(503).end()),
+    closeNow,
+  )
   const deadReceiver = `http://127.0.0.1:${await listenOnLoopback(dead)}`
   const config = { auth: { clients: [CLIENT, HEAVY] }, push: { allowHosts: ['127.0.0.1'] } }
   const node = stack.use(await launchNode(model.url, config, [], ['--max-old-space-size=512']))

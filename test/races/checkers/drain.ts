@@ -7,6 +7,7 @@ export function drain(world: World): Checker {
   /** The tasks whose turn may act by the journal's account, with the node that runs each. */
   const acting = new Map<string, string>()
   const stopped = new Set<number>()
+  const paused = new Set<string | undefined>()
 
   return {
     on(event) {
@@ -18,7 +19,10 @@ export function drain(world: World): Checker {
       if (event.type === 'stopAsked' || event.type === 'disposing' || event.type === 'turnEnded')
         stopped.add(event.handle)
       // A simulated turn can do anything at any time. A real one that is paused has nothing left running that could ask.
-      if (event.type === 'approvalAsked' && drained.has(event.node)) stopped.add(event.handle)
+      if (event.type === 'approvalAsked' && (drained.has(event.node) || paused.has(event.task)))
+        stopped.add(event.handle)
+      if (event.type === 'stored' && event.fact.type === 'turnPaused') paused.add(event.task)
+      if (event.type === 'stored' && event.fact.type === 'workStarted') paused.delete(event.task)
       if (event.type === 'prompted') {
         must(!drained.has(event.node), 'a drained node starts nothing', event.task)
         stopped.delete(event.handle)

@@ -144,7 +144,10 @@ export class Webhooks {
     if (!isReplacement && deliveries.countIn(lane) + registering >= perCaller)
       throw new Fault('LIMIT_REACHED', `a caller may have ${perCaller} webhooks with events still to be sent`)
     if (!deliveries.hasRoom(lane, { target }, registering + 1))
-      throw new Fault('LIMIT_REACHED', "the caller's webhooks with events still to be sent fill its share of the node's memory")
+      throw new Fault(
+        'LIMIT_REACHED',
+        "the caller's webhooks with events still to be sent fill its share of the node's memory",
+      )
   }
 
   async #counting<Result>(callerId: string, register: () => Promise<Result>): Promise<Result> {
