@@ -180,6 +180,11 @@ export function withFilesAs(partFor: (file: StoredFile) => Part, artifact: Artif
   return { ...artifact, parts: artifact.parts.map((part) => ('blob' in part ? partFor(part) : part)) }
 }
 
+export function principalOfOwner(owner: string): string {
+  const fields = JSON.parse(owner) as string[]
+  return `${fields[0]}:${fields.at(-1)}`
+}
+
 export function textOf(message: Pick<Message, 'parts'>, separator = '\n'): string {
   return message.parts.flatMap((part) => ('text' in part ? [part.text] : [])).join(separator)
 }

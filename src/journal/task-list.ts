@@ -6,6 +6,7 @@ import type { Task } from '../../machines/task.ts'
 import { isTerminal, OPEN_STATES } from '../../machines/vocabulary.ts'
 import { padded, type Database } from './database.ts'
 import { decodeFact, foldStoredTask, MESSAGE_FACTS, OUTPUT_FACTS } from './codec/facts.ts'
+import type { LargeReads } from './large-reads.ts'
 import type { TaskPage, TaskQuery } from './task-query.ts'
 
 /** A page of large tasks ends early, instead of filling the node's memory. */
@@ -14,7 +15,11 @@ const MAX_PAGE_BYTES = 16 * 1024 * 1024
 type Rows = readonly { id: TaskId; conversation: ConversationKey }[]
 type Bulk = Pick<TaskQuery, 'withMessages' | 'withOutput'>
 
-export async function listTasks(database: Database, query: TaskQuery): Promise<TaskPage> {
+export async function listTasks(
+  database: Database,
+  largeReads: LargeReads,
+  query: TaskQuery,
+): Promise<TaskPage> {
   const { after, limit } = query
   let page = matching(database, query).select(['id', 'conversation', 'status_at'])
   if (after) {
@@ -27,10 +32,10 @@ export async function listTasks(database: Database, query: TaskQuery): Promise<T
       .limit(limit + 1)
       .compile(),
   )
-  const length = await countFitting(database, rows.slice(0, limit), query)
+  const { length, bytes } = await fitting(database, rows.slice(0, limit), query)
   const last = rows.length > length ? rows[length - 1] : undefined
   return {
-    tasks: await readTasks(database, rows.slice(0, length), query),
+    tasks: await largeReads.pace(query.owner, bytes, () => readTasks(database, rows.slice(0, length), query)),
     total: await count(database, query),
     next: last && { statusAt: last.status_at, taskId: last.id },
   }
@@ -49,10 +54,10 @@ export async function readTasks(database: Database, rows: Rows, bulk: Bulk): Pro
   })
 }
 
-/** How many of the first rows fit in a page, with the blobs that their facts refer to. The very first always does. */
-async function countFitting(database: Database, rows: Rows, query: TaskQuery): Promise<number> {
+/** How many of the first rows fit in a page, and their size with the blobs that they refer to. The very first always fits. */
+async function fitting(database: Database, rows: Rows, query: TaskQuery) {
   const { withMessages, withOutput, maxBytes = MAX_PAGE_BYTES } = query
-  if (rows.length <= 1 || !(withMessages || withOutput)) return rows.length
+  if (rows.length === 0 || !(withMessages || withOutput)) return { length: rows.length, bytes: 0 }
   const sizes = await database.read(
     factsOf(database, rows, query)
       .leftJoin('blobs', (join) =>
@@ -66,9 +71,14 @@ async function countFitting(database: Database, rows: Rows, query: TaskQuery): P
       .compile(),
   )
   const bytesOf = new Map<string, number>(sizes.map(({ subject, bytes }) => [subject, bytes]))
-  let total = 0
-  const firstTooMuch = rows.findIndex(({ id }) => (total += bytesOf.get(id) ?? 0) > maxBytes)
-  return firstTooMuch < 0 ? rows.length : Math.max(firstTooMuch, 1)
+  const page = { length: 0, bytes: 0 }
+  for (const { id } of rows) {
+    const bytes = page.bytes + (bytesOf.get(id) ?? 0)
+    if (page.length > 0 && bytes > maxBytes) break
+    page.length++
+    page.bytes = bytes
+  }
+  return page
 }
 
 function factsOf({ build }: Database, rows: Rows, { withMessages, withOutput }: Bulk) {

@@ -1,3 +1,4 @@
+import { sql } from 'kysely'
 import pLimit from 'p-limit'
 import type { MessageReceived, TaskFact } from '../../machines/facts.ts'
 import type { TaskId } from '../../machines/ids.ts'
@@ -7,32 +8,29 @@ import { prepare, type Database } from './database.ts'
 import { decodeAsWritten, decodeFact, foldStoredTask } from './codec/facts.ts'
 import { UnreadableRecord } from './errors.ts'
 import type { TaskStore } from './journal.ts'
+import { LargeReads } from './large-reads.ts'
 import { listTasks } from './task-list.ts'
 
-/** A task's size is known, and can be charged to its caller, only once it has been read. So few are read at once. */
-const READS_AT_ONCE = 16
+/** The size of a page of facts is known only once it has been read. So few are read at once. */
+const PAGES_AT_ONCE = 16
 
 export function taskStore(database: Database, readBulk: ReadBulk): TaskStore {
   const query = queries(database)
-  const inTurn = pLimit(READS_AT_ONCE)
+  const largeReads = new LargeReads()
+  const inTurn = pLimit(PAGES_AT_ONCE)
+
+  const readFacts = ({ id, owner, bytes }: { id: TaskId; owner: string; bytes: number }, seq: number) =>
+    largeReads.pace(owner, bytes, () => database.read(query.factsUpTo({ id, seq })))
 
   async function get(id: TaskId, owner?: string): Promise<Task | undefined> {
     const [row] = await database.read(query.task({ id }))
     if (!row || (owner !== undefined && owner !== row.owner)) return undefined
-    const facts = await database.read(query.factsUpTo({ id, seq: Number.MAX_SAFE_INTEGER }))
+    const facts = await readFacts(row, Number.MAX_SAFE_INTEGER)
     return facts.length > 0 ? foldStoredTask(row, facts.map(decodeFact<TaskFact>)) : undefined
   }
 
   const facts: TaskStore['facts'] = async (id, seq, limit) =>
     (await database.read(query.factsAfter({ id, seq, limit }))).map(decodeFact<TaskFact>)
-
-  const asOf: TaskStore['asOf'] = async (id, seq) => {
-    const [row] = await database.read(query.task({ id }))
-    const rows = await database.read(query.factsUpTo({ id, seq }))
-    const past = rows.length > 0 ? rows.map(decodeFact<TaskFact>) : await facts(id, 0, 1)
-    const fact = past.at(-1)
-    return row && fact && { fact, task: foldStoredTask(row, past) }
-  }
 
   const readMessage: TaskStore['readMessage'] = async ({ blob }) => {
     const fact = await readBulk(blob)
@@ -47,12 +45,20 @@ export function taskStore(database: Database, readBulk: ReadBulk): TaskStore {
   }
 
   return {
-    get: (id, owner) => inTurn(get, id, owner),
-    asOf: (id, seq) => inTurn(asOf, id, seq),
-    facts: (id, seq, limit) => inTurn(facts, id, seq, limit),
-    list: (filter) => inTurn(listTasks, database, filter),
+    get,
     readMessage,
     readArtifact,
+    facts: (id, seq, limit) => inTurn(facts, id, seq, limit),
+    list: (filter) => listTasks(database, largeReads, filter),
+
+    async asOf(id, seq) {
+      const [row] = await database.read(query.task({ id }))
+      if (!row) return undefined
+      const rows = await readFacts(row, seq)
+      const past = rows.length > 0 ? rows.map(decodeFact<TaskFact>) : await facts(id, 0, 1)
+      const fact = past.at(-1)
+      return fact && { fact, task: foldStoredTask(row, past) }
+    },
 
     async byAlias(alias) {
       const [row] = await database.read(query.byAlias({ alias }))
@@ -74,7 +80,15 @@ function queries({ build }: Database) {
     build.selectFrom('facts').select(['subject', 'body']).where('subject', '=', id)
   return {
     task: prepare(({ id }: Id) =>
-      build.selectFrom('tasks').select(['id', 'conversation', 'owner']).where('id', '=', id),
+      build
+        .selectFrom('tasks')
+        .select(['id', 'conversation', 'owner'])
+        .select(
+          sql<number>`(select cast(coalesce(sum(octet_length(body)), 0) as bigint) from facts where subject = tasks.id)`.as(
+            'bytes',
+          ),
+        )
+        .where('id', '=', id),
     ),
     byAlias: prepare(({ alias }: { alias: string }) =>
       build

@@ -176,6 +176,16 @@ test('a task fails if its model reports an error halfway, and not if the answer 
   expect(stateOf(await alice.send(quoting, { contextId: task.contextId }))).toBe('completed')
 })
 
+test('many reads of a large answer at once hold up no other caller', async () => {
+  const [alice, prompt] = [await as('alice'), marker()]
+  dsh.model.on(prompt, 'word '.repeat(1_200_000))
+  const { id } = await alice.send(prompt)
+  const lengthOrRefusal = () => alice.get(id).then((task) => answerOf(task).length, String)
+  const results = await besideBystander(dsh, () => Promise.all(Array.from({ length: 120 }, lengthOrRefusal)))
+  expect(results).toContain(6_000_000)
+  for (const result of results) expect(String(result)).toMatch(/^6000000$|bytes of memory/)
+})
+
 describe('after a reload', () => {
   beforeAll(() => dsh.reload({ config: { auth, agent: { contextIdleTtlMs: 0 } } }))
 
