@@ -62,6 +62,8 @@ export interface Conversation {
   readonly binding?: Binding
   /** The least that dsh must have of the session; `null` while it was never prompted. */
   readonly historyLength: number | null
+  /** Set from the start of an erasure until a reset. `erasedSeq` is the `seq` of the fact that finished it. */
+  readonly erasure?: { readonly erasedSeq: number | null }
   /** The tasks that have not ended, in arrival order. Only the first can be anything but queued. */
   readonly tasks: readonly OpenTask[]
 }
@@ -74,16 +76,27 @@ export function emptyConversation(key: ConversationKey): Conversation {
     contextId: undefined,
     binding: undefined,
     historyLength: null,
+    erasure: undefined,
     tasks: [],
   }
+}
+
+export function isBeingErased({ erasure }: Pick<Conversation, 'erasure'>): boolean {
+  return erasure?.erasedSeq === null
 }
 
 /** The one reducer, for the live machine and for replay. */
 export function applyFact(before: Conversation, fact: Recorded): Conversation {
   const version = fact.seq
   switch (fact.type) {
-    case 'sessionBound':
-      return { ...before, version, binding: fact.binding, historyLength: fact.cause === 'import' ? 0 : null }
+    case 'sessionBound': {
+      const historyLength = fact.cause === 'import' ? 0 : null
+      return { ...before, version, binding: fact.binding, historyLength, erasure: undefined }
+    }
+    case 'erasureBegun':
+      return { ...before, version, erasure: { erasedSeq: null } }
+    case 'erased':
+      return { ...before, version, historyLength: null, erasure: { erasedSeq: version } }
     case 'taskAccepted':
       return {
         ...before,

@@ -29,6 +29,17 @@ export interface SessionBound {
   readonly by?: Party
 }
 
+/** From here on the conversation takes nothing until `erased`, which follows even after a crash. */
+export interface ErasureBegun {
+  readonly type: 'erasureBegun'
+  readonly by: Party
+}
+
+/** The tasks before this fact are gone, and so is all that its sessions left in dsh and on disk. */
+export interface Erased {
+  readonly type: 'erased'
+}
+
 export interface TaskAccepted {
   readonly type: 'taskAccepted'
   readonly taskId: TaskId
@@ -198,7 +209,7 @@ export type TaskFact =
   | HistorySaved
   | TaskEnded
 
-export type Fact = SessionBound | TaskFact
+export type Fact = SessionBound | ErasureBegun | Erased | TaskFact
 
 /** A fact with its place in its conversation (`seq` counts from 1) and its time in epoch ms. */
 export type Recorded<F extends Fact = Fact> = F & { readonly seq: number; readonly at: number }

@@ -12,6 +12,13 @@ export function historyUnavailable(cause: string): Failure {
   }
 }
 
+export const ERASED: Failure = {
+  code: HISTORY_UNAVAILABLE,
+  message:
+    `${HISTORY_UNAVAILABLE}: this conversation was erased. Start a new one, ` +
+    'or have an operator reset this one.',
+}
+
 export const NODE_RESTARTED: Failure = { code: 'NODE_RESTARTED', message: 'node restarted' }
 
 export const NODE_RESTORED: Failure = {

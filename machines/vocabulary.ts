@@ -164,10 +164,20 @@ export function ownerOf({ door, tenant, authenticated, agent, id }: Caller): str
   return JSON.stringify([door, tenant, authenticated, ...(agent === undefined ? [] : [agent]), id])
 }
 
+/** The caller that `ownerOf` was given, but with the least access, since an owner does not record any. */
+export function callerOfOwner(owner: string): Caller {
+  const [door, tenant, authenticated, ...names] = JSON.parse(owner) as [
+    Caller['door'],
+    string,
+    boolean,
+    ...string[],
+  ]
+  return { door, tenant, authenticated, id: names.at(-1) ?? '', agent: names.at(-2), access: 'workspace' }
+}
+
 /** The agent whose conversation has this owner. */
 export function agentOfOwner(owner: string | undefined): Caller['agent'] {
-  const fields = JSON.parse(owner ?? '[]') as string[]
-  return fields.length === 5 ? fields[3] : undefined
+  return owner === undefined ? undefined : callerOfOwner(owner).agent
 }
 
 /** The unit of fairness and of limits. It leaves out the tenant and the agent, which a caller can vary at will. */

@@ -90,9 +90,16 @@ export async function apply(ctx: Context): Promise<void> {
 function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin, tracer: Tracer | undefined) {
   const { config } = settings
   const workspaceFiles = () => runtime.journal.workspaceFiles
+  const sharedSessions = () => runtime.journal.sharedSessions
   const agents = createAgentHost(
     ctx,
-    settings.view((now) => ({ ...now, workspaceRoots: now.hub.workspaceRoots, log, workspaceFiles })),
+    settings.view((now) => ({
+      ...now,
+      workspaceRoots: now.hub.workspaceRoots,
+      log,
+      workspaceFiles,
+      sharedSessions,
+    })),
   )
   maskSecrets(ctx, secrets)
   const runtime: Runtime = new Runtime({
@@ -158,6 +165,11 @@ async function start(plugin: Plugin): Promise<Runtime> {
   })
 
   await runtime.start()
+  if (config.store.url) {
+    agents
+      .uncacheErased()
+      .catch((error: unknown) => log.warn("could not tidy dsh's cache", { error: describeError(error) }))
+  }
 
   // A door that cannot open leaves the others working.
   for (const [key, door] of Object.entries(doors)) {

@@ -45,6 +45,7 @@ function awaitedAfter(effect: Effect, id: number): Awaited['ids'] | undefined {
     case 'refuse':
     case 'decideApproval':
     case 'continueTurn':
+    case 'removeContent':
     case 'stopTurn':
       return undefined
   }

@@ -1,10 +1,11 @@
 /** The actions that change what the machine knows. Most do so by recording facts. */
 import { assertEvent } from 'xstate'
-import { applyFact } from '../conversation.ts'
+import { applyFact, isBeingErased } from '../conversation.ts'
 import type { Fact, Recorded, TaskEnded } from '../facts.ts'
 import {
   AGENT_NEVER_CLOSED,
   AGENT_NEVER_OPENED,
+  ERASED,
   historyUnavailable,
   INPUT_TIMEOUT,
   NO_PROGRESS,
@@ -105,6 +106,17 @@ export const decisions = {
     const by = event.type === 'reset' ? event.by : undefined
     return [{ type: 'sessionBound', binding: event.binding, cause: event.type, by }]
   }),
+
+  beginErasure: record(({ context: { conversation }, event }) => {
+    assertEvent(event, 'erase')
+    if (isBeingErased(conversation)) return []
+    const { by } = event
+    return [
+      { type: 'erasureBegun', by },
+      ...conversation.tasks.map(({ id }): Fact => ({ type: 'taskEnded', taskId: id, state: 'canceled', by })),
+    ]
+  }),
+  finishErasure: record(() => [{ type: 'erased' }]),
 
   countFailedOpen: ({ context }) => ({ failedOpens: context.failedOpens + 1 }),
   forgetFailedOpens: () => ({ failedOpens: 0 }),
@@ -217,6 +229,7 @@ export const decisions = {
     end(context, { state: 'failed', failure: currentTask(context).promptId ? NO_PROGRESS : NODE_RESTARTED }),
   ),
   failUnflushed: endAs({ state: 'failed', failure: historyUnavailable('the session could not be saved') }),
+  failErased: endAs({ state: 'failed', failure: ERASED }),
   failNeverOpened: endAs({ state: 'failed', failure: AGENT_NEVER_OPENED }),
   failNeverClosed: endAs({ state: 'failed', failure: AGENT_NEVER_CLOSED }),
   failWithoutAgent: record(({ context, event }) => {

@@ -15,6 +15,8 @@ const SETTLE_TIMEOUT_MS = 30_000
 /** How long dsh may take to open an agent, and to close one, before the conversation's tasks fail for it. */
 const OPEN_TIMEOUT_MS = 60_000
 const CLOSE_TIMEOUT_MS = 30_000
+/** How long streams, webhooks and the hub have to pass a task's end on, before an erasure removes it. */
+const ERASURE_GRACE_MS = 1000
 const TURN_CLOCK_TICKS = 20
 /** Keeps a queue timeout of 0 from spinning while the task is owed a slot. */
 const SHORTEST_QUEUE_RESTART_MS = 250
@@ -41,6 +43,8 @@ export type Effect =
   | { readonly type: 'flushSession' }
   | { readonly type: 'disposeAgent' }
   | { readonly type: 'abandonAgent' }
+  /** Removes all that the conversation has stored up to this version. */
+  | { readonly type: 'removeContent'; readonly version: number }
 
 export type EffectOf<Type extends Effect['type']> = Extract<Effect, { type: Type }>
 
@@ -76,6 +80,8 @@ export const effects = {
   refuseReset: () => refuse(stillOpen()),
   refuseWhileLoading: () =>
     refuse(new Refusal('unavailable', 'the conversation is not running yet: try again')),
+  refuseWhileErasing: () => refuse(new Refusal('unavailable', 'the conversation is being erased')),
+  refuseErasure: () => refuse(new Refusal('wrongState', 'the conversation is not as it was last seen')),
   refuseWhileSuspended: () =>
     refuse(new Refusal('unavailable', 'the conversation is being unloaded: try again')),
 
@@ -104,6 +110,7 @@ export const effects = {
     const waitedMs = event.at - (currentTask(context).parkedAt ?? event.at)
     return setTimer('task', 'inputTimedOut', clamp(inputTimeoutMs - waitedMs, inputTimeoutMs))
   },
+  startGraceClock: () => setTimer('task', 'graceEnded', ERASURE_GRACE_MS),
   stopTaskClock: () => ({ type: 'clearTimer', timer: 'task' }),
   startIdleClock: ({ context }) => setTimer('agent', 'evict', context.rules.idleTtlMs),
   startSettleClock: () => setTimer('agent', 'settleTimedOut', SETTLE_TIMEOUT_MS),
@@ -132,4 +139,5 @@ export const effects = {
   flushSession: () => ({ type: 'flushSession' }),
   disposeAgent: () => ({ type: 'disposeAgent' }),
   abandonAgent: () => ({ type: 'abandonAgent' }),
+  removeContent: ({ context }) => ({ type: 'removeContent', version: context.conversation.version }),
 } satisfies Record<string, (step: Step) => Effect>

@@ -74,6 +74,8 @@ export type Request =
   | { readonly type: 'cancel'; readonly taskId: TaskId; readonly by: Party }
   | { readonly type: 'import'; readonly binding: Binding }
   | { readonly type: 'reset'; readonly binding: Binding; readonly by: Party }
+  /** With `ifVersion`, it is refused if anything has happened in the conversation since. */
+  | { readonly type: 'erase'; readonly by: Party; readonly ifVersion?: number }
 
 export type Timeout =
   | 'queueTimedOut'
@@ -85,6 +87,7 @@ export type Timeout =
   | 'settleTimedOut'
   | 'closeTimedOut'
   | 'evict'
+  | 'graceEnded'
 
 /** Reported by the runtime. The outcome of an effect quotes that effect's id. */
 export type Report = { readonly effectId?: number } & (
@@ -127,6 +130,7 @@ export type Report = { readonly effectId?: number } & (
   | { readonly type: 'turnEnded'; readonly end: TurnEnd }
   | { readonly type: 'flushed'; readonly length: number }
   | { readonly type: 'flushFailed'; readonly isTemporary: boolean }
+  | { readonly type: 'contentRemoved' }
 )
 
 /** The machine reads no clock, so each event brings the time: `at` may jump, `elapsed` never does. */

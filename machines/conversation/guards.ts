@@ -1,6 +1,6 @@
 /** The questions that the conversation machine asks. */
 import { stateIn } from 'xstate'
-import type { OpenTask } from '../conversation.ts'
+import { isBeingErased, type OpenTask } from '../conversation.ts'
 import { HISTORY_UNAVAILABLE, MAX_CONTINUATIONS } from '../failures.ts'
 import { readApproval } from '../input.ts'
 import { isUnknown } from '../vocabulary.ts'
@@ -76,8 +76,16 @@ export const guards = {
   /** An import overwrites nothing, but it may supply the binding that an earlier one could not read. */
   importAddsBinding({ context: { conversation }, event }: Step) {
     if (!conversation.binding) return true
+    if (conversation.erasure) return false
     return isUnknown(conversation.binding) && event.type === 'import' && !isUnknown(event.binding)
   },
+
+  isBeingErased: ({ context }: Step) => isBeingErased(context.conversation),
+  wasErased: ({ context }: Step) => context.conversation.erasure !== undefined,
+  mayErase: ({ context: { conversation }, event }: Step) =>
+    event.type === 'erase' &&
+    conversation.version > 0 &&
+    conversation.version === (event.ifVersion ?? conversation.version),
 
   namesCurrentTask: namesHead,
   answersOpenRequest,
@@ -119,6 +127,9 @@ export const regionGuards = {
   taskIsWorking: stateIn({ task: 'working' }),
   taskHasEnded: stateIn({ task: 'terminal' }),
   taskIsSuspended: stateIn({ task: 'suspended' }),
+  taskIsErasing: stateIn({ task: 'erasing' }),
+  agentIsCold: stateIn({ agent: 'cold' }),
+  historyIsUnavailable: stateIn({ agent: 'historyUnavailable' }),
   agentIsOpening: stateIn({ agent: 'opening' }),
   agentNeverOpened: stateIn({ agent: { unresponsive: 'opening' } }),
   agentNeverClosed: stateIn({ agent: { unresponsive: 'closing' } }),

@@ -2,7 +2,7 @@
  * One conversation. The `task` region takes its tasks one at a time; the `agent` region holds the dsh
  * agent that they run on; `mode` says whether work may start. Guards, decisions and effects are named here and defined next door.
  */
-import { and, assign, not, setup } from 'xstate'
+import { and, assign, not, or, setup } from 'xstate'
 import { mapValues } from '../map-values.ts'
 import { decisions } from './decisions.ts'
 import { effects } from './effects.ts'
@@ -21,7 +21,9 @@ export const conversationMachine = setup({
     mayWaitOnPeer: and(['turnWaitsOnPeer', 'mayGoOn']),
     pausesAtPeer: and(['isPaused', 'turnOnlyWaitsOnPeers']),
     mustGiveWay: and(['slotIsWanted', not('isPaused')]),
-    acceptsReset: and(['hasNoTask', not('taskIsSuspended')]),
+    acceptsReset: and(['hasNoTask', not('taskIsSuspended'), not('isBeingErased')]),
+    canErase: and(['isBeingErased', 'agentHasSettled']),
+    agentIsGone: or(['agentIsCold', 'historyIsUnavailable']),
     openFailedForNow: and(['agentIsOpening', 'mayRetryOpen']),
   },
   actions: {
@@ -37,10 +39,22 @@ export const conversationMachine = setup({
       description: 'The task at the head of the FIFO queue.',
       initial: 'loaded',
       on: {
-        submit: [{ guard: 'queueIsFull', actions: 'refuseFullQueue' }, { actions: 'enqueue' }],
+        submit: [
+          { guard: 'isBeingErased', actions: 'refuseWhileErasing' },
+          { guard: 'queueIsFull', actions: 'refuseFullQueue' },
+          { actions: 'enqueue' },
+        ],
         answer: { actions: 'refuseAnswer' },
         import: { guard: 'importAddsBinding', actions: 'bind' },
-        reset: [{ guard: 'hasNoTask', actions: 'bind' }, { actions: 'refuseReset' }],
+        reset: [
+          { guard: 'isBeingErased', actions: 'refuseWhileErasing' },
+          { guard: 'hasNoTask', actions: 'bind' },
+          { actions: 'refuseReset' },
+        ],
+        erase: [
+          { guard: 'mayErase', target: '.terminal', actions: 'beginErasure' },
+          { actions: 'refuseErasure' },
+        ],
         cancel: [
           { guard: 'namesCurrentTask', target: '.terminal', actions: 'cancelTask' },
           { actions: 'cancelQueuedTask' },
@@ -83,6 +97,7 @@ export const conversationMachine = setup({
             'Read from the journal. Nothing starts or times out before `recover`, so repairs need no running node.',
           on: {
             recover: [
+              { guard: 'isBeingErased', target: 'erasing' },
               { guard: 'canContinue', target: 'submitted', actions: 'saveInterruption' },
               { guard: 'wasActing', target: 'terminal', actions: 'failInterrupted' },
               { guard: 'awaitsApproval', target: 'inputRequired.approval' },
@@ -104,6 +119,7 @@ export const conversationMachine = setup({
           entry: 'haltTurnClock',
           initial: 'waitingForSlot',
           always: [
+            { guard: 'wasErased', target: 'terminal', actions: 'failErased' },
             { guard: 'agentNeverOpened', target: 'terminal', actions: 'failNeverOpened' },
             { guard: 'agentNeverClosed', target: 'terminal', actions: 'failNeverClosed' },
             { guard: 'mayWaitOnPeer', target: 'working.waitingOnPeer' },
@@ -268,9 +284,33 @@ export const conversationMachine = setup({
             'Completed, failed, canceled or rejected. Keeps its slot until the agent has let go of it.',
           entry: ['stopTaskClock', 'haltTurnClock', 'forgetFailedOpens'],
           always: [
+            { guard: 'canErase', target: 'erasing', actions: 'releaseSlot' },
             { guard: 'canDequeue', target: 'submitted', actions: 'releaseSlot', description: 'dequeue' },
             { guard: 'agentHasSettled', target: 'idle', actions: 'releaseSlot' },
           ],
+        },
+        erasing: {
+          description:
+            'The erasure is on disk and every task has ended. Each load comes here until it is finished.',
+          initial: 'notifying',
+          on: { erase: {} },
+          states: {
+            notifying: {
+              description: 'Those who follow the tasks have a moment to hear of their end.',
+              entry: 'startGraceClock',
+              on: { graceEnded: { target: 'waitingForAgent' } },
+            },
+            waitingForAgent: {
+              description: 'An agent that is still held could write its session again.',
+              always: { guard: 'agentIsGone', target: 'removing' },
+            },
+            removing: {
+              description:
+                'Tasks, sessions and files are being removed. A failure unloads the conversation, as any fault does.',
+              entry: 'removeContent',
+              on: { contentRemoved: { target: '#conversation.task.idle', actions: 'finishErasure' } },
+            },
+          },
         },
         suspended: {
           description:
@@ -282,6 +322,7 @@ export const conversationMachine = setup({
             cancel: { actions: 'refuseWhileSuspended' },
             import: { actions: 'refuseWhileSuspended' },
             reset: { actions: 'refuseWhileSuspended' },
+            erase: { actions: 'refuseWhileSuspended' },
             '*': {},
           },
         },
@@ -355,7 +396,10 @@ export const conversationMachine = setup({
               description: 'Nothing can run, so the agent can be evicted.',
               entry: 'startIdleClock',
               exit: 'stopAgentClock',
-              always: { guard: 'hasRunnableWork', target: 'ready' },
+              always: [
+                { guard: 'taskIsErasing', target: '#conversation.agent.evicting' },
+                { guard: 'hasRunnableWork', target: 'ready' },
+              ],
               on: {
                 evict: { target: '#conversation.agent.evicting' },
                 agentLost: { target: '#conversation.agent.evicting' },

@@ -56,6 +56,19 @@ export const VIEWS: Record<string, View> = {
     anyStateAs: 'loaded',
     only: ['recover', ...LETTING_GO],
   },
+  erasure: {
+    ...task,
+    states: [
+      'loaded',
+      'terminal',
+      'erasing.notifying',
+      'erasing.waitingForAgent',
+      'erasing.removing',
+      'idle',
+    ],
+    anyStateAs: 'idle',
+    without: ['cancel', 'turnEnded', 'flushed', 'flushFailed', 'settleTimedOut'],
+  },
   eviction: {
     ...agent,
     states: ['cold', 'opening.creating', 'opening.resuming', 'live.ready', 'live.idle', 'evicting'],

@@ -1,16 +1,16 @@
 /** The commands that change the journal: `cancel`, `reset` and `import-bindings`. */
 import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { createInterface } from 'node:readline/promises'
 import { invalid } from '../../machines/refusal.ts'
 import { DEFAULT_BINDINGS_DIRECTORY } from '../operator/import-bindings.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
 import { homesToSearch } from '../harness/compat/stored-files.ts'
 import { checkAllBindings } from './bindings.ts'
+import { confirm } from './confirm.ts'
 import { connect } from './connect.ts'
 import { homeOf } from './home.ts'
 import { signOfNewerDsh } from './newer-home.ts'
-import { callerName, counted, EXIT, print, remark, type CommonOptions } from './output.ts'
+import { callerName, counted, EXIT, print, type CommonOptions } from './output.ts'
 import { findConversation, type ConversationOptions } from './views.ts'
 
 export async function cancel(taskId: string, options: CommonOptions): Promise<number> {
@@ -32,15 +32,9 @@ export async function reset(name: string, options: ConversationOptions & { yes?:
   return EXIT.ok
 }
 
-async function confirmReset(name: string, { caller, agent }: ConversationRow): Promise<void> {
-  remark(
-    `The agent${agent ? ` ${agent}` : ''} will forget all of conversation ${name}${caller ? ` of ${callerName(caller)}` : ''}, for good.`,
-  )
-  if (!process.stdin.isTTY) throw invalid('nothing was reset. Add --yes to confirm')
-  using terminal = createInterface({ input: process.stdin, output: process.stderr })
-  // Ctrl-C and Ctrl-D reject the question, and mean no.
-  const answer = await terminal.question('Reset it? [y/N] ').catch(() => '')
-  if (!/^y(es)?$/i.test(answer.trim())) throw new Error('nothing was reset')
+function confirmReset(name: string, { caller, agent }: ConversationRow): Promise<void> {
+  const warning = `The agent${agent ? ` ${agent}` : ''} will forget all of conversation ${name}${caller ? ` of ${callerName(caller)}` : ''}, for good.`
+  return confirm(warning, 'Reset it?', 'nothing was reset')
 }
 
 export async function importBindings(path: string, options: CommonOptions): Promise<number> {

@@ -73,6 +73,17 @@ export function addRepairCommands(program: Command): void {
     .option('-a, --agent <id>', OF_AGENT)
     .option('-y, --yes', 'do not ask for confirmation')
 
+  define(program, 'forget [context]', async () => (await import('./forget.ts')).forget)
+    .description(`erase a conversation, named by ${CONTEXT}, with its sessions and files`)
+    .option('-a, --agent <id>', OF_AGENT)
+    .addOption(
+      new Option(
+        '--caller <id>',
+        'erase every conversation of this caller instead, and its directory',
+      ).conflicts('agent'),
+    )
+    .option('-y, --yes', 'do not ask for confirmation')
+
   define(program, 'backup <directory>', async () => (await import('./backup.ts')).backup).description(
     "copy the journal, then dsh's sessions, into a new directory",
   )

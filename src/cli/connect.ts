@@ -2,6 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Refusal } from '../../machines/refusal.ts'
 import { checkSessionLog, findSessionLogs } from '../harness/compat/stored-files.ts'
+import { defaultDataDirectory } from '../config/config.ts'
+import { createEraser } from '../harness/footprint.ts'
+import { stoppedDsh } from '../harness/compat/erase-stopped.ts'
 import type { Journal } from '../journal/journal.ts'
 import { openJournal } from '../journal/open.ts'
 import { Activity } from '../operator/activity.ts'
@@ -51,7 +54,8 @@ export async function connect(options: CommonOptions, need: Need = 'journal'): P
       )
     }
     try {
-      return onJournal(await openJournal(storeOf(dshHome)), dshHome)
+      const location = storeOf(dshHome)
+      return onJournal(await openJournal(location), dshHome, location.dataDirectory)
     } catch (error) {
       const isLocked = (error as { cause?: { errcode?: number } }).cause?.errcode === SQLITE_BUSY
       if (!isLocked || attempt === LOCK_ATTEMPTS) throw error
@@ -69,12 +73,19 @@ async function connectToRunning(dshHome: string): Promise<Connection | undefined
   return { node, host: node, isRunning: true, [Symbol.asyncDispose]: () => kept.disposeAsync() }
 }
 
-export function onJournal(journal: Journal, dshHome: string): Connection {
+export function onJournal(
+  journal: Journal,
+  dshHome: string,
+  dataDirectory = defaultDataDirectory(dshHome),
+): Connection {
   const log = createLog({ secrets: new Secrets(), bufferSize: 1, write() {} })
-  const core = offlineRuntime(journal, clock, log)
+  const sharedSessions = () => journal.sharedSessions
+  const eraser = createEraser({ dshHome, dataDirectory, sharedSessions }, stoppedDsh(dshHome))
+  const core = offlineRuntime(journal, clock, log, eraser)
   let logs: Promise<Map<string, string>> | undefined
   const logOf = async (sessionId: string) => (await (logs ??= findSessionLogs(dshHome))).get(sessionId)
   const sessions: Sessions = {
+    ...eraser,
     place: async () => undefined,
     // Replicas keep their sessions in the database, where only dsh can read them.
     check: async ({ sessionId }) => (journal.cluster ? undefined : checkSessionLog(await logOf(sessionId))),

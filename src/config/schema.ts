@@ -70,6 +70,11 @@ const store = section({
   retentionDays: live(
     optional(count).describe('Removes finished tasks after this many days. Unset, they are kept.'),
   ),
+  conversationRetentionDays: live(
+    optional(count).describe(
+      'Erases conversations that have been idle for this many days. Unset, they are kept.',
+    ),
+  ),
 })
 
 const hub = section({

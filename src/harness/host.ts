@@ -8,6 +8,8 @@ import { settingsToAdmit } from './agent-settings.ts'
 import { Spills } from './bounds/spills.ts'
 import { boundTools } from './bounds/tools.ts'
 import { Confinements } from './confine/confinements.ts'
+import { createEraser, type FileEraser } from './footprint.ts'
+import { runningDsh, uncacheErasedSessions } from './compat/erase-running.ts'
 import { toAgentError } from './errors.ts'
 import { checkSession } from './inspect.ts'
 import { closingSignal, hostLoaded } from './compat/loading.ts'
@@ -21,7 +23,7 @@ import { followModelCalls } from './task-model-calls.ts'
 import { keepTaskPolicies } from './task-policies.ts'
 import { Workspaces } from './workspaces.ts'
 
-export interface DshAgentHost extends AgentHost {
+export interface DshAgentHost extends AgentHost, FileEraser {
   /**
    * Aborts at the first sign of a shutdown or reload, before dsh takes anything down. Stop the runtime
    * then, synchronously: a task that it started later would fail on a dying host.
@@ -29,6 +31,8 @@ export interface DshAgentHost extends AgentHost {
   readonly closing: AbortSignal
   /** What replicas must share. */
   readonly sharedDirectories: () => SharedDirectory[]
+  /** For a replica that has started: drops what dsh has cached of the sessions that were erased while it was down. */
+  uncacheErased(): Promise<void>
   /** Why a task could not continue this session, if it could not. It only reads. */
   check(binding: Binding, historyLength: number): Promise<string | undefined>
 }
@@ -47,6 +51,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   boundTools(ctx, spills)
   const confinements = new Confinements(ctx, options, workspaces, spills)
   const open = agentOpener({ ctx, options, workspaces, confinements, closing })
+  const eraser = createEraser(options, runningDsh(ctx, options.dshHome))
   let loading: Promise<void> | undefined
   const loaded = () => (loading ??= hostLoaded(ctx, closing))
 
@@ -57,6 +62,9 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   }
 
   return {
+    ...eraser,
+    removeFootprint: (footprint) => loaded().then(() => eraser.removeFootprint(footprint)),
+    uncacheErased: () => loaded().then(() => uncacheErasedSessions(ctx)),
     closing,
     sharedDirectories: () => workspaces.shared,
     checkAgent: (agent) => void settingsToAdmit(options, agent),

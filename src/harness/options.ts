@@ -1,6 +1,7 @@
 import type { Access } from '../../machines/vocabulary.ts'
 import type { Overrides } from '../common/agents.ts'
 import type { Log } from '../common/log.ts'
+import type { SharedSessionSearch } from '../journal/postgres/session-search.ts'
 import type { WorkspaceFileStore } from '../journal/workspace-files.ts'
 import type { QuotaSettings } from '../workspaces/quota.ts'
 import type { RepositorySettings } from '../workspaces/repositories/mirrors.ts'
@@ -35,6 +36,8 @@ export interface HostOptions {
   readonly log: Log
   /** Throws a `Refusal` while the journal is not open. */
   readonly workspaceFiles: () => WorkspaceFileStore
+  /** Likewise. Only a replica has any. */
+  readonly sharedSessions: () => SharedSessionSearch | undefined
 }
 
 export interface AgentSettings {

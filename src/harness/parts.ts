@@ -10,12 +10,12 @@ import { extension, lookup } from 'mime-types'
 import type { Part } from '../../machines/vocabulary.ts'
 import type { Prompt } from '../runtime/ports/agents.ts'
 import { HeldDirectory } from '../workspaces/inside.ts'
+import { INBOX, uploadPrefix } from '../workspaces/names.ts'
 import { safeName } from '../workspaces/paths.ts'
 import { BLOCK_BYTES } from '../workspaces/quota.ts'
 import { quotaOf } from './files/quota.ts'
 import { wordAnswers } from './tools/questions.ts'
 
-const INBOX = 'a2a-inbox'
 /** Text up to this size fits any model, so the model need not be looked up. */
 const SMALL_TEXT_BYTES = 16_384
 /** dsh obeys a file of this name as soon as the agent reads anything in its directory. */
@@ -58,7 +58,7 @@ class PartReader {
   readonly #cwd: string
   readonly #names = new Set<string>()
   /** Each message has a directory of its own, so no file replaces another. */
-  readonly #directory = join(INBOX, `message-${randomBytes(6).toString('hex')}`)
+  readonly #directory: string
   #imageBytes = 0
   #model: Promise<LlmResolvedModelInfo> | undefined
 
@@ -66,6 +66,7 @@ class PartReader {
     this.#ctx = ctx
     this.#agent = agent
     this.#cwd = cwd
+    this.#directory = join(INBOX, uploadPrefix(agent.id) + randomBytes(6).toString('hex'))
   }
 
   /** Resolves to the text that stands for the part. */

@@ -9,6 +9,7 @@ import { prepare, type Database, type Statement } from './database.ts'
 import { deliveryWrites } from './deliveries.ts'
 import { encodeFact } from './codec/facts.ts'
 import { encodeSnapshot } from './codec/snapshot.ts'
+import { erasureIndexer } from './erasure.ts'
 import type { GroupCommit } from './group-commit.ts'
 import type { Append, AppendResult, Receipt } from './journal.ts'
 import type { Schema } from './schema.ts'
@@ -21,6 +22,7 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
   const index = taskIndexer(database)
   const countUsage = usageCounter(database)
   const fence = fencer(database)
+  const indexErasure = erasureIndexer(database)
   const { put: putBlob } = blobWrites(database)
   const { put: putDelivery } = deliveryWrites(database)
 
@@ -30,6 +32,7 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
       key,
       version,
       summary: summary ?? encodeSnapshot(conversation),
+      active_at: facts.at(-1)?.at ?? null,
       expected: version - facts.length,
     }
     const statements: Statement[] = [...fence(lease), row.expected === 0 ? begin(row) : advance(row)]
@@ -38,6 +41,7 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
     for (const fact of facts) {
       const { row: factRow, bulk } = encodeFact(key, fact)
       statements.push(insertFact(factRow), ...index(conversation, fact), ...countUsage(fact))
+      if (!('taskId' in fact)) statements.push(...indexErasure(key, fact))
       if (bulk) statements.push(...putBlob(bulk.blob, bulk.bytes))
     }
     for (const delivery of deliveries) statements.push(putDelivery(delivery))
@@ -52,18 +56,18 @@ function streamWrites({ build }: Database) {
   type Row = Schema['conversations'] & { expected: number }
   return {
     begin: prepare(
-      ({ key, version, summary }: Row) =>
+      ({ key, version, summary, active_at }: Row) =>
         build
           .insertInto('conversations')
-          .values({ key, version, summary })
+          .values({ key, version, summary, active_at })
           .onConflict((conflict) => conflict.doNothing()),
       GUARD,
     ),
     advance: prepare(
-      ({ key, version, summary, expected }: Row) =>
+      ({ key, version, summary, active_at, expected }: Row) =>
         build
           .updateTable('conversations')
-          .set({ version, summary })
+          .set({ version, summary, active_at })
           .where('key', '=', key)
           .where('version', '=', expected),
       GUARD,

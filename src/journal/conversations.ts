@@ -9,7 +9,8 @@ import type { GroupCommit } from './group-commit.ts'
 import type { ConversationStore } from './journal.ts'
 
 export function conversationStore(database: Database, writer: GroupCommit): ConversationStore {
-  const { summaryOf, openTaskFacts, withOpenTasks, receipt } = queries(database)
+  const { summaryOf, openTaskFacts, withOpenTasks, erasures, receipt } = queries(database)
+  const keysIn = async (query: typeof erasures) => (await database.read(query)).map((row) => row.conversation)
   return {
     append: appender(database, writer),
 
@@ -21,7 +22,8 @@ export function conversationStore(database: Database, writer: GroupCommit): Conv
       return { ...emptyConversation(key), ...decodeSnapshot(row), version: row.version, tasks }
     },
 
-    withOpenTasks: async () => (await database.read(withOpenTasks)).map((row) => row.conversation),
+    withOpenTasks: () => keysIn(withOpenTasks),
+    unfinished: async () => (await Promise.all([withOpenTasks, erasures].map(keysIn))).flat(),
     receipt: async (key) => (await database.read(receipt({ key })))[0],
   }
 }
@@ -47,6 +49,7 @@ function queries({ build }: Database) {
       .groupBy('conversation')
       .orderBy(({ fn }) => fn.min('id'))
       .compile(),
+    erasures: build.selectFrom('erasures').select('conversation').compile(),
     receipt: prepare(({ key }: { key: string }) =>
       build.selectFrom('receipts').select(['key', 'digest', 'task_id as taskId']).where('key', '=', key),
     ),

@@ -13,6 +13,8 @@ export interface Database {
    */
   commit(statements: readonly Statement[]): Promise<number | undefined>
   hasTable(name: string): Promise<boolean>
+  /** As `ErasureStore.scrub`. Only a database whose files are the node's own has it. */
+  scrub?(): Promise<void>
   /** As `Journal.onFault`. */
   onFault(listener: FaultListener): () => void
   /** As `Journal.repair`. */

@@ -7,9 +7,12 @@ import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { Artifact, JsonObject, Message } from '../../machines/vocabulary.ts'
 import type { BlobStore } from './blobs.ts'
 import type { ClusterStore, Lease } from './cluster.ts'
+import type { ConversationScan } from './conversation-scan.ts'
+import type { ErasureStore } from './erasure.ts'
 import type { FaultListener } from './faults.ts'
 import type { Overview } from './overview.ts'
 import type { PeerConversationStore } from './peer-conversations.ts'
+import type { SharedSessionSearch } from './postgres/session-search.ts'
 import type { Prune } from './pruning.ts'
 import type { TaskPage, TaskQuery } from './task-query.ts'
 import type { UsageStore } from './usage.ts'
@@ -28,6 +31,10 @@ export interface Journal {
   readonly usage: UsageStore
   readonly overview: Overview
   readonly prune: Prune
+  readonly erasure: ErasureStore
+  readonly scan: ConversationScan
+  /** Only a journal that replicas share holds dsh's sessions. */
+  readonly sharedSessions?: SharedSessionSearch
   /** Only a journal that replicas share has it. */
   readonly cluster?: ClusterStore
   /**
@@ -54,6 +61,8 @@ export interface ConversationStore {
   load(key: ConversationKey): Promise<Conversation | undefined>
   /** The keys of the conversations that have a task which has not ended. */
   withOpenTasks(): Promise<ConversationKey[]>
+  /** The same, and those whose erasure is not finished. */
+  unfinished(): Promise<ConversationKey[]>
   receipt(key: string): Promise<Receipt | undefined>
 }
 

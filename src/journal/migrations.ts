@@ -150,6 +150,8 @@ export const MIGRATIONS: readonly Migration[] = [
       .createTable('workspace_files')
       .addColumn('session_id', 'text', key)
       .addColumn('body', 'text', required),
+    db.schema.alterTable('conversations').addColumn('active_at', 'bigint'),
+    db.schema.createTable('erasures').addColumn('conversation', 'text', key),
     db.schema.createTable('original').addColumn('id', 'integer', key),
   ],
 ]

@@ -3,9 +3,11 @@ import type { TaskId } from '../../machines/ids.ts'
 import { blobStore } from './blobs.ts'
 import { bulkReader } from './bulk-reader.ts'
 import { clusterStore } from './cluster.ts'
+import { conversationScan } from './conversation-scan.ts'
 import { conversationStore } from './conversations.ts'
 import type { Database, SharedDatabase, Statement } from './database.ts'
 import { deliveryStore } from './deliveries.ts'
+import { erasureStore } from './erasure.ts'
 import { JournalUnusable } from './errors.ts'
 import { GroupCommit } from './group-commit.ts'
 import { lostJournal, noteJournal, readNotedFormat, readNotedId } from './identity-note.ts'
@@ -14,6 +16,7 @@ import { FORMAT, MIGRATIONS } from './migrations.ts'
 import { overview } from './overview.ts'
 import { peerConversationStore } from './peer-conversations.ts'
 import { openPostgres } from './postgres/database.ts'
+import { sharedSessionSearch } from './postgres/session-search.ts'
 import { pruner } from './pruning.ts'
 import { adoptCopy, markAsCopy, markAsOriginal } from './restored.ts'
 import type { Schema } from './schema.ts'
@@ -90,6 +93,9 @@ export function journalOn(database: Database | SharedDatabase): Journal {
     usage: usageStore(database),
     overview: overview(database, readBulk),
     prune: pruner(database, writer, blobs),
+    erasure: erasureStore(database, writer, blobs),
+    scan: conversationScan(database, writer),
+    sharedSessions: 'notices' in database ? sharedSessionSearch(database) : undefined,
     cluster: 'notices' in database ? clusterStore(database) : undefined,
     onFault: (listener) => database.onFault(listener),
     repair: () => database.repair(),

@@ -11,7 +11,7 @@ import { decodeAsWritten, decodeFact } from './codec/facts.ts'
 import type { TaskPage } from './task-query.ts'
 import { decodeSnapshot } from './codec/snapshot.ts'
 import { readTasks } from './task-list.ts'
-import { conversationsOf, searchTasks, type TaskSearch } from './task-search.ts'
+import { searchTasks, type TaskSearch } from './task-search.ts'
 
 const OPENING_FACTS = 10
 const CLOSING_FACTS = 40
@@ -34,8 +34,6 @@ export interface Overview {
   search(search: TaskSearch): Promise<Omit<TaskPage, 'total'>>
   /** A state that no task is in may be left out. */
   countByState(): Promise<{ state: TaskState; total: number }[]>
-  /** The keys of the conversations that have a stored task with this context id. */
-  conversationKeys(contextId: string): Promise<ConversationKey[]>
   summaries(keys: readonly ConversationKey[]): Promise<ConversationSummary[]>
   /** Each session that these conversations have had, oldest first, and the fact from which on. */
   sessionsOf(keys: readonly ConversationKey[]): Promise<{ key: string; seq: number; sessionId: string }[]>
@@ -65,8 +63,6 @@ export function overview(database: Database, readBulk: ReadBulk): Overview {
       }
     },
     countByState: () => countByState(database),
-    conversationKeys: async (contextId) =>
-      (await conversationsOf(database, contextId)).map((row) => row.conversation),
     summaries: async (keys) =>
       keys.length > 0 ? summariesFrom(conversations.where('key', 'in', padded(keys))) : [],
     sessionsOf: async (keys) => (keys.length > 0 ? sessionsOf(database, keys) : []),

@@ -1,7 +1,7 @@
 /** Removes ended tasks. Conversations and receipts stay, so nothing forgets and nothing runs twice. */
 import { sql } from 'kysely'
 import { TaskId } from '../../machines/ids.ts'
-import type { TerminalState } from '../../machines/vocabulary.ts'
+import type { TaskState, TerminalState } from '../../machines/vocabulary.ts'
 import { blobWrites, type BlobStore } from './blobs.ts'
 import { prepare, type Database } from './database.ts'
 import type { GroupCommit } from './group-commit.ts'
@@ -19,6 +19,8 @@ export type Prune = (
   before: number,
   after?: TaskCursor,
 ) => Promise<{ removed: number; next?: TaskCursor }>
+
+type Ended = { id: TaskId; owner: string; state: TaskState }
 
 export function pruner(database: Database, writer: GroupCommit, blobs: BlobStore): Prune {
   const { oldest, removal } = queries(database)
@@ -39,8 +41,6 @@ export function pruner(database: Database, writer: GroupCommit, blobs: BlobStore
 
 function queries(database: Database) {
   const { build } = database
-  const { discardAll } = blobWrites(database)
-  type Ended = { id: TaskId; owner: string; state: TerminalState }
   const unsent = build
     .selectFrom('deliveries')
     .select('task_id')
@@ -71,18 +71,27 @@ function queries(database: Database) {
             .where((eb) => eb.not(eb.exists(unsent))),
         { isGuard: true },
       ),
-      prepare(({ id }: Ended) => build.deleteFrom('facts').where('subject', '=', id)),
-      ({ id }: Ended) => discardAll({ taskId: id }),
-      prepare(({ id }: Ended) => build.deleteFrom('deliveries').where('task_id', '=', id)),
-      prepare(
-        ({ owner, state }: Ended) =>
-          build
-            .updateTable('task_totals')
-            .set({ total: sql`total - 1` })
-            .where('owner', '=', owner)
-            .where('state', '=', state),
-        { isContended: true },
-      ),
+      ...taskRemoval(database),
     ],
   }
+}
+
+/** What goes with an ended task's row. Its blobs are left to the next sweep. */
+export function taskRemoval(database: Database) {
+  const { build } = database
+  const { discardAll } = blobWrites(database)
+  return [
+    prepare(({ id }: Ended) => build.deleteFrom('facts').where('subject', '=', id)),
+    ({ id }: Ended) => discardAll({ taskId: id }),
+    prepare(({ id }: Ended) => build.deleteFrom('deliveries').where('task_id', '=', id)),
+    prepare(
+      ({ owner, state }: Ended) =>
+        build
+          .updateTable('task_totals')
+          .set({ total: sql`total - 1` })
+          .where('owner', '=', owner)
+          .where('state', '=', state),
+      { isContended: true },
+    ),
+  ]
 }

@@ -20,7 +20,11 @@ export interface Schema {
     version: number
     /** JSON: its snapshot. */
     summary: string
+    /** The time of its last fact. Format 1 did not note it. */
+    active_at: number | null
   }
+  /** The conversations whose erasure has begun and is not finished. */
+  erasures: { conversation: ConversationKey }
   tasks: {
     id: TaskId
     conversation: ConversationKey

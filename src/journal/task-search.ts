@@ -87,7 +87,7 @@ async function endedRanges(
 }
 
 /** Callers choose their context ids, so several can share one. This skips from each owner to the next. */
-export async function conversationsOf(database: Database, contextId: string) {
+async function conversationsOf(database: Database, contextId: string) {
   const found: Pick<Schema['tasks'], 'owner' | 'conversation'>[] = []
   while (found.length <= MAX_RANGES) {
     const [next] = await database.read(

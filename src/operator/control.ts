@@ -3,11 +3,12 @@ import type { Log } from '../common/log.ts'
 import type { Operator } from './api.ts'
 import type { Core } from './core.ts'
 import { createDraining, type Draining } from './draining.ts'
+import { createErasures, type Erasures } from './erasure.ts'
 import { createRepairs, type Repairs, type Sessions } from './repairs.ts'
 import { createSending, type Sending } from './sending.ts'
 import { createUsageReport, type UsageReport } from './usage.ts'
 
-export type Control = Operator & Sending & Repairs & Draining & UsageReport
+export type Control = Operator & Sending & Repairs & Draining & UsageReport & Erasures
 
 export function createControl(operator: Operator, core: Core, sessions: Sessions, log: Log): Control {
   return {
@@ -16,5 +17,6 @@ export function createControl(operator: Operator, core: Core, sessions: Sessions
     ...createRepairs(core, sessions, log),
     ...createDraining(core),
     ...createUsageReport(core),
+    ...createErasures(core, sessions, log),
   }
 }

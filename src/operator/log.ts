@@ -18,7 +18,7 @@ export interface LogOptions {
 
 // The console, unlike the bare stream, survives a reader that has closed the pipe.
 export function createLog({ secrets, bufferSize, write = console.error }: LogOptions): NodeLog {
-  const ring: LogEntry[] = []
+  const ring: (LogEntry | undefined)[] = []
   let count = 0
 
   const at = (level: LogLevel) => (text: string, details?: JsonObject) => {
@@ -35,6 +35,15 @@ export function createLog({ secrets, bufferSize, write = console.error }: LogOpt
     info: at('info'),
     warn: at('warn'),
     error: at('error'),
-    recent: () => [...ring.slice(count % bufferSize), ...ring.slice(0, count % bufferSize)],
+    recent: () =>
+      [...ring.slice(count % bufferSize), ...ring.slice(0, count % bufferSize)].filter(
+        (entry) => entry !== undefined,
+      ),
+    forget(ids) {
+      const erased = new Set<unknown>(ids)
+      for (const [index, entry] of ring.entries()) {
+        if (Object.values(entry?.fields ?? {}).some((value) => erased.has(value))) ring[index] = undefined
+      }
+    },
   }
 }

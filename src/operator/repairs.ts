@@ -3,6 +3,7 @@ import { ConversationKey } from '../../machines/ids.ts'
 import { Refusal } from '../../machines/refusal.ts'
 import {
   agentOfOwner,
+  callerOfOwner,
   isUnknown,
   TASK_STATES,
   type Binding,
@@ -29,6 +30,8 @@ export interface Sessions {
   place(caller: Caller, repository?: RepositoryChoice): Promise<Placement | undefined>
   /** Why a task could not continue this session, if it could not. It only reads. */
   check(binding: Binding, historyLength: number): Promise<string | undefined>
+  /** Removes the directory that a confined caller's conversations share. */
+  removeDirectoryOf(caller: Caller): Promise<void>
   /** Only a running node has it. */
   checkSharing?(): Promise<Sharing>
 }
@@ -37,7 +40,7 @@ export interface ConversationRow {
   readonly conversationKey: string
   readonly contextId?: string
   readonly agent?: string
-  /** Of its latest stored task. */
+  /** Of its latest stored task, or else the one that began it. */
   readonly caller?: Caller
   readonly binding?: Binding
 }
@@ -66,22 +69,19 @@ export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs
   return {
     async conversations(request) {
       const { name, agent } = requests.nameRequest(request)
-      const { overview } = core.journal
-      // The operator's and the hub's keys can be worked out, so they are found even with no task stored.
+      const { overview, scan } = core.journal
+      // A caller may choose another conversation's key as its context id.
+      const [named] = await overview.summaries([ConversationKey(name)])
+      if (named) return [await rowOf(core, named)]
+      // An imported conversation has no context id until its first task, but the operator's and the hub's keys can be worked out.
       const derived = (['operator', 'hub'] as const).map((door) =>
         conversationKey({ ...OPERATOR, door, agent: agentNamed(agent) }, name),
       )
-      const all = await overview.summaries([
-        ConversationKey(name),
-        ...derived,
-        ...(await overview.conversationKeys(name)),
-      ])
-      const found = all.filter(
+      const imported = (await overview.summaries(derived)).filter(({ contextId }) => contextId === undefined)
+      const found = (await scan.withContextId(name)).filter(
         ({ owner }) => agent === undefined || agent === nameOfAgent(agentOfOwner(owner)),
       )
-      // A caller may choose another conversation's key as its context id.
-      const named = found.filter(({ key }) => key === name)
-      return Promise.all((named.length > 0 ? named : found).map((summary) => rowOf(core, summary)))
+      return Promise.all([...imported, ...found].map((summary) => rowOf(core, summary)))
     },
     checkBindings: (request) => checkBindings(core, sessions, requests.pageRequest(request).after),
     checkSharing: async () => (await sessions.checkSharing?.()) ?? { replicas: 0, unshared: [] },
@@ -95,19 +95,20 @@ export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs
   }
 }
 
-async function rowOf(
+async function rowOf(core: Core, summary: ConversationSummary): Promise<ConversationRow> {
+  const { key, owner, contextId, binding } = summary
+  const caller =
+    (await latestCaller(core, summary)) ?? (owner === undefined ? undefined : callerOfOwner(owner))
+  return { conversationKey: key, contextId, agent: agentOfOwner(owner), caller, binding }
+}
+
+async function latestCaller(
   core: Core,
-  { key, owner, contextId, binding }: ConversationSummary,
-): Promise<ConversationRow> {
+  { owner, contextId }: ConversationSummary,
+): Promise<Caller | undefined> {
   const search = { owner, contextId, states: TASK_STATES, limit: 1 }
   const latest = contextId === undefined ? undefined : await core.journal.overview.search(search)
-  return {
-    conversationKey: key,
-    contextId,
-    agent: agentOfOwner(owner),
-    caller: latest?.tasks[0]?.caller,
-    binding,
-  }
+  return latest?.tasks[0]?.caller
 }
 
 async function checkBindings(core: Core, sessions: Sessions, after: ConversationKey): Promise<BindingsPage> {
@@ -129,10 +130,10 @@ async function checkBindings(core: Core, sessions: Sessions, after: Conversation
 
 async function checkBinding(
   sessions: Sessions,
-  { binding, historyLength }: ConversationSummary,
+  { binding, historyLength, erasure }: ConversationSummary,
 ): Promise<string | undefined> {
   // A session that was never prompted is made when it is needed.
-  if (!binding || historyLength === null) return undefined
+  if (!binding || historyLength === null || erasure) return undefined
   if (isUnknown(binding)) return 'its binding file was damaged'
   return sessions.check(binding, historyLength).catch(describeError)
 }
@@ -142,8 +143,10 @@ async function reset(core: Core, sessions: Sessions, key: ConversationKey): Prom
   const [conversation] = await core.journal.overview.summaries([key])
   if (!conversation?.binding) throw new Refusal('taskNotFound', `no conversation has the key ${key}`)
   const { sessionId, ...before } = conversation.binding
-  const { agent, caller = { ...OPERATOR, agent } } = await rowOf(core, conversation)
-  const fresh = await sessions.place(caller, before.repository)
+  // With its tasks gone, nothing says what access the caller has, so the conversation stays where it was.
+  const caller = conversation.owner === undefined ? OPERATOR : await latestCaller(core, conversation)
+  const placed = caller ?? (isUnknown(conversation.binding) ? callerOfOwner(conversation.owner!) : undefined)
+  const fresh = placed && (await sessions.place(placed, before.repository))
   if (!fresh && isUnknown(conversation.binding)) {
     throw new Refusal(
       'unavailable',

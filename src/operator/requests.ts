@@ -8,10 +8,13 @@ import type { TaskCursor } from '../journal/journal.ts'
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const
 
+export const MAX_ERASURES_AT_ONCE = 500
+
 const id = z.string().regex(/^\P{Cc}{1,256}$/u, 'takes 1 to 256 characters, none of them a control character')
 const agent = z.string().regex(AGENT_ID, "takes an agent's id, or default").optional()
 const text = z.string().regex(/\S/, 'must not be empty')
 const date = z.iso.date('takes a date such as 2027-01-31')
+const callerName = z.string().regex(/^\P{Cc}{1,520}$/u, 'takes the id or the name of a caller')
 const cursor = z
   .string()
   .regex(/^\d{1,15}\.[\w-]+$/, 'is not one that an earlier page gave')
@@ -41,6 +44,10 @@ export const sendRequest = parser({
   outputSchema: z.custom<Json>().optional(),
 })
 export const nameRequest = parser({ name: id, agent })
+export const callerRequest = parser({ caller: callerName })
+export const forgetRequest = parser({
+  conversationKeys: z.array(id.transform(ConversationKey)).max(MAX_ERASURES_AT_ONCE),
+})
 export const pageRequest = parser({ after: z.string().default('').transform(ConversationKey) })
 export const drainRequest = parser({ withTimeout: z.boolean().optional() })
 export const importRequest = parser({ directory: text })
@@ -57,10 +64,7 @@ export const taskFilter = parser({
     .min(1)
     .default([...TASK_STATES]),
   door: z.enum(['a2a', 'hub', 'operator']).optional(),
-  caller: z
-    .string()
-    .regex(/^\P{Cc}{1,520}$/u, 'takes the id or the name of a caller')
-    .optional(),
+  caller: callerName.optional(),
   agent,
   contextId: id.optional(),
   cursor: cursor.optional(),

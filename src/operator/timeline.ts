@@ -111,6 +111,8 @@ function detailOf(fact: Recorded | BulkyFact): string {
     case 'inputResolved':
       if (fact.granted === undefined) return ''
       return fact.granted ? 'approved' : 'refused'
+    case 'erasureBegun':
+    case 'erased':
     case 'turnPaused':
     case 'turnInterrupted':
     case 'workStarted':

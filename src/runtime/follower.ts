@@ -1,4 +1,5 @@
 import type { Recorded, TaskFact } from '../../machines/facts.ts'
+import { taskNotFound } from '../../machines/refusal.ts'
 import { advanceTask, type Task, type TaskUpdate } from '../../machines/task.ts'
 import { isTerminal } from '../../machines/vocabulary.ts'
 import { weigh } from '../common/weigh.ts'
@@ -27,9 +28,15 @@ export async function* follow(
   const stopListening = feed.onTask(from.id, inbox)
   signal?.addEventListener('abort', inbox.wake)
   let task = from
+  /** The read begins at the fact that was seen last, so finding nothing means that the task has been erased. */
+  async function readJournal(limit: number) {
+    const page = await journal().tasks.facts(task.id, task.seq - 1, limit + 1)
+    if (page.length === 0) throw taskNotFound()
+    return page.filter(({ seq }) => seq > task.seq).slice(0, limit)
+  }
   try {
     while (!isTerminal(task.state) && !signal?.aborted) {
-      for (const fact of await inbox.take((limit) => journal().tasks.facts(task.id, task.seq, limit))) {
+      for (const fact of await inbox.take(readJournal)) {
         if (fact.seq <= task.seq || isTerminal(task.state)) continue
         task = advanceTask(keep(task), fact)
         yield { fact, task }

@@ -1,5 +1,5 @@
 /**
- * The runtime without effects, for commands on a journal that no node has open. The same machines decide and the
+ * The runtime without agents, for commands on a journal that no node has open. The same machines decide and the
  * same loop commits. But no conversation is told to recover, so no task starts, times out or fails on the way.
  */
 import { Refusal } from '../../machines/refusal.ts'
@@ -8,6 +8,7 @@ import type { Log } from '../common/log.ts'
 import { Secrets } from '../common/secrets.ts'
 import type { Journal } from '../journal/journal.ts'
 import { SINGLE_NODE, type Ownership } from './cluster/ownership.ts'
+import type { Eraser } from './ports/agents.ts'
 import { Runtime, type RuntimeSettings } from './runtime.ts'
 
 /** Limits and timeouts shape only intake and timers, and there is neither. */
@@ -27,13 +28,21 @@ export function notRunning(): Refusal {
   return new Refusal('unavailable', 'the node is not running. Start it with: dsh-a2a-node start')
 }
 
-/** The runtime needs neither a start nor a stop, and the journal stays its caller's to close. */
-export function offlineRuntime(journal: Journal, clock: Clock, log: Log): Runtime {
+/** The runtime needs neither a start nor a stop, and the journal stays its caller's to close. Only `erase` needs `eraser`. */
+export function offlineRuntime(journal: Journal, clock: Clock, log: Log, eraser?: Eraser): Runtime {
   const refuse = () => Promise.reject(notRunning())
   return new Runtime({
     settings: NO_WORK,
     openJournal: refuse,
-    agents: { checkAgent() {}, place: refuse, locate: refuse, open: refuse },
+    agents: {
+      checkAgent() {},
+      place: refuse,
+      locate: refuse,
+      open: refuse,
+      findFootprint: refuse,
+      removeFootprint: refuse,
+      ...eraser,
+    },
     clock,
     log,
     secrets: new Secrets(),

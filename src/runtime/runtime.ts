@@ -1,6 +1,6 @@
 /** Builds the core from its parts. Doors see it as a `Node`; the operator also reads its journal and repairs it. */
 import type { Conversation } from '../../machines/conversation.ts'
-import type { Rules } from '../../machines/conversation/events.ts'
+import type { Request, Rules } from '../../machines/conversation/events.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import { taskNotFound, wrongState } from '../../machines/refusal.ts'
 import type { Task, TaskUpdate } from '../../machines/task.ts'
@@ -8,7 +8,7 @@ import type { Binding, Caller, Message, Party } from '../../machines/vocabulary.
 import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
 import { weigh } from '../common/weigh.ts'
-import type { Journal } from '../journal/journal.ts'
+import type { DeliveryKey, Journal } from '../journal/journal.ts'
 import { newSessionId } from './identity.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
 import { unavailable } from './errors.ts'
@@ -17,6 +17,7 @@ import { follow } from './follower.ts'
 import { Intake } from './admission/intake.ts'
 import { HeldSessions } from './conversation/held-sessions.ts'
 import { LiveAgents } from './conversation/live-agents.ts'
+import { Removals } from './conversation/removals.ts'
 import { OpenTasks } from './admission/open-tasks.ts'
 import type { Node, NodeStatus, TaskQueries } from './node.ts'
 import { SINGLE_NODE, type Ownership } from './cluster/ownership.ts'
@@ -93,6 +94,10 @@ export class Runtime implements Node {
     const store = new Store(offline?.journal)
     const feed = new Feed(log)
     const openTasks = new OpenTasks(() => settings.maxQueuedTasksPerCaller)
+    const ownership =
+      offline?.ownership ?? (leaseMs ? new Replica({ leaseMs, clock, log, feed, openTasks }) : SINGLE_NODE)
+    const heldSessions = new HeldSessions(agents)
+    const withdraw = (key: DeliveryKey) => this.deliveries.withdraw(key)
     this.#settings = settings
     this.#services = {
       rules: settings,
@@ -105,13 +110,20 @@ export class Runtime implements Node {
         settings.maxConcurrentTasks,
         (caller) => settings.maxConcurrentTasksOf?.(caller) ?? Infinity,
       ),
-      heldSessions: new HeldSessions(agents),
+      heldSessions,
       liveAgents: new LiveAgents(settings.maxLiveAgents),
       openTasks,
       tokenBudgets: new TokenBudgets(settings, clock, store.journal),
       feed,
-      ownership:
-        offline?.ownership ?? (leaseMs ? new Replica({ leaseMs, clock, log, feed, openTasks }) : SINGLE_NODE),
+      ownership,
+      removals: new Removals({
+        journal: store.journal,
+        eraser: agents,
+        heldSessions,
+        ownership,
+        log,
+        withdraw,
+      }),
       isOffline: offline !== undefined,
       journal: store.journal,
     }
@@ -226,6 +238,16 @@ export class Runtime implements Node {
       const binding = { ...placement, sessionId: newSessionId(this.#services.clock.now()) }
       await this.#supervisor.conversations.ask(conversationKey, { type: 'reset', binding, by })
       return binding
+    })
+  }
+
+  /** Cancels a conversation's open tasks and removes all that it holds. Once begun, that is finished even after a rejection. */
+  erase(
+    conversationKey: ConversationKey,
+    order: Omit<Extract<Request, { type: 'erase' }>, 'type'>,
+  ): Promise<void> {
+    return this.#whileRunning(async () => {
+      await this.#supervisor.conversations.ask(conversationKey, { type: 'erase', ...order })
     })
   }
 

@@ -5,6 +5,7 @@ import type { Journal } from '../journal/journal.ts'
 import type { Feed } from './feed.ts'
 import type { HeldSessions } from './conversation/held-sessions.ts'
 import type { LiveAgents } from './conversation/live-agents.ts'
+import type { Removals } from './conversation/removals.ts'
 import type { OpenTasks } from './admission/open-tasks.ts'
 import type { Ownership } from './cluster/ownership.ts'
 import type { AgentHost } from './ports/agents.ts'
@@ -28,7 +29,8 @@ export interface Services {
   readonly tokenBudgets: TokenBudgets
   readonly feed: Feed
   readonly ownership: Ownership
-  /** No conversation is recovered, so none asks for an effect. See `offline.ts`. */
+  readonly removals: Removals
+  /** No conversation is recovered, so none asks for an agent. See `offline.ts`. */
   readonly isOffline: boolean
   /** Throws a `Refusal` while the journal is not open. */
   readonly journal: () => Journal

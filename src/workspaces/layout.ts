@@ -20,6 +20,9 @@ const HUB = 'hub.callers'
 const GIVEN_OUT =
   /(?<=[\\/])(?:hub\.callers[\\/])?[^\\/]*-[\da-f]{32}(?:\.conversations(?:[\\/][^\\/]+){1,2})?$|(?<=-workspaces[\\/])default$/u
 
+/** The start of such an end, as far as it is one conversation's. */
+const OWN = /^.*?-[\da-f]{32}\.conversations[\\/][\da-f]{24}(?=[\\/]|$)/u
+
 export class Layout {
   readonly #root: string
 
@@ -50,6 +53,12 @@ export class Layout {
     return (
       directory === own || (directory !== own + CONVERSATIONS && contains(own + CONVERSATIONS, directory))
     )
+  }
+
+  /** The directory that a conversation which runs in `cwd` has to itself on this node, if it has one. */
+  ownDirectoryOf(cwd: string): string | undefined {
+    const end = OWN.exec(GIVEN_OUT.exec(cwd)?.[0] ?? '')?.[0]
+    return end && join(this.root, end)
   }
 
   /** Where this node keeps a directory that it, another replica or a node in another home gave out. */

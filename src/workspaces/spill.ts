@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto'
 import { lstat, open, readdir, unlink, writeFile, type FileHandle } from 'node:fs/promises'
 import { join } from 'node:path'
 import { HeldDirectory } from './inside.ts'
+import { sessionTag } from './names.ts'
 import { safeName } from './paths.ts'
 
 export const SPILL_DIRECTORY = '.a2a-spill'
@@ -50,18 +51,20 @@ export class SpillFile implements AsyncDisposable {
 /** One agent's files. Other agents may keep theirs in the same directory. */
 export class Spill {
   readonly #root: string
+  readonly #tag: string
   /** By name, oldest first. */
   readonly #files = new Map<string, SpillFile>()
 
-  constructor(root: string) {
+  constructor(root: string, sessionId: string) {
     this.#root = root
+    this.#tag = sessionTag(sessionId)
   }
 
   async create(label: string): Promise<SpillFile> {
     await using directory = await HeldDirectory.inside(this.#root, SPILL_DIRECTORY, { create: true })
     if (this.#files.size === 0) await prepare(directory)
     while (this.#isOverBudget()) await this.#remove(directory, this.#files.keys().next().value!)
-    const name = `${randomBytes(6).toString('hex')}-${safeName(label)}`
+    const name = `${this.#tag}${randomBytes(6).toString('hex')}-${safeName(label)}`
     const handle = await open(directory.entry(name), 'wx', 0o600)
     const file = new SpillFile(join(this.#root, SPILL_DIRECTORY, name), handle)
     this.#files.set(name, file)

@@ -183,7 +183,7 @@ function operating() {
       expect(idsOf(await overview.search({ states, limit: 5, ...filter }))).toEqual(['b', 'a', 'c'])
     }
     expect(await overview.countByState()).toContainEqual({ state: 'completed', total: 2 })
-    expect(await overview.conversationKeys('chat')).toEqual(['key'])
+    expect(await journal.scan.withContextId('chat')).toMatchObject([{ key: 'key' }])
     expect(await overview.summariesAfter('', 5)).toMatchObject([{ key: 'key', contextId: 'chat' }])
     expect((await overview.outline('a')).map(({ seq }) => seq)).toEqual([1, 2, 7])
   })

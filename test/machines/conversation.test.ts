@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { expect, test } from 'vitest'
 import { transition } from 'xstate'
-import { applyFact, emptyConversation } from '../../machines/conversation.ts'
+import { applyFact, emptyConversation, isBeingErased } from '../../machines/conversation.ts'
 import { decide, isAtRest, isQuiescent, load } from '../../machines/conversation/decide.ts'
 import { effects as describe } from '../../machines/conversation/effects.ts'
 import { conversationMachine } from '../../machines/conversation/machine.ts'
@@ -27,6 +27,8 @@ const REPORTS: [state: object, events: (string | object)[]][] = [
   [{ task: { working: 'reclaimingSlot' } }, ['slotGranted']],
   [{ task: 'working' }, ['turnTimedOut', 'turnClockTicked']],
   [{ task: 'inputRequired' }, ['inputTimedOut']],
+  [{ task: { erasing: 'notifying' } }, ['graceEnded']],
+  [{ task: { erasing: 'removing' } }, ['contentRemoved']],
   ...['opening', 'disposingDuringCreate', { unresponsive: 'opening' }].map((agent): [object, any[]] => [
     { agent },
     [
@@ -101,6 +103,7 @@ function eventsIn(state: any) {
       : []),
     { type: 'import', binding },
     { type: 'reset', binding },
+    { type: 'erase', by: 'cli' },
   ]
   return [...[...requests, 'recover', 'pause', 'unload', 'leaseLost'].map(timed), ...reportsIn(state)]
 }
@@ -111,6 +114,7 @@ function serializeState({ value, context: { conversation, turn } }: any) {
   return JSON.stringify([
     value,
     [conversation.binding !== undefined, historyLength === null],
+    conversation.erasure && conversation.erasure.erasedSeq === null,
     tasks.map((task: any) => [task.turnOpen, task.isActing, task.parkedAt, task.interruptions >= 3]),
     turn && [
       turn.taskId === tasks[0]?.id,
@@ -161,6 +165,9 @@ const edges = [...fresh, ...recoveries].map(({ state, event, nextState }) => {
 const breaches = (holds: (edge: (typeof edges)[number]) => unknown) =>
   edges.filter((edge) => !holds(edge)).map(({ name }) => name)
 
+const isBusy = ({ context: { conversation } }: any) =>
+  conversation.tasks.length > 0 || isBeingErased(conversation)
+
 test('every transition of the conversation machine is taken', () => {
   expect(explorer.untaken()).toEqual([])
   expect(edges.length).toBeGreaterThan(2000)
@@ -190,8 +197,7 @@ test('before it recovers, a conversation takes repairs and starts nothing', () =
     ({ state, event }) => state.matches({ task: 'loaded' }) && /submit|cancel|reset|import/.test(event.type),
   )
   for (const { state, event, snapshot, facts, effects } of repairs) {
-    const isRefused =
-      event.type === 'submit' || (event.type === 'reset' && state.context.conversation.tasks.length > 0)
+    const isRefused = event.type === 'submit' || (event.type === 'reset' && isBusy(state))
     expect(effects.map(({ type }) => type)).toEqual(isRefused ? ['refuse'] : [])
     expect(snapshot.value).toEqual(state.value)
     if (event.type === 'cancel') expect(facts[0]).toMatchObject({ taskId: event.taskId, state: 'canceled' })
@@ -199,11 +205,11 @@ test('before it recovers, a conversation takes repairs and starts nothing', () =
   expect(repairs.length).toBeGreaterThan(20)
 })
 
-test('a reset is refused only while a task is open', () => {
+test('a reset is refused only while a task is open or an erasure is under way', () => {
   const isRight = ({ state, event, effects }: (typeof edges)[number]) =>
     event.type !== 'reset' ||
     state.matches({ task: 'suspended' }) ||
-    effects.some(({ type }) => type === 'refuse') === state.context.conversation.tasks.length > 0
+    effects.some(({ type }) => type === 'refuse') === isBusy(state)
   expect(breaches(isRight)).toEqual([])
 })
 
@@ -245,11 +251,26 @@ test('unloading records nothing, and afterwards every request is refused', () =>
   const isUnloading = ({ nextState }: any) => nextState.matches({ task: 'suspended' })
   const isRequest = ({ state, event }: any) =>
     state.matches({ task: 'suspended' }) &&
-    ['submit', 'answer', 'cancel', 'import', 'reset'].includes(event.type)
+    ['submit', 'answer', 'cancel', 'import', 'reset', 'erase'].includes(event.type)
   expect(breaches((edge) => !isUnloading(edge) || edge.facts.length === 0)).toEqual([])
   expect(
     breaches((edge) => !isRequest(edge) || (edge.effects[0] as any)?.refusal.reason === 'unavailable'),
   ).toEqual([])
+})
+
+test('content is removed only once its erasure is stored, no task is open and no agent is held', () => {
+  const isSafe = ({ effects, snapshot: { value, context } }: (typeof edges)[number]) =>
+    !effects.some(({ type }) => type === 'removeContent') ||
+    (isBeingErased(context.conversation) &&
+      context.conversation.tasks.length === 0 &&
+      (value.agent === 'cold' || value.agent === 'historyUnavailable'))
+  expect(breaches(isSafe)).toEqual([])
+})
+
+test('from the start of an erasure until a reset, no agent is opened and no turn is run', () => {
+  const isSafe = ({ effects, snapshot }: (typeof edges)[number]) =>
+    !snapshot.context.conversation.erasure || !effects.some(({ type }) => /openAgent|runTurn/.test(type))
+  expect(breaches(isSafe)).toEqual([])
 })
 
 test('no agent is evicted while it has runnable work', () => {

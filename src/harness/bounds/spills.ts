@@ -22,7 +22,8 @@ export class Spills {
 
   /** An agent that can read the whole host keeps its output away from its workspace, which is somebody's project. */
   of(agent: Agent): Spill {
-    const spill = this.#spills.get(agent) ?? new Spill(confined.get(agent)?.directory ?? this.#dataDirectory)
+    const spill =
+      this.#spills.get(agent) ?? new Spill(confined.get(agent)?.directory ?? this.#dataDirectory, agent.id)
     this.#spills.set(agent, spill)
     return spill
   }

@@ -14,6 +14,7 @@ import { dshVersion } from './versions.ts'
 /** For each service, the names of the members that it should have and does not. A service may be absent. */
 const CHECKS: Readonly<Record<string, (service: object) => string[]>> = {
   hmr: lackedByWatchers,
+  sessionProjectionCache: (cache) => ('table' in cache ? [] : ['table']),
   sessionPersistence: (storage) => (lacksFindLog(storage) ? ['findLog'] : []),
   ...Object.fromEntries(
     Object.entries(OVERRIDDEN).map(([name, methods]) => [

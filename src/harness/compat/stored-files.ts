@@ -17,12 +17,16 @@ export async function findSessionLogs(dshHome: string, onlyId?: string): Promise
   const logs = new Map<string, string>()
   const directory = onlyId?.replaceAll(/[^\w.-]/g, escaped) ?? '*'
   for await (const path of glob(`sessions/*/${directory}/session{,.v*}.jsonl{,.zstd}`, { cwd: dshHome })) {
-    const id = basename(dirname(path)).replaceAll(/~([\dA-F]{4})/g, (_, code: string) =>
-      String.fromCharCode(Number.parseInt(code, 16)),
-    )
+    const id = sessionIdOf(basename(dirname(path)))
     if (!logs.has(id) || formatInName(path) > formatInName(logs.get(id)!)) logs.set(id, join(dshHome, path))
   }
   return logs
+}
+
+export function sessionIdOf(directoryName: string): string {
+  return directoryName.replaceAll(/~([\dA-F]{4})/g, (_, code: string) =>
+    String.fromCharCode(Number.parseInt(code, 16)),
+  )
 }
 
 /** Only dsh can read a log to its end. This finds a missing one, and the damage that keeps dsh from starting. */
@@ -75,12 +79,12 @@ function formatInName(path: string): number {
   return Number(/^session\.v(\d+)\./.exec(basename(path))?.[1] ?? 0)
 }
 
-async function startOf(path: string): Promise<string> {
+export async function startOf(path: string): Promise<string> {
   await using file = await open(path)
   const { buffer, bytesRead } = await file.read(Buffer.alloc(8192))
   const start = buffer.subarray(0, bytesRead)
   try {
-    const text = path.endsWith('.zstd')
+    const text = basename(path).includes('.zstd')
       ? zstdDecompressSync(start, { finishFlush: constants.ZSTD_e_flush })
       : start
     return text.toString()

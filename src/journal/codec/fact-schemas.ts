@@ -36,6 +36,8 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
     cause: z.enum(['firstTask', 'import', 'reset']),
     by,
   }),
+  erasureBegun: shapeOf<Body<'erasureBegun'>>()({ by: party }),
+  erased: shapeOf<Body<'erased'>>()({}),
   taskAccepted: shapeOf<Body<'taskAccepted'>>()({
     taskId,
     contextId: z.string(),

@@ -14,6 +14,7 @@ const snapshot = shapeOf<Snapshot>()({
   contextId: z.string().optional(),
   binding: binding.optional(),
   historyLength: z.number().nullable(),
+  erasure: z.object({ erasedSeq: z.int().nullable() }).optional(),
 })
 
 /** Format 1 did not note its format, and every format has noted the history's length. */

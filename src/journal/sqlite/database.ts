@@ -73,6 +73,7 @@ export async function openSqlite(directory: string): Promise<Database> {
       commit: (statements) => access.commit(statements).catch(explain).catch(faults.rethrow),
       hasTable: async (name) =>
         (await read({ sql: 'select 1 from sqlite_schema where name = ?', parameters: [name] })).length > 0,
+      scrub: () => access.scrub().catch(explain),
       onFault: (listener) => faults.listen(listener),
       repair: () => repair(directory, access).catch(explain),
       close: () => kept.disposeAsync(),

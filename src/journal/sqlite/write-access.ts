@@ -43,6 +43,11 @@ export class WriteAccess implements AsyncDisposable {
     return this.#writer.commit(statements)
   }
 
+  async scrub(): Promise<void> {
+    this.#lock.assertHeld()
+    await this.#writer.scrub()
+  }
+
   /** Restarts whichever has died. It rejects if another node has taken the directory meanwhile. */
   restart(): Promise<void> {
     const restarted = this.#restarts.then(() => this.#restart())

@@ -30,13 +30,37 @@ function commit({ newSql, calls }: Transaction): Reply {
     return failedGuard === -1 ? {} : { failedGuard }
   } catch (error) {
     if (connection.isTransaction) connection.exec('rollback')
-    const { message, errcode } = error as Error & { errcode?: number }
-    return { error: message, errcode }
+    return replyTo(error)
   }
 }
 
+/**
+ * `secure_delete` would not do: when SQLite moves a row between pages, it can leave a copy in the unused part of the
+ * old one. Only a rewrite of the file is sure to drop those.
+ */
+function scrub(): Reply {
+  try {
+    let isLogInUse
+    try {
+      connection.exec('vacuum')
+    } finally {
+      // A rewrite that ran out of room must give it back.
+      isLogInUse = connection.prepare('pragma wal_checkpoint(truncate)').get()?.busy
+    }
+    return isLogInUse ? { error: 'another program is reading the journal, so its log cannot be emptied' } : {}
+  } catch (error) {
+    return replyTo(error)
+  }
+}
+
+function replyTo(error: unknown): Reply {
+  const { message, errcode } = error as Error & { errcode?: number }
+  return { error: message, errcode }
+}
+
 const port = parentPort
-port?.on('message', (message: Transaction | 'close') => {
+port?.on('message', (message: Transaction | 'scrub' | 'close') => {
+  if (message === 'scrub') return port.postMessage(scrub())
   if (message !== 'close') return port.postMessage(commit(message))
   connection.close()
   port.close()

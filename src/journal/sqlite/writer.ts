@@ -63,6 +63,12 @@ export class SqliteWriter {
     return this.#nextReply()
   }
 
+  scrub(): Promise<unknown> {
+    if (this.#failure) return Promise.reject(this.#failure)
+    this.#thread.postMessage('scrub')
+    return this.#nextReply()
+  }
+
   async close(): Promise<void> {
     this.#failure ??= new Error('the journal is closed')
     this.#thread.postMessage('close')

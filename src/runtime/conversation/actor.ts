@@ -48,6 +48,8 @@ export class ConversationActor {
   readonly key: ConversationKey
   /** Resolves once the stored conversation has been recovered, or has failed to be. */
   readonly loaded: Promise<void>
+  /** Resolves when the actor first comes to rest, with the fault that made it, if any did. */
+  readonly rested: Promise<Refusal | undefined>
   workSeq = 0
   readonly #services: Services
   readonly #effects: EffectRunner
@@ -61,11 +63,16 @@ export class ConversationActor {
     this.#effects = new EffectRunner(services, this)
     this.#snapshot = load(emptyConversation(key), services.rules)
     this.loaded = this.#load(options)
+    const rest = Promise.withResolvers<Refusal | undefined>()
+    this.rested = rest.promise
     this.#mailbox = new Mailbox(
       this.loaded,
       (item) => this.#handle(item),
       () => {
-        if (isAtRest(this.#snapshot)) options.onRest(this.#fault)
+        if (isAtRest(this.#snapshot)) {
+          options.onRest(this.#fault)
+          rest.resolve(this.#fault)
+        }
         if (this.#snapshot.value.mode === 'paused' && this.isQuiescent) options.onQuiescent?.()
       },
     )
@@ -130,6 +137,12 @@ export class ConversationActor {
   loseLease(): void {
     this.#fault ??= new Refusal('unavailable', 'the conversation is moving to another replica: try again')
     this.#mailbox.pushFirst({ report: { type: 'leaseLost' } })
+  }
+
+  fail(error: unknown): void {
+    if (this.#snapshot.value.task === 'suspended') return
+    this.#noteFault(error)
+    this.unload()
   }
 
   async #load({ isNew, isPaused }: ActorOptions): Promise<void> {
@@ -207,13 +220,18 @@ export class ConversationActor {
 
   /** What is on disk is now unknown, so the actor lets go of everything. A fresh one will read the truth. */
   #suspend(error: unknown): Refusal {
+    const fault = this.#noteFault(error)
+    this.#adopt(this.#decide({ type: 'unload' }))
+    return fault
+  }
+
+  #noteFault(error: unknown): Refusal {
     this.#services.log.error('unloading a conversation after a fault', {
       conversation: this.key,
       error: describeError(error),
     })
     this.#fault = unavailable(error)
     noteFault(this.#services, this.#snapshot.context.conversation, this.#fault)
-    this.#adopt(this.#decide({ type: 'unload' }))
     return this.#fault
   }
 }

@@ -20,7 +20,9 @@ export interface Reporter {
   /** The `seq` of the latest `workStarted`. */
   readonly workSeq: number
   /** `effectId` names the effect that the report is an outcome of. `onHeard` is called once it is dealt with. */
-  report(report: Report, effectId: number, onHeard?: () => void): void
+  report(report: Report, effectId?: number, onHeard?: () => void): void
+  /** An effect has failed half way. The conversation is unloaded, and its next load begins that effect again. */
+  fail(error: unknown): void
 }
 
 /** Holds a conversation's agent and its running turn, and performs the effects on them. No method throws. */

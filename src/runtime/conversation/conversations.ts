@@ -1,6 +1,8 @@
+import { isBeingErased } from '../../../machines/conversation.ts'
 import type { Recorded } from '../../../machines/facts.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
-import type { Refusal } from '../../../machines/refusal.ts'
+import { Refusal } from '../../../machines/refusal.ts'
+import { describeError } from '../../common/errors.ts'
 import { ConversationActor } from './actor.ts'
 import type { Serve } from '../cluster/ownership.ts'
 import type { Command } from './command.ts'
@@ -58,9 +60,9 @@ export class Conversations {
     return this.#askOwner(key, { command, ...options })
   }
 
-  /** Loads every conversation that has an open task and no owner. The same after a restart, fault or takeover. */
+  /** Loads every conversation that has an open task or erasure, and no owner. The same after a restart, fault or takeover. */
   async recover(): Promise<void> {
-    const keys = await this.#services.journal().conversations.withOpenTasks()
+    const keys = await this.#services.journal().conversations.unfinished()
     if (this.#stopped) return
     await this.#services.ownership.adopt(this.#reloads.due(keys), (key) => this.#activate(key, false).loaded)
   }
@@ -100,7 +102,10 @@ export class Conversations {
       const leaving = this.#leaving.get(key)
       if (leaving) await leaving.promise
       if (leaving && this.#stopped) throw shuttingDown()
-      return await this.#activate(key, isNew).ask(command)
+      const actor = this.#activate(key, isNew)
+      const facts = await actor.ask(command)
+      if (command.type === 'erase') await untilErased(actor)
+      return facts
     } catch (error) {
       if (task) openTasks.remove(task.taskId)
       throw error
@@ -158,4 +163,12 @@ export class Conversations {
   #stopAwaiting(actor: ConversationActor): void {
     if (this.#pause?.awaited.delete(actor) && this.#pause.awaited.size === 0) this.#pause.resolve()
   }
+}
+
+/** Only the operator erases, so the refusal may name the cause. */
+async function untilErased(actor: ConversationActor): Promise<void> {
+  const fault = await actor.rested
+  if (!isBeingErased(actor.snapshot.context.conversation)) return
+  const cause = fault ? describeError(fault.cause ?? fault) : 'the node is stopping or draining'
+  throw new Refusal('unavailable', `the erasure has begun but is not finished: ${cause}`)
 }

@@ -52,6 +52,8 @@ export class EffectRunner {
         return void this.#agent.dispose(effect.id)
       case 'abandonAgent':
         return this.#agent.abandon()
+      case 'removeContent':
+        return void this.#removeContent(effect)
       case 'refuse':
         return
     }
@@ -61,6 +63,13 @@ export class EffectRunner {
   stopTimers(): void {
     this.#setsTimers = false
     for (const cancel of Object.values(this.#cancelTimer)) cancel?.()
+  }
+
+  #removeContent({ version }: EffectOf<'removeContent'>): Promise<void> {
+    return this.#services.removals.remove(this.#actor.key, version).then(
+      () => this.#actor.report({ type: 'contentRemoved' }),
+      (error: unknown) => this.#actor.fail(error),
+    )
   }
 
   #setTimer({ id, timer, ms, timeout }: Issued<EffectOf<'setTimer'>>): void {

@@ -16,10 +16,14 @@ export class HeldSessions {
     this.#host = host
   }
 
-  async open(request: OpenRequest): Promise<Agent> {
-    const { sessionId } = request.binding
+  assertFree(sessionId: string): void {
     const failure = this.#failures.get(sessionId)
     if (failure) throw new AgentError(failure, { isTemporary: true })
+  }
+
+  async open(request: OpenRequest): Promise<Agent> {
+    const { sessionId } = request.binding
+    this.assertFree(sessionId)
     this.#failures.set(sessionId, AGENT_NEVER_OPENED)
     try {
       const agent = await this.#host.open(request)

@@ -36,7 +36,7 @@ export class Reloads {
     this.#faults.delete(key)
   }
 
-  /** Takes all the conversations that have open tasks, and returns those that are not waiting out a fault. */
+  /** Takes all the conversations that have unfinished work, and returns those that are not waiting out a fault. */
   due(keys: readonly ConversationKey[]): ConversationKey[] {
     const now = this.#clock.elapsed()
     const open = new Set(keys)

@@ -19,7 +19,28 @@ import type {
 } from '../../../machines/vocabulary.ts'
 import type { Lease } from '../../journal/cluster.ts'
 
-export interface AgentHost {
+/** What a conversation's sessions have left outside the journal. Plain data, so that every replica can be given it. */
+export interface Footprint {
+  readonly bindings: readonly Binding[]
+  /** The bound sessions and all that descend from them, each after its descendants. */
+  readonly sessionIds: readonly string[]
+  /** Where the sessions ran. */
+  readonly directories: readonly string[]
+  /** The hashes of the images that no other session refers to. */
+  readonly images: readonly string[]
+  /** Files that only the sessions' text leads to, from one of `directories` or from the temporary directory. */
+  readonly uploads: readonly string[]
+  readonly spills: readonly string[]
+}
+
+export interface Eraser {
+  /** It only reads. */
+  findFootprint(bindings: readonly Binding[]): Promise<Footprint>
+  /** Removes this node's part of it. The sessions' logs go last, so that what a crash leaves is found again. */
+  removeFootprint(footprint: Footprint): Promise<void>
+}
+
+export interface AgentHost extends Eraser {
   /** Throws a `Refusal` unless the settings have this named agent. */
   checkAgent(agent: string): void
   /**

@@ -47,7 +47,7 @@ export function endings({ settings }: World, model: Model): Checker {
       case 'completed':
         return ended('completed')
       case 'canceled':
-        return cancelSent || ended('stopped')
+        return cancelSent || task.isErased || ended('stopped')
       case 'rejected QUEUE_TIMEOUT':
         return !task.hasWorked && at - Math.max(task.since, startedAt) >= settings.queueTimeoutMs
       case 'failed MODEL_FAILED':
@@ -62,6 +62,7 @@ export function endings({ settings }: World, model: Model): Checker {
           (clockJumped || stamp - of(task.name).askedAt! >= settings.inputTimeoutMs - SLACK_MS)
         )
       case 'failed A2A_HISTORY_UNAVAILABLE':
+        if (failure!.message.includes('erased')) return model.erased.has(task.conversation)
         return openFailed || of(task.name).flushFailed || isFlushOverdue
       case 'failed AGENT_UNAVAILABLE':
         return openFailed || at >= (deadlines.get(task.conversation) ?? Infinity)

@@ -4,6 +4,7 @@ import type { Checker } from './checker.ts'
 import { continuations } from './continuations.ts'
 import { drain } from './drain.ts'
 import { endings } from './endings.ts'
+import { erasure } from './erasure.ts'
 import { fairness } from './fairness.ts'
 import { handles } from './handles.ts'
 import { health } from './health.ts'
@@ -31,6 +32,7 @@ const CHECKERS = [
   fairness,
   handles,
   memory,
+  erasure,
   replay,
   subscribers,
   hub,

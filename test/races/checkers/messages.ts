@@ -1,4 +1,5 @@
 /** Never lost and never run twice: what callers are told, against what is stored and what agents are given. */
+import { isNotFound } from './erasure.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
@@ -59,6 +60,9 @@ export function messages(_world: World, model: Model): Checker {
           replied(event.message)
           return
         case 'refused':
+          if (awaited.has(event.message)) replied(event.message)
+          if (isNotFound(event.reason) && model.tasks.get(/(\w+)(-.*)?$/.exec(event.message)![1]!)?.isErased)
+            return
           must(
             REASONS.includes(event.reason),
             `a refusal has a fitting reason, unlike "${event.reason}"`,
@@ -69,7 +73,6 @@ export function messages(_world: World, model: Model): Checker {
             'a repeat gets its first task',
             event.message,
           )
-          if (awaited.has(event.message)) replied(event.message)
           return
         case 'cancelConfirmed':
           return must(

@@ -34,11 +34,15 @@ export interface ModelTask {
   /** The task after each of its facts. `isNews`: the fact changes what a client sees. */
   timeline: { seq: number; state: string; answer: string; isNews: boolean }[]
   ending?: string
+  /** An erasure began after it was accepted, so it may be gone. */
+  isErased?: boolean
 }
 
 export class Model implements Checker {
   readonly tasks = new Map<string, ModelTask>()
   readonly queues = new Map<string, ModelTask[]>()
+  /** The conversations whose erasure has begun, until they are reset. */
+  readonly erased = new Set<string>()
   readonly #versions = new Map<string, number>()
 
   task(name: string) {
@@ -56,6 +60,11 @@ export class Model implements Checker {
       conversation,
     )
     this.#versions.set(conversation, fact.seq)
+    if (fact.type === 'sessionBound') this.erased.delete(conversation)
+    if (fact.type === 'erasureBegun') {
+      this.erased.add(conversation)
+      for (const task of this.tasks.values()) task.isErased ||= task.conversation === conversation
+    }
     if (!name) return
     if (fact.type === 'taskAccepted') this.#accept(name, conversation, at)
     const task = this.task(name)

@@ -34,7 +34,8 @@ export function replay(world: World, model: Model): Checker {
     },
     whenQuiet: () => changed.size > 0 && world.node.phase === 'started' && compare(),
     async whenSettled() {
-      for (const { name, ending, answer } of model.tasks.values()) {
+      for (const { name, ending, answer, isErased } of model.tasks.values()) {
+        if (isErased) continue
         const task = await truth.tasks.get(taskIds.get(name)!)
         must(
           task?.answer === answer && task.state === (ending ?? task.state),

@@ -1,6 +1,7 @@
 /** A client that folds its stream has the task as it is stored, misses no event and gets none twice. */
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
+import { isNotFound } from './erasure.ts'
 import type { Model } from './model.ts'
 
 export function subscribers(_world: World, model: Model): Checker {
@@ -18,11 +19,12 @@ export function subscribers(_world: World, model: Model): Checker {
       if (event.type !== 'heard' && event.type !== 'streamEnded') return
       const subscriber = listening.get(event.subscriber)
       if (!subscriber) return
-      const { timeline, phase } = model.task(subscriber.task)
+      const { timeline, phase, isErased } = model.task(subscriber.task)
       const last = timeline.find(({ seq }) => seq === subscriber.seq)
 
       if (event.type === 'streamEnded') {
         listening.delete(event.subscriber)
+        if (isErased && isNotFound(event.error)) return
         if (event.error === 'UNSUPPORTED_OPERATION')
           must(phase === 'ended', 'an open task can be followed', event.subscriber)
         else if (event.error)

@@ -4,6 +4,7 @@ import { must, type Checker } from '../checkers/checker.ts'
 import { continuations } from '../checkers/continuations.ts'
 import { drain } from '../checkers/drain.ts'
 import { endings } from '../checkers/endings.ts'
+import { erasure } from '../checkers/erasure.ts'
 import { memory } from '../checkers/memory.ts'
 import { messages } from '../checkers/messages.ts'
 import { Model } from '../checkers/model.ts'
@@ -14,7 +15,7 @@ import type { Cluster } from './cluster.ts'
 
 export function checkersFor(world: Cluster): Checker[] {
   const model = new Model()
-  const shared = [messages, endings, approvals, continuations, memory, subscribers].map((checker) =>
+  const shared = [messages, endings, approvals, continuations, memory, erasure, subscribers].map((checker) =>
     checker(world, model),
   )
   const translated = shared.map((checker) => ({

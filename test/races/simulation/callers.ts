@@ -88,6 +88,7 @@ export class Callers {
     }
     if (this.#world.keyOf.has('a')) {
       moves.push({ name: 'reset a', weight: 4, trouble: 'reset', make: () => this.#reset(node, 'a') })
+      moves.push({ name: 'erase a', weight: 2, trouble: 'erase', make: () => this.#erase(node, 'a') })
     }
     return moves
   }
@@ -143,6 +144,14 @@ export class Callers {
       'cli',
     )
     this.#await(node, `reset ${conversation}`, reply, () => {})
+  }
+
+  #erase(node: Node, conversation: string) {
+    node.note({ type: 'eraseSent', conversation })
+    const reply = node.runtime.erase(this.#world.keyOf.get(conversation)!, { by: 'cli' })
+    this.#await(node, `erase ${conversation}`, reply, () =>
+      node.note({ type: 'eraseConfirmed', conversation }),
+    )
   }
 
   async #subscribe(node: Node, task: string, lastEventId?: number) {

@@ -28,7 +28,19 @@ export class Dsh {
   hostOf(node: Node): AgentHost {
     const place = () =>
       node.call({ kind: 'place', subject: 'conversation', perform: () => ({ cwd: '/work', presetId: null }) })
-    return { place, locate: place, open: (request) => this.#open(node, request) }
+    return {
+      place,
+      locate: place,
+      open: (request) => this.#open(node, request),
+      findFootprint: async (bindings) =>
+        ({ sessionIds: bindings.map(({ sessionId }) => sessionId) }) as never,
+      removeFootprint: ({ sessionIds: sessions }) =>
+        node.call({
+          kind: 'remove',
+          subject: 'sessions',
+          perform: () => node.note({ type: 'sessionsRemoved', node: node.name, sessions }),
+        }),
+    }
   }
 
   forget(node: Node) {

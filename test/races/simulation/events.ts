@@ -25,6 +25,7 @@ export type Happening =
   | { type: 'cancelSent'; task: string }
   | { type: 'cancelConfirmed'; task: string }
   | { type: 'resetSent'; conversation: string }
+  | { type: 'eraseSent' | 'eraseConfirmed'; conversation: string }
   | { type: 'subscribed'; subscriber: string; task: string; lastEventId?: number }
   | { type: 'heard'; subscriber: string; seq: number; state: string; answer: string }
   | { type: 'streamEnded'; subscriber: string; error?: string }
@@ -53,6 +54,7 @@ export type Happening =
   | { type: 'claimed'; node: string; key: string }
   | { type: 'posted'; node: string }
   // dsh
+  | { type: 'sessionsRemoved'; node: string; sessions: readonly string[] }
   | ({ type: 'opening'; session: string; historyLength: number | null } & OnHandle)
   | ({ type: 'openFailed'; isTemporary?: boolean } & OnHandle)
   | ({ type: 'opened' | 'lost' | 'disposing' | 'disposed' } & OnHandle)
@@ -105,6 +107,7 @@ export const TROUBLES = [
   'clock',
   'cancel',
   'reset',
+  'erase',
   'link',
   'limit',
 ] as const

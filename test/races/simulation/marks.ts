@@ -22,6 +22,8 @@ export const MARKS = [
   'approval granted to a new turn',
   'approval asked again',
   'open fails for now',
+  'erasure under a turn',
+  'erasure finished after a restart',
   'agent misses its deadline',
   'unloading gives up on an agent',
 ] as const
@@ -86,6 +88,11 @@ export function marksIn(events: Event[]) {
     }
     if (event.type !== 'stored') continue
     const { fact, task } = event
+    if (fact.type === 'erasureBegun') {
+      mark('erasure under a turn', agents.get(event.conversation)?.startsWith('live.inTurn') === true)
+      storedAt.set('erasure', starts)
+    }
+    if (fact.type === 'erased') mark('erasure finished after a restart', wasBeforeRestart('erasure'))
     if (fact.type === 'turnPaused') mark('turn paused by a drain', isDraining)
     if (fact.type === 'turnPaused') mark('turn gives way to another caller', !hasDrained)
     if (fact.type === 'taskAccepted' && fact.queueTimeoutMs) unstarted.set(task!, fact.queueTimeoutMs)

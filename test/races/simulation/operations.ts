@@ -10,6 +10,7 @@ const TROUBLE_OF = {
   open: 'agent',
   flush: 'agent',
   dispose: 'agent',
+  remove: 'agent',
   invoke: 'link',
 } satisfies Record<string, Trouble>
 

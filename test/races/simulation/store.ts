@@ -8,7 +8,7 @@ import { SIMULATED, type Kind, type Operations } from './operations.ts'
 export const database = memoryDatabase()
 const journal = journalOn(database)
 
-const WRITES = new Set(['put', 'update', 'remove'])
+const WRITES = new Set(['put', 'update', 'remove', 'removeTasks', 'removeSessions'])
 
 /** The real journal, as far away as a database server: any call can be late, fail, or lose its reply. */
 export class Store {

@@ -23,6 +23,10 @@ export function describe(event: Event): string {
       return `caller   ${event.message} is refused: ${event.reason}`
     case 'cancelConfirmed':
       return `caller   cancel ${event.task} is confirmed`
+    case 'eraseConfirmed':
+      return `caller   erase ${event.conversation} is confirmed`
+    case 'sessionsRemoved':
+      return `dsh      loses ${event.sessions.length} of its sessions`
     case 'heard':
       return `caller   ${event.subscriber} has ${event.state} ${JSON.stringify(event.answer)} at event ${event.seq}`
     case 'streamEnded':

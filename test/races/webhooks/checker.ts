@@ -18,6 +18,9 @@ export function webhooks(model: Model): Checker {
 
   return {
     on(event) {
+      if (event.type === 'stored' && event.fact.type === 'erased') {
+        for (const { name, isErased } of model.tasks.values()) if (isErased) withdrawn.add(name)
+      }
       if (event.type !== 'webhook') return
       const { task } = event
       if (event.change === 'withdrawing') withdrawing.add(task)
@@ -41,7 +44,11 @@ export function webhooks(model: Model): Checker {
     whenSettled() {
       for (const task of model.tasks.keys()) {
         const hasHeardAll = heardOf.get(task)?.counts.includes(newsOf(task).length)
-        must(hasHeardAll || withdrawing.has(task), 'a webhook hears every event', task)
+        must(
+          hasHeardAll || withdrawing.has(task) || model.task(task).isErased,
+          'a webhook hears every event',
+          task,
+        )
       }
     },
   }

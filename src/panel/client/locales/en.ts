@@ -120,6 +120,8 @@ export const en = {
   'by.cli': 'On the command line:',
   'by.node': 'By the node:',
   'fact.sessionBound': 'Session bound',
+  'fact.erasureBegun': 'Erasure begun',
+  'fact.erased': 'Erased',
   'fact.taskAccepted': 'Task accepted',
   'fact.messageReceived': 'Message received',
   'fact.taskHeld': 'Hold changed',

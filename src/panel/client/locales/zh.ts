@@ -122,6 +122,8 @@ export const zh: Dictionary = {
   'by.cli': '在命令行中：',
   'by.node': '由节点：',
   'fact.sessionBound': '绑定会话',
+  'fact.erasureBegun': '开始抹除',
+  'fact.erased': '已抹除',
   'fact.taskAccepted': '接收任务',
   'fact.messageReceived': '收到消息',
   'fact.taskHeld': '阻塞变化',

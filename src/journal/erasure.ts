@@ -1,0 +1,167 @@
+/**
+ * Removes what a conversation has stored. Its own row and its facts that belong to no task stay, so that it never
+ * silently forgets; and so do its receipts, so that nothing runs twice. Neither holds any of its text.
+ */
+import type { Recorded, SessionBound } from '../../machines/facts.ts'
+import type { ConversationKey, TaskId } from '../../machines/ids.ts'
+import type { Binding } from '../../machines/vocabulary.ts'
+import type { BlobStore } from './blobs.ts'
+import { decodeFact } from './codec/facts.ts'
+import { decodeSnapshot } from './codec/snapshot.ts'
+import { prepare, type Database, type Statement } from './database.ts'
+import type { GroupCommit } from './group-commit.ts'
+import { sessionRemoval } from './postgres/session-search.ts'
+import { taskRemoval } from './pruning.ts'
+import type { Schema } from './schema.ts'
+
+/** Small enough that the tasks which share its transaction hardly notice. */
+const BATCH_SIZE = 100
+
+/** A removal is refused once the conversation has moved on from `version`: another owner has finished it then. */
+export interface Erasure {
+  readonly key: ConversationKey
+  readonly version: number
+}
+
+export interface DoomedTask extends Pick<Schema['tasks'], 'id' | 'owner' | 'state'> {
+  readonly pendingDeliveries: readonly Pick<Schema['deliveries'], 'channel' | 'id'>[]
+}
+
+export interface ErasureStore {
+  assertCurrent(erasure: Erasure): Promise<void>
+  /** Every binding that the conversation had by then. */
+  bindings(erasure: Erasure): Promise<Binding[]>
+  /** The oldest of its tasks that are still stored. Rejects if it has moved on. */
+  nextTasks(erasure: Erasure): Promise<DoomedTask[]>
+  removeTasks(erasure: Erasure, tasks: readonly DoomedTask[]): Promise<void>
+  /** Removes what the journal keeps for these sessions, which on replicas is the sessions too. */
+  removeSessions(erasure: Erasure, sessionIds: readonly string[]): Promise<void>
+  /** Leaves nothing that was deleted in SQLite's file or log. It rewrites the file, and commits wait meanwhile. */
+  scrub(): Promise<void>
+}
+
+export function erasureStore(database: Database, writer: GroupCommit, blobs: BlobStore): ErasureStore {
+  const query = queries(database)
+  const movedOn = () => new Error('someone else has written to the conversation, or owns it')
+
+  async function remove(erasure: Erasure, statements: Statement[]): Promise<void> {
+    if ((await writer.write([query.isUnchanged(erasure), ...statements])) === 0) throw movedOn()
+  }
+
+  async function withDeliveries(task: Omit<DoomedTask, 'pendingDeliveries'>): Promise<DoomedTask> {
+    return { ...task, pendingDeliveries: await database.read(query.pendingDeliveries(task)) }
+  }
+
+  async function current(erasure: Erasure) {
+    const [row] = await database.read(query.conversation(erasure))
+    if (!row) throw movedOn()
+    return row
+  }
+
+  return {
+    async assertCurrent(erasure) {
+      await current(erasure)
+    },
+
+    async bindings(erasure) {
+      return (await database.read(query.bindings(erasure))).map(
+        (row) => decodeFact<SessionBound>(row).binding,
+      )
+    },
+
+    async nextTasks(erasure) {
+      const { owner = '', contextId = '' } = decodeSnapshot(await current(erasure))
+      const tasks = await database.read(query.tasks({ ...erasure, owner, contextId }))
+      return Promise.all(tasks.map(withDeliveries))
+    },
+
+    async removeTasks(erasure, tasks) {
+      await Promise.all(
+        tasks.map((task) =>
+          remove(
+            erasure,
+            query.taskRemoval.map((statement) => statement(task)),
+          ),
+        ),
+      )
+    },
+
+    async removeSessions(erasure, sessionIds) {
+      const removals = [...query.sessionRemoval, ...('notices' in database ? sessionRemoval : [])]
+      await remove(
+        erasure,
+        sessionIds.flatMap((id) => removals.map((statement) => statement({ id }))),
+      )
+      await blobs.sweep()
+    },
+
+    scrub: async () => database.scrub?.(),
+  }
+}
+
+function queries(database: Database) {
+  const { build } = database
+  const isAt = ({ key, version }: Erasure) => ({ key, version })
+  const conversationAt = (erasure: Erasure) =>
+    build
+      .selectFrom('conversations')
+      .select(['key', 'summary'])
+      .where((where) => where.and(isAt(erasure)))
+  return {
+    conversation: prepare(conversationAt),
+    isUnchanged: prepare(
+      (erasure: Erasure) =>
+        build
+          .updateTable('conversations')
+          .set({ version: erasure.version })
+          .where((where) => where.and(isAt(erasure))),
+      { isGuard: true },
+    ),
+    bindings: prepare(({ key, version }: Erasure) =>
+      build
+        .selectFrom('facts')
+        .select(['subject', 'body'])
+        .where((where) => where.and({ subject: key, type: 'sessionBound' }))
+        .where('seq', '<=', version),
+    ),
+    // No index leads from a conversation to its ended tasks, but one does from its context id and owner.
+    tasks: prepare((found: Erasure & { owner: string; contextId: string }) =>
+      build
+        .selectFrom('tasks')
+        .select(['id', 'owner', 'state'])
+        .where((where) =>
+          where.and({ context_id: found.contextId, owner: found.owner, conversation: found.key }),
+        )
+        .where((where) => where.exists(conversationAt(found)))
+        .orderBy('status_at')
+        .limit(BATCH_SIZE),
+    ),
+    pendingDeliveries: prepare(({ id }: { id: TaskId }) =>
+      build
+        .selectFrom('deliveries')
+        .select(['channel', 'id'])
+        .where((where) => where.and({ task_id: id, done: 0 })),
+    ),
+    taskRemoval: [
+      // A guard: retention may have been quicker, and the totals must not count the task out twice.
+      prepare(({ id }: { id: TaskId }) => build.deleteFrom('tasks').where('id', '=', id), { isGuard: true }),
+      ...taskRemoval(database),
+    ],
+    sessionRemoval: (['peer_conversations', 'workspace_files'] as const).map((table) =>
+      prepare(({ id }: { id: string }) => build.deleteFrom(table).where('session_id', '=', id)),
+    ),
+  }
+}
+
+/** Keeps the list of unfinished erasures in step with a conversation's facts. */
+export function erasureIndexer({ build }: Database): (key: ConversationKey, fact: Recorded) => Statement[] {
+  type Row = Schema['erasures']
+  const add = prepare(({ conversation }: Row) => build.insertInto('erasures').values({ conversation }))
+  const drop = prepare(({ conversation }: Row) =>
+    build.deleteFrom('erasures').where('conversation', '=', conversation),
+  )
+  return (conversation, { type }) => {
+    if (type === 'erasureBegun') return [add({ conversation })]
+    return type === 'erased' ? [drop({ conversation })] : []
+  }
+}

@@ -1,0 +1,105 @@
+import type { ConversationKey, TaskId } from '../../../machines/ids.ts'
+import { describeError } from '../../common/errors.ts'
+import type { Log } from '../../common/log.ts'
+import type { Erasure } from '../../journal/erasure.ts'
+import type { DeliveryKey, Journal } from '../../journal/journal.ts'
+import type { Ownership } from '../cluster/ownership.ts'
+import type { Eraser, Footprint } from '../ports/agents.ts'
+import type { HeldSessions } from './held-sessions.ts'
+
+/** The log keeps only its latest entries, so it can be about only a conversation's latest tasks. */
+const MAX_LOGGED_TASKS = 1000
+
+export interface RemovalParts {
+  readonly journal: () => Journal
+  readonly eraser: Eraser
+  readonly heldSessions: HeldSessions
+  readonly ownership: Ownership
+  readonly log: Log
+  readonly withdraw: (key: DeliveryKey) => Promise<void>
+}
+
+/** What each replica has of a conversation by itself: files, dsh's cache, and entries in its log. */
+interface LocalContent {
+  readonly footprint: Footprint
+  readonly loggedIds: readonly string[]
+}
+
+/**
+ * Removes the content of conversations that are being erased. Every step can be repeated. They take turns: two that
+ * share an image would otherwise each leave it to the other.
+ */
+export class Removals {
+  readonly #parts: RemovalParts
+  readonly #askOthers: (content: LocalContent) => Promise<(string | null)[]>
+  #queue: Promise<unknown> = Promise.resolve()
+  /** A scrub that waits in the queue. It costs as much as the journal is large, so all that go before it share it. */
+  #nextScrub: Promise<void> | undefined
+
+  constructor(parts: RemovalParts) {
+    this.#parts = parts
+    this.#askOthers = parts.ownership.survey('erasure', (content: LocalContent) =>
+      this.#removeLocal(content).then(() => null, describeError),
+    )
+  }
+
+  async remove(key: ConversationKey, version: number): Promise<void> {
+    const { scrubbed } = await this.#inTurn(async () => {
+      await this.#remove({ key, version })
+      return { scrubbed: this.#scrub() }
+    })
+    await scrubbed
+  }
+
+  async #remove(erasure: Erasure): Promise<void> {
+    const { journal, eraser, heldSessions } = this.#parts
+    const taskIds = await this.#removeTasks(erasure)
+    const bindings = await journal().erasure.bindings(erasure)
+    // An agent that an earlier actor left behind could still write its session.
+    for (const { sessionId } of bindings) heldSessions.assertFree(sessionId)
+    const footprint = await eraser.findFootprint(bindings)
+    const content = { footprint, loggedIds: [erasure.key, ...taskIds, ...footprint.sessionIds] }
+    // The search can take long, and after a reset the same directory may be in use again.
+    await journal().erasure.assertCurrent(erasure)
+    await this.#removeLocal(content)
+    const problem = (await this.#askOthers(content)).find((answer) => answer !== null)
+    if (problem) throw new Error(`on another replica: ${problem}`)
+    await journal().erasure.removeSessions(erasure, footprint.sessionIds)
+  }
+
+  /** Resolves to the ids of the latest. */
+  async #removeTasks(erasure: Erasure): Promise<TaskId[]> {
+    const { journal, withdraw, log } = this.#parts
+    let latest: TaskId[] = []
+    for (let tasks; (tasks = await journal().erasure.nextTasks(erasure)).length > 0;) {
+      // A delivery under way holds its next message in memory, and would go on sending it.
+      for (const { id: taskId, pendingDeliveries } of tasks) {
+        for (const delivery of pendingDeliveries) await withdraw({ ...delivery, taskId })
+      }
+      const ids = tasks.map(({ id }) => id)
+      // Also here, because an attempt after a failure no longer finds these tasks.
+      log.forget?.(ids)
+      await journal().erasure.removeTasks(erasure, tasks)
+      latest = [...latest, ...ids].slice(-MAX_LOGGED_TASKS)
+    }
+    return latest
+  }
+
+  async #removeLocal({ footprint, loggedIds }: LocalContent): Promise<void> {
+    this.#parts.log.forget?.(loggedIds)
+    await this.#parts.eraser.removeFootprint(footprint)
+  }
+
+  #scrub(): Promise<void> {
+    return (this.#nextScrub ??= this.#inTurn(() => {
+      this.#nextScrub = undefined
+      return this.#parts.journal().erasure.scrub()
+    }))
+  }
+
+  #inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
+    const result = this.#queue.then(job)
+    this.#queue = result.catch(() => 'its caller has the error')
+    return result
+  }
+}
