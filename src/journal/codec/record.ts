@@ -1,12 +1,13 @@
 /** The checks that every stored record passes, on its way in and on its way out. */
-import type { z } from 'zod'
+import { z } from 'zod'
+import { compiled } from '../../common/compiled.ts'
 import { UnreadableRecord } from '../errors.ts'
 
 /** Returns the value itself, never the schema's copy, so that checking cannot drop a field. */
 export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
+  if (z.validate(compiled(schema), value)) return value as T
   const issue = schema.safeParse(value).error?.issues[0]
-  if (issue) throw new TypeError(`${issue.path.join('.') || 'the record'}: ${issue.message}`)
-  return value as T
+  throw new TypeError(`${issue?.path.join('.') || 'the record'}: ${issue?.message}`)
 }
 
 /** `check` throws if the parsed value is not what it should be. */

@@ -4,6 +4,7 @@
  */
 import { z } from 'zod'
 import { VERSIONS, type Version } from '../call.ts'
+import { compiled } from '../../../common/compiled.ts'
 import { invalid } from '../fault.ts'
 import { LEGACY_PARAMS } from './legacy-params.ts'
 import {
@@ -83,7 +84,8 @@ export function versionOfMethod(method: string): Version | undefined {
 }
 
 export function parseParams(version: Version, method: string, params: unknown): unknown {
-  const result = METHODS[version][method]?.safeParse(params ?? {})
+  const schema = METHODS[version][method]
+  const result = schema && compiled(schema).safeParse(params ?? {})
   const issue = result?.error?.issues[0]
   if (issue) throw invalid(`${z.core.toDotPath(issue.path) || 'params'} ${issue.message}`)
   return result?.data
