@@ -55,6 +55,9 @@ function canContinue(step: Step): boolean {
   return task?.promptId !== undefined && task.interruptions < MAX_CONTINUATIONS
 }
 
+const flushFailureMayPass = (step: Step) =>
+  step.event.type === 'flushFailed' && step.event.isTemporary && turnIsCurrent(step)
+
 function answersOpenRequest(step: Step): boolean {
   const requestId = step.event.type === 'answer' ? step.event.requestId : undefined
   return namesHead(step) && (requestId === undefined || requestId === head(step)?.request?.id)
@@ -107,8 +110,8 @@ export const guards = {
   wasInterrupted,
   currentTurnWasInterrupted,
   interruptedTurnCanContinue: (step: Step) => currentTurnWasInterrupted(step) && canContinue(step),
-  flushFailedForNow: (step: Step) =>
-    step.event.type === 'flushFailed' && step.event.isTemporary && turnIsCurrent(step) && canContinue(step),
+  flushFailureMayPass,
+  flushFailedForNow: (step: Step) => flushFailureMayPass(step) && canContinue(step),
   turnIsParked,
   turnIsNotParked: (step: Step) => !turnIsParked(step),
   turnOnlyWaitsOnPeers: ({ context }: Step) => context.turn?.onlyWaitsOnPeers === true,

@@ -85,6 +85,7 @@ export const conversationMachine = setup({
         ],
         flushFailed: [
           { guard: 'flushFailedForNow', target: '.submitted.backingOff', actions: 'saveInterruption' },
+          { guard: 'flushFailureMayPass', target: '.terminal', actions: 'failInterrupted' },
           { guard: 'turnIsCurrent', target: '.terminal', actions: 'failUnflushed' },
         ],
         settleTimedOut: { guard: 'turnIsCurrent', target: '.terminal', actions: 'failUnflushed' },

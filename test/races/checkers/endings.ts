@@ -53,7 +53,7 @@ export function endings({ settings }: World, model: Model): Checker {
       case 'failed MODEL_FAILED':
         return ended('failed')
       case 'failed NODE_RESTARTED':
-        return wasCutOff
+        return wasCutOff || turn?.flush === 'flushFailed'
       case 'failed TURN_TIMEOUT':
         return activeMs + at - task.since >= settings.turnTimeoutMs
       case 'failed INPUT_TIMEOUT':
