@@ -9,6 +9,8 @@ import { launchNode } from '../dsh.ts'
 import { alternate, atMost, median, row, shared, timeMs, type Row, type Samples } from '../measure.ts'
 
 const TASKS_PER_ROUND = 100
+/** A round that is this slow has missed the target anyway. */
+const LONGEST_ROUND_MS = 20_000
 const ROUNDS = 3
 const HEAVY = { id: 'heavy', token: 'Heavy-token-0123456789' }
 const EDITS_PER_TURN = 20
@@ -76,7 +78,9 @@ const LOADS: Record<string, (heavy: Client, deadReceiver: string) => (() => Prom
 
 async function p99Ms(node: Pick<Client, 'send'>) {
   const values = []
-  while (values.length < TASKS_PER_ROUND) values.push(await timeMs(() => node.send('hello')))
+  const deadline = performance.now() + LONGEST_ROUND_MS
+  while (values.length < TASKS_PER_ROUND && performance.now() < deadline)
+    values.push(await timeMs(() => node.send('hello')))
   return values.toSorted((a, b) => a - b)[Math.ceil(0.99 * values.length) - 1]!
 }
 
