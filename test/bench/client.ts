@@ -28,7 +28,7 @@ export function connect(url: string, token = CLIENT.token) {
 
   async function call(method: string, params: object) {
     const reply: any = await (await post(method, params)).body.json()
-    if (!reply.result) throw new Error(`${method} failed: ${JSON.stringify(reply)}`)
+    if (reply.result === undefined) throw new Error(`${method} failed: ${JSON.stringify(reply)}`)
     return reply.result
   }
 
