@@ -48,11 +48,15 @@ export async function confide(
 
 /** The files under these directories that have the word in their path or content, packed or not. */
 export function filesWith(word: string, ...directories: string[]): string[] {
-  const entries = directories.flatMap((root) => readdirSync(root, { recursive: true, withFileTypes: true }))
-  return entries
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name))
-    .filter((path) => path.includes(word) || contentOf(path).includes(word))
+  return directories.flatMap(filesIn).filter((path) => path.includes(word) || contentOf(path).includes(word))
+}
+
+/** A recursive `readdir` would follow the profile's links into every installed package. */
+function filesIn(directory: string): string[] {
+  return readdirSync(directory, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(directory, entry.name)
+    return entry.isDirectory() ? filesIn(path) : entry.isFile() ? [path] : []
+  })
 }
 
 function contentOf(path: string) {
