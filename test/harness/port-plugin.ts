@@ -63,7 +63,7 @@ export async function apply(ctx: any, row: object) {
       return disposed
     },
   }
-  const server = createServer(async (request, response) => {
+  async function serve(request, response) {
     try {
       const result = await methods[request.url!.slice(1)]!(...((await json(request)) as unknown[]))
       response.end(JSON.stringify({ result }))
@@ -71,7 +71,8 @@ export async function apply(ctx: any, row: object) {
       const { message, failure, reason, cause } = error
       response.end(JSON.stringify({ error: { message: `${message} (${cause?.stack})`, failure, reason } }))
     }
-  }).listen(0, '127.0.0.1')
+  }
+  const server = createServer((request, response) => void serve(request, response)).listen(0, '127.0.0.1')
   await once(server, 'listening')
   ctx.effect(() => () => server.close() && journal.close())
   console.log(`agent port: http://127.0.0.1:${(server.address() as any).port}`)
