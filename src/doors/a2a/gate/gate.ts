@@ -1,6 +1,7 @@
 /** What every request passes, on any binding, before its body is read: who sent it, and whether there is room. */
 import type { Socket } from 'node:net'
 import { principalOf } from '../../../../machines/vocabulary.ts'
+import { systemClock } from '../../../common/clock.ts'
 import type { Log } from '../../../common/log.ts'
 import type { Budget } from '../../../runtime/admission/budget.ts'
 import type { Authenticate, Identity } from '../auth.ts'
@@ -8,6 +9,7 @@ import { Fault } from '../fault.ts'
 import type { Limits } from '../limits.ts'
 import { AuthFailures } from './auth-failures.ts'
 import { connectionLimit, Connections, type Ends } from './connections.ts'
+import { RefusedBodies } from './refused-bodies.ts'
 import { RequestMemory } from './request-memory.ts'
 
 const MAX_LOGGED_HEADER_LENGTH = 200
@@ -17,6 +19,8 @@ type Headers = Parameters<Authenticate>[0] & { readonly 'x-forwarded-for'?: stri
 export interface Admission {
   readonly identity: Identity
   readonly memory: RequestMemory
+  /** Reads a body of at most `bytes`: later, if this caller's large bodies keep being refused. */
+  readonly readBody: <Body>(bytes: number, read: () => Promise<Body>) => Promise<Body>
   /** To be called once, when the request has been served and its reply has gone out or been given up. */
   release(): void
 }
@@ -31,6 +35,7 @@ interface GateOptions {
 export class Gate {
   readonly #options: GateOptions
   readonly #connections = new Connections(connectionLimit())
+  readonly #refusedBodies = new RefusedBodies(systemClock)
   readonly #failures: AuthFailures
 
   constructor(options: GateOptions) {
@@ -62,7 +67,12 @@ export class Gate {
         memory.release()
         freeConnection()
       }
-      return { identity, memory, release }
+      return {
+        identity,
+        memory,
+        release,
+        readBody: (bytes, read) => this.#refusedBodies.pace(principal, bytes, read),
+      }
     } catch (error) {
       memory.release()
       throw error

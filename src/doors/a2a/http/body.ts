@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http'
 import { MIMEType } from 'node:util'
 import { A2A_CONTENT_TYPE } from '@a2a-js/sdk'
 import { Fault } from '../fault.ts'
+import type { Admission } from '../gate/gate.ts'
 import type { RequestMemory } from '../gate/request-memory.ts'
 import { scanJson } from './scan.ts'
 
@@ -12,7 +13,18 @@ export const JSON_TYPE = 'application/json'
 const UTF8 = new TextDecoder('utf-8', { fatal: true })
 
 /** `undefined`: the request has no body. */
-export async function readJson(
+export function readJson(
+  request: IncomingMessage,
+  maxBytes: number,
+  { memory, readBody }: Admission,
+): Promise<unknown> {
+  const { headers } = request
+  // A body that is sent in chunks states no length.
+  const longest = headers['transfer-encoding'] ? maxBytes : Number(headers['content-length'] ?? 0)
+  return readBody(longest, () => receiveJson(request, maxBytes, memory))
+}
+
+async function receiveJson(
   request: IncomingMessage,
   maxBytes: number,
   memory: RequestMemory,

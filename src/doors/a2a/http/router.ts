@@ -37,10 +37,11 @@ export function router(site: HttpSite): Serve {
   async function operate(
     { request, response, version, agent, signal }: Exchange,
     binding: ProtocolBinding,
-    { identity, memory }: Admission,
+    admission: Admission,
   ) {
+    const { identity, memory } = admission
     const { host, 'last-event-id': lastEventId } = request.headers
-    const body = await readJson(request, limits.maxRequestBytes, memory)
+    const body = await readJson(request, limits.maxRequestBytes, admission)
     const invocation = binding.open(body, version)
     checkNesting(body)
     const call = new Call({
