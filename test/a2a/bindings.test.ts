@@ -81,6 +81,26 @@ describe.each(Object.entries(TRANSPORTS))('over %s', (_name, transport) => {
     expect(artifacts[0].parts[0].content).toEqual({ $case: 'data', value: [1, null] })
   })
 
+  test("a schema in the request's metadata counts as the message's, and nothing else there is kept", async () => {
+    const prompt = marker()
+    dsh.model.on(prompt, '{"a": 1}')
+    const metadata = { outputSchema: true, other: 1 }
+    const request = { ...alice.request(prompt, { metadata: { own: 2 } }), metadata }
+    const { artifacts, history } = (await alice.sdk.sendMessage(request)) as A2A.Task
+    expect(artifacts[0].parts[0].content).toEqual({ $case: 'data', value: { a: 1 } })
+    expect(history[0].metadata).toEqual({ own: 2, outputSchema: true })
+  })
+
+  test.each([
+    [{ repository: { name: 'unlisted' } }, {}, /repositor/],
+    [{ workspace: 7 }, {}, /metadata.workspace must be/],
+    [{ inputRequestId: 'closed' }, {}, /names no open request/],
+    [{ outputSchema: true }, { outputSchema: {} }, /message.metadata.outputSchema differ/],
+  ])("the request's metadata %j is not ignored beside the message's %j", async (metadata, own, reason) => {
+    const request = { ...alice.request('hello', { metadata: own }), metadata }
+    await expect(alice.sdk.sendMessage(request)).rejects.toThrow(reason)
+  })
+
   test("a client's contextId is kept, and its conversation remembers [3.4.1]", async () => {
     const [contextId, word] = [randomUUID(), marker()]
     await alice.send(word, { contextId })
@@ -367,6 +387,22 @@ describe('a v0.3 client [3.6.2]', () => {
     const { result } = await wire(dsh).rpc('message/send', params, headers)
     expect(result.artifacts[0].parts).toMatchObject([{ kind: 'data', data: { a: 1 } }])
     const body = { message: message('', { content: [{ text }] }), configuration }
+    const { json } = await wire(dsh).http('/v1/message:send', { body, headers })
+    expect(json.task.artifacts[0].parts).toMatchObject([{ data: { data: { a: 1 } } }])
+  })
+
+  test("has its request's metadata read on both bindings, and passed over if it is no object", async () => {
+    const text = marker()
+    dsh.model.on(text, '{"a": 1}')
+    const headers = { 'a2a-version': '' }
+    const metadata = { outputSchema: true }
+    const send = async (given: unknown) => {
+      const params = { message: message(text, { role: 'user' }), metadata: given }
+      return (await wire(dsh).rpc('message/send', params, headers)).result.artifacts[0].parts
+    }
+    expect(await send(metadata)).toMatchObject([{ kind: 'data', data: { a: 1 } }])
+    expect(await send([])).toMatchObject([{ kind: 'text' }])
+    const body = { message: message(text), configuration: { blocking: true }, metadata }
     const { json } = await wire(dsh).http('/v1/message:send', { body, headers })
     expect(json.task.artifacts[0].parts).toMatchObject([{ data: { data: { a: 1 } } }])
   })

@@ -18,6 +18,7 @@ import type { Webhooks } from './push/webhooks.ts'
 import { checkHistoryLength, checkMediaTypes, fromWireMessage } from './wire/message.ts'
 import { admitOutput, checkSameOutput, withOutputModes } from './wire/output.ts'
 import { placementOf } from './wire/placement.ts'
+import { messageOf } from './wire/request-metadata.ts'
 
 /** A message is sent round again only if someone else's answer has just overtaken it. */
 const MAX_ROUNDS = 8
@@ -50,8 +51,8 @@ export class Messages {
   }
 
   async accept(request: Wire.SendMessageRequest, call: Call, awaitsReply: boolean): Promise<Acceptance> {
-    const { tenant, message: wire, configuration } = request
-    if (!wire) throw invalid('message is required')
+    const { tenant, configuration } = request
+    const wire = messageOf(request)
     checkHistoryLength(configuration?.historyLength)
     const caller = call.callerIn(tenant)
     const message = withOutputModes(fromWireMessage(wire), configuration)

@@ -9,6 +9,7 @@ import {
   list,
   MESSAGE_FIELDS,
   present,
+  requestMetadata,
   struct,
   text,
   WEBHOOK_FIELDS,
@@ -77,10 +78,12 @@ const send = fields({
   }).transform((given) => ({ blocking: true, ...given })),
   contextId: text,
   taskId: text,
-}).transform(({ message, configuration, ...ids }) => ({
+  metadata: requestMetadata,
+}).transform(({ message, configuration, metadata, ...ids }) => ({
   // Ids that were put beside the message would otherwise be dropped, and the conversation with them.
   message: message && { ...ids, ...message },
   configuration,
+  metadata,
 }))
 
 const task = fields({ id: text, historyLength: integer })

@@ -16,6 +16,7 @@ import {
   list,
   MESSAGE_FIELDS,
   present,
+  requestMetadata,
   struct,
   text,
   WEBHOOK_FIELDS,
@@ -49,6 +50,7 @@ const send = fields({
     historyLength: integer,
     returnImmediately: flag,
   }),
+  metadata: requestMetadata,
 })
 const task = fields({ tenant: text, id: text, historyLength: integer })
 const webhookKey = fields({ tenant: text, taskId: text, id: text })

@@ -38,6 +38,8 @@ export function list(item: z.ZodType) {
 
 export const text = z.string('must be a string')
 export const struct = z.custom(isObject, 'must be an object')
+// Only a few keys are looked up in it, so one that is no object is as good as empty.
+export const requestMetadata = z.unknown()
 // Either alphabet, padded or not, in one line or many. Node's decoder would skip anything else in silence.
 export const base64 = text.regex(/^[\w+/\r\n-]*(=[\r\n=]*)?$/, 'must be base64')
 // Query strings give these as text.
