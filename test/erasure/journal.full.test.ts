@@ -1,5 +1,5 @@
 /** Erasure on a real journal and real files, with no dsh. */
-import { chmodSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
+import { chmodSync, existsSync, mkdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { expect, test } from 'vitest'
@@ -75,6 +75,25 @@ test('a conversation whose tasks retention has removed is still found, and their
     erased: [key],
     unfinished: [{ conversationKey: 'unknown' }],
   })
+  expect(filesWith(secret, home)).toEqual([])
+})
+
+test('beside a reader the journal is not rewritten, so its log does not grow with each try', async () => {
+  const { home, journal, addTask, core } = await openCore()
+  const secret = marker()
+  const { key } = await addTask({ text: secret })
+  const path = join(home, 'a2a-node/journal.sqlite')
+  {
+    using reader = new DatabaseSync(path, { readOnly: true })
+    reader.exec('begin; select count(*) from facts')
+    await addTask({ from: caller('bob') })
+    const logBytes = statSync(`${path}-wal`).size
+
+    await expect(journal.erasure.scrub()).rejects.toThrow('another program is reading')
+    expect(statSync(`${path}-wal`).size).toBe(logBytes)
+    await addTask({ from: caller('bob') })
+  }
+  await core.erase(key, { by: 'cli' })
   expect(filesWith(secret, home)).toEqual([])
 })
 

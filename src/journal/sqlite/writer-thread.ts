@@ -10,6 +10,8 @@ export interface Transaction {
 
 export type Reply = { readonly failedGuard?: number } | { readonly error: string; readonly errcode?: number }
 
+const LOG_IN_USE: Reply = { error: 'another program is reading the journal, so its log cannot be emptied' }
+
 const connection = new DatabaseSync(workerData as string, { timeout: 5000 })
 connection.exec('pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on')
 // Eight times the default: a page that many commits touch is then copied out of the log once for them all.
@@ -40,17 +42,24 @@ function commit({ newSql, calls }: Transaction): Reply {
  */
 function scrub(): Reply {
   try {
-    let isLogInUse
+    // Beside a reader, each try at a rewrite would add a copy of the whole journal to the log.
+    if (!emptyLog()) return LOG_IN_USE
+    let isLogEmpty
     try {
       connection.exec('vacuum')
     } finally {
       // A rewrite that ran out of room must give it back.
-      isLogInUse = connection.prepare('pragma wal_checkpoint(truncate)').get()?.busy
+      isLogEmpty = emptyLog()
     }
-    return isLogInUse ? { error: 'another program is reading the journal, so its log cannot be emptied' } : {}
+    return isLogEmpty ? {} : LOG_IN_USE
   } catch (error) {
     return replyTo(error)
   }
+}
+
+/** `false`: a reader still needs the log. */
+function emptyLog(): boolean {
+  return !connection.prepare('pragma wal_checkpoint(truncate)').get()?.busy
 }
 
 function replyTo(error: unknown): Reply {
