@@ -53,7 +53,7 @@ export class AgentRunner {
   async open({ id, task, binding, historyLength }: Issued<EffectOf<'openAgent'>>): Promise<void> {
     const { heldSessions, ownership } = this.#services
     try {
-      const opening = (this.#opening = heldSessions.open({
+      const opening = (this.#opening = heldSessions.open(this.#actor.key, {
         binding,
         caller: task.caller,
         title: task.title,

@@ -56,7 +56,7 @@ export class Removals {
     const taskIds = await this.#removeTasks(erasure)
     const bindings = await journal().erasure.bindings(erasure)
     // An agent that an earlier actor left behind could still write its session.
-    for (const { sessionId } of bindings) heldSessions.assertFree(sessionId)
+    for (const { sessionId } of bindings) heldSessions.assertFree(erasure.key, sessionId)
     const footprint = await eraser.findFootprint(bindings)
     const content = { footprint, loggedIds: [erasure.key, ...taskIds, ...footprint.sessionIds] }
     // The search can take long, and after a reset the same directory may be in use again.
