@@ -162,7 +162,7 @@ test("a caller's limit on tasks at once is its client's or its issuer's, and no 
     2,
     null,
     1,
-    null,
+    undefined,
   ])
 })
 

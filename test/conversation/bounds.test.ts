@@ -49,7 +49,7 @@ test('a follower reads heavy facts a few at a time, and a stream keeps none of t
   const limits: number[] = []
   const read = async (_id: string, after: number, limit: number) => (
     limits.push(limit),
-    facts.slice(after, after + limit)
+    facts.filter(({ seq }) => seq > after).slice(0, limit)
   )
   const services = { feed: new Feed(console), journal: () => ({ tasks: { facts: read } }) }
   const task = { id: 't', seq: 0, state: 'working', answer: '', history: [], artifacts: [] }
@@ -58,7 +58,8 @@ test('a follower reads heavy facts a few at a time, and a stream keeps none of t
     follow(services as never, task as never, () => false, undefined, outlineOf),
   )
   expect(updates.map(({ fact }) => fact)).toEqual(facts)
-  expect(new Set(limits.slice(1))).toEqual(new Set([2]))
+  // Each read also takes the fact that was seen last.
+  expect(new Set(limits.slice(1))).toEqual(new Set([3]))
   expect(Math.max(...updates.map((update) => update.task.answer.length))).toBe(text.length + 1)
 })
 

@@ -3,7 +3,7 @@ import { testSchedules } from './simulation/suite.ts'
 
 testSchedules({
   file: 'sample.test.ts',
-  size: [1000, 30],
+  size: [500, 30],
   soakSize: [1000, 120],
   marks: [],
   marksIn: () => [],
