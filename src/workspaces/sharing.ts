@@ -25,7 +25,10 @@ interface Sighting {
 }
 
 interface Replicas {
-  survey(name: string, look: (probe: string) => Promise<Sighting>): (probe: string) => Promise<Sighting[]>
+  survey(
+    name: string,
+    look: (probe: string) => Promise<Sighting>,
+  ): (probe: string) => Promise<(Sighting | undefined)[]>
 }
 
 /** Has this replica answer the others from now on, and returns the function with which it asks them. */
@@ -45,7 +48,7 @@ export function sharingCheck(directories: () => readonly SharedDirectory[], repl
       placed.defer(() => rm(join(path, probe), { force: true }))
       probed.set(role, path)
     }
-    const sightings = await askOthers(probe)
+    const sightings = (await askOthers(probe)).filter((sighting) => sighting !== undefined)
     const unshared = sightings.flatMap(({ host: otherHost, missingIn }) =>
       missingIn.flatMap(({ role, path: otherPath }) => {
         const path = probed.get(role)

@@ -36,11 +36,14 @@ export interface Ownership {
     name: string,
     serve: Serve<Subject, Request, Result>,
   ): Serve<Subject, Request, Result>
-  /** Returns the function that puts a question to every other replica, and resolves to the answers that come. */
+  /**
+   * Returns the function that puts a question to every other replica, and resolves to their answers. One that
+   * does not answer in time gives `undefined`, unless it has left meanwhile.
+   */
   survey<Question, Answer>(
     name: string,
     answer: (question: Question) => Promise<Answer>,
-  ): (question: Question) => Promise<Answer[]>
+  ): (question: Question) => Promise<(Answer | undefined)[]>
   /** Calls `start` for each of the subjects that no other node owns, and waits for the results. */
   adopt<Subject extends string>(
     subjects: readonly Subject[],

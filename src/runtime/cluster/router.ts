@@ -50,7 +50,7 @@ export class Router {
 
   survey<Question, Answer>(route: string, answer: (question: Question) => Promise<Answer>) {
     this.#routes.set(route, (_subject, question) => answer(question))
-    return async (question: Question): Promise<Answer[]> => {
+    return async (question: Question): Promise<(Answer | undefined)[]> => {
       const { clock, inbox, membership } = this.#parts
       const { incarnation } = membership
       const request = { route, subject: NO_SUBJECT, request: question }
@@ -59,9 +59,10 @@ export class Router {
       const replies = await Promise.allSettled(
         others.map((id) => inbox.ask(incarnation, id, request, deadline)),
       )
-      return replies.flatMap((reply) =>
-        reply.status === 'fulfilled' && typeof reply.value !== 'string' ? [reply.value.result as Answer] : [],
-      )
+      return replies.flatMap((reply) => {
+        if (reply.status === 'rejected') return [undefined]
+        return typeof reply.value === 'string' ? [] : [reply.value.result as Answer]
+      })
     }
   }
 

@@ -31,7 +31,7 @@ interface LocalContent {
  */
 export class Removals {
   readonly #parts: RemovalParts
-  readonly #askOthers: (content: LocalContent) => Promise<(string | null)[]>
+  readonly #askOthers: (content: LocalContent) => Promise<(string | null | undefined)[]>
   #queue: Promise<unknown> = Promise.resolve()
   /** A scrub that waits in the queue. It costs as much as the journal is large, so all that go before it share it. */
   #nextScrub: Promise<void> | undefined
@@ -62,7 +62,9 @@ export class Removals {
     // The search can take long, and after a reset the same directory may be in use again.
     await journal().erasure.assertCurrent(erasure)
     await this.#removeLocal(content)
-    const problem = (await this.#askOthers(content)).find((answer) => answer !== null)
+    const answers = await this.#askOthers(content)
+    if (answers.includes(undefined)) throw new Error('another replica has not confirmed the removal in time')
+    const problem = answers.find((answer) => answer !== null)
     if (problem) throw new Error(`on another replica: ${problem}`)
     await journal().erasure.removeSessions(erasure, footprint.sessionIds)
   }

@@ -99,7 +99,7 @@ function order(): Checker {
 }
 
 const EXPECTED = new RegExp(
-  `${SIMULATED}|is damaged|shutting down|could not renew|or owns it|FOREIGN KEY|dsh has not finished`,
+  `${SIMULATED}|is damaged|shutting down|could not renew|or owns it|FOREIGN KEY|dsh has not finished|has not confirmed`,
 )
 
 function settling(world: Cluster, model: Model): Checker {

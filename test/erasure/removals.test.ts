@@ -1,0 +1,55 @@
+/** An erasure among replicas, on the real inbox and a simulated clock. */
+import { sql } from 'kysely'
+import { expect, test, vi } from 'vitest'
+import { clusterStore } from '../../src/journal/cluster.ts'
+import { Replica } from '../../src/runtime/cluster/replica.ts'
+import { Removals } from '../../src/runtime/conversation/removals.ts'
+import { Feed } from '../../src/runtime/feed.ts'
+import { memoryDatabase } from '../races/simulation/memory-database.ts'
+
+const LEASE_MS = 3_600_000
+const ANSWER_WAIT_MS = 5000
+
+test('an erasure is unfinished while a replica that has not confirmed it is still a member', async () => {
+  const database = memoryDatabase()
+  const cluster = clusterStore({
+    ...database,
+    change: database.read,
+    changeUrgently: database.read,
+    now: sql<number>`0`,
+    notices: { listen: async () => {}, send: async () => {} },
+  })
+  const log = { debug() {}, info() {}, warn() {}, error() {} }
+  const clock = {
+    now: () => 0,
+    elapsed: () => 0,
+    // The wait for an answer ends at once, and no other timer fires.
+    after: (ms: number, fire: () => void) => (ms === ANSWER_WAIT_MS && setImmediate(fire), () => {}),
+  }
+  const ownership = new Replica({
+    leaseMs: LEASE_MS,
+    clock,
+    log,
+    feed: new Feed(log),
+    openTasks: undefined as never,
+  })
+  await ownership.join({ cluster } as never, { vacancy() {}, lapsed() {}, rejoined() {} })
+  const erasure = {
+    nextTasks: async () => [],
+    bindings: async () => [],
+    assertCurrent() {},
+    removeSessions: vi.fn(),
+    scrub() {},
+  }
+  const eraser = { findFootprint: async () => ({ sessionIds: [] }), removeFootprint() {} }
+  const removals = new Removals({ journal: () => ({ erasure }), eraser, ownership, log } as any)
+  const remove = () => removals.remove('key' as never, 1)
+
+  await cluster.join('silent', LEASE_MS)
+  await expect(remove()).rejects.toThrow('has not confirmed')
+  expect(erasure.removeSessions).not.toHaveBeenCalled()
+
+  await cluster.leave('silent')
+  await remove()
+  expect(erasure.removeSessions).toHaveBeenCalledOnce()
+})
