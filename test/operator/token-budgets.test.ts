@@ -1,6 +1,8 @@
 import { expect, test, vi } from 'vitest'
 import { runtimeSettingsOf } from '../../src/config/config.ts'
+import { Secrets } from '../../src/common/secrets.ts'
 import { TokenBudgets } from '../../src/runtime/admission/token-budgets.ts'
+import { AgentRunner } from '../../src/runtime/conversation/agent-runner.ts'
 import { caller } from './support.ts'
 
 const EVENING = Date.parse('2027-03-01T23:00:00Z')
@@ -56,4 +58,29 @@ test("a named agent's own budget holds for its tasks", async () => {
 test('a budget that cannot be read lets nothing through', async () => {
   const budgets = budgetsWith(() => Promise.reject(new Error('the disk is gone')))
   await expect(budgets.admit(caller('limited'))).rejects.toMatchObject({ reason: 'unavailable' })
+})
+
+test('what a subagent from before a question spends after it counts towards its task, and towards no other', async () => {
+  const turns: any[] = []
+  const agent = { run: async (_prompt, turn) => (turns.push(turn), { kind: 'completed', answer: '' }) }
+  const services: any = {
+    secrets: new Secrets(),
+    tokenBudgets: budgetsWith(async () => 0),
+    heldSessions: { open: async () => agent },
+    ownership: { leaseOf() {} },
+    journal: () => ({ tasks: { lastMessage: async () => ({ parts: [] }) } }),
+  }
+  const runner = new AgentRunner(services, { report() {} } as any, () => false)
+  const effect = (id: string): any => ({ task: { id, caller: { ...caller('free'), agent: 'frugal' } } })
+  await runner.open(effect('asks'))
+  for (const id of ['asks', 'asks', 'next']) await runner.run(effect(id))
+  const [beforeQuestion, afterAnswer, ofNextTask] = turns
+  const usage = { inputTokens: 6, cacheReadTokens: 0, outputTokens: 0, reasoningTokens: 0 }
+
+  beforeQuestion.spend(usage)
+  afterAnswer.spend(usage)
+
+  for (const turn of [beforeQuestion, afterAnswer])
+    expect(await turn.checkBudget()).toMatchObject({ failure: { code: 'BUDGET_EXCEEDED' } })
+  expect(await ofNextTask.checkBudget()).toBeUndefined()
 })

@@ -35,6 +35,8 @@ export class AgentRunner {
   /** The effect that opened the agent. What it spends counts for as long as it is held, in a turn or not. */
   #openId = 0
   #turn: Turn | undefined
+  /** The latest task's. A subagent from before a question can still be at work after it, so the turns share one count. */
+  #meter: TokenMeter | undefined
 
   constructor(services: Services, actor: Reporter, isSlotWanted: () => boolean) {
     this.#services = services
@@ -66,6 +68,7 @@ export class AgentRunner {
       if (this.#opening !== opening) return await this.#dispose(agent)
       this.#agent = agent
       this.#openId = id
+      this.#meter = undefined
       this.#actor.report({ type: 'agentOpened' }, id)
     } catch (error) {
       this.#warn('could not open the agent', error)
@@ -84,13 +87,14 @@ export class AgentRunner {
 
   async run({ id, task }: Issued<EffectOf<'runTurn'>>): Promise<void> {
     const { clock, secrets, feed } = this.#services
+    if (this.#meter?.taskId !== task.id) this.#meter = this.#meterFor(task)
     const turn = new Turn({
       clock,
       secrets: secrets.for(task.caller),
       report: (report) => new Promise((resolve) => this.#actor.report(report, id, resolve)),
       isSlotWanted: this.#isSlotWanted,
       store: (file) => storeFile(this.#services, task, file),
-      meter: this.#meterFor(task),
+      meter: this.#meter,
       announce: (progress) =>
         feed.announce({ taskId: task.id, caller: task.caller, afterSeq: this.#actor.workSeq, progress }),
     })

@@ -1,11 +1,12 @@
 import type { OpenTask } from '../../../machines/conversation.ts'
+import type { TaskId } from '../../../machines/ids.ts'
 import type { TurnOutcome } from '../../../machines/turn.ts'
 import { totalTokens } from '../../../machines/usage.ts'
 import type { Usage } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Services } from '../services.ts'
 
-/** Counts the tokens of one turn on top of its task's earlier ones. It outlasts the turn, as background work can. */
+/** Counts what one agent spends on a task, on top of the task's earlier tokens. It outlasts a turn, as background work can. */
 export class TokenMeter {
   readonly #services: Services
   readonly #task: OpenTask
@@ -19,6 +20,10 @@ export class TokenMeter {
     this.#task = task
     this.#record = record
     this.#taskTokens = totalTokens(task.usage)
+  }
+
+  get taskId(): TaskId {
+    return this.#task.id
   }
 
   spend(usage: Usage): void {
