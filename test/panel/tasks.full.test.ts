@@ -120,7 +120,7 @@ describe('a conversation', () => {
     await button(held.prompt).click()
     const lit = region('State machine').locator('[aria-current=true] > span')
 
-    await shown(lit).toBe('working running live inTurn')
+    await shown(lit).toBe('working running live inTurn needed')
     await shown(region('Timeline')).toMatch(
       RegExp(
         `Task accepted ${earlier}.*Work started.*echo: ${earlier}.*Task ended Completed.*${held.prompt}`,

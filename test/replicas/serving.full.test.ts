@@ -207,7 +207,7 @@ test("`start` makes a replica when it is given the database's URL", async () => 
   const { config, env } = replicaOptions(cluster.url)
   const home = join(temporaryDirectory(), 'home')
   writeFileSync(prepareProfile(home, { ui: true }), JSON.stringify([{ id: 'a2a-node', config }]))
-  const launcher = spawnCli({ home }, ['start', ...FREE_PORTS], env)
+  const launcher = spawnCli({ home }, ['start', '--demo', ...FREE_PORTS], env)
   const [, url] = await launcher.printed(/^dsh-a2a-node a2a: (\S+)/m)
   const client = await connect(url!, { token: TOKEN })
   expect(answerOf(await client.get(id))).toBe('echo: hello')
