@@ -85,7 +85,6 @@ export function onJournal(
   let logs: Promise<Map<string, string>> | undefined
   const logOf = async (sessionId: string) => (await (logs ??= findSessionLogs(dshHome))).get(sessionId)
   const sessions: Sessions = {
-    ...eraser,
     place: async () => undefined,
     // Replicas keep their sessions in the database, where only dsh can read them.
     check: async ({ sessionId }) => (journal.cluster ? undefined : checkSessionLog(await logOf(sessionId))),

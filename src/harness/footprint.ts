@@ -2,7 +2,7 @@
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { isUnknown, type Binding, type Caller } from '../../machines/vocabulary.ts'
+import { isUnknown, type Binding } from '../../machines/vocabulary.ts'
 import type { SessionLink, SharedSessionSearch } from '../journal/postgres/session-search.ts'
 import type { Eraser, Footprint } from '../runtime/ports/agents.ts'
 import { Layout } from '../workspaces/layout.ts'
@@ -34,12 +34,7 @@ export interface EraserOptions {
   readonly sharedSessions: () => SharedSessionSearch | undefined
 }
 
-export interface FileEraser extends Eraser {
-  /** Removes the directory that a confined caller's conversations share. */
-  removeDirectoryOf(caller: Caller): Promise<void>
-}
-
-export function createEraser(options: EraserOptions, holder: SessionHolder): FileEraser {
+export function createEraser(options: EraserOptions, holder: SessionHolder): Eraser {
   const logs = new SessionLogs(options.dshHome)
   return {
     removeDirectoryOf: (caller) => removeDirectory(new Layout(options.dshHome).callerDirectory(caller)),

@@ -8,7 +8,7 @@ import { settingsToAdmit } from './agent-settings.ts'
 import { Spills } from './bounds/spills.ts'
 import { boundTools } from './bounds/tools.ts'
 import { Confinements } from './confine/confinements.ts'
-import { createEraser, type FileEraser } from './footprint.ts'
+import { createEraser } from './footprint.ts'
 import { runningDsh, uncacheErasedSessions } from './compat/erase-running.ts'
 import { toAgentError } from './errors.ts'
 import { checkSession } from './inspect.ts'
@@ -23,7 +23,7 @@ import { followModelCalls } from './task-model-calls.ts'
 import { keepTaskPolicies } from './task-policies.ts'
 import { Workspaces } from './workspaces.ts'
 
-export interface DshAgentHost extends AgentHost, FileEraser {
+export interface DshAgentHost extends AgentHost {
   /**
    * Aborts at the first sign of a shutdown or reload, before dsh takes anything down. Stop the runtime
    * then, synchronously: a task that it started later would fail on a dying host.

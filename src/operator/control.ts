@@ -17,6 +17,6 @@ export function createControl(operator: Operator, core: Core, sessions: Sessions
     ...createRepairs(core, sessions, log),
     ...createDraining(core),
     ...createUsageReport(core),
-    ...createErasures(core, sessions, log),
+    ...createErasures(core, log),
   }
 }

@@ -7,7 +7,7 @@ import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import type { FoundConversation } from '../journal/conversation-scan.ts'
 import type { Core } from './core.ts'
-import type { ConversationRow, Sessions } from './repairs.ts'
+import type { ConversationRow } from './repairs.ts'
 import * as requests from './requests.ts'
 
 /** An agent that dsh never closes holds its erasure up for good, and must not hold up the others. */
@@ -27,7 +27,7 @@ export interface Erasures {
   forgetDirectories(request: { caller: string }): Promise<void>
 }
 
-export function createErasures(core: Core, sessions: Sessions, log: Log): Erasures {
+export function createErasures(core: Core, log: Log): Erasures {
   const ofCaller = (request: unknown) => core.journal.scan.ofCaller(requests.callerRequest(request).caller)
   return {
     async conversationsOf(request) {
@@ -51,7 +51,7 @@ export function createErasures(core: Core, sessions: Sessions, log: Log): Erasur
         )
       }
       for (const owner of new Set(conversations.map((found) => found.owner))) {
-        await sessions.removeDirectoryOf(callerOfOwner(owner!))
+        await core.removeDirectoryOf(callerOfOwner(owner!))
       }
     },
   }

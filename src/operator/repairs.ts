@@ -30,8 +30,6 @@ export interface Sessions {
   place(caller: Caller, repository?: RepositoryChoice): Promise<Placement | undefined>
   /** Why a task could not continue this session, if it could not. It only reads. */
   check(binding: Binding, historyLength: number): Promise<string | undefined>
-  /** Removes the directory that a confined caller's conversations share. */
-  removeDirectoryOf(caller: Caller): Promise<void>
   /** Only a running node has it. */
   checkSharing?(): Promise<Sharing>
 }
@@ -72,15 +70,15 @@ export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs
       const { overview, scan } = core.journal
       // A caller may choose another conversation's key as its context id.
       const [named] = await overview.summaries([ConversationKey(name)])
-      if (named) return [await rowOf(core, named)]
+      const isOfAgent = ({ owner }: Pick<ConversationSummary, 'owner'>) =>
+        agent === undefined || agent === nameOfAgent(agentOfOwner(owner))
+      if (named) return isOfAgent(named) ? [await rowOf(core, named)] : []
       // An imported conversation has no context id until its first task, but the operator's and the hub's keys can be worked out.
       const derived = (['operator', 'hub'] as const).map((door) =>
         conversationKey({ ...OPERATOR, door, agent: agentNamed(agent) }, name),
       )
       const imported = (await overview.summaries(derived)).filter(({ contextId }) => contextId === undefined)
-      const found = (await scan.withContextId(name)).filter(
-        ({ owner }) => agent === undefined || agent === nameOfAgent(agentOfOwner(owner)),
-      )
+      const found = (await scan.withContextId(name)).filter(isOfAgent)
       return Promise.all([...imported, ...found].map((summary) => rowOf(core, summary)))
     },
     checkBindings: (request) => checkBindings(core, sessions, requests.pageRequest(request).after),

@@ -28,7 +28,7 @@ export function notRunning(): Refusal {
   return new Refusal('unavailable', 'the node is not running. Start it with: dsh-a2a-node start')
 }
 
-/** The runtime needs neither a start nor a stop, and the journal stays its caller's to close. Only `erase` needs `eraser`. */
+/** The runtime needs neither a start nor a stop, and the journal stays its caller's to close. Only erasures need `eraser`. */
 export function offlineRuntime(journal: Journal, clock: Clock, log: Log, eraser?: Eraser): Runtime {
   const refuse = () => Promise.reject(notRunning())
   return new Runtime({
@@ -41,6 +41,7 @@ export function offlineRuntime(journal: Journal, clock: Clock, log: Log, eraser?
       open: refuse,
       findFootprint: refuse,
       removeFootprint: refuse,
+      removeDirectoryOf: refuse,
       ...eraser,
     },
     clock,

@@ -251,6 +251,11 @@ export class Runtime implements Node {
     })
   }
 
+  /** Removes the directory that a confined caller's conversations share, on every running replica. */
+  removeDirectoryOf(caller: Caller): Promise<void> {
+    return this.#whileRunning(() => this.#services.removals.removeDirectoryOf(caller))
+  }
+
   follow(task: Task, signal?: AbortSignal, keep?: (task: Task) => Task): AsyncGenerator<TaskUpdate, void> {
     // A node that is shutting down may have ended its streams already, which only a read would show.
     const isCurrent = () =>

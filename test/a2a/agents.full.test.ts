@@ -282,6 +282,10 @@ describe('named agents', () => {
     ])
     expect((await cli(dsh, ['history', context])).stderr).toContain('Add --agent')
     expect((await cli(dsh, ['history', context, '--agent', 'review'])).stdout).toMatch(/^Agent +review$/m)
+    const [{ conversationKey }] = (await cliJson(dsh, 'tasks', '-c', context, '--agent', 'review')).tasks
+    expect((await cli(dsh, ['forget', conversationKey, '--agent', 'billing', '--yes'])).stderr).toContain(
+      'no conversation of the agent billing',
+    )
     expect((await cliJson(dsh, 'reset', context, '--agent', 'review', '--yes')).binding.presetId).toBe(
       'minimal',
     )

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest'
-import { cli } from '../cli/support.ts'
-import { replicaOptions, TOKEN } from '../replicas/cluster.ts'
+import { cli, cliJson } from '../cli/support.ts'
+import { GUEST_TOKEN, replicaOptions, TOKEN } from '../replicas/cluster.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { answerOf, stateOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
-import { marker, startModel } from '../support/model.ts'
+import { call, marker, startModel } from '../support/model.ts'
 import { query, startPostgres } from '../support/postgres.ts'
 import { until } from '../support/wait.ts'
 import { confide, expectErased, filesWith, SEEING_MODEL } from './support.ts'
@@ -67,6 +67,16 @@ test(
     expect(stateOf((await events).at(-1))).toBe('canceled')
     expect([...(await tables(owned)), ...files(owned)]).toEqual([])
     expect(answerOf(await a.send('recall', { contextId: 'neighbour' }))).toBe(kept)
+
+    // A confined caller's directory is in the home of the replica that served it.
+    const noted = marker()
+    const guest = await first.client({ token: GUEST_TOKEN })
+    await guest.send(call('write', { file_path: 'note.txt', content: noted }), { contextId: 'guest' })
+    await allAtRest()
+    expect(files(noted).join()).toContain('note.txt')
+    const [{ caller }] = (await cliJson(second, 'tasks', '-c', 'guest')).tasks
+    expect(await cli(second, ['forget', '--caller', caller.id, '--yes'])).toMatchObject({ code: 0 })
+    expect(files(noted)).toEqual([])
 
     // With no replica running, the other home keeps its title until its next start.
     await Promise.all([first.stop(), second.stop()])

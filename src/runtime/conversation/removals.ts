@@ -1,4 +1,5 @@
 import type { ConversationKey, TaskId } from '../../../machines/ids.ts'
+import type { Caller } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
 import type { Erasure } from '../../journal/erasure.ts'
@@ -31,15 +32,18 @@ interface LocalContent {
  */
 export class Removals {
   readonly #parts: RemovalParts
-  readonly #askOthers: (content: LocalContent) => Promise<(string | null | undefined)[]>
+  readonly #removeEverywhere: (content: LocalContent) => Promise<void>
+  readonly removeDirectoryOf: (caller: Caller) => Promise<void>
   #queue: Promise<unknown> = Promise.resolve()
   /** A scrub that waits in the queue. It costs as much as the journal is large, so all that go before it share it. */
   #nextScrub: Promise<void> | undefined
 
   constructor(parts: RemovalParts) {
     this.#parts = parts
-    this.#askOthers = parts.ownership.survey('erasure', (content: LocalContent) =>
-      this.#removeLocal(content).then(() => null, describeError),
+    const { ownership, eraser } = parts
+    this.#removeEverywhere = onEveryReplica(ownership, 'erasure', (content) => this.#removeLocal(content))
+    this.removeDirectoryOf = onEveryReplica(ownership, 'directory', (caller) =>
+      eraser.removeDirectoryOf(caller),
     )
   }
 
@@ -61,11 +65,7 @@ export class Removals {
     const content = { footprint, loggedIds: [erasure.key, ...taskIds, ...footprint.sessionIds] }
     // The search can take long, and after a reset the same directory may be in use again.
     await journal().erasure.assertCurrent(erasure)
-    await this.#removeLocal(content)
-    const answers = await this.#askOthers(content)
-    if (answers.includes(undefined)) throw new Error('another replica has not confirmed the removal in time')
-    const problem = answers.find((answer) => answer !== null)
-    if (problem) throw new Error(`on another replica: ${problem}`)
+    await this.#removeEverywhere(content)
     await journal().erasure.removeSessions(erasure, footprint.sessionIds)
   }
 
@@ -103,5 +103,21 @@ export class Removals {
     const result = this.#queue.then(job)
     this.#queue = result.catch(() => 'its caller has the error')
     return result
+  }
+}
+
+/** The result runs `remove` here and then on each other replica, and rejects unless all of them confirm it. */
+function onEveryReplica<What>(
+  ownership: Ownership,
+  name: string,
+  remove: (what: What) => Promise<void>,
+): (what: What) => Promise<void> {
+  const askOthers = ownership.survey(name, (what: What) => remove(what).then(() => null, describeError))
+  return async (what) => {
+    await remove(what)
+    const answers = await askOthers(what)
+    if (answers.includes(undefined)) throw new Error('another replica has not confirmed the removal in time')
+    const problem = answers.find((answer) => answer !== null)
+    if (problem) throw new Error(`on another replica: ${problem}`)
   }
 }

@@ -38,6 +38,8 @@ export interface Eraser {
   findFootprint(bindings: readonly Binding[]): Promise<Footprint>
   /** Removes this node's part of it. The sessions' logs go last, so that what a crash leaves is found again. */
   removeFootprint(footprint: Footprint): Promise<void>
+  /** Removes the directory that a confined caller's conversations share on this node. */
+  removeDirectoryOf(caller: Caller): Promise<void>
 }
 
 export interface AgentHost extends Eraser {
