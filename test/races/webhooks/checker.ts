@@ -2,6 +2,7 @@
 import { must, type Checker } from '../checkers/checker.ts'
 import type { Model } from '../checkers/model.ts'
 import { readPost } from './events.ts'
+import { hasWebhook } from './world.ts'
 
 interface Heard {
   body?: string
@@ -42,7 +43,7 @@ export function webhooks(model: Model): Checker {
     },
 
     whenSettled() {
-      for (const task of model.tasks.keys()) {
+      for (const task of model.tasks.keys().filter(hasWebhook)) {
         const hasHeardAll = heardOf.get(task)?.counts.includes(newsOf(task).length)
         must(
           hasHeardAll || withdrawing.has(task) || model.task(task).isErased,

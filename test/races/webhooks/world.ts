@@ -9,7 +9,10 @@ import { World, type Setup } from '../simulation/world.ts'
 /** After this many, a receiver works: the next wait would be longer than a run waits for a retry. */
 const MAX_FAILURES = 4
 
-/** One node, on which every task comes with a webhook. A post can be late, fail, lose its reply, or be rejected. */
+/** A "yes" names no task, so its sender cannot know whether it begins one or answers another's question. */
+export const hasWebhook = (message: string) => !message.endsWith('yes')
+
+/** One node, on which tasks come with a webhook. A post can be late, fail, lose its reply, or be rejected. */
 export class WorldWithWebhooks extends World {
   /** How each task's caller would ask about it. */
   readonly #calls = new Map<string, Call>()
@@ -38,7 +41,7 @@ export class WorldWithWebhooks extends World {
       trouble: 'link',
       make: () => (this.#rejectsNext = true),
     })
-    for (const task of this.node.isUp ? this.openTasks.keys() : []) {
+    for (const task of this.node.isUp ? this.openTasks.keys().filter(hasWebhook) : []) {
       moves.push({ name: `withdraw ${task}`, weight: 3, trouble: 'cancel', make: () => this.#withdraw(task) })
     }
     return moves
@@ -49,7 +52,7 @@ export class WorldWithWebhooks extends World {
     const send = node.a2a.send.bind(node.a2a)
     node.a2a.send = (request, call) => {
       const { messageId, taskId } = request.message!
-      if (taskId) return send(request, call)
+      if (taskId || !hasWebhook(messageId)) return send(request, call)
       this.#calls.set(messageId, call)
       const hook = TaskPushNotificationConfig.fromJSON({
         id: 'hook',
