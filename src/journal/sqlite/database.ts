@@ -42,6 +42,7 @@ const PROBLEMS: Readonly<Record<number, string>> = {
 const RESULT_CODES: Readonly<Record<string, number>> = {
   EROFS: 8,
   EIO: 10,
+  EFBIG: 10,
   ENOSPC: 13,
   EDQUOT: 13,
   EACCES: 14,
