@@ -40,8 +40,10 @@ test('a wall clock that jumps a year either way times nothing out, reorders noth
   expect(stateOf(await client.get(running.id))).toBe('working')
 
   await dsh.kill()
+  hold.release()
   await dsh.start()
   client = await dsh.client()
+  expect(answerOf(await client.settled(running.id))).toBe('released')
   expect(answerOf(await client.send('recall', { contextId: 'chat' }))).toBe(prompts.join(' '))
   expect(stateOf(await client.send('That one', { taskId: asking.id }))).toBe('completed')
 })
