@@ -1,4 +1,7 @@
-/** `npm run bench [-- --json] [name...]`: runs each row beside its baseline. A name selects the rows that contain it. */
+/**
+ * `npm run bench [-- --json] [--long] [name...]`: runs each row beside its baseline. A name selects the rows that contain
+ * it. Without names, the long rows run only with `--long`.
+ */
 import { parseArgs } from 'node:util'
 import { median, spread, type Row } from './measure.ts'
 import { rows as bystander } from './rows/bystander.ts'
@@ -23,7 +26,10 @@ const ROWS: Row[] = [
   ...replicas,
 ]
 
-const { values, positionals } = parseArgs({ options: { json: { type: 'boolean' } }, allowPositionals: true })
+const { values, positionals } = parseArgs({
+  options: { json: { type: 'boolean' }, long: { type: 'boolean' } },
+  allowPositionals: true,
+})
 const unknown = positionals.find((part) => !ROWS.some(({ name }) => name.includes(part)))
 if (unknown) {
   console.error(
@@ -35,13 +41,14 @@ if (unknown) {
 const round = (value: number) => Number(value.toPrecision(3))
 const cell = (samples: number[]) => `${round(median(samples))} ±${Math.round(100 * spread(samples))}%`
 const line = (cells: string[]) =>
-  console.log(cells.map((text, column) => text.padEnd([26, 9, 14, 14, 8, 22, 0][column]!)).join(''))
+  console.log(cells.map((text, column) => text.padEnd([34, 9, 16, 16, 8, 22, 5, 0][column]!)).join(''))
 
-if (!values.json) line(['row', 'unit', 'ours', 'baseline', 'ratio', 'must reach', 'met'])
+if (!values.json) line(['row', 'unit', 'ours', 'baseline', 'ratio', 'must reach', 'met', 'took'])
 const results = []
-for (const row of ROWS.filter(
-  ({ name }) => positionals.length === 0 || positionals.some((part) => name.includes(part)),
-)) {
+const isChosen = ({ name, isLong }: Row) =>
+  positionals.length > 0 ? positionals.some((part) => name.includes(part)) : values.long || !isLong
+for (const row of ROWS.filter(isChosen)) {
+  const startMs = performance.now()
   const { samples, target } = await row.run()
   const ours = median(samples.ours)
   const baseline = median(samples.baseline)
@@ -57,6 +64,7 @@ for (const row of ROWS.filter(
     `${round(result.ratio)}`,
     target.text,
     verdict,
+    `${Math.round((performance.now() - startMs) / 1000)} s`,
   ])
 }
 if (values.json) console.log(JSON.stringify(results, null, 2))

@@ -13,6 +13,7 @@ export interface Target {
 export interface Row {
   name: string
   unit: string
+  isLong?: boolean
   run(): Promise<{ samples: Samples; target: Target }>
 }
 
@@ -32,6 +33,9 @@ export const within = (more: number): Target => ({
 export function row(name: string, unit: string, target: Target, sample: () => Promise<Samples>): Row {
   return { name, unit, run: async () => ({ samples: await sample(), target }) }
 }
+
+/** Leaves rows out of the default run, which must take under 20 minutes. */
+export const long = (...rows: Row[]): Row[] => rows.map((each) => ({ ...each, isLong: true }))
 
 /** One round of each to warm up, then rounds in turn, so that a noisy spell falls on both sides. */
 export async function alternate<Sample>(
