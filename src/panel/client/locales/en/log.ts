@@ -1,0 +1,8 @@
+export const log = {
+  'log.level': 'Lowest level',
+  'log.empty': 'Nothing is logged at this level.',
+  'level.debug': 'Debug',
+  'level.info': 'Info',
+  'level.warn': 'Warning',
+  'level.error': 'Error',
+}

@@ -1,0 +1,26 @@
+import type { overview as english } from '../en/overview.ts'
+
+export const overview: typeof english = {
+  'door.address': '地址',
+  'a2a.title': 'A2A 服务',
+  'a2a.off': '开启 server.enabled 后即可通过 A2A 接收任务。',
+  'hub.title': '集群 Hub',
+  'hub.off': '设置 hub.hubUrl、hub.nodeId 和 hub.nodeToken 即可加入集群。',
+  'hub.nodeId': '节点 ID',
+  'hub.heartbeat': '最近心跳',
+  'hub.noHeartbeat': '暂无',
+  'hub.retry': '下次重试',
+  'hub.events': '事件',
+  'hub.eventCounts': '缓冲 {buffered} · 丢弃 {dropped}',
+  'hub.reconnect': '立即重连',
+  'load.title': '负载',
+  'load.slots': '槽位占用',
+  'load.queued': '排队任务',
+  'load.agents': '活跃 Agent',
+  'activity.title': '近期活动',
+  'activity.since': '自 {time} 起',
+  'activity.plot': '已结束任务数及平均耗时的变化',
+  'activity.completed': '完成 {count}',
+  'activity.failed': '失败 {count}',
+  'activity.latency': '平均 {latency}',
+}
