@@ -154,6 +154,10 @@ export const MIGRATIONS: readonly Migration[] = [
     db.schema.createTable('erasures').addColumn('conversation', 'text', key),
     db.schema.createTable('original').addColumn('id', 'integer', key),
   ],
+  (db) => [
+    // Format 3.
+    db.schema.createTable('upkeep').addColumn('job', 'text', key).addColumn('position', 'text', required),
+  ],
 ]
 
 export const FORMAT = MIGRATIONS.length

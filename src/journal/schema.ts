@@ -78,6 +78,8 @@ export interface Schema {
   workspace_files: { session_id: string; body: string }
   /** It has one row, which a backup lacks. */
   original: { id: 1 }
+  /** How far each job has got that the journal does in the background. */
+  upkeep: { job: string; position: string }
   /** Written only to prove that writes work. */
   write_probe: { filler: string }
   /** These three stay empty on a single node. */
