@@ -7,7 +7,7 @@ import { createEraser } from '../harness/footprint.ts'
 import { stoppedDsh } from '../harness/compat/erase-stopped.ts'
 import type { Journal } from '../journal/journal.ts'
 import { openJournal } from '../journal/open.ts'
-import { Activity } from '../operator/activity.ts'
+import { ActivityTally } from '../operator/activity.ts'
 import { socketAddress } from '../operator/control-directory.ts'
 import { createControl, type Control } from '../operator/control.ts'
 import type { HostControl } from '../operator/host-control.ts'
@@ -31,7 +31,7 @@ const SQLITE_BUSY = 5
 const CLOSED = { status: () => ({ state: 'off' }) as const }
 const CLOSED_DOORS: Doors = { a2a: CLOSED, hub: CLOSED }
 
-export interface Connection extends AsyncDisposable {
+export interface OperatorConnection extends AsyncDisposable {
   readonly node: Control
   readonly isRunning: boolean
   /** The dsh of a running node. */
@@ -41,7 +41,7 @@ export interface Connection extends AsyncDisposable {
 /** What a command needs at least: a running node, a journal, or only a place where one can be made. */
 type Need = 'node' | 'journal' | 'nothing'
 
-export async function connect(options: CommonOptions, need: Need = 'journal'): Promise<Connection> {
+export async function connect(options: CommonOptions, need: Need = 'journal'): Promise<OperatorConnection> {
   const dshHome = homeOf(options)
   for (let attempt = 1; ; attempt++) {
     const running = await connectToRunning(dshHome)
@@ -64,7 +64,7 @@ export async function connect(options: CommonOptions, need: Need = 'journal'): P
   }
 }
 
-async function connectToRunning(dshHome: string): Promise<Connection | undefined> {
+async function connectToRunning(dshHome: string): Promise<OperatorConnection | undefined> {
   await using opened = new AsyncDisposableStack()
   const { path } = opened.use(socketAddress(dshHome))
   if (!(await isAnswering(path))) return undefined
@@ -77,7 +77,7 @@ export function onJournal(
   journal: Journal,
   dshHome: string,
   dataDirectory = defaultDataDirectory(dshHome),
-): Connection {
+): OperatorConnection {
   const log = createLog({ secrets: new Secrets(), bufferSize: 1, write() {} })
   const sharedSessions = () => journal.sharedSessions
   const eraser = createEraser({ dshHome, dataDirectory, sharedSessions }, stoppedDsh(dshHome))
@@ -94,7 +94,7 @@ export function onJournal(
     by: 'cli',
     core,
     doors: CLOSED_DOORS,
-    activity: new Activity(),
+    activity: new ActivityTally(),
     log,
     clock,
     versions,

@@ -12,7 +12,7 @@ import { findDamage } from '../journal/sqlite/file.ts'
 import type { Status } from '../operator/api.ts'
 import type { ModelCheck } from '../operator/host-control.ts'
 import { checkAllBindings } from './bindings.ts'
-import { connect, type Connection } from './connect.ts'
+import { connect, type OperatorConnection } from './connect.ts'
 import { hasRun, homeOf, storeOf } from './home.ts'
 import { lastVersionIn, signOfNewerDsh } from './newer-home.ts'
 import { callerName, commandLine, counted, EXIT, print, type CommonOptions } from './output.ts'
@@ -189,7 +189,7 @@ async function checkStore(home: string, failure: string | undefined): Promise<Re
 }
 
 /** Says nothing on a node that has no other replica to ask. */
-async function checkSharing({ node }: Connection): Promise<Result[]> {
+async function checkSharing({ node }: OperatorConnection): Promise<Result[]> {
   const { replicas, unshared } = await node.checkSharing()
   if (replicas === 0) return []
   if (unshared.length === 0) return [ok(`shared with ${counted(replicas, 'other replica')}`)]
@@ -201,7 +201,10 @@ async function checkSharing({ node }: Connection): Promise<Result[]> {
   )
 }
 
-async function checkBindings({ node, isRunning }: Connection, options: CommonOptions): Promise<Result[]> {
+async function checkBindings(
+  { node, isRunning }: OperatorConnection,
+  options: CommonOptions,
+): Promise<Result[]> {
   const { checked, broken } = await checkAllBindings(node, homeOf(options))
   const depth = isRunning ? '' : '. Only a running node reads sessions to their end'
   if (broken.length === 0) return [ok(`${counted(checked, 'conversation')} checked${depth}`)]

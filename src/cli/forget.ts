@@ -1,7 +1,7 @@
 /** `forget`: erases one conversation, or all of a caller's. */
 import { invalid, Refusal } from '../../machines/refusal.ts'
 import type { Control } from '../operator/control.ts'
-import type { ErasureOutcome } from '../operator/erasure.ts'
+import type { ErasureSummary } from '../operator/erasure.ts'
 import { MAX_ERASURES_AT_ONCE } from '../operator/requests.ts'
 import { confirm } from './confirm.ts'
 import { connect } from './connect.ts'
@@ -33,7 +33,7 @@ export async function forget(name: string | undefined, options: ForgetOptions): 
     await confirm(warning, 'Erase?', 'nothing was erased')
   }
 
-  const outcomes: ErasureOutcome[] = []
+  const outcomes: ErasureSummary[] = []
   while (keys.length > 0)
     outcomes.push(await node.forget({ conversationKeys: keys.splice(0, MAX_ERASURES_AT_ONCE) }))
   const erased = outcomes.flatMap((outcome) => outcome.erased)

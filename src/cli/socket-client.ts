@@ -3,13 +3,13 @@ import { request, type IncomingMessage } from 'node:http'
 import { Refusal } from '../../machines/refusal.ts'
 import type { Control } from '../operator/control.ts'
 import type { HostControl } from '../operator/host-control.ts'
-import type { Listener } from '../operator/sending.ts'
+import type { PieceListener } from '../operator/sending.ts'
 import type { ReplyLine } from '../operator/socket.ts'
 
 /** A running node's operator interface, with each method sent over its socket. */
 export function remoteControl(socketPath: string): Control & HostControl {
   return new Proxy({} as Control & HostControl, {
-    get: (_, method: string) => (argument?: object, listener?: Listener<unknown>) =>
+    get: (_, method: string) => (argument?: object, listener?: PieceListener<unknown>) =>
       call(socketPath, method, argument, listener),
   })
 }
@@ -18,7 +18,7 @@ async function call(
   socketPath: string,
   method: string,
   argument = {},
-  listener?: Listener<unknown>,
+  listener?: PieceListener<unknown>,
 ): Promise<unknown> {
   for await (const line of exchange(socketPath, method, argument)) {
     if ('piece' in line) await listener?.hear(line.piece)

@@ -20,7 +20,7 @@ const LOOK_EVERY_MS = 500
 const SETTLE_MS = 200
 
 /** The running node, as a save acts on it. */
-export interface Target {
+export interface ReloadTarget {
   /** `false` if some of it did not start. Then every save reopens it. */
   readonly isWhole: boolean
   apply(config: Config): void
@@ -52,7 +52,7 @@ export class SettingsWatch {
   }
 
   /** Takes one save at a time, until the watch is closed or a save reopens the node. */
-  async follow(target: Target): Promise<void> {
+  async follow(target: ReloadTarget): Promise<void> {
     const { signal } = this.#closed
     let handled: string | undefined
     while (!signal.aborted) {
@@ -88,7 +88,7 @@ export class SettingsWatch {
     this.#wake()
   }
 
-  async #take(saved: Accepted, target: Target): Promise<void> {
+  async #take(saved: Accepted, target: ReloadTarget): Promise<void> {
     const changed = changedSettings(this.#inForce.row, saved.row)
     const reopening = changed.filter((setting) => !target.isWhole || !isLive(setting))
     if (reopening.length > 0 || this.#areUnintended) return this.#reopen(saved, reopening, target)
@@ -98,7 +98,7 @@ export class SettingsWatch {
     this.#log.info('applied the saved settings', { changed })
   }
 
-  async #reopen(saved: Accepted, because: string[], target: Target): Promise<void> {
+  async #reopen(saved: Accepted, because: string[], target: ReloadTarget): Promise<void> {
     // A mistyped path would otherwise be found only once the door had closed.
     for (const [key, path] of filesNamedIn(saved.row)) readText(path, key)
     this.#postponeIfDrainOrdered(because, target)
@@ -116,7 +116,7 @@ export class SettingsWatch {
   }
 
   /** A reopened node takes work, so stopping it would no longer be harmless. */
-  #postponeIfDrainOrdered(because: string[], target: Target): void {
+  #postponeIfDrainOrdered(because: string[], target: ReloadTarget): void {
     if (!target.isDrainOrdered()) return
     this.#isPostponed = true
     throw new ConfigError([
@@ -125,7 +125,7 @@ export class SettingsWatch {
   }
 
   /** The token files of the settings in force are still followed, so that a mistake cannot keep a token alive. */
-  #refuse({ problems }: ConfigError, target: Target): void {
+  #refuse({ problems }: ConfigError, target: ReloadTarget): void {
     this.#report(problems)
     const { row, config } = this.#inForce
     const reread = attempt(() => configOf(row))
@@ -134,7 +134,7 @@ export class SettingsWatch {
     this.#log.info('applied the token files alone')
   }
 
-  #apply(accepted: Accepted, target: Target): void {
+  #apply(accepted: Accepted, target: ReloadTarget): void {
     target.apply(accepted.config)
     this.#source.accepted = this.#inForce = accepted
   }

@@ -31,7 +31,7 @@ const payload = z.looseObject({
 
 export type TaskEvent = z.output<typeof taskEvent>
 
-export interface Call {
+export interface HubInvocation {
   readonly method: string
   readonly argument: unknown
 }
@@ -40,7 +40,7 @@ export interface LocalHubOptions {
   /** Each node's key, by its id. */
   readonly keys: Readonly<Record<string, string>>
   /** Sees every call first, and refuses it by throwing. */
-  readonly screen?: (call: Call) => void
+  readonly screen?: (call: HubInvocation) => void
   /** Answers plain HTTP requests on the same port. */
   readonly onRequest?: RequestListener
 }
@@ -56,7 +56,7 @@ export class LocalHub {
   readonly #server
   readonly #sockets
   readonly #nodes = new Map<string, Peer>()
-  readonly #listeners = new Set<(call: Call) => void>()
+  readonly #listeners = new Set<(call: HubInvocation) => void>()
 
   private constructor(options: LocalHubOptions) {
     this.#options = options
@@ -89,7 +89,7 @@ export class LocalHub {
   }
 
   /** Hears every call that the hub has taken. */
-  onCall(listener: (call: Call) => void): () => void {
+  onCall(listener: (call: HubInvocation) => void): () => void {
     this.#listeners.add(listener)
     return () => this.#listeners.delete(listener)
   }
@@ -113,7 +113,7 @@ export class LocalHub {
     })
   }
 
-  #serve(peer: Peer, { method, argument }: Call): unknown {
+  #serve(peer: Peer, { method, argument }: HubInvocation): unknown {
     if (method === 'registerNode') return this.#register(peer, registration.parse(argument))
     const { snapshot } = peer
     if (!snapshot || this.#nodes.get(snapshot.nodeId) !== peer) throw new Error('the node is not registered')

@@ -6,7 +6,7 @@ import { closeNow, listenOnLoopback } from './loopback.ts'
 import { readRequest, type ModelRequest, type RequestBody } from './model-request.ts'
 
 /** A string is one chunk of the answer. */
-export type Step =
+export type ModelStep =
   | string
   | { readonly reasoning: string }
   | { readonly tool: string; readonly arguments: unknown }
@@ -19,8 +19,8 @@ export type Step =
   /** An HTTP error, before any other output. */
   | { readonly status: number; readonly message?: string }
 
-export type Reply = Step | Iterable<Step> | AsyncIterable<Step>
-export type Script = (request: ModelRequest) => Reply | Promise<Reply>
+export type ModelReply = ModelStep | Iterable<ModelStep> | AsyncIterable<ModelStep>
+export type Script = (request: ModelRequest) => ModelReply | Promise<ModelReply>
 
 export interface ModelServer {
   /** The value for `DEEPSEEK_BASE_URL`. */
@@ -72,7 +72,7 @@ async function answer(script: Script, incoming: IncomingMessage, response: Serve
   response.end(event({ choices: [{ delta: {}, finish_reason: finishReason }], usage }) + DONE)
 }
 
-function stepsOf(reply: Reply): Iterable<Step> | AsyncIterable<Step> {
+function stepsOf(reply: ModelReply): Iterable<ModelStep> | AsyncIterable<ModelStep> {
   if (typeof reply === 'string') return [reply]
   return Symbol.iterator in reply || Symbol.asyncIterator in reply ? reply : [reply]
 }

@@ -16,7 +16,7 @@ interface Incoming {
 }
 
 /** What it throws is the caller's error. */
-export type Invoke = (method: string, args: readonly unknown[]) => unknown
+export type HubMethodHandler = (method: string, args: readonly unknown[]) => unknown
 
 export interface SignalRClient {
   push(method: string, argument: unknown): void
@@ -24,7 +24,7 @@ export interface SignalRClient {
   close(error?: string): void
 }
 
-export function serveSignalR(socket: WebSocket, invoke: Invoke): SignalRClient {
+export function serveSignalR(socket: WebSocket, invoke: HubMethodHandler): SignalRClient {
   const send = (message: object) => socket.send(JSON.stringify(message) + SEPARATOR)
   const close = (error?: string) => {
     send({ type: CLOSE, error })

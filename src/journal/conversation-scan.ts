@@ -6,7 +6,7 @@ import { setImmediate } from 'node:timers/promises'
 import { sql } from 'kysely'
 import { ConversationKey } from '../../machines/ids.ts'
 import { ownerMatches } from './caller-match.ts'
-import { decodeSnapshot, type Snapshot } from './codec/snapshot.ts'
+import { decodeSnapshot, type StoredSnapshot } from './codec/snapshot.ts'
 import { prepare, type Database } from './database.ts'
 import { UnreadableRecord } from './errors.ts'
 import type { GroupCommit } from './group-commit.ts'
@@ -16,7 +16,7 @@ const PAGE_SIZE = 1000
 
 type Row = Schema['conversations']
 
-export type FoundConversation = Snapshot & Pick<Row, 'key' | 'version'>
+export type FoundConversation = StoredSnapshot & Pick<Row, 'key' | 'version'>
 
 export interface ConversationScan {
   withContextId(contextId: string): Promise<FoundConversation[]>

@@ -14,7 +14,7 @@ export function ageMs({ taskId, at }: { taskId: string; at: number }): number {
   return Math.max(at - timeOf(taskId), 0)
 }
 
-export class Activity {
+export class ActivityTally {
   readonly #ring: ReturnType<typeof emptyTally>[] = []
 
   record(fact: Recorded): void {

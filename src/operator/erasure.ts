@@ -13,7 +13,7 @@ import * as requests from './requests.ts'
 /** An agent that dsh never closes holds its erasure up for good, and must not hold up the others. */
 const PATIENCE_MS = 600_000
 
-export interface ErasureOutcome {
+export interface ErasureSummary {
   readonly erased: readonly string[]
   readonly unfinished: readonly { readonly conversationKey: string; readonly problem: string }[]
 }
@@ -22,7 +22,7 @@ export interface Erasures {
   /** Every conversation that a caller began, erased or not. */
   conversationsOf(request: { caller: string }): Promise<(ConversationRow & { readonly isErased: boolean })[]>
   /** Those of one request share one rewrite of SQLite's file. */
-  forget(request: { conversationKeys: readonly string[] }): Promise<ErasureOutcome>
+  forget(request: { conversationKeys: readonly string[] }): Promise<ErasureSummary>
   /** Removes the directories that a caller's conversations shared. Refused unless all of those are erased. */
   forgetDirectories(request: { caller: string }): Promise<void>
 }
@@ -86,7 +86,7 @@ interface Order {
   readonly ifVersion?: number
 }
 
-async function eraseAll(core: Core, orders: readonly Order[], by: Party, log: Log): Promise<ErasureOutcome> {
+async function eraseAll(core: Core, orders: readonly Order[], by: Party, log: Log): Promise<ErasureSummary> {
   const erased: string[] = []
   const problems = new Map(orders.map(({ key }) => [key, 'the erasure is still under way']))
   const erasures = orders.map(async ({ key, ifVersion }) => {

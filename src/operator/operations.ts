@@ -2,7 +2,7 @@
 import type { Settings } from '../config/settings.ts'
 import type { Lifetime } from '../common/lifetime.ts'
 import type { Runtime } from '../runtime/runtime.ts'
-import { Activity } from './activity.ts'
+import { ActivityTally } from './activity.ts'
 import { describeAgents } from './agent-status.ts'
 import type { Operator } from './api.ts'
 import { auditLog } from './audit.ts'
@@ -40,7 +40,7 @@ export interface Operations {
 export function watchNode(options: OperationsOptions): Operations {
   const { runtime, sessions, settings, clock, log, lifetime } = options
   const { config } = settings
-  const activity = new Activity()
+  const activity = new ActivityTally()
   const metrics = new Metrics(config)
   const audit = auditLog(log)
   const stopCounting = runtime.feed.onFact((fact, task) => {

@@ -5,7 +5,7 @@ import type { Task } from '../../machines/task.ts'
 import { TASK_STATES } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
 import type { Door } from '../runtime/ports/door.ts'
-import type { Activity } from './activity.ts'
+import type { ActivityTally } from './activity.ts'
 import type { DoorStatuses, LogEntry, Operator, Status } from './api.ts'
 import { OPERATOR, type Core } from './core.ts'
 import * as requests from './requests.ts'
@@ -20,7 +20,7 @@ export interface OperatorOptions {
   readonly by: 'panel' | 'cli'
   readonly core: Core
   readonly doors: Doors
-  readonly activity: Activity
+  readonly activity: ActivityTally
   readonly settingsProblems?: () => readonly string[]
   readonly agents?: () => Status['agents']
   readonly log: { recent(): LogEntry[] }

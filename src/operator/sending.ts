@@ -16,7 +16,7 @@ export interface AnswerPiece {
   readonly replace: boolean
 }
 
-export interface Listener<Piece> {
+export interface PieceListener<Piece> {
   readonly signal?: AbortSignal
   /** Resolves once the piece has been passed on. */
   hear(piece: Piece): Promise<void> | void
@@ -40,9 +40,9 @@ export interface Sending {
     outputSchema?: Json
   }): Promise<{ taskId: string; contextId: string }>
   /** Passes on a task's answer as it is written, until the task ends or needs input. */
-  watch(request: { taskId: string }, listener: Listener<AnswerPiece>): Promise<void>
+  watch(request: { taskId: string }, listener: PieceListener<AnswerPiece>): Promise<void>
   /** Passes on the files that a task has published. */
-  download(request: { taskId: string }, listener: Listener<FilePiece>): Promise<void>
+  download(request: { taskId: string }, listener: PieceListener<FilePiece>): Promise<void>
 }
 
 export function createSending(core: Core): Sending {
@@ -68,7 +68,7 @@ export function createSending(core: Core): Sending {
   }
 }
 
-async function watch(core: Core, from: Task, listener: Listener<AnswerPiece>): Promise<void> {
+async function watch(core: Core, from: Task, listener: PieceListener<AnswerPiece>): Promise<void> {
   await listener.hear({ text: from.answer, replace: true })
   if (from.state === 'input-required') return
   for await (const { fact, task } of core.follow(from, listener.signal)) {

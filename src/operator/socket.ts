@@ -12,7 +12,7 @@ import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import { prepareControlDirectory, socketAddress } from './control-directory.ts'
-import type { Listener } from './sending.ts'
+import type { PieceListener } from './sending.ts'
 
 const RETRY_MS = 2000
 
@@ -22,7 +22,9 @@ export type ReplyLine =
   | { readonly error: string; readonly reason?: RefusalReason }
 
 /** Each checks its own argument. */
-type Methods = Readonly<Record<string, (argument: never, listener: Listener<unknown>) => Promise<unknown>>>
+type Methods = Readonly<
+  Record<string, (argument: never, listener: PieceListener<unknown>) => Promise<unknown>>
+>
 
 export interface SocketOptions {
   readonly dshHome: string
@@ -87,7 +89,7 @@ async function reply(
   const gone = new AbortController()
   response.on('close', () => gone.abort())
   const line = (value: ReplyLine) => `${JSON.stringify(value)}\n`
-  const listener: Listener<unknown> = {
+  const listener: PieceListener<unknown> = {
     signal: gone.signal,
     async hear(piece) {
       if (!response.write(line({ piece }))) await once(response, 'drain', { signal: gone.signal })

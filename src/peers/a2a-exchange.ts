@@ -7,23 +7,26 @@ import type { PeerReport } from '../../machines/peer-call.ts'
 import type { PeerMessage } from '../../machines/peer-conversation.ts'
 import { describeError } from '../common/errors.ts'
 import { A2aReader, taskIn } from './a2a-reader.ts'
-import { Refused, reportOf, toWireMessage, Unreachable, type Exchange } from './transport.ts'
+import { Refused, reportOf, toWireMessage, PeerUnreachable, type Exchange } from './transport.ts'
 
 /** A peer that is polled may have its answer in its history alone, in many messages. */
 const HISTORY_LENGTH = 1000
 
-export interface Connection {
+export interface PeerConnection {
   readonly client: Client
   readonly canStream: boolean
 }
 
 export class A2aExchange implements Exchange {
-  readonly #connect: (signal: AbortSignal) => Promise<Connection>
+  readonly #connect: (signal: AbortSignal) => Promise<PeerConnection>
   readonly #report: (report: PeerReport) => void
   readonly #reader = new A2aReader()
-  #connection: Connection | undefined
+  #connection: PeerConnection | undefined
 
-  constructor(connect: (signal: AbortSignal) => Promise<Connection>, report: (report: PeerReport) => void) {
+  constructor(
+    connect: (signal: AbortSignal) => Promise<PeerConnection>,
+    report: (report: PeerReport) => void,
+  ) {
     this.#connect = connect
     this.#report = report
   }
@@ -46,14 +49,14 @@ export class A2aExchange implements Exchange {
     })
     signal.throwIfAborted()
     if (taskId) report(await this.#look(connection, taskId, signal))
-    else report(this.#settled() ?? reportOf(new Unreachable('it closed the stream without a reply')))
+    else report(this.#settled() ?? reportOf(new PeerUnreachable('it closed the stream without a reply')))
   }
 
   [Symbol.dispose](): void {}
 
   /** Reads a stream until it settles the task or ends. Resolves to the task's id, if there is a task. */
   async #listen(
-    connection: Connection,
+    connection: PeerConnection,
     message: PeerMessage,
     report: (report: PeerReport) => void,
     signal: AbortSignal,
@@ -73,9 +76,9 @@ export class A2aExchange implements Exchange {
           report({ type: 'authorizationNeeded', outcome: this.#reader.outcome(taskId) })
       }
     } catch (error) {
-      if (!taskId) throw isHangUp(error) ? new Unreachable('it hung up') : error
+      if (!taskId) throw isHangUp(error) ? new PeerUnreachable('it hung up') : error
       // A peer with no stream to spare is polled instead, once the time that it asked for has passed.
-      if (error instanceof Unreachable && error.retryAfterMs !== undefined) {
+      if (error instanceof PeerUnreachable && error.retryAfterMs !== undefined) {
         this.#connection = { ...connection, canStream: false }
         throw error
       }
@@ -85,7 +88,7 @@ export class A2aExchange implements Exchange {
   }
 
   /** A stream may have broken off, or left out what the peer stored. What it delivered counts all the same. */
-  async #look({ client }: Connection, id: string, signal: AbortSignal): Promise<PeerReport> {
+  async #look({ client }: PeerConnection, id: string, signal: AbortSignal): Promise<PeerReport> {
     const delivered = this.#settled(id)
     try {
       const request = GetTaskRequest.fromJSON({ id, historyLength: HISTORY_LENGTH })
@@ -108,7 +111,7 @@ export class A2aExchange implements Exchange {
 }
 
 function eventsOf(
-  { client, canStream }: Connection,
+  { client, canStream }: PeerConnection,
   message: PeerMessage,
   signal: AbortSignal,
 ): AsyncIterable<StreamResponse> | [] {
@@ -128,8 +131,8 @@ function eventsOf(
 /** Looking at a task changes nothing, so only a clear refusal is not worth another try. */
 function faultOfLook(error: unknown): PeerReport {
   if (isAnyOf(error, TaskNotFoundError)) return gone(error)
-  const isClear = isAnyOf(error, Unreachable, Refused, UnsupportedOperationError, RequestMalformedError)
-  return reportOf(isClear ? error : new Unreachable(describeError(error)))
+  const isClear = isAnyOf(error, PeerUnreachable, Refused, UnsupportedOperationError, RequestMalformedError)
+  return reportOf(isClear ? error : new PeerUnreachable(describeError(error)))
 }
 
 function gone(error: unknown): PeerReport {

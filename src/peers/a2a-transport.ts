@@ -7,7 +7,7 @@ import {
   RestTransportFactory,
 } from '@a2a-js/sdk/client'
 import type { Clock } from '../common/clock.ts'
-import { A2aExchange, type Connection } from './a2a-exchange.ts'
+import { A2aExchange, type PeerConnection } from './a2a-exchange.ts'
 import { timeoutOn } from './timeout.ts'
 import type { Transport } from './transport.ts'
 
@@ -30,7 +30,7 @@ export function a2aTransport(address: string, fetchImpl: typeof fetch, clock: Cl
     return await resolver.resolve(url.href, url.href)
   }
 
-  async function connect(signal: AbortSignal): Promise<Connection> {
+  async function connect(signal: AbortSignal): Promise<PeerConnection> {
     const card = await readCard(signal)
     const options = { fetchImpl, legacyCompat }
     const transports = [new JsonRpcTransportFactory(options), new RestTransportFactory(options)]

@@ -4,7 +4,7 @@ import type { PeerReport } from '../../machines/peer-call.ts'
 import type { PeerOutcome } from '../../machines/peer-conversation.ts'
 import type { Part } from '../../machines/vocabulary.ts'
 import type { HubEvent } from '../runtime/ports/peers.ts'
-import { joinText, MAX_REPLY_BYTES, reportOf, tooLarge, Unreachable } from './transport.ts'
+import { joinText, MAX_REPLY_BYTES, reportOf, tooLarge, PeerUnreachable } from './transport.ts'
 
 const ANSWER = 'answer'
 const TASK_GONE = new Set<unknown>(['taskNotFound', 'wrongState', 'staleAnswer'])
@@ -35,7 +35,7 @@ export function refusalIn({ kind, message, data }: HubEvent): PeerReport | undef
   if (kind !== 'failed' || (data && !data.refusal)) return undefined
   const text = message ?? 'it refused the message'
   if (TASK_GONE.has(data?.refusal)) return { type: 'outcome', outcome: { kind: 'gone', text } }
-  return reportOf(data?.refusal === 'unavailable' ? new Unreachable(text) : new Error(text))
+  return reportOf(data?.refusal === 'unavailable' ? new PeerUnreachable(text) : new Error(text))
 }
 
 export class HubReader {

@@ -5,7 +5,7 @@ import type { TraceContext } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { HubEvent, HubRelay } from '../runtime/ports/peers.ts'
 import { HubReader, refusalIn } from './hub-reader.ts'
-import { reportOf, toWireMessage, Unreachable, type Exchange, type Transport } from './transport.ts'
+import { reportOf, toWireMessage, PeerUnreachable, type Exchange, type Transport } from './transport.ts'
 
 export function hubTransport(hub: HubRelay | undefined, nodeId: string, trace?: TraceContext): Transport {
   return {
@@ -55,7 +55,7 @@ function hubExchange(
       } catch (error) {
         throw error instanceof Refusal && error.reason === 'invalid'
           ? error
-          : new Unreachable(describeError(error))
+          : new PeerUnreachable(describeError(error))
       }
       if (!signal.aborted) report({ type: 'relayed' })
     },

@@ -2,7 +2,7 @@
 import type { TraceContext } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
 import { describeError, firstOfErrors } from '../common/errors.ts'
-import { MAX_REPLY_BYTES, Refused, tooLarge, Unreachable } from './transport.ts'
+import { MAX_REPLY_BYTES, Refused, tooLarge, PeerUnreachable } from './transport.ts'
 import { untimedFetch } from './untimed-fetch.ts'
 
 const MAX_REDIRECTS = 3
@@ -30,7 +30,7 @@ export function originFetch({
     if (target.origin !== origin) throw new Refused('it redirects to another origin than the configured one')
     const response = await fetch(target, init).catch((error: Error) => {
       // `fetch` itself only says that it failed.
-      throw new Unreachable(describeError(firstOfErrors(error.cause ?? error)))
+      throw new PeerUnreachable(describeError(firstOfErrors(error.cause ?? error)))
     })
     if (!REDIRECTS.has(response.status)) return checked(limited(response), init.method ?? 'GET', clock)
     await response.body?.cancel()
@@ -57,7 +57,7 @@ async function checked(response: Response, method: string, clock: Clock): Promis
   if (status !== 401 && !isPassing) return response
   const detail = await response.text()
   if (status === 401) throw new Refused("it does not accept this node's token (HTTP 401)")
-  throw new Unreachable(`HTTP ${status} ${detail}`.trim(), retryAfterOf(response, clock))
+  throw new PeerUnreachable(`HTTP ${status} ${detail}`.trim(), retryAfterOf(response, clock))
 }
 
 /** The header holds seconds or a date. */

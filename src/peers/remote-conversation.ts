@@ -21,7 +21,7 @@ import type { Transport } from './transport.ts'
 
 const CANCEL_TIMEOUT_MS = 10_000
 
-export interface ConversationOptions {
+export interface RemoteConversationOptions {
   readonly store: PeerConversationStore
   readonly key: PeerConversationKey
   readonly transport: Transport
@@ -45,15 +45,15 @@ export interface Result {
 }
 
 export class RemoteConversation {
-  readonly #options: ConversationOptions
+  readonly #options: RemoteConversationOptions
   #stored: PeerConversation
   #writes: Promise<unknown> = Promise.resolve()
 
-  static async load(options: ConversationOptions): Promise<RemoteConversation> {
+  static async load(options: RemoteConversationOptions): Promise<RemoteConversation> {
     return new RemoteConversation(options, await options.store.get(options.key))
   }
 
-  private constructor(options: ConversationOptions, stored: PeerConversation) {
+  private constructor(options: RemoteConversationOptions, stored: PeerConversation) {
     this.#options = options
     this.#stored = stored
   }

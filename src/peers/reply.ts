@@ -4,7 +4,7 @@ import type { PeerOutcome } from '../../machines/peer-conversation.ts'
 import type { Part } from '../../machines/vocabulary.ts'
 import type { PeerReply } from '../runtime/ports/peers.ts'
 import type { Result } from './remote-conversation.ts'
-import { Unreachable } from './transport.ts'
+import { PeerUnreachable } from './transport.ts'
 
 const SAME_AGAIN = 'Sending the very same message again picks it up where it is.'
 
@@ -43,7 +43,7 @@ function causeOf(ending: PeerCallEnding, { whyGivenUp, describe }: Wording): str
     }
     case 'error': {
       const { error } = ending
-      if (!(error instanceof Unreachable)) return describe(error)
+      if (!(error instanceof PeerUnreachable)) return describe(error)
       const wait = error.retryAfterMs ? `It asks you to wait ${Math.ceil(error.retryAfterMs / 1000)} s. ` : ''
       return `it cannot be reached (${describe(error)}). ${wait}${SAME_AGAIN}`
     }

@@ -22,7 +22,7 @@ export interface Exchange extends Disposable {
 }
 
 /** The peer may or may not have the message, and another try may get through. */
-export class Unreachable extends Error {
+export class PeerUnreachable extends Error {
   /** How long the peer asked to be left alone. */
   readonly retryAfterMs: number | undefined
 
@@ -36,7 +36,7 @@ export class Unreachable extends Error {
 export class Refused extends Error {}
 
 export function reportOf(error: unknown): PeerReport {
-  return error instanceof Unreachable
+  return error instanceof PeerUnreachable
     ? { type: 'unreachable', error, retryAfterMs: error.retryAfterMs }
     : { type: 'refused', error }
 }

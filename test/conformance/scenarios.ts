@@ -1,18 +1,18 @@
 /** The scripted model's side of the kit's scenarios, which the kit picks by the prefix of a `messageId`. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ModelRequest } from '../../src/demo/model-request.ts'
-import type { Reply, Step } from '../../src/demo/model-server.ts'
+import type { ModelReply, ModelStep } from '../../src/demo/model-server.ts'
 
 export const OUTPUT_FILE = 'output.txt'
 
-const publish = (source: object): Step => ({
+const publish = (source: object): ModelStep => ({
   tool: 'publish_artifact',
   arguments: { name: 'output', ...source },
 })
-const pause = (ms: number): Step => ({ wait: sleep(ms) })
+const pause = (ms: number): ModelStep => ({ wait: sleep(ms) })
 
 /** The first match wins. */
-const SCENARIOS: [prefix: string, reply: () => Reply][] = [
+const SCENARIOS: [prefix: string, reply: () => ModelReply][] = [
   ['tck-artifact-text', () => 'Generated text content'],
   ['tck-artifact-file-url', () => publish({ url: `https://example.com/${OUTPUT_FILE}` })],
   ['tck-artifact-file', () => publish({ path: OUTPUT_FILE })],
@@ -34,7 +34,7 @@ const SCENARIOS: [prefix: string, reply: () => Reply][] = [
   ['test-resubscribe-message-id', () => [pause(4000), 'Done']],
 ]
 
-export function playScenario({ prompt, toolResults }: ModelRequest): Reply {
+export function playScenario({ prompt, toolResults }: ModelRequest): ModelReply {
   // The kit looks for a published result in the first artifact, so no answer may come before it.
   if (toolResults.length > 0) return { reasoning: 'The result is published.' }
   const [, reply] = SCENARIOS.find(([prefix]) => prompt.includes(`messageId: ${prefix}`)) ?? []

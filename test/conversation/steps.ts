@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { ModelRequest } from '../../src/demo/model-request.ts'
-import type { Step } from '../../src/demo/model-server.ts'
+import type { ModelStep } from '../../src/demo/model-server.ts'
 import { label, type viewOf } from '../hub/support/cluster.ts'
 import { answerOf, stateOf, statusTextOf, type Client } from '../support/client.ts'
 import type { Dsh } from '../support/dsh.ts'
@@ -20,7 +20,7 @@ export const NEEDS_APPROVAL = { sandbox_permissions: 'danger-full-access', justi
 /** A new prompt, whose ledger is the file of the same name in the default workspace. */
 export function ledgerTask(
   dsh: Dsh,
-  script: (append: (line: string) => string, request: ModelRequest) => Step | Step[],
+  script: (append: (line: string) => string, request: ModelRequest) => ModelStep | ModelStep[],
 ) {
   const prompt = marker()
   const path = join(dsh.workspace, prompt)

@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest'
-import { Activity } from '../../src/operator/activity.ts'
+import { ActivityTally } from '../../src/operator/activity.ts'
 import { newId } from '../../src/runtime/identity.ts'
 
 const HOUR_MS = 3_600_000
 const ended = (state, acceptedAt, at): any => ({ type: 'taskEnded', state, taskId: newId(acceptedAt), at })
 
 test('the plot has the latency of completed tasks, and no gap where nothing happened', () => {
-  const activity = new Activity()
+  const activity = new ActivityTally()
   for (const fact of [ended('completed', 0, 100), ended('completed', 0, 300), ended('rejected', 0, 60_000)]) {
     activity.record(fact)
   }
@@ -18,7 +18,7 @@ test('the plot has the latency of completed tasks, and no gap where nothing happ
 })
 
 test('the plot forgets what is older than an hour', () => {
-  const activity = new Activity()
+  const activity = new ActivityTally()
   activity.record(ended('completed', 0, 100))
   const samples = activity.samples(0, 5 * HOUR_MS)
   expect(samples).toHaveLength(120)

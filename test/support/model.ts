@@ -7,7 +7,7 @@
  */
 import { randomBytes } from 'node:crypto'
 import type { ModelRequest } from '../../src/demo/model-request.ts'
-import { serveModel, type Reply, type Script, type Step } from '../../src/demo/model-server.ts'
+import { serveModel, type ModelReply, type Script, type ModelStep } from '../../src/demo/model-server.ts'
 import { cleanUp } from './cleanup.ts'
 import { until } from './wait.ts'
 
@@ -19,7 +19,7 @@ export const marker = () => `marker-${randomBytes(6).toString('hex')}`
 /** The prompt that makes the model call a tool. */
 export const call = (tool: string, args: object) => `call ${tool} ${JSON.stringify(args)}`
 
-export function obey({ prompt, transcript, toolResults }: ModelRequest): Reply {
+export function obey({ prompt, transcript, toolResults }: ModelRequest): ModelReply {
   if (toolResults.length > 0) return toolResults.join('\n') || 'done'
   if (/^recall\b/.test(prompt)) return [...new Set(transcript.match(/marker-\w{12}/g))].join(' ') || 'nothing'
   const [, tool, args] = /^call (\S+) (\{.*\})/.exec(prompt) ?? []
@@ -42,11 +42,11 @@ export async function startModel(fallback: Script = obey) {
     /** The requests whose latest user message contains `text`. */
     requestsFor: (text: string) => requests.filter(({ prompt }) => prompt.includes(text)),
     /** Answers the requests whose latest user message contains `text`. The newest rule wins. */
-    on(text: string, reply: Script | Step | Step[]) {
+    on(text: string, reply: Script | ModelStep | ModelStep[]) {
       rules.push({ text, script: typeof reply === 'function' ? reply : () => reply })
     },
     /** A new prompt whose reply streams `before`, stays open until `release()`, and then streams `after`. */
-    hold({ before = [], after = ['released'] }: { before?: Step[]; after?: Step[] } = {}) {
+    hold({ before = [], after = ['released'] }: { before?: ModelStep[]; after?: ModelStep[] } = {}) {
       const prompt = `hold ${randomBytes(6).toString('hex')}`
       const { promise, resolve } = Promise.withResolvers<void>()
       model.on(prompt, [...before, { wait: promise }, ...after])

@@ -9,9 +9,9 @@ import { wholeArtifact } from '../../runtime/whole-task.ts'
 import type { HubOptions, HubSettings } from './options.ts'
 import { eventDialect } from './reports/events.ts'
 import { hubIdOf, originOf } from './reports/notice.ts'
-import type { Dialect, HubReport, Notice, RefusalNotice } from './reports/notice.ts'
+import type { Dialect, HubReport, HubNotice, RefusalNotice } from './reports/notice.ts'
 import { payloadDialect } from './reports/payloads.ts'
-import type { Source } from './wire.ts'
+import type { DispatchChannel } from './wire.ts'
 
 export function hubChannel(options: HubOptions): Channel<HubCall> {
   const { node, settings } = options
@@ -92,7 +92,7 @@ function endingOf(options: HubOptions, task: Task): HubReport[] {
   return dialectFor(task).ended(noticeOf(options, task, 'end'))
 }
 
-function noticeOf({ node, settings }: HubOptions, task: Task, occasion: string | number): Notice {
+function noticeOf({ node, settings }: HubOptions, task: Task, occasion: string | number): HubNotice {
   const { slotLimit } = node.status()
   return { task, id: `${task.id}:${occasion}`, maxMessageBytes: settings.maxMessageBytes, slotLimit }
 }
@@ -101,6 +101,6 @@ function dialectFor(task: Task): Dialect {
   return dialectOf(originOf(task).source)
 }
 
-function dialectOf(source: Source): Dialect {
+function dialectOf(source: DispatchChannel): Dialect {
   return source === 'payload' ? payloadDialect : eventDialect
 }

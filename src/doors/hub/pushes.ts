@@ -4,10 +4,10 @@ import { Message as A2AMessage } from '@a2a-js/sdk'
 import { z } from 'zod'
 import { textOf, type Caller, type Part } from '../../../machines/vocabulary.ts'
 import { fromWireParts, hopsMetadata } from '../../common/a2a-wire.ts'
-import { COORDINATOR, hubCaller, type Source } from './wire.ts'
+import { COORDINATOR, hubCaller, type DispatchChannel } from './wire.ts'
 
 export interface Push {
-  readonly source: Source
+  readonly source: DispatchChannel
   readonly caller: Caller
   /** Tells a repeat from a new message. A dispatch has none. */
   readonly messageId?: string

@@ -10,7 +10,7 @@ export const PUSHES = [
 ] as const
 
 /** The channel that a task came in on, which decides how it is reported. */
-export type Source = 'taskDispatched' | 'a2a' | 'payload'
+export type DispatchChannel = 'taskDispatched' | 'a2a' | 'payload'
 
 /** Stands for the task in a refusal that must not be read as any task's failure. */
 export const UNRESOLVED = '(unresolved)'

@@ -6,7 +6,7 @@ import type { Spill, SpillFile } from '../../workspaces/spill.ts'
 /** Two of these stay under the size at which dsh would spill the result once more. */
 const MAX_SHOWN_LENGTH = 20_000
 
-export class Output {
+export class CommandOutput {
   readonly #spill: Spill
   readonly #label: string
   #unread = ''

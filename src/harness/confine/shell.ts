@@ -5,7 +5,7 @@ import type { Exit } from '../../workspaces/sandbox/command.ts'
 import type { Sandbox } from '../../workspaces/sandbox/sandboxes.ts'
 import type { Spill } from '../../workspaces/spill.ts'
 import { withoutHostDetails } from '../errors.ts'
-import { Output } from './output.ts'
+import { CommandOutput } from './output.ts'
 
 const DEFAULT_TIMEOUT_MS = 120_000
 const MAX_TIMEOUT_MS = 600_000
@@ -74,8 +74,8 @@ export class SandboxShell implements Pick<ShellExecutor, 'resolve' | 'run' | 'st
 
   /** `done` never rejects: what went wrong is the command's last error output. */
   #launch({ command, workdir }: ShellExecSpec, signal: AbortSignal) {
-    const stdout = new Output(this.#spill(), 'stdout.txt')
-    const stderr = new Output(this.#spill(), 'stderr.txt')
+    const stdout = new CommandOutput(this.#spill(), 'stdout.txt')
+    const stderr = new CommandOutput(this.#spill(), 'stderr.txt')
     const perform = async () => {
       const child = await this.#sandbox.spawn(['bash', '-c', command], { cwd: workdir, signal })
       const [exit] = await Promise.all([

@@ -12,7 +12,7 @@ import { wordRefusal } from '../tools/refusal.ts'
 import { argumentsOf, isHarmless } from './harmless.ts'
 import { notice } from './notice.ts'
 import { Replay } from './replay.ts'
-import { readWork, type Call, type WorkSoFar } from './work-so-far.ts'
+import { readWork, type LoggedCall, type WorkSoFar } from './work-so-far.ts'
 
 export type Plan = {
   /** What the agent had answered and asked before. */
@@ -79,7 +79,7 @@ function questionsOf({ steps }: WorkSoFar): Question[] {
   return asked.flatMap((call) => questionsIn(argumentsOf(call)))
 }
 
-function namesOf(calls: readonly Call[]): string[] {
+function namesOf(calls: readonly LoggedCall[]): string[] {
   return [...new Set(calls.map(({ name }) => name))]
 }
 

@@ -11,7 +11,7 @@ import type { CallOf } from './harmless.ts'
 import { isNotice } from './notice.ts'
 import { toolResultOf } from '../compat/events.ts'
 
-export interface Call extends CallOf {
+export interface LoggedCall extends CallOf {
   readonly id: string
   /** Where the log says that it started. */
   seq?: number
@@ -21,7 +21,7 @@ export interface Call extends CallOf {
 
 export interface WorkSoFar {
   /** The calls of each whole reply of the model, oldest first. */
-  readonly steps: Call[][]
+  readonly steps: LoggedCall[][]
   /** The last text that the model finished. */
   answer: string
   /** How the latest turn ended. */
@@ -30,7 +30,7 @@ export interface WorkSoFar {
   wasExplained: boolean
 }
 
-const FATES: Readonly<Record<string, Call['fate']>> = {
+const FATES: Readonly<Record<string, LoggedCall['fate']>> = {
   [TOOL_NOT_STARTED]: 'notRun',
   [TOOL_ABORTED_BEFORE_DISPATCH]: 'notRun',
   [TOOL_OUTCOME_UNKNOWN]: 'unknown',
@@ -72,7 +72,7 @@ function turnsIn(events: readonly SessionEvent[]): SessionEvent[][] {
 
 function readTurn(work: WorkSoFar, turn: readonly SessionEvent[], heldSeq?: number): void {
   /** The calls of the step that was open last. */
-  let calls: Call[] = []
+  let calls: LoggedCall[] = []
   work.end = undefined
   for (const event of turn) {
     if (event.type === 'step/start') calls = []
@@ -98,13 +98,13 @@ function readTurn(work: WorkSoFar, turn: readonly SessionEvent[], heldSeq?: numb
 }
 
 /** A tool that is stopped may throw any error. The log shows only that the stop came after the last call started. */
-function doubtLateFailures(calls: Call[], heldSeq = 0): void {
+function doubtLateFailures(calls: LoggedCall[], heldSeq = 0): void {
   const lastStart = Math.max(heldSeq, ...calls.map(({ fate, seq = 0 }) => (fate === 'notRun' ? 0 : seq)))
   for (const call of calls)
     if (call.fate === 'failed' && (call.resultSeq ?? 0) > lastStart) call.fate = 'unknown'
 }
 
-function readResult(calls: Call[], result: Extract<SessionEvent, { type: 'tool/result' }>): void {
+function readResult(calls: LoggedCall[], result: Extract<SessionEvent, { type: 'tool/result' }>): void {
   const call = calls.find(({ seq }) => seq !== undefined && seq === result.sourceEventSeqs?.[0])
   if (!call) return
   const { error } = result.data

@@ -7,9 +7,9 @@ import { checked, decodeRecord } from './record.ts'
 import { shapeOf } from './shape.ts'
 import { binding } from './vocabulary.ts'
 
-export type Snapshot = Omit<Conversation, 'key' | 'version' | 'tasks'>
+export type StoredSnapshot = Omit<Conversation, 'key' | 'version' | 'tasks'>
 
-const snapshot = shapeOf<Snapshot>()({
+const snapshot = shapeOf<StoredSnapshot>()({
   owner: z.string().optional(),
   contextId: z.string().optional(),
   binding: binding.optional(),
@@ -20,7 +20,7 @@ const snapshot = shapeOf<Snapshot>()({
 /** Format 1 did not note its format, and every format has noted the history's length. */
 const envelope = z.object({ format: z.int().max(FORMAT).optional(), historyLength: z.number().nullable() })
 
-function snapshotOf({ key, version, tasks, ...rest }: Conversation): Snapshot {
+function snapshotOf({ key, version, tasks, ...rest }: Conversation): StoredSnapshot {
   return rest
 }
 
@@ -29,7 +29,10 @@ export function encodeSnapshot(conversation: Conversation): string {
 }
 
 /** A field that is newer than the stored snapshot has the value that a new conversation starts with. */
-export function decodeSnapshot({ key, summary }: Pick<Schema['conversations'], 'key' | 'summary'>): Snapshot {
+export function decodeSnapshot({
+  key,
+  summary,
+}: Pick<Schema['conversations'], 'key' | 'summary'>): StoredSnapshot {
   return decodeRecord(key, summary, (value) => {
     const { format, ...stored } = checked(envelope, value)
     return checked(snapshot, { ...snapshotOf(emptyConversation(key)), ...stored })

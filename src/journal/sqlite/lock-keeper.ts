@@ -1,8 +1,8 @@
 /** The process that holds the locks. It ends when its parent does, and only then. */
 import { DatabaseSync } from 'node:sqlite'
 
-export type Order = { readonly lock: string } | { readonly pin: string } | { readonly unpin: true }
-export type Outcome = { readonly error?: string; readonly errcode?: number }
+export type LockRequest = { readonly lock: string } | { readonly pin: string } | { readonly unpin: true }
+export type LockReply = { readonly error?: string; readonly errcode?: number }
 
 const held: DatabaseSync[] = []
 
@@ -12,7 +12,7 @@ function hold(path: string, readOnly: boolean, statement: string): void {
   connection.exec(statement)
 }
 
-function obey(order: Order): Outcome {
+function obey(order: LockRequest): LockReply {
   try {
     if ('lock' in order) hold(order.lock, false, 'pragma journal_mode = memory; begin exclusive')
     else if ('pin' in order) hold(order.pin, true, 'select 1 from sqlite_schema')
@@ -25,6 +25,6 @@ function obey(order: Order): Outcome {
 }
 
 // A parent that has gone needs no answer.
-process.on('message', (order: Order) => process.send?.(obey(order), () => {}))
+process.on('message', (order: LockRequest) => process.send?.(obey(order), () => {}))
 // A terminal or a service manager signals the whole group, and the parent still has writing to do.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {})

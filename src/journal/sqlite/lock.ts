@@ -6,7 +6,7 @@ import { fork, type ChildProcess } from 'node:child_process'
 import { once } from 'node:events'
 import { extname, join } from 'node:path'
 import { JournalUnusable } from '../errors.ts'
-import type { Order, Outcome } from './lock-keeper.ts'
+import type { LockRequest, LockReply } from './lock-keeper.ts'
 
 const KEEPER = join(import.meta.dirname, `lock-keeper${extname(import.meta.filename)}`)
 
@@ -55,11 +55,11 @@ export class DirectoryLock implements AsyncDisposable {
     await this.#ended
   }
 
-  async #order(order: Order): Promise<void> {
+  async #order(order: LockRequest): Promise<void> {
     this.assertHeld()
     this.#keeper.send(order)
     const ended = this.#ended.then((cause) => Promise.reject(lost(cause)))
-    const [{ error, errcode }] = (await Promise.race([once(this.#keeper, 'message'), ended])) as [Outcome]
+    const [{ error, errcode }] = (await Promise.race([once(this.#keeper, 'message'), ended])) as [LockReply]
     if (error !== undefined) throw Object.assign(new Error(error), { errcode })
   }
 }

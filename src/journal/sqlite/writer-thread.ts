@@ -8,9 +8,13 @@ export interface Transaction {
   readonly calls: readonly (readonly [sqlNumber: number, isGuard: boolean, ...parameters: SQLInputValue[]])[]
 }
 
-export type Reply = { readonly failedGuard?: number } | { readonly error: string; readonly errcode?: number }
+export type WriterReply =
+  | { readonly failedGuard?: number }
+  | { readonly error: string; readonly errcode?: number }
 
-const LOG_IN_USE: Reply = { error: 'another program is reading the journal, so its log cannot be emptied' }
+const LOG_IN_USE: WriterReply = {
+  error: 'another program is reading the journal, so its log cannot be emptied',
+}
 
 const connection = new DatabaseSync(workerData as string, { timeout: 5000 })
 connection.exec('pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on')
@@ -19,7 +23,7 @@ connection.exec('pragma wal_autocheckpoint = 8000; pragma cache_size = -16000')
 const sqlTexts: string[] = []
 const prepared: StatementSync[] = []
 
-function commit({ newSql, calls }: Transaction): Reply {
+function commit({ newSql, calls }: Transaction): WriterReply {
   sqlTexts.push(...newSql)
   try {
     connection.exec('begin immediate')
@@ -40,7 +44,7 @@ function commit({ newSql, calls }: Transaction): Reply {
  * `secure_delete` would not do: when SQLite moves a row between pages, it can leave a copy in the unused part of the
  * old one. Only a rewrite of the file is sure to drop those.
  */
-function scrub(): Reply {
+function scrub(): WriterReply {
   try {
     // Beside a reader, each try at a rewrite would add a copy of the whole journal to the log.
     if (!emptyLog()) return LOG_IN_USE
@@ -62,7 +66,7 @@ function emptyLog(): boolean {
   return !connection.prepare('pragma wal_checkpoint(truncate)').get()?.busy
 }
 
-function replyTo(error: unknown): Reply {
+function replyTo(error: unknown): WriterReply {
   const { message, errcode } = error as Error & { errcode?: number }
   return { error: message, errcode }
 }

@@ -3,7 +3,7 @@ import { extname } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import type { Statement } from '../database.ts'
 import { JournalUnusable } from '../errors.ts'
-import type { Reply, Transaction } from './writer-thread.ts'
+import type { WriterReply, Transaction } from './writer-thread.ts'
 
 const THREAD_URL = new URL(`./writer-thread${extname(import.meta.url)}`, import.meta.url)
 
@@ -26,7 +26,7 @@ export class SqliteWriter {
   private constructor(path: string) {
     // dsh's own flags are not meant for this thread.
     this.#thread = new Worker(THREAD_URL, { workerData: path, execArgv: [] })
-    this.#thread.on('message', (reply: Reply) => {
+    this.#thread.on('message', (reply: WriterReply) => {
       const waiter = this.#awaitingReply.shift()
       if ('error' in reply) waiter?.reject(Object.assign(new Error(reply.error), { errcode: reply.errcode }))
       else waiter?.resolve(reply.failedGuard)

@@ -2,14 +2,14 @@
 import { useReducer, useState } from 'react'
 import type { SidebarProps } from './dsh.ts'
 import { Panel } from './panel.tsx'
-import { ServicesContext, useServices, type Services } from './services.ts'
+import { ServicesContext, useServices, type ClientServices } from './services.ts'
 import { SidebarButton } from './sidebar-button.tsx'
 import { usePoll } from './use-poll.ts'
 
 /** Closed, the panel only keeps the sidebar's badge up to date. */
 const CLOSED_POLL_MS = 10_000
 
-export function Entry({ wide, ...given }: SidebarProps & Pick<Services, 'api' | 'openSession'>) {
+export function Entry({ wide, ...given }: SidebarProps & Pick<ClientServices, 'api' | 'openSession'>) {
   const [isOpen, setOpen] = useState(false)
   const [revision, refresh] = useReducer((count: number) => count + 1, 0)
   return (

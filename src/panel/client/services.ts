@@ -3,7 +3,7 @@ import { createContext, useContext } from 'react'
 import type { PanelApi } from '../wire.ts'
 import type { Translate } from './locales/en.ts'
 
-export interface Services {
+export interface ClientServices {
   readonly api: PanelApi
   readonly t: Translate
   readonly openSession: (sessionId: string) => Promise<void>
@@ -13,9 +13,9 @@ export interface Services {
   readonly refresh: () => void
 }
 
-export const ServicesContext = createContext<Services | undefined>(undefined)
+export const ServicesContext = createContext<ClientServices | undefined>(undefined)
 
-export function useServices(): Services {
+export function useServices(): ClientServices {
   const services = useContext(ServicesContext)
   if (!services) throw new Error('this component belongs inside the panel')
   return services

@@ -20,7 +20,7 @@ export interface RoutedRequest {
  * After `moved` or `draining` the request must be sent again: the replica that was asked does not own the
  * subject. One that is draining will not claim it either.
  */
-export type Reply = { readonly result: unknown } | 'moved' | 'draining'
+export type InboxReply = { readonly result: unknown } | 'moved' | 'draining'
 
 interface Refused {
   readonly reason: RefusalReason
@@ -31,9 +31,9 @@ interface Refused {
 
 type Envelope =
   | { readonly id: number; readonly from: string; readonly request: RoutedRequest }
-  | { readonly id: number; readonly reply: Reply | Refused }
+  | { readonly id: number; readonly reply: InboxReply | Refused }
 
-interface Waiting extends PromiseWithResolvers<Reply> {
+interface Waiting extends PromiseWithResolvers<InboxReply> {
   readonly recipient: string
 }
 
@@ -45,12 +45,12 @@ export const noAnswer = () =>
 
 export class Inbox {
   readonly #clock: Clock
-  readonly #serve: (request: RoutedRequest) => Promise<Reply | undefined>
+  readonly #serve: (request: RoutedRequest) => Promise<InboxReply | undefined>
   readonly #waiting = new Map<number, Waiting>()
   #lastId = 0
 
   /** `serve` resolves to nothing if the request is better left for this replica's successor. */
-  constructor(clock: Clock, serve: (request: RoutedRequest) => Promise<Reply | undefined>) {
+  constructor(clock: Clock, serve: (request: RoutedRequest) => Promise<InboxReply | undefined>) {
     this.#clock = clock
     this.#serve = serve
   }
@@ -61,9 +61,9 @@ export class Inbox {
     recipient: string,
     request: RoutedRequest,
     deadline: number,
-  ): Promise<Reply> {
+  ): Promise<InboxReply> {
     const id = ++this.#lastId
-    const waiting = { recipient, ...Promise.withResolvers<Reply>() }
+    const waiting = { recipient, ...Promise.withResolvers<InboxReply>() }
     this.#waiting.set(id, waiting)
     const leftMs = Math.max(deadline - this.#clock.elapsed(), 0)
     const cancelTimeout = this.#clock.after(leftMs, () => waiting.reject(noAnswer()))
@@ -109,7 +109,7 @@ export class Inbox {
   }
 
   /** Each sender keeps within its own budget, but any number of them can pass requests to one replica. */
-  async #serveCharged(routed: RoutedRequest): Promise<Reply | undefined> {
+  async #serveCharged(routed: RoutedRequest): Promise<InboxReply | undefined> {
     const { request } = routed
     const principal = isMapping(request) ? request.principal : undefined
     if (typeof principal !== 'string') return this.#serve(routed)
@@ -121,7 +121,7 @@ export class Inbox {
     }
   }
 
-  #settle(id: number, reply: Reply | Refused): void {
+  #settle(id: number, reply: InboxReply | Refused): void {
     const waiting = this.#waiting.get(id)
     if (typeof reply === 'string' || !('reason' in reply)) waiting?.resolve(reply)
     else waiting?.reject(new Refusal(reply.reason, reply.message, reply))

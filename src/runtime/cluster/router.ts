@@ -1,6 +1,6 @@
 import { Refusal } from '../../../machines/refusal.ts'
 import type { Claims } from './claims.ts'
-import { noAnswer, type Inbox, type Reply, type RoutedRequest } from './inbox.ts'
+import { noAnswer, type Inbox, type InboxReply, type RoutedRequest } from './inbox.ts'
 import type { Incarnation } from './incarnation.ts'
 import type { Membership, ReplicaOptions } from './membership.ts'
 import type { Serve } from './ownership.ts'
@@ -67,7 +67,7 @@ export class Router {
   }
 
   /** A replica that is stopping does not reply: the sender tries again when it has left. */
-  async serveForAnother(request: RoutedRequest): Promise<Reply | undefined> {
+  async serveForAnother(request: RoutedRequest): Promise<InboxReply | undefined> {
     const { membership, claims } = this.#parts
     const here = () => this.#serve(request)
     try {
@@ -103,7 +103,7 @@ export class Router {
     }
   }
 
-  #attempt(sending: Sending): Promise<Reply> {
+  #attempt(sending: Sending): Promise<InboxReply> {
     const { request, deadline, onPlaced } = sending
     const { membership, claims, inbox } = this.#parts
     if (membership.claims === 'stopped') throw shuttingDown()
@@ -118,7 +118,7 @@ export class Router {
   }
 
   /** Asks the subject's owner, or else a replica that may claim it. */
-  async #handOver({ request, deadline, declinedBy }: Sending, incarnation: Incarnation): Promise<Reply> {
+  async #handOver({ request, deadline, declinedBy }: Sending, incarnation: Incarnation): Promise<InboxReply> {
     const recipient =
       (await this.#otherHolder(request, incarnation)) ?? (await this.#nextReplica(incarnation, declinedBy))
     const reply = await this.#parts.inbox.ask(incarnation, recipient, request, deadline)
@@ -146,7 +146,7 @@ export class Router {
     return membership.claims === 'claiming' || claims.find(subject)?.isHeldOrAsked === true
   }
 
-  async #serve({ route, subject, request }: RoutedRequest): Promise<Reply> {
+  async #serve({ route, subject, request }: RoutedRequest): Promise<InboxReply> {
     if (this.#parts.membership.claims === 'stopped') throw shuttingDown()
     const serve = this.#routes.get(route)
     if (!serve) throw new Refusal('unavailable', 'the replicas run different versions of the node')

@@ -18,7 +18,7 @@ import type { Tracer } from '../ports/tracer.ts'
 import type { Lane, Lanes } from './lanes.ts'
 import type { Source } from './source.ts'
 
-export interface ActorOptions {
+export interface DeliveryActorOptions {
   readonly channel: Channel
   readonly source: Source
   /** Absent if the source reads nothing, and so need not wait its turn. */
@@ -67,7 +67,7 @@ export class DeliveryActor {
     },
   })
 
-  readonly #options: ActorOptions
+  readonly #options: DeliveryActorOptions
   readonly #actor: Actor<typeof deliveryMachine>
   readonly #lane: Lane | undefined
   /** Aborted, and replaced, when the sends under way no longer count. */
@@ -75,7 +75,7 @@ export class DeliveryActor {
   #lastReply: Promise<void> = Promise.resolve()
   #heldBytes = 0
 
-  constructor(options: ActorOptions) {
+  constructor(options: DeliveryActorOptions) {
     const { channel, laneName, lanes, clock, random } = options
     const { isPipelined, backoff } = channel
     this.#options = options

@@ -8,7 +8,7 @@ import type { Delivery, DeliveryKey } from '../../journal/journal.ts'
 import { nameOf } from '../../journal/deliveries.ts'
 import type { Channel, ProgressChannel } from '../ports/channel.ts'
 import type { Services } from '../services.ts'
-import { DeliveryActor, type ActorOptions } from './actor.ts'
+import { DeliveryActor, type DeliveryActorOptions } from './actor.ts'
 import type { Lanes } from './lanes.ts'
 import { ProgressBuffer } from './progress-buffer.ts'
 import { announcement, TaskSource } from './source.ts'
@@ -137,7 +137,7 @@ export class ChannelSender {
     this.#progress?.close()
   }
 
-  #announce(messageBytes: number, options: Pick<ActorOptions, 'source' | 'laneName'>): void {
+  #announce(messageBytes: number, options: Pick<DeliveryActorOptions, 'source' | 'laneName'>): void {
     const bytes = ACTOR_BYTES + messageBytes
     if (this.#isClosed || this.#announcedBytes + bytes > HEAP_SHARES.announcements)
       return this.#countDropped()
@@ -151,7 +151,7 @@ export class ChannelSender {
     actor.start()
   }
 
-  #actorOf(options: Pick<ActorOptions, 'source' | 'laneName' | 'onEnd'>): DeliveryActor {
+  #actorOf(options: Pick<DeliveryActorOptions, 'source' | 'laneName' | 'onEnd'>): DeliveryActor {
     const { services, lanes, random, onJournalFault } = this.#shared
     const { clock, log, tracer } = services
     return new DeliveryActor({

@@ -17,7 +17,7 @@ const LOOK_AGAIN_MS = 1000
 /** `fact` is absent if the news may be several facts. */
 type OnNews = (fact?: Recorded<TaskFact>) => void
 
-export interface Page {
+export interface UpdatePage {
   /** The task just before the updates. Absent if they begin with its acceptance. */
   readonly before?: Task
   readonly updates: readonly TaskUpdate[]
@@ -26,7 +26,7 @@ export interface Page {
 
 export interface TaskReader {
   /** Resolves to nothing if the task is no longer stored. */
-  after(seq: number): Promise<Page | undefined>
+  after(seq: number): Promise<UpdatePage | undefined>
   close(): void
 }
 
@@ -118,7 +118,7 @@ class CachedTask implements TaskListener {
     this.#cancelLook = this.#services.clock.after(LOOK_AGAIN_MS, () => this.catchUp())
   }
 
-  async after(seq: number, reader: OnNews): Promise<Page | undefined> {
+  async after(seq: number, reader: OnNews): Promise<UpdatePage | undefined> {
     // Another reader's failure is its own to report.
     while (this.#loading) await this.#loading.catch(() => {})
     if (this.readers.has(reader)) this.readers.set(reader, seq)
@@ -163,7 +163,7 @@ class CachedTask implements TaskListener {
     return updates
   }
 
-  #page(updates: TaskUpdate[], seq: number): Page {
+  #page(updates: TaskUpdate[], seq: number): UpdatePage {
     const at = (limit: number) => updates.findLastIndex(({ fact }) => fact.seq <= limit)
     const page = {
       before: updates[at(seq)]?.task,

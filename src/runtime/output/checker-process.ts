@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm'
 import { problemsOfSchema, problemsOfValue } from './validate.ts'
 
 /** Both are JSON text. Without a value, the schema itself is checked. */
-export interface Check {
+export interface SchemaCheck {
   readonly schema: string
   readonly value?: string
 }
@@ -13,7 +13,7 @@ export type Finding = readonly string[] | null
 
 const TIMEOUT_MS = 1000
 
-process.on('message', ({ schema, value }: Check) => {
+process.on('message', ({ schema, value }: SchemaCheck) => {
   const check = () =>
     value === undefined
       ? problemsOfSchema(JSON.parse(schema))

@@ -4,7 +4,7 @@
  */
 import { fork, type ChildProcess } from 'node:child_process'
 import { extname, join } from 'node:path'
-import type { Check, Finding } from './checker-process.ts'
+import type { SchemaCheck, Finding } from './checker-process.ts'
 
 const PROGRAM = join(import.meta.dirname, `checker-process${extname(import.meta.filename)}`)
 const MAX_HEAP_MIB = 256
@@ -21,7 +21,7 @@ export class Checker {
   }
 
   /** Principals take turns, so that one with many costly checks delays another by one of them. */
-  check(principal: string, check: Check): Promise<Finding> {
+  check(principal: string, check: SchemaCheck): Promise<Finding> {
     return new Promise((resolve, reject) => {
       const isIdle = this.#queues.size === 0
       const queue = this.#queues.get(principal) ?? []
@@ -45,7 +45,7 @@ export class Checker {
     this.#idleTimer = setTimeout(() => this.#child?.connected && this.#child.disconnect(), IDLE_MS).unref()
   }
 
-  async #ask(check: Check): Promise<Finding> {
+  async #ask(check: SchemaCheck): Promise<Finding> {
     const child = (this.#child = this.#child?.connected ? this.#child : start())
     const { promise, resolve, reject } = Promise.withResolvers<Finding>()
     const onExit = (code: number | null, signal: string | null) => {

@@ -11,7 +11,7 @@ const LINKED_STATES = ['connecting', 'registering', 'ready'] as const
 type HubState = (typeof STATES)[number] | (typeof LINKED_STATES)[number]
 
 /** Times are epoch ms. */
-export interface HubStatus {
+export interface HubLinkStatus {
   readonly state: HubState
   readonly lastHeartbeatAt?: number
   readonly nextRetryAt?: number
@@ -50,7 +50,7 @@ export class HubGateway {
     this.#send({ type: 'reconnect' })
   }
 
-  status(): HubStatus {
+  status(): HubLinkStatus {
     const snapshot = this.#actor.getSnapshot()
     const { lastHeartbeatAt, nextRetryAt, hubError } = snapshot.context
     const linked = LINKED_STATES.find((state) => snapshot.matches({ hub: { linked: state } }))

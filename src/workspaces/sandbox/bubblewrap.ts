@@ -4,7 +4,7 @@ import { join, relative } from 'node:path'
 import { contains } from '../paths.ts'
 import type { SandboxSettings } from './settings.ts'
 
-export interface Launch {
+export interface SandboxLaunch {
   readonly argv: readonly string[]
   /** The one directory of the host that the command may change, if `isWritable`. It keeps its path. */
   readonly directory: string
@@ -66,7 +66,11 @@ export function systemMounts({ readOnlyPaths }: SandboxSettings): string[] {
   ]
 }
 
-export function bubblewrapArguments(settings: SandboxSettings, mounts: readonly string[], launch: Launch) {
+export function bubblewrapArguments(
+  settings: SandboxSettings,
+  mounts: readonly string[],
+  launch: SandboxLaunch,
+) {
   const { directory, proxySocket } = launch
   const size = String(settings.maxMemoryBytes)
   const covered = toCover(['/usr', ...settings.readOnlyPaths], launch.privateDirectories)
@@ -102,7 +106,10 @@ function liesIn(directory: string, path: string): boolean {
   return directory !== path && contains(directory, path)
 }
 
-function environment({ readOnlyPaths }: SandboxSettings, { proxySocket }: Launch): Record<string, string> {
+function environment(
+  { readOnlyPaths }: SandboxSettings,
+  { proxySocket }: SandboxLaunch,
+): Record<string, string> {
   const proxy = `http://127.0.0.1:${PROXY_PORT}`
   const own = 'localhost,127.0.0.1,::1'
   return {
@@ -121,7 +128,7 @@ function environment({ readOnlyPaths }: SandboxSettings, { proxySocket }: Launch
  * The limits are set inside, where the kernel counts only this sandbox's processes. Short of memory or of time,
  * the kernel is to take it from the command and not from the node.
  */
-function prelude({ maxMemoryBytes, maxProcesses }: SandboxSettings, launch: Launch): string {
+function prelude({ maxMemoryBytes, maxProcesses }: SandboxSettings, launch: SandboxLaunch): string {
   const kibibytes = (bytes: number) => (Number.isFinite(bytes) ? Math.ceil(bytes / 1024) : 'hard')
   return [
     'set -e',

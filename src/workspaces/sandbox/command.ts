@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { describeError } from '../../common/errors.ts'
 import { FILTER_DESCRIPTOR, HOSTS, HOSTS_DESCRIPTOR, INFO_DESCRIPTOR } from './bubblewrap.ts'
 
-export interface Command {
+export interface SandboxCommand {
   /** Both must be read, or the command will wait. */
   readonly stdout: Readable
   readonly stderr: Readable
@@ -27,7 +27,7 @@ export interface Bubblewrap {
 }
 
 /** Says which limit the sandbox with this first process is over, if any. */
-export type Check = (pid: number) => Promise<string | undefined>
+export type ProcessCheck = (pid: number) => Promise<string | undefined>
 
 const MIN_PAUSE_MS = 200
 /** A check is followed by a pause this many times as long, so that watching takes little of the node. */
@@ -37,9 +37,9 @@ const MAX_PAUSE_MS = 3000
 export function startCommand(
   { program, filter }: Bubblewrap,
   args: string[],
-  checks: Check[],
+  checks: ProcessCheck[],
   signal: AbortSignal,
-): Command {
+): SandboxCommand {
   signal.throwIfAborted()
   // A command can read bubblewrap's own environment, so that is empty too.
   const child = spawn(program, args, {
@@ -76,10 +76,10 @@ export function startCommand(
 }
 
 /** Resolves once a limit is exceeded, or without one once the signal aborts. A slow check holds up no other. */
-async function watch(pid: number, checks: Check[], signal: AbortSignal): Promise<string | undefined> {
+async function watch(pid: number, checks: ProcessCheck[], signal: AbortSignal): Promise<string | undefined> {
   const found = new AbortController()
   const ended = AbortSignal.any([signal, found.signal])
-  const repeat = async (check: Check) => {
+  const repeat = async (check: ProcessCheck) => {
     let pauseMs = MIN_PAUSE_MS
     while (await sleep(pauseMs, true, { signal: ended }).catch(() => false)) {
       const start = performance.now()

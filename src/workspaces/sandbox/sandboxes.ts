@@ -4,8 +4,8 @@ import { delimiter, isAbsolute, join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { describeError } from '../../common/errors.ts'
 import { contains } from '../paths.ts'
-import { bubblewrapArguments, systemMounts, type Launch } from './bubblewrap.ts'
-import { startCommand, type Bubblewrap, type Check, type Command } from './command.ts'
+import { bubblewrapArguments, systemMounts, type SandboxLaunch } from './bubblewrap.ts'
+import { startCommand, type Bubblewrap, type ProcessCheck, type SandboxCommand } from './command.ts'
 import { openProxy } from './proxy.ts'
 import { systemCallFilter } from './seccomp.ts'
 import type { SandboxSettings } from './settings.ts'
@@ -39,7 +39,7 @@ export interface Sandbox extends AsyncDisposable {
   readonly directory: string
   readonly isWritable: boolean
   /** Each command has processes, a network and a `/tmp` of its own. Disposal stops those that still run. */
-  spawn(argv: readonly string[], options: SpawnOptions): Promise<Command>
+  spawn(argv: readonly string[], options: SpawnOptions): Promise<SandboxCommand>
 }
 
 /** Its message is the remedy, and names nothing of the host. Its cause is for the log. */
@@ -112,14 +112,14 @@ export class Sandboxes {
     const rules = () => ({ allowHosts: settings.allowHosts, closedPorts: this.#options.closedPorts() })
     const proxy = settings.allowHosts.length > 0 ? await openProxy(rules) : undefined
     const closed = new AbortController()
-    const withinLimits: Check = (pid) => exceededLimit(pid, settings)
+    const withinLimits: ProcessCheck = (pid) => exceededLimit(pid, settings)
     return {
       directory: request.directory,
       isWritable: request.isWritable,
       async spawn(argv, { signal, cwd = request.directory, readOnlyPaths = [], onlyReads = false }) {
         const isWritable = request.isWritable && !onlyReads
         const left = isWritable ? await request.bytesLeft() : Infinity
-        const launch: Launch = {
+        const launch: SandboxLaunch = {
           argv,
           cwd,
           directory: request.directory,
@@ -142,7 +142,7 @@ export class Sandboxes {
 }
 
 /** A command that starts over the quota may run for as long as it adds nothing, so that it can remove files. */
-function withinQuota(request: SandboxRequest, leftAtStart: number): Check {
+function withinQuota(request: SandboxRequest, leftAtStart: number): ProcessCheck {
   return async () =>
     (await request.bytesLeft({ isWriting: true })) < Math.min(leftAtStart, 0)
       ? "this caller's disk quota is used up; remove files first"

@@ -2,7 +2,7 @@
 import { create, createFileRegistry, type DescService } from '@bufbuild/protobuf'
 import * as wkt from '@bufbuild/protobuf/wkt'
 import type { ServiceDefinition } from '@grpc/grpc-js'
-import type { Schema } from './schema.ts'
+import type { ProtoSchema } from './schema.ts'
 
 const { FieldDescriptorProto_Type: Type, FieldDescriptorProto_Label: Label } = wkt
 
@@ -22,7 +22,7 @@ const SCALARS = new Map([
 const FIELD = /^(\w+)(?:\/(\w+))?(?::(\w+))?(\[\]|\{\}|\?)?(?:\|(\w+))?$/
 
 /** `definition` is the SDK's, which says which methods stream. */
-export function describeService(schema: Schema, definition: ServiceDefinition): DescService {
+export function describeService(schema: ProtoSchema, definition: ServiceDefinition): DescService {
   const file = create(wkt.FileDescriptorProtoSchema, {
     name: `${schema.package.replaceAll('.', '/')}/a2a.proto`,
     package: schema.package,
@@ -43,7 +43,7 @@ export function describeService(schema: Schema, definition: ServiceDefinition): 
   return service
 }
 
-function describeMethods(schema: Schema, definition: ServiceDefinition) {
+function describeMethods(schema: ProtoSchema, definition: ServiceDefinition) {
   return Object.values(definition).map(({ path, responseStream }) => {
     const name = path.replace(/.*\//, '')
     const [inputType, outputType] =
@@ -53,7 +53,7 @@ function describeMethods(schema: Schema, definition: ServiceDefinition) {
 }
 
 function describeMessage(
-  schema: Schema,
+  schema: ProtoSchema,
   messageName: string,
   fields: string,
   mapEntry = false,
@@ -86,12 +86,12 @@ function describeMessage(
   })
 }
 
-function typeOf(schema: Schema, name: string) {
+function typeOf(schema: ProtoSchema, name: string) {
   const scalar = SCALARS.get(name)
   if (scalar) return { type: scalar }
   return { type: name in schema.enums ? Type.ENUM : Type.MESSAGE, typeName: fullName(schema, name) }
 }
 
-function fullName(schema: Schema, type: string): string {
+function fullName(schema: ProtoSchema, type: string): string {
   return `.${WELL_KNOWN.has(type) ? 'google.protobuf' : schema.package}.${type}`
 }

@@ -1,16 +1,16 @@
 import type { Writable } from 'node:stream'
 import { interrupted } from '../fault.ts'
 import { STALL_TIMEOUT_MS } from '../listener.ts'
-import type { Exchange } from './exchanges.ts'
+import type { GrpcExchange } from './exchanges.ts'
 
 /** Sends a stream's events one at a time, so that a stalled reader leaves its backlog on disk. */
 export class EventWriter {
   readonly #stream: Writable
-  readonly #exchange: Exchange
+  readonly #exchange: GrpcExchange
   #next: Buffer | undefined
   #hasSentSnapshot = false
 
-  constructor(stream: Writable, exchange: Exchange) {
+  constructor(stream: Writable, exchange: GrpcExchange) {
     this.#stream = stream
     this.#exchange = exchange
   }

@@ -12,7 +12,7 @@ const PREFIX_BYTES = 5
 const MAX_INFLATION = 1032
 
 /** A call that was admitted. */
-export interface Exchange {
+export interface GrpcExchange {
   readonly admission: Admission
   readonly transport: ServerHttp2Stream
   /** Aborts when the client has left or the listener closes. */
@@ -24,14 +24,14 @@ export interface Exchange {
 export class Exchanges {
   readonly #site: Site
   /** A call's metadata is the one object that both an interceptor and a method are given. */
-  readonly #byMetadata = new Map<grpc.Metadata, Exchange & { readonly abort: () => void }>()
+  readonly #byMetadata = new Map<grpc.Metadata, GrpcExchange & { readonly abort: () => void }>()
 
   constructor(site: Site) {
     this.#site = site
   }
 
   /** `undefined`: the client has left already. */
-  find(metadata: grpc.Metadata): Exchange | undefined {
+  find(metadata: grpc.Metadata): GrpcExchange | undefined {
     return this.#byMetadata.get(metadata)
   }
 

@@ -6,7 +6,7 @@
  * presence, and `|name` a member of that oneof. `name/json` gives a JSON name that does not follow from the name.
  */
 
-export interface Schema {
+export interface ProtoSchema {
   readonly package: string
   /** By name: the request's type, then the response's. */
   readonly methods: Readonly<Record<string, string>>
@@ -47,7 +47,7 @@ const IN_BOTH_VERSIONS = {
   PasswordOAuthFlow: 'token_url refresh_url scopes:string{}',
 }
 
-export const CURRENT: Schema = {
+export const CURRENT: ProtoSchema = {
   package: 'lf.a2a.v1',
   methods: {
     SendMessage: 'SendMessageRequest SendMessageResponse',
@@ -108,7 +108,7 @@ export const CURRENT: Schema = {
   },
 }
 
-export const LEGACY: Schema = {
+export const LEGACY: ProtoSchema = {
   package: 'a2a.v1',
   methods: {
     SendMessage: 'SendMessageRequest SendMessageResponse',

@@ -16,7 +16,7 @@ import { STALL_TIMEOUT_MS, type Site } from '../listener.ts'
 import type { Events } from '../tasks.ts'
 import { describeService } from './descriptors.ts'
 import { EventWriter } from './event-writer.ts'
-import type { Exchange, Exchanges } from './exchanges.ts'
+import type { GrpcExchange, Exchanges } from './exchanges.ts'
 import { scanMessage } from './scan.ts'
 import { CURRENT, LEGACY } from './schema.ts'
 import { statusOf } from './transport.ts'
@@ -83,7 +83,7 @@ export function addServices(server: grpc.Server, site: Site, exchanges: Exchange
 async function serve(
   site: Site,
   method: Method,
-  exchange: Exchange,
+  exchange: GrpcExchange,
   stream: Stream,
   reply?: Reply,
 ): Promise<void> {

@@ -8,9 +8,13 @@ import { listenOn, type Endpoint, type Listener, type Site } from '../listener.t
 const KEEP_ALIVE_MS = 65_000
 
 /** `signal` aborts when the connection is lost or the listener closes. The promise must not reject. */
-export type Serve = (request: IncomingMessage, response: ServerResponse, signal: AbortSignal) => Promise<void>
+export type RequestHandler = (
+  request: IncomingMessage,
+  response: ServerResponse,
+  signal: AbortSignal,
+) => Promise<void>
 
-export async function listenHttp(endpoint: Endpoint, serve: Serve, site: Site): Promise<Listener> {
+export async function listenHttp(endpoint: Endpoint, serve: RequestHandler, site: Site): Promise<Listener> {
   // One controller serves all of a connection's requests: making one for each would cost more than routing it.
   const connections = new Map<Socket, AbortController>()
 

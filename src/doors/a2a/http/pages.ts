@@ -17,7 +17,7 @@ export interface HttpSite extends FileSite {
   readonly metrics?: () => Promise<string>
 }
 
-export interface Exchange {
+export interface PageRequest {
   readonly request: IncomingMessage
   readonly response: ServerResponse
   /** The A2A version that the request names, unchecked. */
@@ -36,7 +36,7 @@ const CARD_PATH = /^\/$|^(?:\/.*\.well-known)?\/agent(?:-card)?\.json$/
 export interface Page {
   /** Any web page may read it. */
   readonly isPublic: boolean
-  serve(site: HttpSite, exchange: Exchange): void | Promise<void>
+  serve(site: HttpSite, exchange: PageRequest): void | Promise<void>
 }
 
 const CARD: Page = { isPublic: true, serve: serveCard }
@@ -61,7 +61,7 @@ export function findPage(verb: string | undefined, path: string, fullPath: strin
 
 async function serveCard(
   { cards, settings }: HttpSite,
-  { request, response, version, agent }: Exchange,
+  { request, response, version, agent }: PageRequest,
 ): Promise<void> {
   const edition = mayBeLegacy(version) && settings.card.legacyFields ? 'compatible' : 'current'
   const { body, etag } = await cards.get(edition, request.headers.host, agent)
@@ -71,19 +71,19 @@ async function serveCard(
   else sendText(response, 200, JSON_TYPE, body)
 }
 
-function serveKeys({ cards }: HttpSite, { response }: Exchange): void {
+function serveKeys({ cards }: HttpSite, { response }: PageRequest): void {
   response.setHeader('cache-control', CACHING)
   sendText(response, 200, 'application/jwk-set+json', JSON.stringify({ keys: cards.publicKeys }))
 }
 
-function serveHealth({ node }: HttpSite, { response }: Exchange): void {
+function serveHealth({ node }: HttpSite, { response }: PageRequest): void {
   const { state, problem } = node.status()
   sendText(response, problem === undefined ? 200 : 503, JSON_TYPE, JSON.stringify({ state, problem }))
 }
 
 async function serveMetrics(
   { gate, isScraper, metrics }: HttpSite,
-  { request, response }: Exchange,
+  { request, response }: PageRequest,
 ): Promise<void> {
   const admission = isScraper(request.headers) ? undefined : await gate.admit(request.headers, request.socket)
   try {

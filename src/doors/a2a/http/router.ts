@@ -12,17 +12,17 @@ import { allowAnyOrigin, allowListedOrigin, answerPreflight, isPreflight } from 
 import { invoker } from './invoke.ts'
 import { JsonRpcBinding } from './json-rpc.ts'
 import { LegacyRestBinding, OLD_EXTENDED_CARD_PATH, OldExtendedCardBinding } from './legacy-rest.ts'
-import type { Serve } from './listener.ts'
-import { findPage, type Exchange, type HttpSite } from './pages.ts'
+import type { RequestHandler } from './listener.ts'
+import { findPage, type PageRequest, type HttpSite } from './pages.ts'
 import { sendFault, sendResult, sendStream, sent } from './respond.ts'
 import { RestBinding } from './rest.ts'
 import type { Address } from './routes.ts'
 
-export function router(site: HttpSite): Serve {
+export function router(site: HttpSite): RequestHandler {
   const { limits, server } = site.settings
   const invoke = invoker(site.handler)
 
-  async function admit(exchange: Exchange, binding: ProtocolBinding) {
+  async function admit(exchange: PageRequest, binding: ProtocolBinding) {
     const { request, response, signal } = exchange
     const admission = await site.gate.admit(request.headers, request.socket)
     try {
@@ -35,7 +35,7 @@ export function router(site: HttpSite): Serve {
   }
 
   async function operate(
-    { request, response, version, agent, signal }: Exchange,
+    { request, response, version, agent, signal }: PageRequest,
     binding: ProtocolBinding,
     admission: Admission,
   ) {
@@ -83,7 +83,7 @@ export function router(site: HttpSite): Serve {
   }
 }
 
-function bindingOf(address: Address, { request, version }: Exchange): ProtocolBinding {
+function bindingOf(address: Address, { request, version }: PageRequest): ProtocolBinding {
   if (address.path === '/' && address.verb === 'POST') return new JsonRpcBinding(request.headers, version)
   if (address.path === OLD_EXTENDED_CARD_PATH) return new OldExtendedCardBinding(address)
   // To a v1.0 client, `/v1` is a tenant like any other.

@@ -6,7 +6,7 @@ import type { Channel } from '../../../runtime/ports/channel.ts'
 import { toEvent } from '../wire/event.ts'
 import { toWireTask, type ContentReader } from '../wire/task.ts'
 import type { Notification, Poster } from './poster.ts'
-import { progressOf, targetOf, type Target } from './target.ts'
+import { progressOf, targetOf, type WebhookTarget } from './target.ts'
 
 /** Counted from the event, so that a restart does not start it again. */
 const RETRY_FOR_MS = 86_400_000
@@ -14,7 +14,7 @@ const RETRY_FOR_MS = 86_400_000
 const REJECTIONS = new Set([400, 410, 413, 415, 422])
 
 interface Post {
-  readonly target: Target
+  readonly target: WebhookTarget
   readonly notification: Notification
 }
 
@@ -49,7 +49,7 @@ async function toNotification(
   reader: ContentReader,
   update: TaskUpdate,
   before: Task,
-  { version }: Target,
+  { version }: WebhookTarget,
 ): Promise<Notification | undefined> {
   const event = await toEvent(reader, update, before)
   if (!event) return undefined

@@ -8,7 +8,7 @@ import { tunnelTo } from '../../../common/proxy.ts'
 import { Fault } from '../fault.ts'
 import type { Guard } from './guard.ts'
 import { PostLimit } from './post-limit.ts'
-import type { Target } from './target.ts'
+import type { WebhookTarget } from './target.ts'
 
 const TIMEOUT_MS = 15_000
 /** Idle ones count too, so this holds however many hosts the webhooks name. */
@@ -19,7 +19,7 @@ export interface Notification {
   readonly contentType: string
 }
 
-interface Outcome {
+interface PostResult {
   readonly isDelivered: boolean
   readonly status?: number
   /** Safe to log. */
@@ -46,7 +46,7 @@ export class Poster {
   }
 
   /** Never rejects. */
-  async post(target: Target, notification: Notification, signal: AbortSignal): Promise<Outcome> {
+  async post(target: WebhookTarget, notification: Notification, signal: AbortSignal): Promise<PostResult> {
     try {
       const status = await this.#limit.inTurn(target.callerId, signal, () =>
         this.#send(target, notification, signal),
@@ -62,7 +62,11 @@ export class Poster {
     this.#secure.destroy()
   }
 
-  async #send(target: Target, { body, contentType }: Notification, abort: AbortSignal): Promise<number> {
+  async #send(
+    target: WebhookTarget,
+    { body, contentType }: Notification,
+    abort: AbortSignal,
+  ): Promise<number> {
     // The allow-list may have shrunk since the webhook was registered.
     const url = this.#guard.check(target.url)
     const headers = {

@@ -3,7 +3,7 @@ import type { TaskPushNotificationConfig } from '@a2a-js/sdk'
 import type { Delivery } from '../../../runtime/node.ts'
 import type { Version } from '../call.ts'
 
-export type Target = {
+export type WebhookTarget = {
   readonly callerId: string
   /** The named agent whose task it is. */
   readonly agent?: string
@@ -17,8 +17,8 @@ export type Target = {
   readonly afterSeq: number
 }
 
-export function targetOf(delivery: Delivery): Target {
-  return delivery.target as Target
+export function targetOf(delivery: Delivery): WebhookTarget {
+  return delivery.target as WebhookTarget
 }
 
 /** The last fact that the webhook needs no more. */

@@ -16,7 +16,7 @@ import { laneOf, webhookChannel } from './channel.ts'
 import { fromWireConfig } from './config.ts'
 import { Guard } from './guard.ts'
 import { Poster } from './poster.ts'
-import { progressOf, toWireConfig, type Target } from './target.ts'
+import { progressOf, toWireConfig, type WebhookTarget } from './target.ts'
 
 type Config = Wire.TaskPushNotificationConfig
 type Posting = Pick<Poster, 'post' | 'close'>
@@ -113,7 +113,7 @@ export class Webhooks {
     const attempt = async () => {
       const stored = task ? await this.#stored(task) : []
       const replaced = stored.find((delivery) => delivery.id === id)
-      const target: Target = {
+      const target: WebhookTarget = {
         ...address,
         callerId,
         ...(agent && { agent }),
@@ -132,7 +132,7 @@ export class Webhooks {
     return delivery
   }
 
-  #assertRoom(target: Target, stored: readonly Delivery[], replaced: Delivery | undefined): void {
+  #assertRoom(target: WebhookTarget, stored: readonly Delivery[], replaced: Delivery | undefined): void {
     const { maxWebhooksPerTask: perTask, maxWebhooksPerCaller: perCaller } = this.#limits
     if (!replaced && stored.length >= perTask) throw invalid(`a task may have ${perTask} webhooks`)
     // A replacement gives back what it takes, unless it is the heavier.

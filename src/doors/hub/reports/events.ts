@@ -3,7 +3,7 @@ import type { Artifact, JsonObject, Part } from '../../../../machines/vocabulary
 import type { ProgressStep } from '../../../runtime/ports/channel.ts'
 import { UNRESOLVED } from '../wire.ts'
 import { hubIdOf, hubReport, originOf, statusOf, statusText, statusUpdate, vital } from './notice.ts'
-import type { Dialect, HubReport, Notice, RefusalNotice } from './notice.ts'
+import type { Dialect, HubReport, HubNotice, RefusalNotice } from './notice.ts'
 import { bytesOf, cut, fit, roomBeside, split } from './size.ts'
 
 type TaskEvent = JsonObject & { readonly data: JsonObject }
@@ -79,7 +79,7 @@ export const eventDialect: Dialect = {
 }
 
 function event(
-  { task, id }: Notice,
+  { task, id }: HubNotice,
   kind: string,
   message: string | undefined,
   data: JsonObject,
@@ -97,7 +97,7 @@ function event(
 }
 
 function report(
-  { maxMessageBytes }: Notice | RefusalNotice,
+  { maxMessageBytes }: HubNotice | RefusalNotice,
   full: TaskEvent,
   essence?: JsonObject,
 ): HubReport {
@@ -107,7 +107,7 @@ function report(
   return hubReport('reportTaskEvent', argument, minimal)
 }
 
-function status(notice: Notice, heldBy?: string): HubReport {
+function status(notice: HubNotice, heldBy?: string): HubReport {
   const bare = statusOf(notice)
   const text = statusText(notice, heldBy)
   const update = (shown?: string) =>
@@ -116,7 +116,7 @@ function status(notice: Notice, heldBy?: string): HubReport {
   return report(notice, full, statusUpdate(bare))
 }
 
-function endingOf(notice: Notice, text: string, isCut: boolean): TaskEvent {
+function endingOf(notice: HubNotice, text: string, isCut: boolean): TaskEvent {
   const { state, failure, answer } = notice.task
   const truncated = isCut || undefined
   if (state === 'completed') {
@@ -136,7 +136,7 @@ function endingOf(notice: Notice, text: string, isCut: boolean): TaskEvent {
 }
 
 /** A2A's TaskArtifactUpdateEvents, as many as the artifact needs. `chunk` counts them from 0. */
-function chunks(notice: Notice, { parts, artifactId, name }: Artifact<Part>): HubReport[] {
+function chunks(notice: HubNotice, { parts, artifactId, name }: Artifact<Part>): HubReport[] {
   const ids = { taskId: hubIdOf(notice.task), contextId: notice.task.contextId }
   const update = (part: Part, chunk: number, lastChunk: boolean) =>
     event({ ...notice, id: `${notice.id}:${chunk}` }, 'a2a.artifact-update', undefined, {

@@ -8,11 +8,11 @@ import type { Artifact, Binding, JsonObject, TaskState, Part } from '../../../..
 import { WIRE_STATES } from '../../../common/a2a-wire.ts'
 import type { ProgressStep } from '../../../runtime/ports/channel.ts'
 import type { HubCall } from '../../../runtime/ports/hub.ts'
-import type { Source } from '../wire.ts'
+import type { DispatchChannel } from '../wire.ts'
 
 export type HubReport = Encoded<HubCall>
 
-export interface Notice {
+export interface HubNotice {
   readonly task: Task
   /** The same whenever this news is sent. Each event's id is made from it. */
   readonly id: string
@@ -24,7 +24,7 @@ export interface RefusalNotice {
   readonly id: string
   readonly at: number
   readonly maxMessageBytes: number
-  readonly source: Source
+  readonly source: DispatchChannel
   /** Absent if the id is some task's, which must not seem to have failed. */
   readonly taskId?: string
   readonly refusedTaskId?: string
@@ -36,17 +36,17 @@ export interface RefusalNotice {
 
 /** One generation's way of reporting. Every function is pure. */
 export interface Dialect {
-  accepted(notice: Notice, binding: Binding | undefined): HubReport[]
+  accepted(notice: HubNotice, binding: Binding | undefined): HubReport[]
   /** The task is open, and its state has changed or it now waits behind the task that the hub calls `heldBy`. */
-  status(notice: Notice, heldBy?: string): HubReport[]
-  progress(notice: Notice, steps: readonly ProgressStep[]): HubReport[]
-  published(notice: Notice, artifact: Artifact<Part>): HubReport[]
-  ended(notice: Notice): HubReport[]
+  status(notice: HubNotice, heldBy?: string): HubReport[]
+  progress(notice: HubNotice, steps: readonly ProgressStep[]): HubReport[]
+  published(notice: HubNotice, artifact: Artifact<Part>): HubReport[]
+  ended(notice: HubNotice): HubReport[]
   refused(notice: RefusalNotice): HubReport[]
 }
 
 export interface Origin {
-  readonly source: Source
+  readonly source: DispatchChannel
   readonly correlationId?: string
   readonly previousTaskId?: string
 }
@@ -75,14 +75,14 @@ export function overLimit(slotLimit: number): string {
 }
 
 /** What the status says in words: the question, what it waits for, or why it failed. */
-export function statusText({ task, slotLimit }: Notice, heldBy?: string): string | undefined {
+export function statusText({ task, slotLimit }: HubNotice, heldBy?: string): string | undefined {
   if (heldBy !== undefined) return `waiting for task ${heldBy}, which needs input`
   if (task.inputRequest) return describeRequest(task.inputRequest)
   if (task.state === 'rejected') return overLimit(slotLimit)
   return task.state === 'canceled' ? 'task canceled' : task.failure?.message
 }
 
-export interface Status {
+export interface ReportedStatus {
   readonly taskId: string
   readonly contextId: string
   readonly state: TaskState
@@ -92,7 +92,7 @@ export interface Status {
   readonly metadata?: JsonObject
 }
 
-export function statusOf({ task, id }: Notice): Status {
+export function statusOf({ task, id }: HubNotice): ReportedStatus {
   const { contextId, state, statusAt, inputRequest } = task
   const metadata = inputRequest && { questionId: inputRequest.id }
   return { taskId: hubIdOf(task), contextId, state, at: statusAt, messageId: id, metadata }
@@ -107,7 +107,7 @@ export function statusUpdate({
   messageId,
   text,
   metadata,
-}: Status): JsonObject {
+}: ReportedStatus): JsonObject {
   const message =
     text === undefined ? undefined : { messageId, role: 'ROLE_AGENT', parts: [{ text }], metadata }
   const status = { state: WIRE_STATES[state], message, timestamp: new Date(at).toISOString() }

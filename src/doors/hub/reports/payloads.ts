@@ -9,8 +9,8 @@ import {
   vital,
   type Dialect,
   type HubReport,
-  type Notice,
-  type Status,
+  type HubNotice,
+  type ReportedStatus,
 } from './notice.ts'
 import { fit } from './size.ts'
 
@@ -32,15 +32,19 @@ export const payloadDialect: Dialect = {
   },
 }
 
-function update(notice: Notice, text?: string): HubReport {
+function update(notice: HubNotice, text?: string): HubReport {
   const status = { ...statusOf(notice), messageId: uuidOf(notice.id), text }
   // This generation knows no rejection.
   const state = status.state === 'rejected' ? 'failed' : status.state
   return report({ ...status, state }, originOf(notice.task).correlationId, notice.maxMessageBytes)
 }
 
-function report(status: Status, correlationId: string | undefined, maxMessageBytes: number): HubReport {
-  const envelope = (shown: Status) => ({
+function report(
+  status: ReportedStatus,
+  correlationId: string | undefined,
+  maxMessageBytes: number,
+): HubReport {
+  const envelope = (shown: ReportedStatus) => ({
     id: status.messageId,
     toNodeId: 'server',
     correlationId,
