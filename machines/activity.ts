@@ -3,7 +3,7 @@ import type { TaskId } from './ids.ts'
 
 export interface ToolCall {
   readonly name: string
-  /** This and `summary` are absent in format 1, and for the hub, which is told no arguments. */
+  /** `callId` and `summary` are absent in journal format 1, and in hub tasks, whose reports omit tool arguments. */
   readonly callId?: string
   readonly summary?: string
 }
@@ -23,14 +23,14 @@ export interface ToolCalled extends ToolCall {
   readonly taskId: TaskId
 }
 
-/** It repeats its call, since several can be open at once. */
+/** Repeats the call's name and id, since several calls can be running at once. */
 export interface ToolReturned extends ToolCall {
   readonly type: 'toolReturned'
   readonly taskId: TaskId
   readonly succeeded: boolean
 }
 
-/** The whole list, in place of the one before. */
+/** The agent's whole to-do list, which replaces the previous one. */
 export interface TodosWritten {
   readonly type: 'todosWritten'
   readonly taskId: TaskId
@@ -46,5 +46,5 @@ export interface JobsChanged {
 
 export type ActivityFact = ToolCalled | ToolReturned | TodosWritten | JobsChanged
 
-/** One of them as a turn reports it. The conversation knows which task it is about. */
+/** An activity fact as the harness reports it, before the conversation adds the task's id. */
 export type Activity<Fact = ActivityFact> = Fact extends unknown ? Omit<Fact, 'taskId'> : never

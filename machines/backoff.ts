@@ -5,12 +5,12 @@ export interface Backoff {
   readonly longestMs: number
 }
 
-/** It doubles with each failure so far. */
+/** Exponential backoff: the delay doubles with each failure, up to `longestMs`. */
 export function delayAfter(failures: number, { firstMs, longestMs }: Backoff): number {
   return Math.min(firstMs * 2 ** failures, longestMs)
 }
 
-/** From half of the delay up to all of it, so that a server which comes back is not met by all its clients at once. */
-export function spread(delayMs: number, random: () => number): number {
+/** Picks a time between half the delay and all of it, so that clients do not all reconnect at the same moment. */
+export function withJitter(delayMs: number, random: () => number): number {
   return Math.round((delayMs * (1 + random())) / 2)
 }

@@ -1,8 +1,8 @@
-/** What a stored fact has in place of content that is too large to be held by all who follow its task. */
+/** A large message or artifact is stored in a blob. Its fact holds one of these references instead. */
 import type { BlobRef, JsonObject } from './vocabulary.ts'
 
 export interface BulkyMessage {
-  /** The message's own, unless that is large too. */
+  /** The message's metadata, unless that is large too. */
   readonly metadata?: JsonObject
   readonly blob: BlobRef
 }

@@ -1,4 +1,4 @@
-/** What must be known about a conversation to decide its next step: the fold of its facts. */
+/** The state of a conversation, built by applying its facts in order. The machine decides from this alone. */
 import type { Recorded, TaskAccepted, TaskFact, WorkStarted } from './facts.ts'
 import type { ConversationKey, TaskId } from './ids.ts'
 import { addUsage } from './usage.ts'
@@ -13,9 +13,9 @@ import {
 
 /** A tool call that the session shows as started, but that was held back before it could run. */
 export interface HeldCall {
-  /** Its place in the session. */
+  /** The `seq` of the call's event in the dsh session. */
   readonly seq: number
-  /** The caller's decision, if it waited for approval. */
+  /** The caller's decision, if the call was waiting for approval. */
   readonly granted?: boolean
 }
 
@@ -27,26 +27,26 @@ export interface OpenTask {
   readonly messageId?: string
   readonly contextId: string
   readonly trace?: TaskTrace
-  /** When it was accepted or answered, for as long as it has not begun to work since. */
+  /** When the task was accepted or answered. Cleared when it starts working. */
   readonly queuedAt?: number
   readonly queueTimeoutMs: number | null
-  /** The agent was given a prompt of this task and has not finished with it, be it at work or not. */
+  /** The agent has been given a prompt of this task and has not finished it. The turn may be running or paused. */
   readonly turnOpen: boolean
-  /** Nothing holds the agent back, so losing it now is an interruption. */
+  /** The agent is free to run tools, so losing it now counts as an interruption. */
   readonly isActing: boolean
-  /** Unset before the first prompt, and for one that format 1 gave. */
+  /** The current prompt's id in the session. Unset before the first prompt, and in journal format 1. */
   readonly promptId?: string
-  /** The latest turn went on from an earlier one with the same prompt. */
+  /** The latest turn is a continuation: it picks up a prompt that an earlier turn began. */
   readonly isContinued: boolean
   /** How often in a row the agent was interrupted without finishing a step. */
   readonly interruptions: number
   readonly heldCall?: HeldCall
-  /** The tool that has left work running beside the turn. */
+  /** The tool that started background work which is still running. */
   readonly backgroundTool?: string
   readonly usage?: Usage
-  /** The last thing that the agent asked for. */
+  /** The agent's latest question or approval request. */
   readonly request?: InputRequest
-  /** When the agent asked, for as long as the request is unanswered. */
+  /** When the agent made that request. Set only while it is unanswered, and the task is then called parked. */
   readonly parkedAt?: number
   readonly workedMs: number
   readonly heldByTaskId: TaskId | null
@@ -56,11 +56,11 @@ export interface Conversation {
   readonly key: ConversationKey
   /** The `seq` of the last fact. */
   readonly version: number
-  /** Those of its first task. An imported conversation has neither until then. */
+  /** `owner` and `contextId` come from the first task. An imported conversation has neither until it gets one. */
   readonly owner?: string
   readonly contextId?: string
   readonly binding?: Binding
-  /** The least that dsh must have of the session; `null` while it was never prompted. */
+  /** How many events dsh's session must have at least. Fewer means lost history. `null` before the first prompt. */
   readonly historyLength: number | null
   /** Set from the start of an erasure until a reset. `erasedSeq` is the `seq` of the fact that finished it. */
   readonly erasure?: { readonly erasedSeq: number | null }
@@ -207,7 +207,7 @@ function changesOf(task: OpenTask, fact: Recorded<TaskFact>): Partial<OpenTask> 
 }
 
 function startOf(task: OpenTask, { promptId }: WorkStarted): Partial<OpenTask> {
-  // The same turn goes on, so the call that was held back now runs. In a new turn it never does.
+  // Without a prompt id the same turn resumes, so the held call now runs. A new turn never runs it.
   if (promptId === undefined) return { heldCall: undefined }
   if (promptId === task.promptId) return { isContinued: true }
   return { promptId, isContinued: false, backgroundTool: undefined }

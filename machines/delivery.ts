@@ -1,18 +1,21 @@
 /**
- * One cursor over a task's facts, for the hub and for webhooks: read on, send, and move the cursor once the
- * receiver has a fact. A delivery holds a few encoded messages and never the task. Its cursor is stored after the
- * send and losing it only causes a repeat, so XState's own interpreter runs it.
+ * Sends one task's facts to one receiver, which is the hub or a webhook. It reads the next facts, sends them,
+ * and moves a stored cursor past each fact that the receiver has acknowledged. It holds a few encoded messages,
+ * and never the whole task.
+ *
+ * The cursor is stored after the send, and losing that write only repeats a message. Nothing has to be stored
+ * before an action, so XState's own interpreter runs this machine.
  */
 import { and, assign, fromPromise, not, setup, stateIn } from 'xstate'
-import { delayAfter, spread, type Backoff } from './backoff.ts'
+import { delayAfter, withJitter, type Backoff } from './backoff.ts'
 
-/** Reading pauses once the queue weighs this much, so only the queue's last fact can be a heavy one. */
+/** Reading pauses once the queue holds this many bytes, so only the last fact in the queue can be large. */
 export const READ_AHEAD_BYTES = 16_384
 /** After this many failures, a message's minimal form is tried. */
 const FAILURES_BEFORE_MINIMAL = 3
 
 export interface Policy {
-  /** The receiver takes messages in order, so one may be sent before the last has its reply. */
+  /** The receiver handles messages in order, so the next may be sent before the previous one is acknowledged. */
   readonly isPipelined: boolean
   readonly backoff: Backoff
 }
@@ -22,15 +25,19 @@ export interface Encoded<Body = unknown> {
   readonly body: Body
   /** Tried in place of a `body` that keeps failing. If this fails too, the message is given up. */
   readonly minimal?: Body
-  /** Nothing later makes up for a `vital` message, so it outlasts a receiver that takes none. A `final` one is never given up. */
+  /**
+   * When a message that keeps failing is dropped. An ordinary one is dropped once its minimal form has failed.
+   * A `vital` one is dropped only if the receiver has accepted other messages meanwhile, which shows that this
+   * message is at fault. A `final` one is never dropped.
+   */
   readonly importance?: 'vital' | 'final'
-  /** Epoch ms. A failure from then on gives the message up. */
+  /** Epoch ms. If a send fails after this time, the message is dropped. */
   readonly expiresAt?: number
 }
 
 export interface Outgoing extends Encoded {
   readonly bytes: number
-  /** Absent from a message that no fact stands behind, such as progress, which cannot be read again. */
+  /** The fact that the message reports. Progress messages have none, so they cannot be read again. */
   readonly fact?: {
     readonly seq: number
     /** Which of the fact's messages this is, from 0. */
@@ -40,7 +47,7 @@ export interface Outgoing extends Encoded {
   }
 }
 
-/** Reading goes on with the first fact after `afterSeq`, less its first `skip` messages. */
+/** Where reading resumes: at the first fact after `afterSeq`, skipping that fact's first `skip` messages. */
 export interface Position {
   readonly afterSeq: number
   readonly skip: number
@@ -54,7 +61,7 @@ export interface Batch {
 }
 
 export interface Cursor {
-  /** The last fact that needs no more sending. */
+  /** The `seq` of the last fact that has been sent in full, or dropped. */
   readonly sentSeq: number
   readonly done: boolean
 }
@@ -62,16 +69,16 @@ export interface Cursor {
 export interface SendFailure {
   /** Safe to log. */
   readonly problem: string
-  /** The receiver has judged this very message, so another try would gain nothing. */
+  /** The receiver rejected this particular message, so retrying is pointless. */
   readonly isRejection?: boolean
-  /** How many messages of any delivery the receiver has taken so far. */
+  /** How many messages the receiver has accepted so far, over all deliveries. */
   readonly takenCount?: number
 }
 
 export interface DeliveryInput extends Policy {
   /** Epoch ms. */
   readonly now: () => number
-  /** From 0 up to 1. */
+  /** Like `Math.random`. */
   readonly random: () => number
 }
 
@@ -80,9 +87,9 @@ export interface DeliveryContext extends DeliveryInput {
   readonly rest: Batch['rest']
   /** The receiver has asked to hear the task's open question again. */
   readonly isRepeatWanted: boolean
-  /** The read under way has taken that wish on. */
+  /** The current read includes that repeat. */
   readonly isRepeating: boolean
-  /** Read and not yet taken, oldest first. */
+  /** The messages that have been read but not yet acknowledged, oldest first. */
   readonly queue: readonly Outgoing[]
   /** How many messages at the head of the queue await their replies. */
   readonly inFlight: number
@@ -90,14 +97,18 @@ export interface DeliveryContext extends DeliveryInput {
   readonly failures: number
   readonly firstFailure?: SendFailure
   readonly retryDelayMs: number
-  /** Since the last read that worked. Every fifth adds a second to the wait, so a task that is unreadable costs little. */
+  /** Journal errors since the last successful read. Every fifth adds a second to the retry delay. */
   readonly journalFaults: number
   readonly sentSeq: number
-  /** Something has changed since the last save began. */
+  /** The cursor has changed since the last save began. */
   readonly needsSaving: boolean
 }
 
-/** `taken` and `failed` come in the order of the sends, so each is about the head of the queue. */
+/**
+ * `news`: the task has new facts. `repeat`: the receiver wants the open question again. `checkpoint`: save the
+ * cursor now. `taken` and `failed` are the receiver's replies. They arrive in the order of the sends, so each
+ * is about the head of the queue.
+ */
 export type DeliveryEvent =
   | { readonly type: 'news' }
   | { readonly type: 'repeat' }
@@ -111,7 +122,7 @@ export function bytesOf(queue: readonly Outgoing[]): number {
   return queue.reduce((sum, { bytes }) => sum + bytes, 0)
 }
 
-/** The next message to go out, in the form that is due. */
+/** The body of the next message to send, or its minimal form if the full one keeps failing. */
 export function nextBody({ queue, inFlight, failures }: DeliveryContext): unknown {
   const message = queue[inFlight]
   return inFlight === 0 && needsMinimal(message, failures) ? message?.minimal : message?.body
@@ -125,7 +136,10 @@ function isAllSent({ rest, queue }: DeliveryContext): boolean {
   return rest === 'nothingEver' && queue.length === 0
 }
 
-/** Only straight after the full form has failed: a receiver that refused everything may have been mended since. */
+/**
+ * From the third failure on, the minimal and the full form take turns. A receiver that was refusing everything
+ * may have recovered, and should then get the full form.
+ */
 function needsMinimal(message: Outgoing | undefined, failures: number): boolean {
   const isDue = failures >= FAILURES_BEFORE_MINIMAL && (failures - FAILURES_BEFORE_MINIMAL) % 2 === 0
   return isDue && message?.minimal !== undefined
@@ -138,7 +152,10 @@ function isHopeless({ queue: [head], failures, firstFailure, now }: DeliveryCont
   return needsMinimal(head, failures) && (takesOthers || head.importance !== 'vital')
 }
 
-/** After a task's last messages only they may repeat, so everything before them must be beyond resending. */
+/**
+ * Whether a message may be sent before the cursor is saved. A task's ending may not: after a crash, earlier
+ * messages would be sent again, and the receiver would see them after the task had ended.
+ */
 function mayOvertakeCursor({ isPipelined }: Policy, { fact }: Outgoing): boolean {
   return isPipelined && !(fact?.endsTask && fact.part === 0)
 }
@@ -153,7 +170,7 @@ const cursorIsSaved = stateIn({ active: { cursor: 'saved' } })
 export const deliveryMachine = setup({
   types: { context: {} as DeliveryContext, events: {} as DeliveryEvent, input: {} as DeliveryInput },
   actors: {
-    /** Resolves to the stored cursor. That of a withdrawn delivery is done. */
+    /** Resolves to the stored cursor. If the delivery has been deleted, the cursor is `done`. */
     load: unprovided<Cursor>(),
     read: unprovided<Batch>(),
     save: unprovided<void>(),
@@ -200,7 +217,8 @@ export const deliveryMachine = setup({
       return {
         queue,
         next,
-        // News that came during the read may not be in it.
+        // Facts that were stored during the read may be missing from it, so a `more` that was noted meanwhile
+        // stays.
         rest: rest === 'nothingYet' ? context.rest : rest,
         isRepeating: false,
         journalFaults: 0,
@@ -225,7 +243,9 @@ export const deliveryMachine = setup({
       inFlight: 0,
       failures: failures + 1,
       firstFailure: firstFailure ?? (event.type === 'failed' ? event.failure : undefined),
-      retryDelayMs: needsMinimal(queue[0], failures + 1) ? 0 : spread(delayAfter(failures, backoff), random),
+      retryDelayMs: needsMinimal(queue[0], failures + 1)
+        ? 0
+        : withJitter(delayAfter(failures, backoff), random),
     })),
     dropLastFact: assign(({ context: { queue } }) => {
       const first = queue.findIndex(({ fact }) => fact?.seq === queue.at(-1)?.fact?.seq)

@@ -29,13 +29,13 @@ export interface SessionBound {
   readonly by?: Party
 }
 
-/** From here on the conversation takes nothing until `erased`, which follows even after a crash. */
+/** The conversation refuses all messages from this fact until `erased`. A crash does not stop the erasure. */
 export interface ErasureBegun {
   readonly type: 'erasureBegun'
   readonly by: Party
 }
 
-/** The tasks before this fact are gone, and so is all that its sessions left in dsh and on disk. */
+/** The conversation's earlier tasks are deleted, along with everything that its sessions left in dsh and on disk. */
 export interface Erased {
   readonly type: 'erased'
 }
@@ -51,7 +51,7 @@ export interface TaskAccepted {
   readonly queueTimeoutMs: number | null
   /** The id that the caller gave the task, where its door lets callers choose one. */
   readonly alias?: string
-  /** The id of its opening message, or the start of a long one. Absent in format 1. */
+  /** The id of the task's first message, shortened if it is long. Absent in journal format 1. */
   readonly messageId?: string
   /** Set if the node exported traces when it took the task. */
   readonly trace?: TaskTrace
@@ -59,30 +59,30 @@ export interface TaskAccepted {
   readonly origin?: JsonObject
 }
 
-/** The opening message or an answer. A fact of its own, so that lists can skip its bulk. */
+/** A task's first message, or an answer. It is a separate fact so that listing tasks need not read messages. */
 export interface MessageReceived {
   readonly type: 'messageReceived'
   readonly taskId: TaskId
-  /** The machine records it whole. Once it is stored, a large one is bulky. */
+  /** The machine records the whole message. The journal moves a large one into a blob as it stores the fact. */
   readonly message: Message | BulkyMessage
   /** Who answered. */
   readonly by?: Party
 }
 
-/** A queued task learns that the task ahead of it asked for input, or (`null`) that it has ended. */
+/** A queued task is held up by an earlier task that waits for input. With `null`, it no longer is. */
 export interface TaskHeld {
   readonly type: 'taskHeld'
   readonly taskId: TaskId
   readonly byTaskId: TaskId | null
 }
 
-/** Stored before the agent may act: from here on, the prompt is given again only if the session lacks it. */
+/** Stored before the agent may act. After a crash, the prompt is sent again only if the session does not have it. */
 export interface WorkStarted {
   readonly type: 'workStarted'
   readonly taskId: TaskId
   /**
-   * The id that the prompt has in the session. The same id again continues that prompt's work in a new turn.
-   * Absent where the agent goes on with a turn that it still holds, and in format 1.
+   * The prompt's id in the session. A repeated id means that a new turn continues the work on that prompt.
+   * Absent if the agent resumes a turn that it still has in memory, and in journal format 1.
    */
   readonly promptId?: string
 }
@@ -101,34 +101,34 @@ export interface TimeWorked {
   readonly workedMs: number
 }
 
-/** A tool has left work running beside the turn, or (`null`) all such work has ended and the agent knows it. */
+/** A tool has started background work. With `null`, all such work has ended and the agent has been told. */
 export interface BackgroundChanged {
   readonly type: 'backgroundChanged'
   readonly taskId: TaskId
   readonly toolName: string | null
 }
 
-/** The agent is held back with its session on disk, and nothing that has side effects is under way. */
+/** The turn has paused at a checkpoint: its session is on disk, and nothing with side effects is running. */
 export interface TurnPaused {
   readonly type: 'turnPaused'
   readonly taskId: TaskId
   readonly workedMs: number
-  /** The place in the session of the call that is held back, if it is not a model call. */
+  /** The session `seq` of the tool call that is held back. Absent if the turn paused before a model call. */
   readonly callSeq?: number
 }
 
-/** The agent was lost while it could act. */
+/** The agent was lost, as in a crash, while it was free to run tools. */
 export interface TurnInterrupted {
   readonly type: 'turnInterrupted'
   readonly taskId: TaskId
   readonly workedMs: number
 }
 
-/** The tokens of one model call. Those of a background turn can follow the task's end. */
+/** The tokens of one model call. It can come after `taskEnded`, if a background turn made the call. */
 export interface UsageRecorded {
   readonly type: 'usageRecorded'
   readonly taskId: TaskId
-  /** The task's caller, whose totals they count towards even if the task is no longer stored. */
+  /** The task's caller. The tokens count towards its totals even if the task has been deleted. */
   readonly caller: Caller
   readonly usage: Usage
 }
@@ -157,13 +157,13 @@ export interface InputRequested {
   readonly request: InputRequest
   /** How much of the turn timeout the task has used so far. */
   readonly workedMs: number
-  /** The place in the session of the call that awaits approval, if the turn can be dropped meanwhile. */
+  /** The session `seq` of the call that awaits approval. Set only if the turn can be unloaded while it waits. */
   readonly callSeq?: number
   /** Only in format 1. */
   readonly usage?: Usage
 }
 
-/** The task has its answer, or the agent withdrew the request, and now waits for a slot. */
+/** The request for input was answered or withdrawn, and the task now waits for a slot. */
 export interface InputResolved {
   readonly type: 'inputResolved'
   readonly taskId: TaskId
@@ -184,7 +184,7 @@ export interface TaskEnded {
   readonly taskId: TaskId
   readonly state: TerminalState
   readonly failure?: Failure
-  /** Who cancelled it. Absent if its turn was stopped in dsh's own UI. */
+  /** Who cancelled the task. Absent if its turn was stopped in dsh's own UI. */
   readonly by?: Party
   /** Only in format 1. */
   readonly usage?: Usage
@@ -214,7 +214,7 @@ export type Fact = SessionBound | ErasureBegun | Erased | TaskFact
 /** A fact with its place in its conversation (`seq` counts from 1) and its time in epoch ms. */
 export type Recorded<F extends Fact = Fact> = F & { readonly seq: number; readonly at: number }
 
-/** The facts that the node keeps for its own sake. They change neither a task's state nor its results. */
+/** Bookkeeping facts. They change neither a task's state nor its results. */
 export const INTERNAL_FACTS = [
   'historySaved',
   'stepFinished',

@@ -1,9 +1,12 @@
-/** Most clients answer a request for input without naming its task. This says when such a message is the answer. */
+/**
+ * Most clients answer a request for input without naming its task. This decides whether a message is such an
+ * answer.
+ */
 import type { Conversation } from './conversation.ts'
 import type { TaskId } from './ids.ts'
 import type { Message } from './vocabulary.ts'
 
-/** A sender who waits for the reply means to answer. Any other does only if it refers to the task. */
+/** A blocking or streaming send always counts as the answer. Any other counts only if it references the task. */
 export type MayAnswer = 'always' | 'ifReferenced'
 
 /** The waiting task that the message answers, if there is one. */

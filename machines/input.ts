@@ -1,4 +1,4 @@
-/** What an agent's request for input says in words, and how an answer to an approval is read. */
+/** Puts an agent's request for input into words, and reads the caller's answer to an approval request. */
 import { readYesOrNo } from './yes-or-no.ts'
 import { textOf, type InputRequest, type Message, type Part, type Question } from './vocabulary.ts'
 
@@ -9,8 +9,8 @@ export type ApprovalAnswer =
   | { readonly kind: 'unclear' }
 
 /**
- * A yes is `{approved: true}` or a text that says yes and nothing else, so a condition or a question is
- * unclear. So is a message whose parts disagree.
+ * A yes is `{approved: true}`, or a text that says yes and nothing else. A yes with a condition, a question,
+ * and a message whose parts disagree are all unclear.
  */
 export function readApproval(message: Message): ApprovalAnswer {
   const text = textOf(message).trim()

@@ -1,26 +1,31 @@
 /**
- * A replica's place in the cluster. `lease` keeps the one row on which all its leases depend, `contact`
- * says whether it can take work, and `claims` says whether it takes on more. It stores nothing, so
- * XState's own interpreter runs it.
+ * A replica's membership of the cluster, in three parallel regions:
+ * - `lease` keeps the replica's row in the database alive. All its leases expire with that row.
+ * - `contact` says whether the database is reachable, and so whether the replica can take work.
+ * - `claims` says whether it takes on conversations that have no owner.
+ *
+ * A beat is one round of renewing the row and then sweeping, which removes the rows of silent replicas. An
+ * incarnation is the time from one joining until the lease lapses or the replica leaves. The machine stores
+ * nothing, so XState's own interpreter runs it.
  */
 import { assign, cancel, enqueueActions, fromPromise, setup, stateIn } from 'xstate'
 import { Refusal } from './refusal.ts'
 
 export interface MembershipInput {
   readonly leaseMs: number
-  /** Ms since some fixed moment. It never jumps. */
+  /** A monotonic clock, in ms. */
   readonly elapsed: () => number
 }
 
 export interface MembershipContext extends MembershipInput {
-  /** New at each joining, so that leases that were given up are never renewed. */
+  /** The replica gets a new id each time it joins, so it can never renew a lease that it has lost. */
   readonly replicaId: string
-  /** When the latest joining or renewal was sent. */
+  /** When the latest request to join or renew was sent, on the `elapsed` clock. */
   readonly askedAt: number
   /** The replicas that the last sweep found, and any that have said since that they left. */
   readonly replicas: readonly string[]
   readonly sweeps: number
-  /** Why the replica cannot take work, until a whole beat succeeds. */
+  /** Why the replica cannot take work. Cleared when a whole beat succeeds. */
   readonly problem?: unknown
   readonly joinError?: unknown
 }
@@ -32,12 +37,12 @@ export type MembershipEvent =
   | { readonly type: 'leasesReleased' }
   | { readonly type: 'inboxFailed'; readonly error: unknown }
 
-/** The rest of the lease is the time that agents have to stop, before another replica may take over. */
+/** The share of a lease for which the replica works. The rest is time for its agents to stop before a takeover. */
 const TRUSTED_SHARE = 0.8
-/** The most that a takeover comes after the end of a lease, or a request after a lost notice. */
+/** Bounds how late a takeover comes after a lease ends, and how long a request waits if its notification is lost. */
 const MAX_BEAT_MS = 1000
 const MIN_BEATS_PER_LEASE = 5
-/** A poll finds what a lost notice or a failed claim has left undone. */
+/** Every so many sweeps, the replica polls for work that a lost notification or a failed claim has left behind. */
 const SWEEPS_PER_POLL = 5
 
 export const cutOff = () =>
@@ -76,7 +81,7 @@ export const membershipMachine = setup({
     noteAsking: assign({ askedAt: ({ context }) => context.elapsed() }),
     noteJoined: assign(({ event }) => ({ replicaId: outputOf<string>(event), joinError: undefined })),
     noteJoinError: assign(({ event }) => ({ joinError: errorOf(event) })),
-    // Trust is counted from before the database was asked, so the two clocks need not agree on the time.
+    // The lease is counted from before the request was sent, so this clock need not agree with the database's.
     extendTrust: enqueueActions(({ context: { askedAt, leaseMs, elapsed }, enqueue }) => {
       const delay = Math.max(askedAt + leaseMs * TRUSTED_SHARE - elapsed(), 0)
       enqueue.cancel('expiry')
@@ -88,7 +93,8 @@ export const membershipMachine = setup({
       sweeps: context.sweeps + 1,
       problem: undefined,
     })),
-    // The leaver may have come and gone between two sweeps.
+    // The replica that left may have joined after the last sweep. Listing it makes the next sweep notice it is
+    // gone.
     noteLeaver: assign(({ context, event }) =>
       event.type === 'replicaLeft' ? { replicas: [...context.replicas, event.replicaId] } : {},
     ),

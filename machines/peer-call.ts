@@ -1,28 +1,31 @@
 /**
- * One message to a peer, from its first sending to its outcome. Every try uses the same message id.
- * What must outlast the node is in `peer-conversation.ts`, so XState's own interpreter runs this.
+ * One message to a peer, from its first send to its outcome. Every try uses the same message id. Whatever must
+ * survive a restart is stored by `peer-conversation.ts`, so XState's own interpreter runs this machine.
  */
 import { assign, fromCallback, fromPromise, setup } from 'xstate'
 import { delayAfter } from './backoff.ts'
 import type { PeerMessage, PeerOutcome, RemoteTask } from './peer-conversation.ts'
 
 const RETRY = { firstMs: 50, longestMs: 2000 }
-/** How long a peer may stay out of reach before it is known to have the message. */
+/** How long to retry an unreachable peer that is not known to have received the message. */
 const SHORT_OUTAGE_MS = 5000
-/** The same once it has the message, or if it says when to come back. Long enough for a restart. */
+/** How long to retry once the peer has the message, or has sent `Retry-After`. Long enough for it to restart. */
 const LONG_OUTAGE_MS = 60_000
 
 export interface PeerCallInput {
   readonly message: PeerMessage
-  /** The hub can lose any report and cannot cancel. A2A's own protocol bindings do neither. */
+  /** The hub can lose any report and cannot cancel a task, whereas a direct A2A call has neither problem. */
   readonly isOverHub: boolean
-  /** The clock that never jumps. */
+  /** A monotonic clock, in ms. */
   readonly elapsed: () => number
-  /** When the caller stops waiting, on that clock. */
+  /** When the calling agent stops waiting, on the `elapsed` clock. */
   readonly deadline: number
 }
 
-/** How the call ended. With any ending but an outcome or a cancellation, the message stays open. */
+/**
+ * How the call ended. Without an outcome or a cancellation the message stays open, and a later call can resume
+ * it.
+ */
 export type PeerCallEnding =
   | { readonly kind: 'outcome'; readonly outcome: PeerOutcome }
   | { readonly kind: 'error'; readonly error: unknown }
@@ -36,7 +39,7 @@ export interface PeerCallContext extends PeerCallInput {
   readonly ending: PeerCallEnding
 }
 
-/** What a transport tells of a try. */
+/** What a transport reports during a try. */
 export type PeerReport =
   | { readonly type: 'connected' }
   | { readonly type: 'relayed' }
@@ -56,7 +59,7 @@ const retryAfterOf = (event: PeerCallEvent) => (event.type === 'unreachable' ? e
 export const peerCallMachine = setup({
   types: { context: {} as PeerCallContext, events: {} as PeerCallEvent, input: {} as PeerCallInput },
   actors: {
-    // The peers provide these.
+    // `src/peers/call.ts` provides these.
     attempt: fromCallback(() => {}),
     cancel: fromPromise<boolean>(async () => false),
   },
@@ -71,7 +74,8 @@ export const peerCallMachine = setup({
     tellsMore: ({ context: { message }, event }) =>
       event.type === 'taskSeen' && (!message.taskId || (!message.contextId && Boolean(event.task.contextId))),
     canCancel: ({ context }) => !context.isOverHub,
-    // A node that keeps no conversations would take the repeat for new work.
+    // Without a `contextId`, the peer may be a node that keeps no conversations, and would run a repeat as new
+    // work.
     canRepeat: ({ context }) => context.isOverHub && context.message.contextId !== undefined,
     mayRetry: ({ context: { message, outageBeganAt, elapsed, deadline }, event }) => {
       const [now, retryAfterMs] = [elapsed(), retryAfterOf(event)]
@@ -105,7 +109,7 @@ export const peerCallMachine = setup({
       tries: tries + 1,
       retryDelayMs: Math.max(delayAfter(tries, RETRY), retryAfterOf(event) ?? 0),
     })),
-    // The peers provide this.
+    // `src/peers/call.ts` provides this.
     storeTask: () => {},
   },
 }).createMachine({

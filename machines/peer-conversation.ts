@@ -1,19 +1,19 @@
-/** Where one session's conversation with one peer stands, and how each turn of events changes that. */
+/** The stored state of one session's conversation with one peer, and the pure functions that update it. */
 import type { Part } from './vocabulary.ts'
 
-/** One step of an agent rarely calls one peer this often. Past it, the oldest message is forgotten. */
+/** How many earlier messages are kept. An agent rarely calls one peer more often than this in a single step. */
 const MAX_EARLIER = 16
 
 export interface PeerConversation {
-  /** The peer's id for it. Once known, it is never replaced. */
+  /** The peer's id for the conversation. Once known, it is never replaced. */
   readonly contextId?: string
   /** What the peer has asked. The session's next message answers it. */
   readonly question?: PeerQuestion
   /** The message whose outcome has yet to arrive. It is stored before it is sent. */
   readonly sent?: SentMessage
-  /** Earlier messages, each until the agent has read its outcome. A crash can keep a result from the session. */
+  /** Earlier messages, each kept until the model has read its outcome, because a crash can lose a tool's result. */
   readonly earlier?: readonly PeerMessage[]
-  /** The task of this node that spoke last, if a task did. */
+  /** The task on this node that sent the latest message, if a task sent it. */
   readonly localTaskId?: string
 }
 
@@ -28,16 +28,16 @@ export interface SentMessage {
   readonly hops: number
   /** The peer's task, once the peer is known to have taken the message. */
   readonly taskId?: string
-  /** The tool call that last waited for it. Journal format 1 did not store it. */
+  /** Identifies the tool call that last waited for this message. Absent in journal format 1. */
   readonly call?: number
 }
 
-/** A message with all that sending it again takes. */
+/** A message with everything needed to send it again. */
 export interface PeerMessage extends SentMessage {
   readonly contextId?: string
-  /** The question that it answers. */
+  /** The peer's question that this message answers. */
   readonly question?: PeerQuestion
-  /** Its last call ended with no outcome, and the agent may say it again. */
+  /** The last call for this message ended without an outcome, so the agent may send it again. */
   readonly isOpen?: boolean
 }
 
@@ -57,7 +57,7 @@ export type PeerOutcome =
   /** The task may go on with no further message, once somebody has authorized it. */
   | { readonly kind: 'authorization'; readonly parts: readonly Part[]; readonly question: PeerQuestion }
   | { readonly kind: 'failure'; readonly text: string }
-  /** The task that the message answers, or had opened, no longer waits for this node. */
+  /** The peer's task no longer exists, or no longer waits for this node's answer. */
   | { readonly kind: 'gone'; readonly text: string }
 
 /** The messages whose outcome has not arrived or was lost, oldest first. */
@@ -68,8 +68,8 @@ export function openMessages(stored: PeerConversation, fateOf: FateOf): PeerMess
 }
 
 /**
- * The same words as a message whose outcome the agent has not read are that message again. A program
- * that the agent runs reads its outcomes within one call, so it may say the same twice.
+ * Finds the message that `text` repeats: one with the same text whose outcome the model has not read. Messages
+ * of the same tool call do not count, since a program that the agent runs may send one text twice on purpose.
  */
 export function repeatedMessage(
   stored: PeerConversation,
@@ -81,7 +81,7 @@ export function repeatedMessage(
   return [...openMessages(stored, fateOf), ...unread].find((message) => message.text === text)
 }
 
-/** Whether the agent has read the peer's open question. A message that it wrote before that is no answer. */
+/** Whether the model has read the peer's open question. A message written before then cannot be the answer. */
 export function fateOfQuestion({ question, earlier = [], sent }: PeerConversation, fateOf: FateOf): CallFate {
   const asked = question && [...earlier, sent].findLast((message) => message?.taskId === question.taskId)
   return fateOf(asked?.call)
@@ -95,8 +95,8 @@ export function withoutSeen(stored: PeerConversation, fateOf: FateOf): PeerConve
 }
 
 /**
- * Another message takes the place of one that no task is known for. If the agent wrote it before it had read
- * the first one's failure, it has not given that one up.
+ * Sets aside a message that has no known task, because the agent is sending a different one. The old message
+ * stays open if the model has not read its failure yet, since the agent may still want to retry it.
  */
 export function withSuperseded(
   stored: PeerConversation,
@@ -122,7 +122,7 @@ export function withOutcome(
   message: PeerMessage,
   outcome: PeerOutcome,
 ): PeerConversation {
-  // The message stays open, so that the next call first looks whether its task has gone on.
+  // The message stays open, so that the next call first checks whether the task has been authorized meanwhile.
   if (outcome.kind === 'authorization') return { ...withMessage(stored, message), question: outcome.question }
   const isAnswered = stored.question?.taskId === (message.question?.taskId ?? message.taskId)
   const named = outcome.kind === 'answer' ? outcome.contextId : undefined

@@ -6,14 +6,14 @@ export type RefusalReason =
   | 'taskNotFound'
   /** The task's state does not allow the command. */
   | 'wrongState'
-  /** An answer names another request than the one that is open. */
+  /** The answer names a request for input other than the open one. */
   | 'staleAnswer'
-  /** The conversation waits for input, and the message is the answer: it must be sent as one. */
+  /** The conversation is waiting for input, and this message has to be sent as the answer. */
   | 'answerExpected'
   /** The message id was used before, for different content. */
   | 'messageIdReused'
   | 'queueFull'
-  /** The caller holds as much of the node's memory or connections as it may, or has used its tokens for the day. */
+  /** The caller has reached its limit of memory, connections or tokens for the day. */
   | 'overBudget'
   /** The node cannot take or store the command now. Repeating it with the same message id is safe. */
   | 'unavailable'

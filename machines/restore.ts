@@ -9,8 +9,8 @@ interface Restored {
 }
 
 /**
- * Every open task ends, because any of them may have run since the backup: a queued one may have had its
- * turn, and a parked one its answer or its approval.
+ * Every open task fails, because it may have run after the backup was made. A queued task may have had its
+ * turn, and a waiting one may have had its answer or its approval.
  */
 export function endingsAfterRestore({ version, tasks }: Restored, at: number): Recorded[] {
   return tasks.map(({ id }, index) => ({

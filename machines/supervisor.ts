@@ -1,35 +1,38 @@
 /**
- * The node as a whole. The `node` region knows whether it can work, and every report of health is derived
- * from that. The `drain` region makes it safe to stop. The `hub` region keeps the link to the hub, and lets the event buffer out over it.
+ * The node as a whole, in three parallel regions:
+ * - `node` says whether the node can work. Every health report is derived from it.
+ * - `drain` gets the node ready to be stopped without harm.
+ * - `hub` keeps the connection to the hub, and lets buffered reports out while it is registered.
+ *
  * The machine stores nothing, so XState's own interpreter runs it.
  */
 import { assign, fromCallback, fromPromise, or, setup, stateIn } from 'xstate'
-import { delayAfter, spread } from './backoff.ts'
+import { delayAfter, withJitter } from './backoff.ts'
 
 export interface SupervisorInput {
   /** Epoch ms. */
   readonly now: () => number
-  /** From 0 up to 1. */
+  /** Like `Math.random`. */
   readonly random: () => number
-  /** A command has opened the journal, and no node is to run on it. */
+  /** A CLI command has opened the journal while the node is stopped, so no task may run. */
   readonly isOffline?: boolean
 }
 
 export interface SupervisorContext extends SupervisorInput {
-  /** Why the node takes no work, until it does again. */
+  /** Why the node cannot take work. Cleared once it is running again. */
   readonly problem?: unknown
-  /** The store has failed since the latest recovery began, so that recovery proves nothing. */
+  /** The store has failed since the latest recovery began, so that recovery must not count as a success. */
   readonly hasStoreFault: boolean
   readonly hasLapsedLease: boolean
-  /** An operator wants the drain, so nothing but a cancellation or a restart may end it. */
+  /** An operator asked for the drain, so only cancelling it or a restart may end it. Saving the settings may not. */
   readonly isDrainOrdered: boolean
   readonly heartbeatIntervalMs: number
-  /** Links lost since one last lived to see a heartbeat. */
+  /** How many hub connections have been lost since the last successful heartbeat. It sets the backoff. */
   readonly failures: number
   readonly retryDelayMs: number
   readonly nextRetryAt?: number
   readonly lastHeartbeatAt?: number
-  /** Why the hub is not joined, until it is. */
+  /** Why the node is not connected to the hub. Cleared once it has registered. */
   readonly hubError?: unknown
 }
 
@@ -39,9 +42,9 @@ export type SupervisorEvent =
   | { readonly type: 'storeFailed'; readonly error: unknown }
   | { readonly type: 'leaseLapsed'; readonly error: unknown }
   | { readonly type: 'leaseRegained' }
-  /** Conversations or deliveries may be waiting for a node to take them up. */
+  /** Some conversations or deliveries may have no owner now, so this replica should look for them. */
   | { readonly type: 'vacancy' }
-  /** `isForReopening`: a save of the settings asks for it, and no operator. */
+  /** `isForReopening` is set if the drain comes from saving the settings, and not from an operator. */
   | { readonly type: 'drain'; readonly isForReopening?: boolean }
   | { readonly type: 'cancelDrain' }
   | { readonly type: 'hubConfigured'; readonly heartbeatIntervalMs: number }
@@ -107,7 +110,7 @@ export const supervisorMachine = setup({
     noteHeartbeat: assign(({ context }) => ({ lastHeartbeatAt: context.now(), hubError: undefined })),
     forgetFailures: assign({ failures: 0 }),
     planRetry: assign(({ context: { failures, now, random } }) => {
-      const retryDelayMs = spread(delayAfter(failures, RETRY), random)
+      const retryDelayMs = withJitter(delayAfter(failures, RETRY), random)
       return { failures: failures + 1, retryDelayMs, nextRetryAt: now() + retryDelayMs }
     }),
     forgetRetry: assign({ nextRetryAt: undefined }),

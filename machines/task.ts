@@ -1,4 +1,4 @@
-/** A task as callers see it: the fold of its own facts. */
+/** A task as callers see it, built by applying its facts in order. */
 import type { Job, Todo, ToolCall } from './activity.ts'
 import type { BulkyArtifact, BulkyMessage } from './bulk.ts'
 import { isInternal, stateAfter, type Recorded, type TaskAccepted, type TaskFact } from './facts.ts'
@@ -29,7 +29,7 @@ export interface Task {
   readonly alias?: string
   readonly origin?: JsonObject
   readonly trace?: TaskTrace
-  /** The last fact folded in. Following the task from here gives no gap and no repeat. */
+  /** The `seq` of the last fact applied. A subscriber that starts after it misses nothing and sees nothing twice. */
   readonly seq: number
   readonly state: TaskState
   readonly createdAt: number
@@ -46,22 +46,22 @@ export interface Task {
   readonly heldByTaskId?: TaskId
   /** The tool that a working task called last. */
   readonly tool?: string
-  /** The call of a working task that began or ended last. While it runs, `succeeded` is absent. */
+  /** The tool call that most recently began or ended, while the task works. `succeeded` is absent until it ends. */
   readonly toolCall?: ToolCall & { readonly succeeded?: boolean }
   readonly todos?: readonly Todo[]
-  /** The background jobs that are running, or were when its agent last worked on it. */
+  /** The background jobs that are running, or that were running when the agent last worked on the task. */
   readonly runningJobs?: readonly Job[]
   readonly failure?: Failure
   readonly usage?: Usage
 }
 
-/** A task with nothing left in blobs. */
+/** A task whose large messages and artifacts have been read back from their blobs. */
 export interface WholeTask extends Task {
   readonly history: readonly HistoryEntry<Message>[]
   readonly artifacts: readonly Artifact[]
 }
 
-/** A fact, and its task just after it. */
+/** A fact, with the task as it stood just after that fact. */
 export interface TaskUpdate {
   readonly fact: Recorded<TaskFact>
   readonly task: Task
@@ -149,7 +149,7 @@ function addContent(task: Draft, fact: TaskFact): void {
       task.runningJobs = fact.jobs.length > 0 ? fact.jobs : undefined
       return
     case 'workStarted':
-      // A new turn may have a new agent, and reports the jobs that it finds.
+      // A new turn may run on a new agent, which reports its own running jobs.
       if (fact.promptId !== undefined) task.runningJobs = undefined
       return
     case 'artifactPublished':

@@ -8,11 +8,11 @@ export type TurnOutcome =
   | { readonly kind: 'failed'; readonly failure: Failure }
   /** Stopped on purpose: by the node, or by a person in the dsh UI. */
   | { readonly kind: 'stopped' }
-  /** The host took the agent away, or its storage is away for now. Another agent may continue the work. */
+  /** dsh unloaded the agent, or its storage is unavailable for now. Another agent may continue the work. */
   | { readonly kind: 'interrupted' }
 
 export interface ApprovalDecision {
   readonly granted: boolean
-  /** What the caller said with a refusal. */
+  /** What the caller added to its "no". It is passed on to the agent. */
   readonly words?: string
 }

@@ -12,12 +12,12 @@ export function addUsage(total: Usage | undefined, more: Usage | undefined): Usa
 
 export const DAY_MS = 86_400_000
 
-/** What budgets count: all that the model read, from its cache or not, and all that it wrote. Reasoning is part of the output. */
+/** The tokens that count against budgets: input, cached input and output. Output already includes reasoning. */
 export function totalTokens(usage: Usage | undefined): number {
   return usage ? usage.inputTokens + usage.cacheReadTokens + usage.outputTokens : 0
 }
 
-/** The day in UTC, counted from 1970. */
+/** The number of whole UTC days since 1970. */
 export function dayOf(epochMs: number): number {
   return Math.floor(epochMs / DAY_MS)
 }

@@ -4,7 +4,7 @@ import { SessionId, type TaskId } from './ids.ts'
 export type Json = null | boolean | number | string | readonly Json[] | JsonObject
 export type JsonObject = { readonly [key: string]: Json | undefined }
 
-/** From least to most. */
+/** Ordered from the least access to the most. */
 export const ACCESS_LEVELS = ['workspace', 'sandbox', 'full'] as const
 export type Access = (typeof ACCESS_LEVELS)[number]
 
@@ -41,7 +41,7 @@ export interface Message {
   readonly acceptsOnlyJson?: true
 }
 
-/** A published file that is too large for an event. Each door says in its own way where it is to be had. */
+/** A published file that is too large to send inline. Each door tells its callers how to fetch it. */
 export interface StoredFile {
   readonly blob: BlobRef
   readonly filename: string
@@ -85,7 +85,10 @@ export interface Binding {
   readonly sessionAlias?: string
 }
 
-/** Stands in for an imported binding that could not be read: there is history, but nobody knows where. */
+/**
+ * Stands in for an imported binding that could not be read: the conversation has history, but its session is
+ * unknown.
+ */
 export const UNKNOWN_BINDING: Binding = { sessionId: SessionId(''), cwd: '', presetId: null }
 
 export function isUnknown(binding: Binding): boolean {
@@ -100,14 +103,14 @@ export interface Question {
   readonly multiSelect?: boolean
 }
 
-/** Ends the agent's turn, so it survives eviction and restart. */
+/** A question ends the agent's turn, so it can go on waiting after the agent is evicted or the node restarts. */
 export interface QuestionRequest {
   readonly kind: 'question'
   readonly id: string
   readonly questions: readonly Question[]
 }
 
-/** Holds one tool call back. If the agent goes meanwhile, a yes runs that call in a new turn. */
+/** An approval holds back one tool call. If the agent is unloaded meanwhile, a yes runs that call in a new turn. */
 export interface ApprovalRequest {
   readonly kind: 'approval'
   readonly id: string
@@ -133,7 +136,7 @@ export interface TraceContext {
   readonly tracestate?: string
 }
 
-/** The place of a task's own span. */
+/** The trace context of a task's own span. */
 export interface TaskTrace extends TraceContext {
   /** The `traceparent` that its caller sent. */
   readonly parent?: string
@@ -157,14 +160,14 @@ export function isTerminal(state: TaskState): state is TerminalState {
 }
 
 /**
- * The scope of a caller's tasks, conversations and message ids. The id comes last with or without an agent,
- * so that one search finds a caller under every agent.
+ * The owner is the scope of a caller's tasks, conversations and message ids. The caller's id always comes last,
+ * so that one search by suffix finds a caller under every named agent.
  */
 export function ownerOf({ door, tenant, authenticated, agent, id }: Caller): string {
   return JSON.stringify([door, tenant, authenticated, ...(agent === undefined ? [] : [agent]), id])
 }
 
-/** The caller that `ownerOf` was given, but with the least access, since an owner does not record any. */
+/** The inverse of `ownerOf`. An owner does not record access, so the caller gets the lowest level. */
 export function callerOfOwner(owner: string): Caller {
   const [door, tenant, authenticated, ...names] = JSON.parse(owner) as [
     Caller['door'],
@@ -180,12 +183,15 @@ export function agentOfOwner(owner: string | undefined): Caller['agent'] {
   return owner === undefined ? undefined : callerOfOwner(owner).agent
 }
 
-/** The unit of fairness and of limits. It leaves out the tenant and the agent, which a caller can vary at will. */
+/**
+ * A principal is the unit that limits and fairness apply to. It omits the tenant and the agent, which callers
+ * choose.
+ */
 export function principalOf(caller: Caller): string {
   return `${caller.door}:${caller.id}`
 }
 
-/** The artifact for a reader that knows only A2A's parts. */
+/** Replaces each stored file in the artifact with an ordinary A2A part. */
 export function withFilesAs(partFor: (file: StoredFile) => Part, artifact: Artifact): Artifact<Part> {
   return { ...artifact, parts: artifact.parts.map((part) => ('blob' in part ? partFor(part) : part)) }
 }

@@ -27,9 +27,9 @@ export const PHRASES = {
   ),
   /** A refusal that may go on to name what is refused: "don't run it". */
   prohibition: split("don't, dont, do not, 不要, 不用, 不用了, 不要了, 先不要, 先不, 暂时不, 别, 先别, 別"),
-  /** A refusal alone, or before a yes: "not ok". Before anything else it begins some other word. */
+  /** A refusal on its own or before a yes, as in "not ok". Before unknown text it may just begin a longer word. */
   negation: split('not, 不, 否, 停'),
-  /** Looks like an answer, and is none. */
+  /** Begins like a yes or a no, but is neither. */
   doubt: split(
     'no idea, no clue, no opinion, no preference, no worries, no rush, no doubt, no need to ask, not sure',
     "don't know, dont know, do not know, don't care, don't mind, don't worry, don't understand",

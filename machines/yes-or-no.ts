@@ -3,14 +3,17 @@ import { PHRASES, type PhraseKind } from './yes-or-no-phrases.ts'
 
 export type Reading = 'yes' | 'no' | 'noAndMore' | 'unclear'
 
-/** No plain answer is longer, and a no shows itself at the start. */
+/** A yes is never longer than this, and a no is recognised from its first words. */
 const MAX_LENGTH = 200
 
 const KINDS = new Map(
   Object.entries(PHRASES).flatMap(([kind, phrases]) => phrases.map((text) => [text, kind as PhraseKind])),
 )
 
-/** The longest phrase that fits, ending where an English word ends, and the pause after it. A `...` is hesitation. */
+/**
+ * Matches the longest known phrase, but never part of an English word, and then the spaces and punctuation
+ * after it. An ellipsis is not consumed, so that a hesitant "yes..." stays unclear.
+ */
 const PHRASE = new RegExp(
   `(${[...KINDS.keys()].toSorted((a, b) => b.length - a.length).join('|')})` +
     `(?!(?<=[a-z])[\\w'/-])((?:[\\s,;:!。、~—–-]|\\.(?!\\.))*)`,
@@ -33,7 +36,7 @@ export function readYesOrNo(text: string): Reading {
   return others.some(({ kind }) => kind === 'yes' || kind === 'doubt') ? 'unclear' : 'no'
 }
 
-/** "Don't" and "not" govern the next phrase of their clause. With a yes they make a no, and with any other a doubt. */
+/** "Don't" and "not" negate the next phrase of their clause. Before a yes they make a no, and otherwise a doubt. */
 function withNegations([first, next, ...others]: readonly Phrase[]): Phrase[] {
   if (!first || !next) return first ? [first] : []
   const governsNext = (first.kind === 'prohibition' || first.kind === 'negation') && !first.endsClause
@@ -41,7 +44,7 @@ function withNegations([first, next, ...others]: readonly Phrase[]): Phrase[] {
   return [{ ...next, kind: next.kind === 'yes' ? 'no' : 'doubt' }, ...withNegations(others)]
 }
 
-/** The phrases with which the text begins, less fillers and repetitions, and the text from the first unknown word on. */
+/** Returns the known phrases at the start of the text, without fillers or repeats, and the text that follows them. */
 function scan(text: string): { phrases: Phrase[]; rest: string } {
   const plain = text
     .slice(0, MAX_LENGTH)

@@ -1,4 +1,4 @@
-/** The requests for one message to an A2A peer: a send or a subscription, and then a look at the task. */
+/** The requests for one message to an A2A peer: a send or a subscription, followed by a `GetTask`. */
 import { GetTaskRequest, SendMessageRequest, SubscribeToTaskRequest } from '@a2a-js/sdk'
 import type { StreamResponse } from '@a2a-js/sdk'
 import type { Client } from '@a2a-js/sdk/client'
@@ -9,7 +9,7 @@ import { describeError } from '../common/errors.ts'
 import { A2aReader, taskIn } from './a2a-reader.ts'
 import { Refused, reportOf, toWireMessage, PeerUnreachable, type Exchange } from './transport.ts'
 
-/** A peer that is polled may have its answer in its history alone, in many messages. */
+/** A polled peer may keep its answer only in the task's history, spread over many messages. */
 const HISTORY_LENGTH = 1000
 
 export interface PeerConnection {
@@ -39,7 +39,7 @@ export class A2aExchange implements Exchange {
     const connection = (this.#connection ??= await this.#connect(signal))
     report({ type: 'connected' })
     const taskId = await this.#listen(connection, message, report, signal).catch((error: unknown) => {
-      // The peer refuses an answer in these ways once its task has stopped waiting.
+      // These errors are how a peer refuses an answer to a task that has stopped waiting.
       if (
         !message.question ||
         !isAnyOf(error, TaskNotFoundError, UnsupportedOperationError, RequestMalformedError)
@@ -48,7 +48,7 @@ export class A2aExchange implements Exchange {
       report(gone(error))
     })
     signal.throwIfAborted()
-    if (taskId) report(await this.#look(connection, taskId, signal))
+    if (taskId) report(await this.#getTask(connection, taskId, signal))
     else report(this.#settled() ?? reportOf(new PeerUnreachable('it closed the stream without a reply')))
   }
 
@@ -82,19 +82,22 @@ export class A2aExchange implements Exchange {
         this.#connection = { ...connection, canStream: false }
         throw error
       }
-      // After any other fault of a stream, the task itself tells more.
+      // After any other stream error, the `GetTask` that follows shows how the task stands.
     }
     return taskId
   }
 
-  /** A stream may have broken off, or left out what the peer stored. What it delivered counts all the same. */
-  async #look({ client }: PeerConnection, id: string, signal: AbortSignal): Promise<PeerReport> {
+  /**
+   * Fetches the task, since a stream can break off or omit stored results. On an error, a streamed outcome
+   * still counts.
+   */
+  async #getTask({ client }: PeerConnection, id: string, signal: AbortSignal): Promise<PeerReport> {
     const delivered = this.#settled(id)
     try {
       const request = GetTaskRequest.fromJSON({ id, historyLength: HISTORY_LENGTH })
       this.#reader.read({ $case: 'task', value: await client.getTask(request, { signal }) })
     } catch (error) {
-      return delivered ?? faultOfLook(error)
+      return delivered ?? reportOfGetTaskError(error)
     }
     signal.throwIfAborted()
     const settled = this.#settled(id) ?? delivered
@@ -121,15 +124,15 @@ function eventsOf(
   }
   const request = SendMessageRequest.fromJSON({
     message: toWireMessage(message, 'inputRequestId'),
-    // An answer that returned at once could show its task still asking.
+    // With `returnImmediately`, the reply to an answer could still show the old question.
     configuration: { historyLength: HISTORY_LENGTH, returnImmediately: !canStream && !message.question },
   })
-  // Where the peer cannot stream, the client makes one event of a plain reply.
+  // If the peer cannot stream, the SDK turns its plain reply into a single event.
   return client.sendMessageStream(request, { signal })
 }
 
-/** Looking at a task changes nothing, so only a clear refusal is not worth another try. */
-function faultOfLook(error: unknown): PeerReport {
+/** `GetTask` has no side effects, so every error but a clear refusal is worth a retry. */
+function reportOfGetTaskError(error: unknown): PeerReport {
   if (isAnyOf(error, TaskNotFoundError)) return gone(error)
   const isClear = isAnyOf(error, PeerUnreachable, Refused, UnsupportedOperationError, RequestMalformedError)
   return reportOf(isClear ? error : new PeerUnreachable(describeError(error)))

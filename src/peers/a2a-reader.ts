@@ -1,4 +1,4 @@
-/** Makes an outcome of all that a peer has said about one task, in streams and when asked. Pure. */
+/** Collects what a peer says about one task, in stream events and in snapshots, and derives the outcome. No I/O. */
 import { Role, TaskState } from '@a2a-js/sdk'
 import type { Message, StreamResponse, Task, TaskArtifactUpdateEvent, TaskStatus } from '@a2a-js/sdk'
 import { z } from 'zod'
@@ -9,7 +9,7 @@ import { joinText, MAX_REPLY_BYTES, tooLarge } from './transport.ts'
 
 export type Payload = NonNullable<StreamResponse['payload']>
 
-/** An event is news. A snapshot may repeat what is known. */
+/** An event is always new. A snapshot may repeat messages that were already read. */
 type Source = 'event' | 'snapshot'
 
 const FAILURES: Partial<Record<TaskState, string>> = {
@@ -18,10 +18,10 @@ const FAILURES: Partial<Record<TaskState, string>> = {
   [TaskState.TASK_STATE_REJECTED]: 'it rejected the task',
 }
 
-/** How a node like this one identifies its question, so that an answer cannot land on a later one. */
+/** The data part by which another dsh-a2a-node identifies its question, so that an answer cannot hit a later one. */
 const inputRequest = z.object({ data: z.object({ kind: z.enum(['question', 'approval']), id: z.string() }) })
 
-/** The task that an event is about. A message is a reply by itself, whatever task it names. */
+/** The task that an event is about. A bare message is a complete reply, so any task that it names is ignored. */
 export function taskIn(payload: Payload): RemoteTask | undefined {
   if (payload.$case === 'message') return undefined
   const taskId = payload.$case === 'task' ? payload.value.id : payload.value.taskId
@@ -62,7 +62,7 @@ export class A2aReader {
     return !this.#reply && this.#status?.state === TaskState.TASK_STATE_AUTH_REQUIRED
   }
 
-  /** Only for a reader that is settled or needs authorization. */
+  /** Call this only once `isSettled` or `needsAuthorization` is true. */
   outcome(taskId = ''): PeerOutcome {
     const state = this.#status?.state ?? TaskState.TASK_STATE_UNSPECIFIED
     const last = fromWireParts((this.#reply ?? this.#status?.message)?.parts)
@@ -72,13 +72,13 @@ export class A2aReader {
     if (this.needsAuthorization) return { kind: 'authorization', parts: last, question: { taskId } }
     if (state !== TaskState.TASK_STATE_INPUT_REQUIRED)
       return { kind: 'answer', parts: this.#everything(last), contextId: this.#reply?.contextId || undefined }
-    // A node like this one puts its whole question in the status, and only progress before it.
+    // Another dsh-a2a-node puts its whole question in the status. Its earlier messages are only progress.
     const id = last.map((part) => inputRequest.safeParse(part).data?.data.id).find(Boolean)
     return { kind: 'question', parts: id ? last : this.#everything(last), question: { taskId, id } }
   }
 
   #readTask({ artifacts, history, status }: Task): void {
-    // Some servers stream artifacts without storing them, so a task that shows none takes none away.
+    // Some servers stream artifacts without storing them, so a snapshot without any must not clear them.
     if (artifacts.length > 0) {
       const keyOf = (id: string, index: number) => id || String(index)
       this.#artifacts = new Map(
@@ -103,7 +103,7 @@ export class A2aReader {
   }
 
   #keep(message: Message, source: Source): void {
-    // A node like this one names its tool in a message, which is progress and no answer.
+    // Another dsh-a2a-node announces each tool call in a message, which is not part of the answer.
     if (message.role === Role.ROLE_USER || message.metadata?.toolName) return
     const parts = fromWireParts(message.parts)
     // Some servers give every message of a task the same id.
@@ -114,7 +114,7 @@ export class A2aReader {
     this.#messages.push(parts)
   }
 
-  /** Results belong in artifacts, and then earlier messages are only progress. Without any, they are the result. */
+  /** The whole reply. If there are artifacts, earlier messages were only progress. Otherwise they are the result. */
   #everything(last: readonly Part[]): Part[] {
     const results = [...this.#artifacts.values()].flatMap(joinText)
     if (results.length === 0) return withoutRepeats(this.#messages)
@@ -123,7 +123,7 @@ export class A2aReader {
   }
 }
 
-/** Servers send an answer in pieces, or each time from its start, or in pieces and then whole. */
+/** Joins messages without duplicating text. Servers send deltas, or a growing text, or deltas and then the whole. */
 function withoutRepeats(messages: readonly Part[][]): Part[] {
   const last = messages.at(-1) ?? []
   // Data before the last message is how servers report their tool calls.

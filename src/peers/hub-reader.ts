@@ -1,4 +1,4 @@
-/** Makes an outcome of one task's broadcasts, any of which may repeat or be missed. Pure. */
+/** Derives a task's outcome from the hub's broadcasts, any of which may be repeated or missed. No I/O. */
 import { z } from 'zod'
 import type { PeerReport } from '../../machines/peer-call.ts'
 import type { PeerOutcome } from '../../machines/peer-conversation.ts'
@@ -71,7 +71,7 @@ export class HubReader {
     this.#artifacts.set(artifactId, update.lastChunk ? { ...artifact, count: update.chunk + 1 } : artifact)
   }
 
-  /** An answer with a gap is no outcome: the peer sends all of it again when the message is repeated. */
+  /** An answer with a missing chunk is not an outcome yet. The peer resends it whole when the message is repeated. */
   #answer(answer: Part[] | undefined): PeerOutcome | undefined {
     if (!answer) return undefined
     const published = [...this.#artifacts.keys()]
@@ -84,7 +84,7 @@ export class HubReader {
     const artifact = this.#artifacts.get(artifactId)
     if (!artifact || artifact.chunks.size !== artifact.count) return undefined
     const parts = [...artifact.chunks].toSorted(([a], [b]) => a - b).map(([, piece]) => piece)
-    // A file is cut between groups of base64, so its pieces join as they are.
+    // A file is split at multiples of four base64 characters, so its pieces can simply be concatenated.
     const isFile = parts.every((piece) => 'raw' in piece)
     return isFile ? [{ ...parts[0], raw: parts.map(({ raw }) => raw).join('') }] : joinText(parts)
   }

@@ -17,7 +17,7 @@ export function hubTransport(hub: HubRelay | undefined, nodeId: string, trace?: 
   }
 }
 
-/** It listens between tries too, because a published file is broadcast only once. */
+/** The exchange also listens between tries, because a published file is broadcast only once. */
 function hubExchange(
   hub: HubRelay,
   toNodeId: string,
@@ -48,7 +48,7 @@ function hubExchange(
     async attempt(message, signal) {
       report({ type: 'connected' })
       const wire = toWireMessage(message, 'questionId')
-      // The hub passes on no headers.
+      // The hub forwards no headers, so the trace context travels in the metadata.
       const metadata = { ...wire.metadata, ...trace }
       try {
         await hub.sendA2AMessage({ toNodeId, correlationId, message: { ...wire, metadata } })

@@ -1,4 +1,4 @@
-/** Joins the peers to a running node. */
+/** Connects the peer port to a running node. */
 import type { TaskId } from '../../machines/ids.ts'
 import { describeError } from '../common/errors.ts'
 import type { Node } from '../runtime/node.ts'
@@ -15,7 +15,7 @@ export function openPeers(node: PeersNode, options: Omit<PeersOptions, 'store'>)
     if (conversation?.binding) await peers.cancelFor(conversation.binding.sessionId, taskId)
   }
 
-  // A call that is under way is stopped by its own signal. This is for a task that is canceled between calls.
+  // A running call is stopped by its own signal. This handles a task that is canceled between two calls.
   const stopListening = node.feed.onFact((fact) => {
     if (fact.type !== 'taskEnded' || fact.state !== 'canceled' || options.settings.peers.length === 0) return
     cancelFor(fact.taskId).catch((error: unknown) => {

@@ -7,7 +7,7 @@ import { untimedFetch } from './untimed-fetch.ts'
 
 const MAX_REDIRECTS = 3
 const REDIRECTS = new Set([301, 302, 303, 307, 308])
-const PASSING_FAULTS = new Set([408, 429, 502, 503, 504])
+const TRANSIENT_STATUSES = new Set([408, 429, 502, 503, 504])
 
 export interface OriginOptions {
   readonly url: string
@@ -29,7 +29,7 @@ export function originFetch({
   async function request(target: URL, init: RequestInit, redirectsLeft: number): Promise<Response> {
     if (target.origin !== origin) throw new Refused('it redirects to another origin than the configured one')
     const response = await fetch(target, init).catch((error: Error) => {
-      // `fetch` itself only says that it failed.
+      // `fetch` only says "fetch failed". The reason is in the error's cause.
       throw new PeerUnreachable(describeError(firstOfErrors(error.cause ?? error)))
     })
     if (!REDIRECTS.has(response.status)) return checked(limited(response), init.method ?? 'GET', clock)
@@ -43,7 +43,7 @@ export function originFetch({
     if (token) headers.set('authorization', `Bearer ${token}`)
     if (trace) headers.set('traceparent', trace.traceparent)
     if (trace?.tracestate) headers.set('tracestate', trace.tracestate)
-    // A card often names its server by an address that only the server itself can use.
+    // A card often gives an address that only works on the server itself, so only its path and query are used.
     const { pathname, search } = new URL(input instanceof Request ? input.url : input, origin)
     const target = Object.assign(new URL(origin), { pathname, search })
     return request(target, { ...init, headers, redirect: 'manual' }, MAX_REDIRECTS)
@@ -53,8 +53,8 @@ export function originFetch({
 async function checked(response: Response, method: string, clock: Clock): Promise<Response> {
   const { status } = response
   // A send that ends in a 500 may have run, so only a read is tried again after one.
-  const isPassing = PASSING_FAULTS.has(status) || (status === 500 && method === 'GET')
-  if (status !== 401 && !isPassing) return response
+  const isTransient = TRANSIENT_STATUSES.has(status) || (status === 500 && method === 'GET')
+  if (status !== 401 && !isTransient) return response
   const detail = await response.text()
   if (status === 401) throw new Refused("it does not accept this node's token (HTTP 401)")
   throw new PeerUnreachable(`HTTP ${status} ${detail}`.trim(), retryAfterOf(response, clock))

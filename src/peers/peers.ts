@@ -42,7 +42,7 @@ export interface PeersOptions {
   }
   readonly store: PeerConversationStore
   readonly hub?: HubRelay
-  /** The network, unless it is the real one. */
+  /** Replaces the real network in tests. */
   readonly fetch?: typeof fetch
   readonly clock: Clock
   readonly secrets: Secrets
@@ -121,7 +121,7 @@ export class Peers implements PeerPort {
     await Promise.all(cancellations)
   }
 
-  /** Like a crash, it leaves the peers' tasks running. */
+  /** Stops waiting for all calls. The peers' tasks keep running, just as they would after a crash. */
   async close(): Promise<void> {
     this.#closing.abort(new Error('this node is stopping'))
     await Promise.all(this.#queues.values())
@@ -176,7 +176,10 @@ export class Peers implements PeerPort {
     return replyOf(result, { peer: name, whyGivenUp, describe: (error) => this.#describe(error) })
   }
 
-  /** An error can quote a whole page. It is masked before it is cut, which could leave half a secret. */
+  /**
+   * An error can quote a whole page, so it is shortened. Masking comes first, or the cut could leave half a
+   * secret.
+   */
   #describe(error: unknown): string {
     return this.#options.secrets.mask(describeError(error)).slice(0, MAX_ERROR_LENGTH).toWellFormed()
   }

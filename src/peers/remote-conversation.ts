@@ -1,4 +1,7 @@
-/** One session's conversation with one peer: which messages a tool call follows or sends, and what is stored. */
+/**
+ * One session's conversation with one peer. It decides which messages a tool call resumes or sends, and stores
+ * them.
+ */
 import { randomUUID } from 'node:crypto'
 import type { PeerCallEnding } from '../../machines/peer-call.ts'
 import {
@@ -37,10 +40,10 @@ export interface Asking extends Pick<PeerRequest, 'text' | 'taskId' | 'call' | '
 }
 
 export interface Result {
-  /** How messages ended that the agent sent before, and has heard nothing of. */
+  /** The outcomes of earlier messages that the agent has not been told yet. */
   readonly earlier: readonly PeerOutcome[]
   readonly ending: PeerCallEnding
-  /** If so, the ending is that of an earlier message. */
+  /** The new message was not sent, and `ending` belongs to an earlier one. */
   readonly isUnsent?: boolean
 }
 
@@ -74,7 +77,8 @@ export class RemoteConversation {
 
     const earlier: PeerOutcome[] = []
     for (const message of openMessages(this.#stored, fateOf)) {
-      // The peer would queue the new message behind an earlier task, for good if that task asks something.
+      // Finish earlier tasks first. The peer would queue the new message behind them, for ever if one asks a
+      // question.
       const taskId = message.taskId ?? this.#taskInDoubt(message)
       if (taskId) {
         const ending = await this.#call({ ...message, taskId }, asking)
@@ -105,8 +109,9 @@ export class RemoteConversation {
   }
 
   /**
-   * An answer that was never acknowledged may have arrived, and its task may be asking something else by now.
-   * A peer that gives its questions ids would refuse the next answer then. Any other must be asked.
+   * The task to check before sending anything new. An answer that was never acknowledged may have arrived, and
+   * the task may be asking something else by now. A peer whose questions have ids would refuse a stale answer,
+   * so it needs no check, and the hub offers no way to make one.
    */
   #taskInDoubt({ question }: PeerMessage): string | undefined {
     return question?.id || this.#options.transport.isOverHub ? undefined : question?.taskId
@@ -127,7 +132,7 @@ export class RemoteConversation {
       givingUp,
       wasInterrupted,
       closing,
-      // Without this record the message would only be sent again, under its id.
+      // If this write fails, the message is just sent again under the same id.
       onTask: (accepted) =>
         void this.#save(withMessage(this.#stored, accepted)).catch((error: unknown) =>
           warn("could not store a peer's task id", error),
@@ -139,7 +144,7 @@ export class RemoteConversation {
     return ending
   }
 
-  /** Writes land in the order of these calls. */
+  /** Changes the state at once, and stores the changes in the order of these calls. */
   #save(changed: PeerConversation): Promise<void> {
     const { store, key } = this.#options
     this.#stored = changed
@@ -150,7 +155,7 @@ export class RemoteConversation {
   }
 }
 
-/** An agent that has been told what authorization a task needs is answering that. */
+/** A request for authorization that the agent has already read is not new: the agent's message is its answer. */
 function isNewQuestion(outcome: PeerOutcome, wasToldOf: string | undefined): boolean {
   return (
     outcome.kind === 'question' || (outcome.kind === 'authorization' && outcome.question.taskId !== wasToldOf)

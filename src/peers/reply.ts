@@ -1,4 +1,4 @@
-/** Words the result of a call for the agent. Pure. */
+/** Turns the result of a call into the reply that the agent reads. No I/O. */
 import type { PeerCallEnding } from '../../machines/peer-call.ts'
 import type { PeerOutcome } from '../../machines/peer-conversation.ts'
 import type { Part } from '../../machines/vocabulary.ts'

@@ -1,4 +1,7 @@
-/** What the two ways of reaching a peer have in common. They report what happens, and the machine decides. */
+/**
+ * What the A2A and hub transports share. A transport only reports what happens, and the peer call machine
+ * decides.
+ */
 import type { PeerReport } from '../../machines/peer-call.ts'
 import type { PeerMessage } from '../../machines/peer-conversation.ts'
 import type { Part } from '../../machines/vocabulary.ts'
@@ -8,22 +11,25 @@ export const MAX_REPLY_BYTES = 32 * 1024 * 1024
 
 export interface Transport {
   readonly isOverHub: boolean
-  /** What the peer's card says, where there are cards. */
+  /** Reads the peer's agent card. Peers on the hub have none. */
   describe?(signal: AbortSignal): Promise<Pick<PeerListing, 'description' | 'skills'>>
-  /** Sends nothing yet. */
+  /** Prepares the exchange for one message, without sending anything. */
   open(messageId: string, report: (report: PeerReport) => void): Exchange
   cancel?(taskId: string, signal: AbortSignal): Promise<void>
 }
 
-/** What the peer has said about one message, over all tries. */
+/** One message's traffic with a peer. It collects what the peer says over all tries. */
 export interface Exchange extends Disposable {
-  /** Sends the message, or picks its task up again. Once `signal` has aborted, the try reports nothing more. */
+  /**
+   * Makes one try: sends the message, or resumes following its task. It reports nothing once `signal` has
+   * aborted.
+   */
   attempt(message: PeerMessage, signal: AbortSignal): Promise<void>
 }
 
 /** The peer may or may not have the message, and another try may get through. */
 export class PeerUnreachable extends Error {
-  /** How long the peer asked to be left alone. */
+  /** The delay from the peer's `Retry-After` header. */
   readonly retryAfterMs: number | undefined
 
   constructor(message: string, retryAfterMs?: number) {
@@ -32,7 +38,7 @@ export class PeerUnreachable extends Error {
   }
 }
 
-/** Trying again would not help. */
+/** A failure that a retry would not mend. */
 export class Refused extends Error {}
 
 export function reportOf(error: unknown): PeerReport {
