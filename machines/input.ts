@@ -30,15 +30,35 @@ function voteIn(part: Part): ('yes' | 'no' | 'unclear')[] {
 }
 
 export function describeRequest(request: InputRequest): string {
-  if (request.kind === 'question') return request.questions.map(describeQuestion).join('\n\n')
+  if (request.kind === 'question')
+    return request.questions.map((question) => describeQuestion(question, request.questions)).join('\n\n')
   const reason = request.reason ? `: ${request.reason}` : ''
   const again = request.unclearAnswers ? 'That answer was neither yes nor no, so nothing was run.\n' : ''
   return `${again}The agent asks for approval to run ${request.toolName}${reason}\nAnswer "yes" to allow it once, or "no" to refuse. Words after a "no" are passed on to the agent.`
 }
 
-function describeQuestion({ question, options = [] }: Question): string {
+/** The question with its header, and with its number if it is one of several: `2. [Database orders] Delete it?` */
+export function titleOfQuestion(question: Question, asked: readonly Question[]): string {
+  const number = asked.length > 1 ? `${asked.indexOf(question) + 1}. ` : ''
+  return `${number}${question.header ? `[${question.header}] ` : ''}${question.question}`
+}
+
+function describeQuestion(question: Question, asked: readonly Question[]): string {
+  const { options = [], multiSelect } = question
   const choices = options.map(
     ({ label, description }) => `- ${label}${description ? `: ${description}` : ''}`,
   )
-  return [question, ...choices].join('\n')
+  const mark = multiSelect && options.length > 1 ? ' (choose one or more)' : ''
+  return [titleOfQuestion(question, asked) + mark, ...choices].join('\n')
+}
+
+/** An answer names its question by id, but the model chooses the ids and may repeat one. A repeat gets a suffix. */
+export function withUniqueIds(questions: readonly Question[]): Question[] {
+  const taken = new Set<string>()
+  return questions.map((question) => {
+    let { id } = question
+    for (let suffix = 2; taken.has(id); suffix++) id = `${question.id}-${suffix}`
+    taken.add(id)
+    return { ...question, id }
+  })
 }

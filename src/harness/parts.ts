@@ -7,14 +7,15 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import { freezeMessage, MessageId, type ContentBlock, type LlmResolvedModelInfo } from '@deepseek-ai/dsh-llm'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
 import { extension, lookup } from 'mime-types'
-import type { Part } from '../../machines/vocabulary.ts'
+import { titleOfQuestion } from '../../machines/input.ts'
+import type { Message, Part, QuestionRequest } from '../../machines/vocabulary.ts'
+import { answersIn, wordAnswers } from '../common/answers.ts'
 import type { Prompt } from '../runtime/ports/agents.ts'
 import { HeldDirectory } from '../workspaces/inside.ts'
 import { INBOX, uploadPrefix } from '../workspaces/names.ts'
 import { safeName } from '../workspaces/paths.ts'
 import { BLOCK_BYTES } from '../workspaces/quota.ts'
 import { quotaOf } from './files/quota.ts'
-import { wordAnswers } from './tools/questions.ts'
 
 /** Text up to this size fits any model, so the model need not be looked up. */
 const SMALL_TEXT_BYTES = 16_384
@@ -31,8 +32,8 @@ export async function userMessage(
 ): Promise<UserMessage> {
   const { answers, message } = prompt
   const reader = new PartReader(ctx, agent, cwd)
-  const texts = answers ? ['The user answered your question:'] : []
-  for (const part of message.parts) texts.push(await reader.take(answers ? wordAnswers(part, answers) : part))
+  const texts = []
+  for (const part of answers ? asAnswer(message, answers) : message.parts) texts.push(await reader.take(part))
   // Half a surrogate pair would make the model's endpoint refuse every later request.
   const text = (await reader.fit(texts.join('\n'))).toWellFormed()
   return freezeMessage({
@@ -41,6 +42,16 @@ export async function userMessage(
     content: [{ type: 'text', text }, ...reader.images],
     source: { kind: 'user' },
   })
+}
+
+/** Free text may refer to several questions by the numbers that its writer saw, so the model is shown them too. */
+function asAnswer({ parts }: Message, { questions }: QuestionRequest): Part[] {
+  const needsNumbers = questions.length > 1 && !parts.every(answersIn)
+  const titles = questions.map((question) => titleOfQuestion(question, questions))
+  const opening = needsNumbers
+    ? ['The user was asked:', ...titles, 'The user answered:'].join('\n')
+    : 'The user answered your question:'
+  return [{ text: opening }, ...parts.map((part) => wordAnswers(part, questions))]
 }
 
 /** The parts as a tool's result, which is text alone. */

@@ -6,6 +6,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { SessionEvent, UserMessage } from '@deepseek-ai/dsh-session'
 import { nanoid } from 'nanoid'
+import { withUniqueIds } from '../../machines/input.ts'
 import type { TurnOutcome } from '../../machines/turn.ts'
 import type { Question } from '../../machines/vocabulary.ts'
 import type { Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
@@ -137,7 +138,10 @@ export class Run {
     // Someone took the prompt off the queue in the UI.
     if (!this.#completed) return { kind: 'stopped' }
     if (this.#questions.length === 0) return { kind: 'completed' }
-    return { kind: 'asked', request: { kind: 'question', id: nanoid(), questions: this.#questions } }
+    return {
+      kind: 'asked',
+      request: { kind: 'question', id: nanoid(), questions: withUniqueIds(this.#questions) },
+    }
   }
 
   #subscribe() {

@@ -72,7 +72,7 @@ test('a request is put into words with its choices or its reason', () => {
     { id: '2', question: 'Why?' },
   ]
   expect(describeRequest({ kind: 'question', id: 'q', questions })).toBe(
-    'Which colour?\n- red: warm\n- blue\n\nWhy?',
+    '1. Which colour?\n- red: warm\n- blue\n\n2. Why?',
   )
   const approval = { kind: 'approval', id: 'a', toolName: 'bash' } as const
   expect(describeRequest(approval)).toMatch(/to run bash\nAnswer "yes"/)
