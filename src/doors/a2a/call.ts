@@ -4,6 +4,7 @@ import { agentNamed, type AgentId } from '../../common/agents.ts'
 import { splitAgent } from './agents.ts'
 import type { Identity } from './auth.ts'
 import { Fault, invalid } from './fault.ts'
+import type { Admission } from './gate/gate.ts'
 import type { RequestMemory } from './gate/request-memory.ts'
 
 export const VERSIONS = ['1.0', '0.3'] as const
@@ -21,6 +22,7 @@ interface CallOptions {
   readonly host?: string
   readonly trace?: TraceContext
   readonly memory?: RequestMemory
+  readonly pace?: Admission['pace']
   /** A page of tasks ends early at this size. */
   readonly maxPageBytes?: number
 }
@@ -37,6 +39,7 @@ export class Call extends ServerCallContext {
   readonly host: string | undefined
   readonly trace: TraceContext | undefined
   readonly memory: RequestMemory | undefined
+  readonly pace: Admission['pace'] | undefined
   readonly maxPageBytes: number | undefined
   readonly #agent: AgentId
   /** The id of the stream event that the handler yielded last. */
@@ -55,6 +58,7 @@ export class Call extends ServerCallContext {
     host,
     trace,
     memory,
+    pace,
     maxPageBytes,
   }: CallOptions) {
     super({ requestedVersion: version })
@@ -66,6 +70,7 @@ export class Call extends ServerCallContext {
     this.host = host
     this.trace = trace
     this.memory = memory
+    this.pace = pace
     this.maxPageBytes = maxPageBytes
   }
 

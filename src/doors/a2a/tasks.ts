@@ -103,14 +103,16 @@ export class Tasks {
   }
 
   /** Many requests may be reading at once, so each is charged for what it reads before it has it. */
-  #readerFor({ memory, host }: Call): ContentReader {
+  #readerFor({ memory, pace, host }: Call): ContentReader {
     const { tasks } = this.#node
-    const linkTo: LinkTo = (file, agent) => this.#linkTo(file, agent, host)
-    if (!memory) return { ...tasks, linkTo }
+    async function inTurn<Content>(bytes: number, read: () => Promise<Content>): Promise<Content> {
+      await pace?.(bytes)
+      return memory ? memory.reading(bytes, read) : read()
+    }
     return {
-      linkTo,
-      readMessage: (message) => memory.reading(message.blob.bytes, () => tasks.readMessage(message)),
-      readArtifact: (artifact) => memory.reading(artifact.blob.bytes, () => tasks.readArtifact(artifact)),
+      linkTo: (file, agent) => this.#linkTo(file, agent, host),
+      readMessage: (message) => inTurn(message.blob.bytes, () => tasks.readMessage(message)),
+      readArtifact: (artifact) => inTurn(artifact.blob.bytes, () => tasks.readArtifact(artifact)),
     }
   }
 

@@ -9,7 +9,7 @@ import { Fault } from '../fault.ts'
 import type { Limits } from '../limits.ts'
 import { AuthFailures } from './auth-failures.ts'
 import { connectionLimit, Connections, type Ends } from './connections.ts'
-import { RefusedBodies } from './refused-bodies.ts'
+import { LargeTransfers } from './large-transfers.ts'
 import { RequestMemory } from './request-memory.ts'
 
 const MAX_LOGGED_HEADER_LENGTH = 200
@@ -21,6 +21,8 @@ export interface Admission {
   readonly memory: RequestMemory
   /** Reads a body of at most `bytes`: later, if this caller's large bodies keep being refused. */
   readonly readBody: <Body>(bytes: number, read: () => Promise<Body>) => Promise<Body>
+  /** To be awaited before `bytes` are parsed or encoded: large transfers take turns with other callers' work. */
+  readonly pace: (bytes: number) => Promise<void>
   /** To be called once, when the request has been served and its reply has gone out or been given up. */
   release(): void
 }
@@ -35,7 +37,7 @@ interface GateOptions {
 export class Gate {
   readonly #options: GateOptions
   readonly #connections = new Connections(connectionLimit())
-  readonly #refusedBodies = new RefusedBodies(systemClock)
+  readonly #transfers = new LargeTransfers(systemClock)
   readonly #failures: AuthFailures
 
   constructor(options: GateOptions) {
@@ -60,6 +62,7 @@ export class Gate {
     const identity = await this.#authenticate(headers, ends)
     this.#options.limits.countRequest(identity)
     const principal = principalOf({ ...identity, tenant: '' })
+    this.#transfers.noteRequest(principal)
     const memory = new RequestMemory(this.#options.memory, principal)
     try {
       const freeConnection = this.#connections.use(ends, principal)
@@ -71,7 +74,8 @@ export class Gate {
         identity,
         memory,
         release,
-        readBody: (bytes, read) => this.#refusedBodies.pace(principal, bytes, read),
+        readBody: (bytes, read) => this.#transfers.readBody(principal, bytes, read),
+        pace: (bytes) => this.#transfers.pace(principal, bytes),
       }
     } catch (error) {
       memory.release()

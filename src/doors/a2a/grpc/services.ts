@@ -89,13 +89,13 @@ async function serve(
 ): Promise<void> {
   const { service, descriptor, codec } = method
   const { admission, transport, signal } = exchange
-  const { identity, memory } = admission
+  const { identity, memory, pace } = admission
   // The service says which version is spoken, so the header only has to name one that we know.
   parseVersion(stream.metadata.get('a2a-version')[0]?.toString())
   const maxPageBytes = Math.min(memory.maxPageBytes, MAX_PAGE_BYTES)
   const agent = agentNamed(stream.metadata.get(AGENT_METADATA)[0]?.toString())
   const trace = traceContextIn((name) => stream.metadata.get(name)[0])
-  const call = new Call({ identity, trace, agent, version: service.version, signal, memory, maxPageBytes })
+  const call = new Call({ identity, trace, agent, version: service.version, signal, memory, pace, maxPageBytes })
   const events = new EventWriter(stream, exchange)
   const methods = service.implement({
     requestHandler: paced(site, events, call),
@@ -103,6 +103,7 @@ async function serve(
     contextBuilder: () => call,
   }) as Record<string, SdkMethod>
 
+  await pace(stream.request.length)
   let outcome: { error?: Partial<grpc.StatusObject> | null; result?: unknown } = {}
   const sdkCall: Parameters<SdkMethod>[0] = {
     request: decode(stream.request, method, memory),

@@ -16,23 +16,24 @@ const UTF8 = new TextDecoder('utf-8', { fatal: true })
 export function readJson(
   request: IncomingMessage,
   maxBytes: number,
-  { memory, readBody }: Admission,
+  admission: Admission,
 ): Promise<unknown> {
   const { headers } = request
   // A body that is sent in chunks states no length.
   const longest = headers['transfer-encoding'] ? maxBytes : Number(headers['content-length'] ?? 0)
-  return readBody(longest, () => receiveJson(request, maxBytes, memory))
+  return admission.readBody(longest, () => receiveJson(request, maxBytes, admission))
 }
 
 async function receiveJson(
   request: IncomingMessage,
   maxBytes: number,
-  memory: RequestMemory,
+  { memory, pace }: Admission,
 ): Promise<unknown> {
   // The request refers to the list for as long as its stream is open, so the list is emptied.
   const bytes = Buffer.concat((await readChunks(request, maxBytes, memory)).splice(0))
   if (bytes.length === 0) return undefined
   const decoder = decoderFor(request.headers['content-type'])
+  await pace(bytes.length)
   const json = parsing(() => decoder.decode(bytes))
   memory.parsing(bytes.length, (count) => scanJson(json, count))
   return parsing((): unknown => JSON.parse(json))

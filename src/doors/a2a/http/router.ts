@@ -39,7 +39,7 @@ export function router(site: HttpSite): RequestHandler {
     binding: ProtocolBinding,
     admission: Admission,
   ) {
-    const { identity, memory } = admission
+    const { identity, memory, pace } = admission
     const { host, 'last-event-id': lastEventId } = request.headers
     const body = await readJson(request, limits.maxRequestBytes, admission)
     const invocation = binding.open(body, version)
@@ -53,6 +53,7 @@ export function router(site: HttpSite): RequestHandler {
       host,
       trace: traceContextIn((name) => request.headers[name]),
       memory,
+      pace,
       maxPageBytes: memory.maxPageBytes,
     })
     const reply = await invoke(invocation, call)
