@@ -71,8 +71,7 @@ export class Limits {
   /** Every message stays on disk. A caller with full access has a shell, so this would hold it back from nothing. */
   countMessage(caller: Identity, message: Message): void {
     if (caller.access === 'full') return
-    const bytes = Buffer.byteLength(JSON.stringify(message))
-    this.#allowanceOf(caller).messageBytes.add(bytes, 'bytes of messages a day')
+    this.#allowanceOf(caller).messageBytes.add(jsonBytesOf(message), 'bytes of messages a day')
   }
 
   /** Returns the function that gives the stream back. */
@@ -107,6 +106,13 @@ export class Limits {
     }
     this.#sweepAt = Math.max(FIRST_SWEEP_AT, 2 * this.#allowances.size)
   }
+}
+
+/** Base64 needs no escaping, so a file is counted by its length and not copied. */
+function jsonBytesOf(message: Message): number {
+  const parts = message.parts.map((part) => ('raw' in part ? { ...part, raw: '' } : part))
+  const fileBytes = message.parts.reduce((sum, part) => sum + ('raw' in part ? part.raw.length : 0), 0)
+  return Buffer.byteLength(JSON.stringify({ ...message, parts })) + fileBytes
 }
 
 export function checkNesting(value: unknown, depth = 1): void {

@@ -95,7 +95,16 @@ async function serve(
   const maxPageBytes = Math.min(memory.maxPageBytes, MAX_PAGE_BYTES)
   const agent = agentNamed(stream.metadata.get(AGENT_METADATA)[0]?.toString())
   const trace = traceContextIn((name) => stream.metadata.get(name)[0])
-  const call = new Call({ identity, trace, agent, version: service.version, signal, memory, pace, maxPageBytes })
+  const call = new Call({
+    identity,
+    trace,
+    agent,
+    version: service.version,
+    signal,
+    memory,
+    pace,
+    maxPageBytes,
+  })
   const events = new EventWriter(stream, exchange)
   const methods = service.implement({
     requestHandler: paced(site, events, call),

@@ -13,11 +13,7 @@ export const JSON_TYPE = 'application/json'
 const UTF8 = new TextDecoder('utf-8', { fatal: true })
 
 /** `undefined`: the request has no body. */
-export function readJson(
-  request: IncomingMessage,
-  maxBytes: number,
-  admission: Admission,
-): Promise<unknown> {
+export function readJson(request: IncomingMessage, maxBytes: number, admission: Admission): Promise<unknown> {
   const { headers } = request
   // A body that is sent in chunks states no length.
   const longest = headers['transfer-encoding'] ? maxBytes : Number(headers['content-length'] ?? 0)
