@@ -68,6 +68,11 @@ export function isQuiescent({ value: { task, agent }, context }: Snapshot): bool
   return !context.conversation.tasks[0]?.isActing && !matchesState({ live: 'settling' }, agent)
 }
 
+/** The next task lacks only a slot, and has no turn under way, so another replica could run it as well. */
+export function onlyAwaitsSlot({ value: { task }, context }: Snapshot): boolean {
+  return matchesState({ submitted: 'waitingForSlot' }, task) && !context.conversation.tasks[0]?.turnOpen
+}
+
 export type Residency = 'none' | 'needed' | 'evictable'
 
 export function agentResidency({ value: { agent } }: Snapshot): Residency {

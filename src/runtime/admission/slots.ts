@@ -58,6 +58,18 @@ export class Slots {
     return this.#inUse
   }
 
+  /** The free slots, less one for each task that waits in spite of them because its caller is at its own limit. */
+  get spare(): number {
+    if (!this.#hasFree) return 0
+    const waiting = this.#waiters.values().reduce((sum, each) => sum + demandOf(each) - each.holding.size, 0)
+    return this.#limit - this.#inUse - this.#reserved.size - waiting
+  }
+
+  /** A task waits that one more slot would start. */
+  get hasBacklog(): boolean {
+    return this.#nextInTurn() !== undefined
+  }
+
   /** Keeps a slot for the task's request, if one is free. */
   reserve(taskId: TaskId): boolean {
     if (this.#hasFree) this.#reserved.add(taskId)

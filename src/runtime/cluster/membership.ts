@@ -20,6 +20,7 @@ export interface ReplicaOptions extends Pick<Services, 'clock' | 'log' | 'feed' 
 export class Membership {
   readonly #options: ReplicaOptions
   readonly #inbox: Inbox
+  readonly #onBacklog: (replica: string) => void
   readonly #actor: Actor<typeof membershipMachine>
   readonly #collectSoon = coalesce(
     () => this.#inbox.collect(this.incarnation),
@@ -34,7 +35,8 @@ export class Membership {
   #listener!: OwnershipListener
   #latest!: Incarnation
 
-  constructor(options: ReplicaOptions, inbox: Inbox) {
+  constructor(options: ReplicaOptions, inbox: Inbox, onBacklog: (replica: string) => void) {
+    this.#onBacklog = onBacklog
     this.#options = options
     this.#inbox = inbox
     const { clock, leaseMs } = options
@@ -142,6 +144,7 @@ export class Membership {
     if (notice.mailFor === this.#latest.id) this.#collectSoon()
     for (const taskId of notice.tasks ?? []) this.#options.feed.catchUp(taskId)
     if (notice.hasReleased) this.#actor.send({ type: 'leasesReleased' })
+    if (notice.hasBacklog) this.#onBacklog(notice.from)
     if (notice.hasLeft) this.#actor.send({ type: 'replicaLeft', replicaId: notice.from })
   }
 }

@@ -16,6 +16,8 @@ const noticeSchema = z.object({
   tasks: z.array(z.custom<TaskId>((id) => typeof id === 'string')).optional(),
   /** The sender is draining, and has left work without an owner. */
   hasReleased: z.boolean().optional(),
+  /** The sender's slots are all taken, and tasks wait there. */
+  hasBacklog: z.boolean().optional(),
   hasLeft: z.boolean().optional(),
 })
 

@@ -22,6 +22,17 @@ export interface OwnershipListener {
   rejoined(): void
 }
 
+/** The work of a node, as far as it can move to a replica that has free slots. */
+export interface Workload<Subject extends string> {
+  /** How many more tasks could start here at once. */
+  spareSlots(): number
+  /** Every slot is taken, and a task waits for one. */
+  hasBacklog(): boolean
+  /** Lets go of at most `count` subjects that only wait for a slot, and resolves to them once they have left memory. */
+  release(count: number): Promise<Subject[]>
+  start(subject: Subject): unknown
+}
+
 export interface Ownership {
   /** Other nodes can take up what this one lets go of. */
   readonly isShared: boolean
@@ -49,6 +60,8 @@ export interface Ownership {
     subjects: readonly Subject[],
     start: (subject: Subject) => unknown,
   ): Promise<unknown>
+  /** Lets the replicas even out the workload. Returns the function to call when a backlog may have begun, or still lasts. */
+  balance<Subject extends string>(workload: Workload<Subject>): () => void
   /**
    * A subject is owned while it is being served or started. This keeps it until the result is called,
    * unless it is lost first.
@@ -74,6 +87,7 @@ export const SINGLE_NODE: Ownership = {
   route: (_name, serve) => serve,
   survey: () => () => Promise.resolve([]),
   adopt: (subjects, start) => Promise.all(subjects.map((subject) => start(subject))),
+  balance: () => nothing,
   keep: () => nothing,
   leaseOf: nothing,
   stopClaiming: nothing,

@@ -7,6 +7,7 @@
  * 4. A replica that cannot renew gives everything up before its leases end. The others then recover
  *    its work, exactly as it would have itself after a restart.
  * 5. A replica that is draining claims nothing, so whatever it lets go of passes to another.
+ * 6. A replica with free slots takes over conversations that wait for a slot on a full one.
  */
 import { cutOff } from '../../../machines/membership.ts'
 import type { Lease } from '../../journal/cluster.ts'
@@ -16,8 +17,9 @@ import { Claims } from './claims.ts'
 import { Inbox } from './inbox.ts'
 import type { Incarnation } from './incarnation.ts'
 import { Membership, type ReplicaOptions } from './membership.ts'
-import type { Ownership, OwnershipListener, Serve } from './ownership.ts'
+import type { Ownership, OwnershipListener, Serve, Workload } from './ownership.ts'
 import { Router } from './router.ts'
+import { WorkStealing } from './work-stealing.ts'
 
 /** Replicas that take over together each claim a few at a time, and so share the work. */
 const CLAIMS_AT_ONCE = 32
@@ -27,10 +29,11 @@ export class Replica implements Ownership {
   readonly #claims = new Claims(() => this.#membership.announceVacancy())
   readonly #membership: Membership
   readonly #router: Router
+  #stealing: Pick<WorkStealing<string>, 'hearOfBacklog'> | undefined
 
   constructor(options: ReplicaOptions) {
     const inbox = new Inbox(options.clock, (request) => this.#router.serveForAnother(request))
-    this.#membership = new Membership(options, inbox)
+    this.#membership = new Membership(options, inbox, (replica) => this.#stealing?.hearOfBacklog(replica))
     this.#router = new Router({ ...options, inbox, membership: this.#membership, claims: this.#claims })
   }
 
@@ -82,6 +85,13 @@ export class Replica implements Ownership {
         membership.announceVacancy()
       }
     }
+  }
+
+  balance<Subject extends string>(workload: Workload<Subject>): () => void {
+    const parts = { membership: this.#membership, claims: this.#claims, router: this.#router }
+    const stealing = new WorkStealing({ ...parts, adopt: this.adopt.bind(this) }, workload)
+    this.#stealing = stealing
+    return () => stealing.announceBacklog()
   }
 
   keep(subject: string, onLost: () => void): () => void {

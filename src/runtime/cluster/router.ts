@@ -7,7 +7,7 @@ import type { Serve } from './ownership.ts'
 
 /** How long a request waits beyond the lease, which is how long a takeover can take. */
 const PATIENCE_MS = 5000
-/** A survey's question is for the replica itself, and needs no lease. */
+/** The subject of a question for a replica itself, which needs no lease. */
 const NO_SUBJECT = ''
 
 export interface RouterParts extends Pick<ReplicaOptions, 'clock' | 'leaseMs'> {
@@ -48,17 +48,21 @@ export class Router {
     return (subject, request) => this.#send({ route, subject, request }) as Promise<Result>
   }
 
+  /** Returns the function that asks one replica. It resolves to nothing if that replica has left, and rejects if it is silent. */
+  direct<Question, Answer>(route: string, answer: (question: Question) => Promise<Answer>) {
+    this.#routes.set(route, (_subject, question) => answer(question))
+    return async (replica: string, question: Question): Promise<Answer | undefined> => {
+      const reply = await this.#askReplica(replica, route, question)
+      return typeof reply === 'string' ? undefined : (reply.result as Answer)
+    }
+  }
+
   survey<Question, Answer>(route: string, answer: (question: Question) => Promise<Answer>) {
     this.#routes.set(route, (_subject, question) => answer(question))
     return async (question: Question): Promise<(Answer | undefined)[]> => {
-      const { clock, inbox, membership } = this.#parts
-      const { incarnation } = membership
-      const request = { route, subject: NO_SUBJECT, request: question }
-      const deadline = clock.elapsed() + PATIENCE_MS
+      const { incarnation } = this.#parts.membership
       const others = (await incarnation.cluster.replicas()).filter((id) => id !== incarnation.id)
-      const replies = await Promise.allSettled(
-        others.map((id) => inbox.ask(incarnation, id, request, deadline)),
-      )
+      const replies = await Promise.allSettled(others.map((id) => this.#askReplica(id, route, question)))
       return replies.flatMap((reply) => {
         if (reply.status === 'rejected') return [undefined]
         return typeof reply.value === 'string' ? [] : [reply.value.result as Answer]
@@ -80,6 +84,12 @@ export class Router {
       if (membership.claims === 'stopped') return undefined
       throw error
     }
+  }
+
+  async #askReplica(replica: string, route: string, question: unknown): Promise<InboxReply> {
+    const { clock, inbox, membership } = this.#parts
+    const request = { route, subject: NO_SUBJECT, request: question }
+    return inbox.ask(membership.incarnation, replica, request, clock.elapsed() + PATIENCE_MS)
   }
 
   /** One request at a time is on its way, so none can overtake another, even when the owner changes. */

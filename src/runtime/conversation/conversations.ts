@@ -1,4 +1,5 @@
 import { isBeingErased } from '../../../machines/conversation.ts'
+import { onlyAwaitsSlot } from '../../../machines/conversation/decide.ts'
 import type { Recorded } from '../../../machines/facts.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
 import { Refusal } from '../../../machines/refusal.ts'
@@ -29,8 +30,9 @@ export class Conversations {
   readonly #reloads: Reloads
   readonly #actors = new Map<string, ConversationActor>()
   readonly #askOwner: Serve<ConversationKey, Asked, readonly Recorded[]>
-  /** Conversations that a draining replica is handing over. Each promise resolves once its actor has left. */
+  /** Conversations that are being handed over to another replica. Each promise resolves once its actor has left. */
   readonly #leaving = new Map<ConversationKey, PromiseWithResolvers<void>>()
+  readonly #announceBacklog: () => void
   #pause: Pause | undefined
   #stopped: PromiseWithResolvers<void> | undefined
 
@@ -41,6 +43,12 @@ export class Conversations {
     this.#askOwner = services.ownership.route('conversation', (key: ConversationKey, asked: Asked) =>
       this.#serve(key, asked),
     )
+    this.#announceBacklog = services.ownership.balance({
+      spareSlots: () => services.slots.spare,
+      hasBacklog: () => services.slots.hasBacklog,
+      release: (count) => this.#handOverWaiting(count),
+      start: (key) => this.#activate(key, false).loaded,
+    })
   }
 
   get count(): number {
@@ -65,6 +73,7 @@ export class Conversations {
     const keys = await this.#services.journal().conversations.unfinished()
     if (this.#stopped) return
     await this.#services.ownership.adopt(this.#reloads.due(keys), (key) => this.#activate(key, false).loaded)
+    this.#announceBacklog()
   }
 
   /** Resolves once no turn is acting. A replica lets go of each conversation then, and any that is loaded later starts nothing. */
@@ -104,6 +113,7 @@ export class Conversations {
       if (leaving && this.#stopped) throw shuttingDown()
       const actor = this.#activate(key, isNew)
       const facts = await actor.ask(command)
+      this.#announceBacklog()
       if (command.type === 'erase') await untilErased(actor)
       return facts
     } catch (error) {
@@ -137,9 +147,23 @@ export class Conversations {
     const { key } = actor
     if (!this.#pause || this.#actors.get(key) !== actor || this.#leaving.has(key)) return
     this.#stopAwaiting(actor)
-    if (!this.#services.ownership.isShared) return
-    this.#leaving.set(key, Promise.withResolvers())
+    if (this.#services.ownership.isShared) void this.#handOver(actor)
+  }
+
+  #handOverWaiting(count: number): Promise<ConversationKey[]> {
+    const waiting = this.#actors
+      .values()
+      .filter((actor) => onlyAwaitsSlot(actor.snapshot) && actor.isQuiescent && !this.#leaving.has(actor.key))
+      .take(count)
+    return Promise.all(waiting.toArray().map((actor) => this.#handOver(actor).then(() => actor.key)))
+  }
+
+  /** Resolves once the actor has left memory, and its lease is free unless a command has come meanwhile. */
+  #handOver(actor: ConversationActor): Promise<void> {
+    const left = Promise.withResolvers<void>()
+    this.#leaving.set(actor.key, left)
     actor.unload()
+    return left.promise
   }
 
   #remove(actor: ConversationActor, fault: Refusal | undefined): void {

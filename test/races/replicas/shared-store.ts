@@ -75,7 +75,7 @@ export class SharedStore extends Store {
     const perform = async () => {
       void run('update clock set ms = ?', this.#world.time.elapsed + this.skewMs)
       const result = await cluster[method](...args)
-      if (method === 'post') this.#world.note({ type: 'posted', node: node.name })
+      if (method === 'post') this.#world.note({ type: 'posted', node: node.name, body: args[1] })
       if (method === 'claim' && result === args[0].holder) {
         this.#world.note({ type: 'claimed', node: node.name, key: args[0].subject })
       }

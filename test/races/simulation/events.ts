@@ -52,7 +52,7 @@ export type Happening =
   // Replicas
   | { type: 'replica'; node: string; change: 'frozen' | 'cut off' | 'back' }
   | { type: 'claimed'; node: string; key: string }
-  | { type: 'posted'; node: string }
+  | { type: 'posted'; node: string; body: string }
   // dsh
   | { type: 'sessionsRemoved'; node: string; sessions: readonly string[] }
   | ({ type: 'opening'; session: string; historyLength: number | null } & OnHandle)

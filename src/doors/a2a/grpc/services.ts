@@ -88,23 +88,9 @@ async function serve(
   reply?: Reply,
 ): Promise<void> {
   const { service, descriptor, codec } = method
-  const { admission, transport, signal } = exchange
-  const { identity, memory, pace } = admission
-  // The service says which version is spoken, so the header only has to name one that we know.
-  parseVersion(stream.metadata.get('a2a-version')[0]?.toString())
-  const maxPageBytes = Math.min(memory.maxPageBytes, MAX_PAGE_BYTES)
-  const agent = agentNamed(stream.metadata.get(AGENT_METADATA)[0]?.toString())
-  const trace = traceContextIn((name) => stream.metadata.get(name)[0])
-  const call = new Call({
-    identity,
-    trace,
-    agent,
-    version: service.version,
-    signal,
-    memory,
-    pace,
-    maxPageBytes,
-  })
+  const { admission, transport } = exchange
+  const { memory, pace } = admission
+  const call = callOf(method, exchange, stream)
   const events = new EventWriter(stream, exchange)
   const methods = service.implement({
     requestHandler: paced(site, events, call),
@@ -134,6 +120,25 @@ async function serve(
   memory.sending(bytes.length)
   transport.setTimeout(STALL_TIMEOUT_MS, () => transport.destroy())
   reply(null, bytes)
+}
+
+function callOf({ service }: Method, { admission, signal }: GrpcExchange, stream: Stream): Call {
+  const { identity, memory, pace } = admission
+  // The service says which version is spoken, so the header only has to name one that we know.
+  parseVersion(stream.metadata.get('a2a-version')[0]?.toString())
+  const maxPageBytes = Math.min(memory.maxPageBytes, MAX_PAGE_BYTES)
+  const agent = agentNamed(stream.metadata.get(AGENT_METADATA)[0]?.toString())
+  const trace = traceContextIn((name) => stream.metadata.get(name)[0])
+  return new Call({
+    identity,
+    trace,
+    agent,
+    version: service.version,
+    signal,
+    memory,
+    pace,
+    maxPageBytes,
+  })
 }
 
 function decode(bytes: Buffer, { descriptor, codec }: Method, memory: RequestMemory): unknown {

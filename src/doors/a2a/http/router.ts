@@ -39,21 +39,19 @@ export function router(site: HttpSite): RequestHandler {
     binding: ProtocolBinding,
     admission: Admission,
   ) {
-    const { identity, memory, pace } = admission
+    const { memory } = admission
     const { host, 'last-event-id': lastEventId } = request.headers
     const body = await readJson(request, limits.maxRequestBytes, admission)
     const invocation = binding.open(body, version)
     checkNesting(body)
     const call = new Call({
-      identity,
+      ...admission,
       agent,
       version: invocation.version,
       signal,
       lastEventId: lastEventId?.toString(),
       host,
       trace: traceContextIn((name) => request.headers[name]),
-      memory,
-      pace,
       maxPageBytes: memory.maxPageBytes,
     })
     const reply = await invoke(invocation, call)
