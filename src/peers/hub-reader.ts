@@ -7,6 +7,7 @@ import type { HubEvent } from '../runtime/ports/peers.ts'
 import { joinText, MAX_REPLY_BYTES, reportOf, tooLarge, PeerUnreachable } from './transport.ts'
 
 const ANSWER = 'answer'
+const LOST: Part = { text: '[A published result was lost on the way. Ask the peer to publish it again.]' }
 const TASK_GONE = new Set<unknown>(['taskNotFound', 'wrongState', 'staleAnswer'])
 
 const file = { mediaType: z.string().optional(), filename: z.string().optional() }
@@ -53,7 +54,10 @@ export class HubReader {
         return status && { kind: 'question', parts: status.message?.parts ?? [], question }
       }
       case 'completed':
-        return this.#answer(data?.truncated ? this.#whole(ANSWER) : [{ text: asText(data?.finalResponse) }])
+        return this.#answer(
+          data?.truncated ? this.#whole(ANSWER) : [{ text: asText(data?.finalResponse) }],
+          data?.artifactCount,
+        )
       case 'failed':
         return { kind: 'failure', text: `its task failed: ${asText(data?.errorMessage) || message}` }
       default:
@@ -72,12 +76,13 @@ export class HubReader {
   }
 
   /** An answer with a missing chunk is not an outcome yet. The peer resends it whole when the message is repeated. */
-  #answer(answer: Part[] | undefined): PeerOutcome | undefined {
+  #answer(answer: Part[] | undefined, artifactCount: unknown): PeerOutcome | undefined {
     if (!answer) return undefined
-    const published = [...this.#artifacts.keys()]
-      .filter((id) => id !== ANSWER)
-      .flatMap((id) => this.#whole(id) ?? [{ text: '[A published result was lost on the way.]' }])
-    return { kind: 'answer', parts: [...answer, ...published] }
+    const ids = [...this.#artifacts.keys()].filter((id) => id !== ANSWER)
+    const published = ids.flatMap((id) => this.#whole(id) ?? [LOST])
+    // A repeated answer comes without the artifacts that were broadcast while this node was not listening.
+    const isAnyUnheard = typeof artifactCount === 'number' && artifactCount > ids.length
+    return { kind: 'answer', parts: [...answer, ...published, ...(isAnyUnheard ? [LOST] : [])] }
   }
 
   #whole(artifactId: string): Part[] | undefined {

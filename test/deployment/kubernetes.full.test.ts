@@ -1,10 +1,19 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto'
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs'
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { join } from 'node:path'
 import { Agent, fetch as fetchWith } from 'undici'
 import { expect, test } from 'vitest'
 import { parseAllDocuments } from 'yaml'
 import { packageRoot } from '../../src/common/package.ts'
+import { message, wire } from '../a2a/support.ts'
 import { cli, spawnCli } from '../cli/support.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { freePort } from '../support/free-port.ts'
@@ -70,19 +79,30 @@ async function startApiServer() {
   }
 }
 
+/** As the kubelet does it: each version is a directory, and one link is swapped for another. */
+function mountConfigMap(mount: string, patch: string) {
+  const version = `..${randomUUID()}`
+  mkdirSync(join(mount, version), { recursive: true })
+  writeFileSync(join(mount, version, 'cordis.patch.yml'), patch)
+  symlinkSync(version, join(mount, '..data_tmp'))
+  renameSync(join(mount, '..data_tmp'), join(mount, '..data'))
+  const file = join(mount, 'cordis.patch.yml')
+  if (!existsSync(file)) symlinkSync('..data/cordis.patch.yml', file)
+}
+
 test('an API server takes every object without a warning, and would refuse a slip', async () => {
   const faultOf = await startApiServer()
   for (const object of objectsOf()) expect(await faultOf(object), object.kind).toBeNull()
   expect(await faultOf(objectsOf({ preStop: 'prestop' })[2])).toContain('prestop')
 })
 
-test("its settings and its init script start a replica with the image's command, and pass its probe", async () => {
+test("its settings and its init script start a replica with the image's command, which passes its probe and follows the ConfigMap", async () => {
   const root = temporaryDirectory()
   const [home, settings, shared] = ['data/dsh-home', 'settings', 'shared'].map((name) => join(root, name))
-  const [configMap, , deployment] = objectsOf({ '/srv/shared': shared, 'cp /settings': `cp ${settings}` })
+  const [configMap, , deployment] = objectsOf({ '/srv/shared': shared, '-sfn /settings': `-sfn ${settings}` })
   const { initContainers, containers } = deployment.spec.template.spec
-  mkdirSync(settings!)
-  writeFileSync(join(settings!, 'cordis.patch.yml'), configMap.data['cordis.patch.yml'])
+  const patch: string = configMap.data['cordis.patch.yml']
+  mountConfigMap(settings!, patch)
   const [shell, ...script] = initContainers[0].command
   // A pod that restarts runs it again on the same volumes.
   for (const _ of [1, 2]) await runToEnd(shell, script, { env: { DSH_HOME: home } })
@@ -105,4 +125,12 @@ test("its settings and its init script start a replica with the image's command,
   expect((await cli({ home }, ['send', 'hello'])).stdout).toBe('echo: hello\n')
   expect(realpathSync(`${home}-workspaces`)).toBe(join(shared!, 'callers'))
   expect(existsSync(join(home!, 'a2a-node/journal.sqlite'))).toBe(false)
+
+  const { result } = await wire({ url: `http://127.0.0.1:${port}` }).rpc(
+    'SendMessage',
+    { message: message(model.hold().prompt), configuration: { returnImmediately: true } },
+    { authorization: 'Bearer token-of-the-only-client' },
+  )
+  mountConfigMap(settings!, patch.replace('id: ci', 'id: other'))
+  await until(async () => (await cli({ home }, ['tasks', result.task.id])).stdout.includes('canceled'))
 })

@@ -35,6 +35,11 @@ test('an answer with a missing piece is asked for again, and repeated pieces cou
   expect(listeners.size).toBe(0)
 })
 
+test('an answer says so if a published result never arrived', async () => {
+  const { say } = await withReplies([completed({ finalResponse: 'see the report', artifactCount: 1 })])
+  expect(await say('hello')).toMatch(/see the report[^]*A published result was lost/)
+})
+
 test("another task's events are not taken for the answer", async () => {
   const foreign = { ...completed({ finalResponse: 'theirs' }), taskId: 'another' }
   const { say } = await withReplies([foreign, completed({ finalResponse: 'ours' })])

@@ -180,3 +180,12 @@ test('only a task that has changed something has a patch, however often it is as
   shell('echo c > c.txt')
   expect(String(await patch('writes more'))).toMatch(/\+two[^]*\+c/)
 })
+
+test('a task that undoes every change has a patch that changes nothing', async () => {
+  const { shell, patch } = await nodeWith().checkOut()
+  shell('echo new > undone.txt')
+  expect(String(await patch('writes'))).toContain('undone.txt')
+  shell('rm undone.txt')
+  expect(apply(origin, 'main', (await patch('undoes'))!, temporaryDirectory()).join('')).toBe('')
+  expect(await patch('reads')).toBeUndefined()
+})

@@ -32,7 +32,7 @@ export function commit(origin: string, branch: string, files: Record<string, str
 export function apply(origin: string, ref: string, patch: Buffer, directory: string) {
   git(directory, 'clone', '--quiet', '--branch', ref, origin, '.')
   writeFileSync(join(directory, '.git/changes.patch'), patch)
-  git(directory, 'apply', '--index', '.git/changes.patch')
+  git(directory, 'apply', '--index', '--allow-empty', '.git/changes.patch')
   return git(directory, 'diff', '--cached', '--name-status', '--no-renames').replaceAll('\t', ' ').split('\n')
 }
 

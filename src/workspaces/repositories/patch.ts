@@ -46,6 +46,8 @@ interface Reported {
 }
 
 const EMPTY = createHash('sha256').digest('hex')
+/** A task that undoes every change must still replace the earlier patch. Some clients drop a file that is empty. */
+const NO_CHANGES = 'The conversation has undone all its changes.\n'
 
 /**
  * Writes the patch to a file in the base, and resolves to that if the task has changed anything. Repeated for the
@@ -69,8 +71,9 @@ export async function writePatch(directory: string, taskId: string, start: Start
   )
   const after = digest.digest('hex')
   const before = await noteReported(join(base, 'reported.json'), taskId, after)
-  // git applies no empty patch.
-  return after === before || after === EMPTY ? undefined : { path, digest: after }
+  if (after === before) return undefined
+  if (after === EMPTY) await writeFile(path, NO_CHANGES)
+  return { path, digest: after }
 }
 
 async function noteReported(file: string, taskId: string, after: string): Promise<string> {

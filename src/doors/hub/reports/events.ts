@@ -117,10 +117,11 @@ function status(notice: HubNotice, heldBy?: string): HubReport {
 }
 
 function endingOf(notice: HubNotice, text: string, isCut: boolean): TaskEvent {
-  const { state, failure, answer } = notice.task
+  const { state, failure, answer, artifacts } = notice.task
   const truncated = isCut || undefined
   if (state === 'completed') {
-    const data = { state, finishReason: 'completed', finalResponse: text, truncated }
+    const artifactCount = artifacts.length || undefined
+    const data = { state, finishReason: 'completed', finalResponse: text, truncated, artifactCount }
     return event(notice, 'completed', 'task completed', data)
   }
   // It goes out twice, and must leave room for the rest in the smallest of messages.
