@@ -10,6 +10,7 @@ import { serveDemo } from './demo.ts'
 import { launchDsh } from './dsh.ts'
 import { ensureHost, HOST_PINS } from './host.ts'
 import { awaitLaunch } from './launch.ts'
+import { writePidFile } from './pid-file.ts'
 import { prepareProfile } from './profile.ts'
 import { welcome } from './welcome.ts'
 
@@ -32,6 +33,7 @@ export async function start(options: StartOptions): Promise<number> {
   await assertNotRunning(home)
   await assertNotNewer(home)
   const settingsFile = prepareProfile(home, { ui: true })
+  using _pidFile = writePidFile(home)
   const profileDirectory = dirname(settingsFile)
   const cwd = join(`${home}-workspaces`, 'default')
   mkdirSync(cwd, { recursive: true })
