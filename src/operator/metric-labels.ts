@@ -1,4 +1,6 @@
 /** The labels of the task metrics. The settings bound their values, whoever calls. */
+import { ERROR_CODES } from '../../machines/error-codes.ts'
+import { NODE_RESTORED } from '../../machines/failures.ts'
 import type { Caller } from '../../machines/vocabulary.ts'
 import { nameOfAgent } from '../common/agents.ts'
 import { JWT_PREFIX } from '../common/roster.ts'
@@ -10,28 +12,8 @@ export interface LabelSettings {
 
 type Addressed = Pick<Caller, 'door' | 'id' | 'agent'>
 
-/** Those that the node gives. A model's provider has codes of its own. */
-export const FAILURE_CODES = [
-  'A2A_HISTORY_UNAVAILABLE',
-  'ACCESS_DENIED',
-  'AGENT_UNAVAILABLE',
-  'BLOCKED',
-  'BUDGET_EXCEEDED',
-  'CONVERSATION_TOO_LARGE',
-  'INPUT_TIMEOUT',
-  'INVALID_OUTPUT',
-  'MAX_TOKENS',
-  'NODE_RESTARTED',
-  'PATCH_UNAVAILABLE',
-  'QUEUE_TIMEOUT',
-  'QUOTA_EXCEEDED',
-  'REPOSITORY_UNAVAILABLE',
-  'SANDBOX_UNAVAILABLE',
-  'STREAM_ERROR',
-  'TURN_TIMEOUT',
-  'UNKNOWN',
-  'WORKSPACE_UNAVAILABLE',
-]
+/** The codes that a running node gives. `restore` gives `NODE_RESTORED` to a journal that no node has open. */
+export const FAILURE_CODES = Object.keys(ERROR_CODES).filter((code) => code !== NODE_RESTORED.code)
 
 export function labelsOf(caller: Addressed) {
   return { agent: nameOfAgent(caller.agent), caller: callerLabel(caller) }
