@@ -11,7 +11,9 @@ export function withErrorCodes(page: string): string {
     '<!-- prettier-ignore -->',
     '| `errorCode` | Cause | What the caller should do |',
     '| --- | --- | --- |',
-    ...Object.entries(ERROR_CODES).map(([code, { cause, remedy }]) => `| \`${code}\` | ${cause} | ${remedy} |`),
+    ...Object.entries(ERROR_CODES).map(
+      ([code, { cause, remedy }]) => `| \`${code}\` | ${cause} | ${remedy} |`,
+    ),
   ]
   return page.replace(GENERATED, () => `\n${table.join('\n')}\n\n`)
 }

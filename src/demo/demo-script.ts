@@ -25,7 +25,8 @@ export function demoScript(request: ModelRequest): ModelReply | Promise<ModelRep
   // The answer to a question is the next prompt.
   const [, , path] = ASK_THEN_WRITE.exec(prompts.at(-2) ?? '') ?? []
   if (!path) return echo(request)
-  if (toolResults.length === 0) return { tool: 'write', arguments: { file_path: path, content: `${prompt}\n` } }
+  if (toolResults.length === 0)
+    return { tool: 'write', arguments: { file_path: path, content: `${prompt}\n` } }
   return toolResults.find((result) => result.startsWith('Error')) ?? `I wrote it to ${path}.`
 }
 
@@ -33,7 +34,10 @@ export function demoScript(request: ModelRequest): ModelReply | Promise<ModelRep
  * Makes one tool call a second, which leaves time to kill the node. The model keeps no state, so it knows how far it
  * has got only from the session. The tool has no side effects, so the task goes on even if the kill lands in a call.
  */
-async function count(target: number, { prompt, messages, toolResults, signal }: ModelRequest): Promise<ModelReply> {
+async function count(
+  target: number,
+  { prompt, messages, toolResults, signal }: ModelRequest,
+): Promise<ModelReply> {
   const done = toolResults.length
   if (done < target) {
     if (done > 0) await sleep(COUNT_STEP_MS, undefined, { signal })

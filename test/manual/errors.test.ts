@@ -29,7 +29,7 @@ test('the listed codes are exactly those with which the source ends a task', () 
   const used = source
     .matchAll(/(?:\bcode: |\bfailed\()(?:'([A-Z\d_]+)'|([A-Z\d_]+)[,\s])/g)
     .flatMap(([, literal, name]) => [literal ?? valueOf(name!)].flat())
-  expect([...new Set(used)].sort()).toEqual(Object.keys(ERROR_CODES).sort())
+  expect(new Set(used)).toEqual(new Set(Object.keys(ERROR_CODES)))
 })
 
 test("the model's codes on the page are dsh's", () => {
