@@ -47,7 +47,7 @@ interface Plugin {
   readonly lifetime: Lifetime
 }
 
-/** Only wrong settings at its start stop dsh. Any other fault is logged, and leaves dsh running. */
+/** Only settings that are wrong at start-up stop dsh. Any other fault is logged, and leaves dsh running. */
 export async function apply(ctx: Context): Promise<void> {
   const source = settingsSource(ctx)
   const opening = openSettings(source)
@@ -131,7 +131,7 @@ async function start(plugin: Plugin): Promise<Runtime> {
   if (tracer) lifetime.own('trace exporter', tracer)
   const { agents, runtime } = buildCore(plugin, tracer)
 
-  // Whatever must hear of recovery is in place before it.
+  // The doors and the operator's listeners are built before the runtime starts, so that they hear of its recovery.
   const parts = { node: runtime, clock, log, secrets }
   const doors = {
     a2a: new A2aDoor({ ...parts, settings: config, metrics: () => operations.metrics() }),
@@ -155,7 +155,7 @@ async function start(plugin: Plugin): Promise<Runtime> {
     lifetime,
   })
   const peers = openPeers(runtime, { settings: config, hub: doors.hub.relay, clock, secrets, log, tracer })
-  // They hear of a shutdown before the agents that wait on them do, so it is not taken for a cancellation.
+  // The peers are closed before the agents that wait on them, so that a shutdown is not taken for a cancellation.
   const { port } = lifetime.own('peers', peers, agents.closing)
   lifetime.own('peer tools', {
     close: settings.follow(

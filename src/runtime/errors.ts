@@ -1,7 +1,7 @@
 import { Refusal } from '../../machines/refusal.ts'
 import { JournalUnusable, UnreadableRecord } from '../journal/errors.ts'
 
-/** What a caller is told when the journal fails it. */
+/** Turns a failure of the journal into the refusal that a caller gets. */
 export function unavailable(error: unknown): Refusal {
   if (error instanceof Refusal) return error
   if (error instanceof UnreadableRecord) return new Refusal('unavailable', error.message)

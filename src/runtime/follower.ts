@@ -9,7 +9,10 @@ import type { Services } from './services.ts'
 
 /** The most facts held for one follower. One that falls further behind reads from the journal instead. */
 const MAX_BUFFERED_FACTS = 64
-/** Facts from the feed are shared by all followers. Those from the journal are one follower's own, so it keeps this much. */
+/**
+ * The most that one follower keeps of a read from the journal. Facts from the feed need no such limit: followers share
+ * them.
+ */
 const MAX_PAGE_BYTES = 16 * 1024
 const FIRST_PAGE_SIZE = 8
 
@@ -52,7 +55,7 @@ export async function* follow(
 
 class Inbox implements TaskListener {
   #facts: Recorded<TaskFact>[] = []
-  /** The next facts must come from the journal, so none are held meanwhile. */
+  /** The follower must read its next facts from the journal, so none are buffered meanwhile. */
   #isBehind: boolean
   #pageSize = FIRST_PAGE_SIZE
   #error: Error | undefined
@@ -81,10 +84,12 @@ class Inbox implements TaskListener {
     this.wake()
   }
 
-  /** The next facts, which may overlap the ones before. None, if it had to wait. */
+  /**
+   * Resolves to the next facts, which may overlap earlier ones. After a wait it resolves to none, and is called again.
+   */
   async take(readJournal: (limit: number) => Promise<Recorded<TaskFact>[]>): Promise<Recorded<TaskFact>[]> {
     if (this.#isBehind) {
-      // Cleared first: whatever is stored during the read is then either in it or in `#facts`.
+      // The flag is cleared before the read, so a fact that is stored meanwhile is either read or buffered.
       this.#isBehind = false
       const page = await readJournal(this.#pageSize)
       const kept = lightStartOf(page)
@@ -101,7 +106,7 @@ class Inbox implements TaskListener {
   }
 }
 
-/** Never empty unless the page is. */
+/** The first facts of the page, up to about `MAX_PAGE_BYTES`. At least one is kept. */
 function lightStartOf(page: Recorded<TaskFact>[]): Recorded<TaskFact>[] {
   let bytes = 0
   const last = page.findIndex((fact) => (bytes += weigh(fact)) >= MAX_PAGE_BYTES)

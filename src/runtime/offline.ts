@@ -11,7 +11,7 @@ import { SINGLE_NODE, type Ownership } from './cluster/ownership.ts'
 import type { Eraser } from './ports/agents.ts'
 import { Runtime, type RuntimeSettings } from './runtime.ts'
 
-/** Limits and timeouts shape only intake and timers, and there is neither. */
+/** An offline runtime takes no messages and runs no timers, so it never reads these limits. */
 const NO_WORK: RuntimeSettings = {
   maxConcurrentTasks: 0,
   maxLiveAgents: 0,
@@ -51,7 +51,10 @@ export function offlineRuntime(journal: Journal, clock: Clock, log: Log, eraser?
   })
 }
 
-/** PostgreSQL has no lock to take. A write behind a replica's back would make it give up the turn that it runs. */
+/**
+ * Refuses a command for a conversation that a replica holds, since a write behind its back would make it give up its
+ * turn.
+ */
 function whileUnowned({ cluster }: Journal): Ownership {
   if (!cluster) return SINGLE_NODE
   return {

@@ -26,6 +26,7 @@ test('whatever the answer and the limit, each message fits, and together they ho
   await fc.assert(
     fc.property(text, text, limit, fc.boolean(), (answer, reason, maxMessageBytes, hasFailed) => {
       const task: any = {
+        artifacts: [],
         id: 'id',
         alias: '任'.repeat(100),
         contextId: 'context',

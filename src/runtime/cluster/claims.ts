@@ -71,7 +71,7 @@ export class Claims {
     const claim = this.find(subject)
     if (!claim || --claim.users > 0) return
     this.#bySubject.delete(subject)
-    // A lease that a failure leaves behind is claimed again by the next request, or found by `releaseUnused`.
+    // If the release fails, the lease is claimed again by the next request, or found by `releaseUnused`.
     if (claim.lease) claim.incarnation.cluster.release(claim.lease).then(this.#onReleased, () => {})
   }
 

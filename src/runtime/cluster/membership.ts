@@ -100,7 +100,7 @@ export class Membership {
         },
         failRequests: ({ context }) => this.#inbox.failAll(unavailable(context.problem)),
         collectInbox: this.#collectSoon,
-        // A microtask later, the machine's state and the supervisor's have caught up with this beat.
+        // These wait for a microtask, by when this machine and the supervisor have finished their transitions.
         poll: () => queueMicrotask(() => this.#poll()),
         reportVacancy: () => queueMicrotask(() => this.#listener.vacancy()),
         reportLapse: ({ context }) => this.#listener.lapsed(unavailable(context.problem)),
@@ -131,7 +131,9 @@ export class Membership {
     return this.#inbox.redirect(() => cluster.sweep())
   }
 
-  /** The facts of a task that is open here come through the feed. */
+  /**
+   * Makes up for lost notices: followers of tasks that run elsewhere read the journal, and unowned work is looked for.
+   */
   #poll(): void {
     const { feed, openTasks } = this.#options
     for (const taskId of feed.followedTasks) if (!openTasks.has(taskId)) feed.catchUp(taskId)

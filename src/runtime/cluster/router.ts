@@ -22,7 +22,7 @@ interface Sending {
   readonly deadline: number
   /** The replicas that have said that they are draining. */
   readonly declinedBy: Set<string>
-  /** The request has its place in this replica's order. */
+  /** Called once this replica serves the request, which lets the next one for its subject go ahead. */
   readonly onPlaced: () => void
 }
 
@@ -32,7 +32,10 @@ const shuttingDown = () => new Refusal('unavailable', 'the node is shutting down
 export class Router {
   readonly #parts: RouterParts
   readonly #routes = new Map<string, Serve<never, never, unknown>>()
-  /** For each subject, settles once its latest request has its place in the owner's order. */
+  /**
+   * For each subject, a promise that settles once the owner has taken its latest request. The next request waits for
+   * it.
+   */
   readonly #lines = new Map<string, Promise<void>>()
   #handovers = 0
 
@@ -92,7 +95,7 @@ export class Router {
     return inbox.ask(membership.incarnation, replica, request, clock.elapsed() + PATIENCE_MS)
   }
 
-  /** One request at a time is on its way, so none can overtake another, even when the owner changes. */
+  /** A subject's requests travel one at a time, so none can overtake another, even when the owner changes. */
   async #send(request: RoutedRequest): Promise<unknown> {
     const { clock, leaseMs } = this.#parts
     const deadline = clock.elapsed() + leaseMs + PATIENCE_MS
@@ -142,7 +145,7 @@ export class Router {
     return stored.find(({ holder }) => holder !== incarnation.id)?.holder
   }
 
-  /** The other replicas take turns. */
+  /** Picks a replica to hand a request to. Those that have not declined it take turns. */
   async #nextReplica(incarnation: Incarnation, declinedBy: ReadonlySet<string>): Promise<string> {
     const replicas = await incarnation.within(incarnation.cluster.replicas())
     const willing = replicas.filter((id) => id !== incarnation.id && !declinedBy.has(id))

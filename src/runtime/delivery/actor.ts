@@ -21,7 +21,7 @@ import type { Source } from './source.ts'
 export interface DeliveryActorOptions {
   readonly channel: Channel
   readonly source: Source
-  /** Absent if the source reads nothing, and so need not wait its turn. */
+  /** The lane whose turns this delivery's reads take. Absent if its source reads nothing from the journal. */
   readonly laneName?: string
   readonly lanes: Lanes
   readonly clock: Clock
@@ -39,7 +39,10 @@ const bySystem = new WeakMap<object, DeliveryActor>()
 const ownerOf = (system: object) => bySystem.get(system) as DeliveryActor
 
 export class DeliveryActor {
-  /** One for all deliveries: `provide` builds the whole machine anew, which costs more than a delivery does. */
+  /**
+   * All deliveries share one machine, because `provide` builds the whole machine anew, which costs more than a
+   * delivery does.
+   */
   static readonly #machine = deliveryMachine.provide({
     actors: {
       load: fromPromise(({ system, signal }) => {
@@ -70,7 +73,7 @@ export class DeliveryActor {
   readonly #options: DeliveryActorOptions
   readonly #actor: Actor<typeof deliveryMachine>
   readonly #lane: Lane | undefined
-  /** Aborted, and replaced, when the sends under way no longer count. */
+  /** Aborts the sends under way when the machine abandons them, and is then replaced. */
   #sends = new AbortController()
   #lastReply: Promise<void> = Promise.resolve()
   #heldBytes = 0
@@ -160,7 +163,10 @@ export class DeliveryActor {
       })
   }
 
-  /** A light queue is not counted, so receivers that are down never stall their lane. Their number is limited. */
+  /**
+   * Charges the queued messages to the lane. A small queue is free, so that receivers which are down never stall their
+   * lane; the limit on webhooks bounds how many such queues there are.
+   */
   #hold(queuedBytes: number): void {
     const change = (queuedBytes < READ_AHEAD_BYTES ? 0 : queuedBytes) - this.#heldBytes
     this.#heldBytes += change
@@ -175,7 +181,7 @@ export class DeliveryActor {
     onEnd(this.#actor.getSnapshot().status === 'done')
   }
 
-  /** The address stays out of the log: many hold a secret in their path or query. */
+  /** A webhook's URL stays out of the log, because many hold a secret in their path or query. */
   #warn(what: string, event: DeliveryEvent): void {
     const { channel, source, log } = this.#options
     const problem = event.type === 'failed' ? event.failure.problem : undefined

@@ -48,7 +48,7 @@ export class Deliveries {
     this.#askOwner = services.ownership.route('delivery', (_name, change: Change) => this.#change(change))
   }
 
-  /** To be called before the runtime starts. */
+  /** Registers the channel that encodes and sends these deliveries. To be called before the runtime starts. */
   serve<Body>(name: ChannelName, channel: Channel<Body>): void {
     this.#senders.set(name, new ChannelSender(name, channel, this.#shared))
   }
@@ -120,7 +120,7 @@ export class Deliveries {
     for (const sender of this.#senders.values()) sender.stopDeliveries()
   }
 
-  /** Drops the announcements too. */
+  /** Drops what `stop` leaves running: the announcements and the buffered progress. */
   close(): void {
     for (const sender of this.#senders.values()) sender.close()
     this.#shared.lanes.close()
@@ -151,7 +151,7 @@ export class Deliveries {
       this.#resumeLater(error)
       throw error
     } finally {
-      // A recovery may have started it again meanwhile, from what was stored before.
+      // A recovery may have restarted the delivery during the write, from its old row.
       sender?.stop(key)
     }
     if (delivery) this.dispatch(delivery)
@@ -166,7 +166,7 @@ export class Deliveries {
     })
   }
 
-  /** One fault of the journal meets every delivery, so it is logged once for each round of retries. */
+  /** A fault of the journal hits every delivery, so it is logged only once for each round of retries. */
   #logFault(error: unknown): void {
     const { clock, log } = this.#services
     if (clock.elapsed() < this.#quietUntil) return

@@ -10,9 +10,9 @@ const READS_IN_ALL = 8
 const READS_PER_LANE = 2
 const BYTES_IN_ALL = HEAP_SHARES.deliveryMessages
 const BYTES_PER_LANE = BYTES_IN_ALL / 12
-/** From here on only the lanes that hold nothing read, which leaves the rest of the room to them. */
+/** Once all lanes together hold this much, only lanes that hold nothing may read. */
 const CROWDED_BYTES = BYTES_IN_ALL / 3
-/** A read that took this long keeps its place for as long again, so that one lane cannot fill the event loop. */
+/** After a read that took this long, its lane rests for as long again, so that one lane cannot fill the event loop. */
 const SLOW_READ_MS = 5
 const LONGEST_REST_MS = 100
 
@@ -28,7 +28,7 @@ export interface Lane {
 export class Lanes {
   readonly #clock: Clock
   readonly #byName = new Map<string, Lane>()
-  /** Those with a reader waiting, in the order in which they are served. */
+  /** The lanes that have a reader waiting, in the order in which they are served. */
   readonly #turns = new Set<Lane>()
   readonly #rests = new Set<() => void>()
   #reads = 0

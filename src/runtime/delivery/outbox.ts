@@ -1,4 +1,7 @@
-/** The calls on their way to the hub: a window of them at a time, in order, and again on the next link if need be. */
+/**
+ * The calls on their way to the hub. They go out in order, a window at a time, and again on the next link if
+ * unanswered.
+ */
 import type { SendFailure } from '../../../machines/delivery.ts'
 import { describeError } from '../../common/errors.ts'
 import { HubRefusal, type HubCall, type HubConnection } from '../ports/hub.ts'
@@ -15,7 +18,7 @@ interface Entry {
 export class Outbox {
   readonly #onReply: (isTaken: boolean) => void
   #unsent = new Set<Entry>()
-  /** Replaced with each link, so that a reply on an old one is ignored. */
+  /** The calls that await a reply. Each link gets a new set, so that a late reply on an old link is ignored. */
   #inFlight = new Set<Entry>()
   #connection: HubConnection | undefined
   #room: PromiseWithResolvers<void> | undefined
@@ -43,14 +46,17 @@ export class Outbox {
     this.#pump()
   }
 
-  /** Only a reply proves delivery, so every call without one is made again on the next link. */
+  /**
+   * Called when the link is lost. Only a reply proves delivery, so every call without one is made again on the next
+   * link.
+   */
   hold(): void {
     this.#connection = undefined
     this.#unsent = this.#inFlight.union(this.#unsent)
     this.#inFlight = new Set()
   }
 
-  /** The hub takes calls in order, so if it hangs up over one, that is the oldest without a reply. */
+  /** The hub takes calls in order, so if it hangs up over a call, the oldest one without a reply is to blame. */
   blameOldest(refusal: HubRefusal): void {
     const [oldest] = this.#inFlight
     if (oldest) this.#replied(oldest, this.#inFlight, refusal)

@@ -21,7 +21,7 @@ interface Track {
   /** How many steps the task had before the node started. */
   earlier?: number
   count: number
-  /** The ordinal up to which numbers are reserved. It is `count` while no step is expected. */
+  /** The highest step number that the stored delivery allows for. It equals `count` while the task waits for input. */
   reserved: number
   /** The steps up to this ordinal need not wait for a fuller batch. */
   due: number
@@ -71,18 +71,21 @@ export class ProgressBuffer {
     else if (!track.cancelBatch) this.#pace(taskId, track)
   }
 
-  /** Numbers the task's steps on from those of an earlier run of the node. Only the first call counts. */
+  /**
+   * Continues the task's step numbers from `lastSeq`, which an earlier run of the node stored. Only the first call
+   * counts.
+   */
   resume(taskId: TaskId, lastSeq: number): void {
     this.#trackOf(taskId).earlier ??= lastSeq
   }
 
-  /** The number to store, after which the next run of the node numbers on. */
+  /** The step number to store with the delivery. After a restart, the task's steps are numbered from there. */
   reservedSeq(taskId: TaskId): number {
     const { earlier = 0, reserved = 0 } = this.#tracks.get(taskId) ?? {}
     return earlier + reserved
   }
 
-  /** The task waits for input, so a restart need leave no gap in its numbers. */
+  /** Gives back the unused step numbers of a task that waits for input, so that a restart leaves no gap in them. */
   park(taskId: TaskId): void {
     this.#reserve(taskId, this.#trackOf(taskId).count)
   }

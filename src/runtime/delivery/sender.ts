@@ -14,7 +14,7 @@ import { ProgressBuffer } from './progress-buffer.ts'
 import { announcement, TaskSource } from './source.ts'
 import type { TaskCache } from './task-cache.ts'
 
-/** What an actor takes, beside its messages. */
+/** The heap that a delivery's actor takes, apart from its messages. */
 const ACTOR_BYTES = 8192
 
 export const weighDelivery = ({ target }: Pick<Delivery, 'target'>): number => ACTOR_BYTES + weigh(target)
@@ -24,7 +24,7 @@ export interface Shared {
   readonly services: Services
   readonly lanes: Lanes
   readonly cache: TaskCache
-  /** What each lane's stored deliveries take while they are under way. */
+  /** Counts the memory that each lane's stored deliveries take while they are under way. */
   readonly memory: Budget
   readonly random: () => number
   readonly onJournalFault: (error: unknown) => void
@@ -33,7 +33,7 @@ export interface Shared {
 export interface Backlog {
   /** Messages and steps that the receiver has yet to take. */
   readonly buffered: number
-  /** Those that overflowed a buffer, or were given up. */
+  /** Messages and steps that overflowed a buffer, or were given up. */
   readonly dropped: number
 }
 
@@ -73,7 +73,7 @@ export class ChannelSender {
     return [...(this.#actors.get(taskId)?.values() ?? [])]
   }
 
-  /** To be called while the node owns the delivery. It does nothing if that is under way. */
+  /** Starts a delivery that this node owns, unless it is under way already. */
   start(delivery: Delivery): void {
     const channel = this.#channel
     const { services, cache, memory } = this.#shared
@@ -126,7 +126,7 @@ export class ChannelSender {
     this.#announce(0, { source, laneName: this.#name })
   }
 
-  /** Announcements go on, since a node that is stopping still refuses aloud. */
+  /** Leaves the announcements running, since a node that is stopping must still tell the hub what it refuses. */
   stopDeliveries(): void {
     for (const taskId of this.#actors.keys()) for (const actor of this.actorsOf(taskId)) actor.stop()
   }
@@ -179,7 +179,7 @@ export class ChannelSender {
     feed.onProgress((notice) => {
       if (notice.caller.door === door && !this.#isClosed) buffer.add(notice)
     })
-    // Progress is not passed between replicas, so that of a task which another one reports is dropped.
+    // Replicas do not pass progress to each other. If another replica reports the task, its steps are dropped here.
     if (settings.isReplica) {
       feed.onFact((fact) => {
         if (fact.type === 'taskEnded' && !this.#actors.has(fact.taskId)) buffer.forget(fact.taskId)

@@ -76,7 +76,7 @@ export class TaskSource implements Source {
 
     this.trace = task?.trace
 
-    // Progress cannot be read twice, so it is taken only once nothing can fail.
+    // Taking progress removes it from its buffer, so that comes after the last step that can fail.
     const hasEnded = task !== undefined && isTerminal(task.state)
     const isQuestionWanted = isRepeating && before?.state === 'input-required'
     const messages = [
@@ -106,7 +106,7 @@ export class TaskSource implements Source {
   }
 }
 
-/** Messages that no stored delivery stands behind. They outlast an outage, but not a restart. */
+/** The source of messages that have no stored delivery, such as refusals. They outlast an outage, but not a restart. */
 export function announcement(encode: () => Promise<readonly Encoded[]>): Source {
   return {
     load: async () => ({ sentSeq: 0, done: false }),

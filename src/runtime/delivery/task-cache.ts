@@ -66,7 +66,9 @@ export class TaskCache {
       this.#leastWorthKeeping()?.empty()
   }
 
-  /** By weight as well as age, so that one caller's heavy tasks push out each other before anyone's light ones. */
+  /**
+   * Picks the task to evict by weight as well as age, so that one caller's heavy tasks go before anyone's light ones.
+   */
   #leastWorthKeeping(): CachedTask | undefined {
     let worst: CachedTask | undefined
     let highestCost = 0
@@ -81,15 +83,17 @@ export class TaskCache {
 class CachedTask implements TaskListener {
   /** Each reader, and the `seq` after which it last read. */
   readonly readers = new Map<OnNews, number>()
-  /** It counts what has been trimmed too, until the task is read afresh. */
+  /**
+   * The weight of the cached facts. Facts that were dropped from the front still count, until the task is read afresh.
+   */
   bytes = 0
   readonly #id: TaskId
   readonly #services: Services
   readonly #onResize: (change: number) => void
   readonly #stopListening: () => void
-  /** A stretch of the task's facts, with no gap. */
+  /** Consecutive facts of the task, each with the task as it was after that fact. */
   #updates: TaskUpdate[] = []
-  /** The journal may have facts after the stretch. */
+  /** The journal may have later facts than the cached ones. */
   #isBehind = true
   #loading: Promise<unknown> | undefined
   #cancelLook: (() => void) | undefined
@@ -119,7 +123,7 @@ class CachedTask implements TaskListener {
   }
 
   async after(seq: number, reader: OnNews): Promise<UpdatePage | undefined> {
-    // Another reader's failure is its own to report.
+    // If another reader's load fails, that reader reports the error.
     while (this.#loading) await this.#loading.catch(() => {})
     if (this.readers.has(reader)) this.readers.set(reader, seq)
     const hasNews = (this.#updates.at(-1)?.fact.seq ?? 0) > seq
@@ -144,7 +148,7 @@ class CachedTask implements TaskListener {
   async #load(seq: number): Promise<TaskUpdate[]> {
     const { tasks } = this.#services.journal()
     let [updates, bytes] = [this.#updates, this.bytes]
-    // Cleared first: whatever is stored during the read is then either in it or sets the flag again.
+    // The flag is cleared before the read, so a fact that is stored meanwhile is either read or sets it again.
     this.#isBehind = false
     try {
       if (!covers(updates, seq) || (updates.at(-1)?.fact.seq ?? 0) < seq) {
@@ -170,7 +174,7 @@ class CachedTask implements TaskListener {
       updates: updates.slice(at(seq) + 1),
       hasMore: this.#isBehind,
     }
-    // What every reader has passed is not needed again.
+    // Facts that every reader has passed are dropped.
     updates.splice(0, at(Math.min(...this.readers.values())))
     return page
   }
@@ -183,12 +187,12 @@ class CachedTask implements TaskListener {
   }
 }
 
-/** Whether the stretch begins early enough for a reader that is at `seq`. */
+/** Whether the cached facts begin early enough for a reader that is at `seq`. */
 function covers([first]: readonly TaskUpdate[], seq: number): boolean {
   return first !== undefined && (first.fact.seq <= seq || first.fact.type === 'taskAccepted')
 }
 
-/** Folds those of the facts that are new onto the stretch, and returns their weight. */
+/** Appends the facts that are not yet cached, and returns their weight. */
 function extend(updates: TaskUpdate[], facts: readonly Recorded<TaskFact>[]): number {
   let bytes = 0
   for (const fact of facts) {

@@ -2,7 +2,7 @@
 import { runInNewContext } from 'node:vm'
 import { problemsOfSchema, problemsOfValue } from './validate.ts'
 
-/** Both are JSON text. Without a value, the schema itself is checked. */
+/** The schema and the value are JSON text. Without a value, the schema itself is checked. */
 export interface SchemaCheck {
   readonly schema: string
   readonly value?: string

@@ -25,7 +25,7 @@ export class Checker {
     return new Promise((resolve, reject) => {
       const isIdle = this.#queues.size === 0
       const queue = this.#queues.get(principal) ?? []
-      // A process that something else has killed is no reason to fail a task.
+      // A check is tried twice, since something else may have killed the child process.
       const attempt = () => this.#ask(check)
       queue.push(() => attempt().catch(attempt).then(resolve, reject))
       this.#queues.set(principal, queue)
@@ -61,7 +61,7 @@ export class Checker {
       child.kill('SIGKILL')
       throw error
     } finally {
-      // Its channel can still look open for a moment after it has ended.
+      // A child's channel can still look open for a moment after the child has ended.
       if (child.killed || child.signalCode !== null || child.exitCode !== null) this.#child = undefined
       child.off('message', resolve).off('exit', onExit).off('error', reject)
     }

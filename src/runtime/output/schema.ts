@@ -16,7 +16,7 @@ const MAX_WAITING_CHECKS = 100
 
 const TOO_COSTLY = 'takes too much time or memory to check'
 
-/** One for the process. It starts nothing until it is first asked. */
+/** The node has one checker, whose child process starts with the first check. */
 const checker = new Checker()
 
 export function outputSchemaOf({ metadata, acceptsOnlyJson }: Message): Json | undefined {

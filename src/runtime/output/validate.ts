@@ -29,7 +29,7 @@ const OPTIONS: Options = {
   code: { optimize: false },
 }
 
-/** One of each type, so that references which loop or multiply show before any work is done. */
+/** A new schema is tried on a value of each type, so that looping or exploding references show before the task runs. */
 const SAMPLES = [null, true, 0, '', [], {}]
 
 /** Why the schema cannot be used, if it cannot. */

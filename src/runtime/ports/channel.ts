@@ -8,11 +8,14 @@ import type { Progress } from './agents.ts'
 export interface Channel<Body = unknown> extends Policy {
   /** What the log calls one message. */
   readonly noun: string
-  /** Left out, this node can send any delivery of the channel. */
+  /** Whether this node may send the delivery. By default it may send any of the channel's. */
   isOurs?(key: DeliveryKey): boolean
-  /** Deliveries with one lane share its limits, and delay no other lane. Left out, the channel is one lane. */
+  /**
+   * The delivery's lane. Those in one lane share its limits, and delay no other lane. By default the channel is one
+   * lane.
+   */
   laneOf?(delivery: Delivery): string
-  /** The last fact that the delivery needs no more. Left out, it is `sentSeq`. */
+  /** The `seq` of the fact after which the delivery goes on. By default it is `sentSeq`. */
   startOf?(delivery: Delivery): number
   /** A fact's messages, which must be the same each time. `before` is absent for a task's first fact. */
   encode(
@@ -23,7 +26,10 @@ export interface Channel<Body = unknown> extends Policy {
   /** The messages that tell a task's question or ending once more. */
   encodeRepeat?(task: Task): readonly Encoded<Body>[]
   readonly progress?: ProgressChannel<Body>
-  /** Resolves once a message could go out. Until then nothing is encoded, so a backlog is only cursors. */
+  /**
+   * Resolves once a message could go out. Until then nothing is encoded, so a backlog takes no memory beyond its
+   * cursors.
+   */
   ready?(): Promise<void>
   /** Resolves to nothing if the receiver took the message. Never rejects. */
   send(body: Body, signal: AbortSignal): Promise<SendFailure | undefined>
@@ -31,7 +37,7 @@ export interface Channel<Body = unknown> extends Policy {
 
 /** For a channel that is also told a task's steps, in between its facts. */
 export interface ProgressChannel<Body> {
-  /** Whose tasks. */
+  /** The door whose tasks' steps are reported. */
   readonly door: Caller['door']
   readonly settings: ProgressSettings
   encode(task: Task, steps: readonly ProgressStep[]): readonly Encoded<Body>[]

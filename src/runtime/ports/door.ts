@@ -6,7 +6,7 @@ export interface Door<Status = unknown> {
   open(): Promise<string | undefined>
   /** What an operator is shown of the door. */
   status(): Status
-  /** Drops whatever the door has built from settings that a save may have changed. */
+  /** Called after a save of the settings, so that the door drops whatever it derived from the old ones. */
   settingsChanged?(): void
   close(): Promise<void> | void
 }

@@ -20,7 +20,7 @@ export interface HubLink {
 export interface HubListener {
   opened(): void
   pushed(method: string, payload: unknown): void
-  /** It could not be opened, or has ended. A `HubRefusal` says that the hub hung up over a call. */
+  /** The connection could not be opened, or has ended. A `HubRefusal` says that the hub hung up over a call. */
   lost(error: Error): void
 }
 

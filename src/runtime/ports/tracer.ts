@@ -4,7 +4,7 @@ import type { TaskTrace, TraceContext } from '../../../machines/vocabulary.ts'
 export interface Tracer {
   /** Gives a new task's span its place: in the caller's trace if `received` is valid, and else in a new one. */
   place(received?: TraceContext): TaskTrace
-  /** The span that `place` has placed. It can be started in any process, once the task has ended. */
+  /** Starts the task's own span, at the place that `place` chose. Any process can do that, once the task has ended. */
   startTask(trace: TaskTrace, span: SpanStart): Span
   start(parent: TraceContext, span: SpanStart): Span
 }
@@ -30,7 +30,7 @@ export interface Span {
   end(end?: SpanEnd): void
 }
 
-/** From headers, or from a hub message's metadata. */
+/** Reads W3C trace context from headers, or from a hub message's metadata. */
 export function traceContextIn(read: (name: keyof TraceContext) => unknown): TraceContext | undefined {
   const [traceparent, tracestate] = [read('traceparent'), read('tracestate')]
   if (typeof traceparent !== 'string') return undefined

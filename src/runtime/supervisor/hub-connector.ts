@@ -40,7 +40,7 @@ export class HubConnector {
     await Promise.all(this.#receiving)
   }
 
-  /** An error of the link in words that hold no secret. */
+  /** Describes an error of the link, with secrets masked. */
   describe(error: unknown): string {
     return this.#services.secrets.mask(describeError(error))
   }
@@ -49,7 +49,7 @@ export class HubConnector {
   get implementations() {
     const calling = (name: 'registration' | 'heartbeat') =>
       fromPromise<void>(async () => {
-        // The reply is a snapshot that holds the node's key, so it is not kept.
+        // The hub's reply holds the node's key, so it is not kept.
         if (this.#door) await this.invoke(this.#door[name])
       })
     return {

@@ -65,7 +65,7 @@ export class HubGateway {
     }
   }
 
-  /** One call, which is neither buffered nor repeated. */
+  /** Makes one call to the hub, which is neither buffered nor repeated. */
   async invoke(call: HubCall): Promise<unknown> {
     if (this.status().state !== 'ready') throw new Refusal('unavailable', 'the hub is not connected')
     return await this.#connector.invoke(call)

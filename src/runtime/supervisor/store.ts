@@ -40,7 +40,7 @@ export class Store {
   }
 
   async close(reason: Refusal): Promise<void> {
-    // A journal that is still being opened is closed when it arrives. If it fails to, the supervisor logs why.
+    // A journal that is still being opened is closed when it arrives. If it cannot be opened, the supervisor logs why.
     if (!this.isOpen) this.#opening.then(() => this.#release(reason)).catch(() => {})
     await this.#release(reason)
   }

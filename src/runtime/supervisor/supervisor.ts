@@ -155,7 +155,7 @@ export class Supervisor {
 
   /** Loads the conversations and starts the deliveries that no node is working on. */
   async #takeUpWork(): Promise<void> {
-    // The recovery that is opening the journal comes here next.
+    // While the journal is being opened there is nothing to do: the recovery that opens it calls this afterwards.
     if (!this.#options.store.isOpen) return
     await this.conversations.recover()
     this.deliveries.resume()

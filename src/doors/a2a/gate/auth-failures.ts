@@ -1,13 +1,13 @@
 /**
  * Counts, logs and slows requests that fail to authenticate. Only a refusal ever waits, so good callers who share an
- * address with a guesser notice nothing. The count is for the whole door, which leaves nothing to gain by moving.
+ * address with a guesser notice nothing. The count is for the whole door, so changing address gains a guesser nothing.
  */
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { JsonObject } from '../../../../machines/vocabulary.ts'
 import type { Log } from '../../../common/log.ts'
 
 const PERIOD_MS = 60_000
-/** In one period, these many are refused at once and logged each. */
+/** This many failures in a period are refused without delay, and each is logged. */
 const FREE_FAILURES = 10
 const FIRST_DELAY_MS = 100
 const MAX_DELAY_MS = 2000

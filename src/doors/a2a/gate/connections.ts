@@ -18,7 +18,7 @@ interface Connection {
   readonly socket: Socket
   /** How many authenticated requests are under way on it. */
   requests: number
-  /** Charged to the caller who made it busy. */
+  /** While the connection is busy, it counts towards the share of the caller who made it so. */
   reservation?: Reservation
 }
 
@@ -27,7 +27,7 @@ export function connectionLimit(): number {
   return Math.floor(Math.min(byHeap, descriptorLimit() * SHARE_OF_DESCRIPTORS))
 }
 
-/** Elsewhere Node raises the limit by itself, to more than the heap allows. */
+/** The limit on open files. Outside Linux, Node raises it to more connections than the heap allows. */
 function descriptorLimit(): number {
   if (process.platform !== 'linux') return Infinity
   return Number(/^Max open files +(\d+)/m.exec(readFileSync('/proc/self/limits', 'utf8'))?.[1] ?? Infinity)
@@ -37,9 +37,9 @@ function descriptorLimit(): number {
 export class Connections {
   readonly #busy: Budget
   readonly #all = new Map<string, Connection>()
-  /** Those on which no request has authenticated, oldest first. */
+  /** The connections on which no request has authenticated, oldest first. */
   readonly #anonymous = new Set<Connection>()
-  /** Those between two requests, longest idle first. */
+  /** The connections that are between two requests, longest idle first. */
   readonly #idle = new Set<Connection>()
   #shedCount = 0
 
@@ -81,7 +81,10 @@ export class Connections {
     }
   }
 
-  /** Anonymous ones go first, unless they are so few that they are likely to be clients who have just arrived. */
+  /**
+   * Anonymous connections are closed first, unless they are so few that they are likely to be clients who have just
+   * arrived.
+   */
   #shedOne(): void {
     const areMany = this.#anonymous.size >= Math.min(this.#busy.total / 4, MAX_ANONYMOUS)
     const [connection] = areMany || this.#idle.size === 0 ? this.#anonymous : this.#idle

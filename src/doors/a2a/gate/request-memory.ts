@@ -11,7 +11,10 @@ const COPIES_OF_BODY = 4
 const CHUNK_BYTES = 512
 /** What an object or list, and any other key or value, take in those copies together. */
 const PARSED_BYTES = { container: 200, value: 40 }
-/** Copying many small values also takes long, so a larger heap buys no more of them than this. */
+/**
+ * The limit on a body's parsed objects and values. A larger heap does not raise it, since copying them also takes
+ * long.
+ */
 const MAX_STRUCTURE_BYTES = 64 * 1024 * 1024
 /** What is read for a reply is parsed, translated and written out. */
 const COPIES_OF_READ = 3
@@ -19,7 +22,7 @@ const MAX_PAGE_BYTES = 16 * 1024 * 1024
 /** A stream keeps an event both as objects and as text. */
 const COPIES_OF_EVENT = 2
 
-/** Is told of each thing that a body holds, and throws once they are too many. */
+/** Called for each object, list and value in a body. It throws once they are too many. */
 export type Count = (kind: keyof typeof PARSED_BYTES) => void
 
 export class RequestMemory {
@@ -31,14 +34,14 @@ export class RequestMemory {
   #readBytes = 0
   #replyBytes = BASE_BYTES
 
-  /** Like every method, it throws if the caller's share has no room. */
+  /** The constructor and every method throw a `Refusal` if the caller's share has no room. */
   constructor(budget: Budget, principal: string) {
     this.#budget = budget
     this.#principal = principal
     this.#reservation = budget.reserve(principal, BASE_BYTES)
   }
 
-  /** Stored bytes may grow twentyfold as they are parsed, and are then copied. */
+  /** The most stored bytes in a page of tasks. They may grow twentyfold as they are parsed, and are then copied. */
   get maxPageBytes(): number {
     return Math.min(Math.floor(this.#budget.total / 64), MAX_PAGE_BYTES)
   }
@@ -76,7 +79,10 @@ export class RequestMemory {
     return content
   }
 
-  /** A reply that no share could hold still goes out, but one at a time, and with room left for small requests. */
+  /**
+   * Charges for a reply. One that is larger than any share is charged three quarters of the caller's, so it still goes
+   * out, one at a time.
+   */
   sending(bytes: number): void {
     this.#reservation.subtract(this.#readBytes)
     this.#readBytes = 0
