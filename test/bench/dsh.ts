@@ -10,10 +10,17 @@ import { nextAnswer, PROFILING, scratchDirectory } from './launch.ts'
 
 const OFFLINE = { id: 'web-search-deepseek', disabled: true }
 
-function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[], nodeFlags: string[] = []) {
-  const root = stack.use(scratchDirectory()).path
+interface ProcessOptions {
+  /** Holds the home and the workspace, and is kept afterwards, so that a later process can go on with them. */
+  root?: string
+  nodeFlags?: string[]
+  env?: object
+}
+
+function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[], options: ProcessOptions = {}) {
+  const { root = stack.use(scratchDirectory()).path, nodeFlags = [], env } = options
   const [home, cwd] = [join(root, 'home'), join(root, 'workspace')]
-  mkdirSync(cwd)
+  mkdirSync(cwd, { recursive: true })
   writeFileSync(prepareProfile(home, { ui: true }), JSON.stringify([OFFLINE, ...patch]))
   const child = fork(
     join(findPackage('@deepseek-ai/dsh')!, 'lib/bin.js'),
@@ -28,6 +35,7 @@ function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[], no
         DSH_TELEMETRY_DISABLED: '1',
         DEEPSEEK_API_KEY: 'offline',
         DEEPSEEK_BASE_URL: modelUrl,
+        ...env,
       },
     },
   )
@@ -49,11 +57,11 @@ export async function launchNode(
   modelUrl: string,
   row: object = {},
   patch: object[] = [],
-  nodeFlags?: string[],
+  options?: ProcessOptions,
 ) {
   await using stack = new AsyncDisposableStack()
   const config = { server: { port: 0 }, auth: { clients: [CLIENT] }, ...row }
-  const { child, home, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', config }, ...patch], nodeFlags)
+  const { child, home, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', config }, ...patch], options)
   const client = stack.use(connect(await printed(/^dsh-a2a-node a2a: (\S+)/m)))
   await printed(/^dsh web: (\S+)/m)
   const kept = stack.move()

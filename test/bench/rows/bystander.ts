@@ -93,7 +93,7 @@ async function beside(load: (typeof LOADS)[string]): Promise<Samples> {
   )
   const deadReceiver = `http://127.0.0.1:${await listenOnLoopback(dead)}`
   const config = { auth: { clients: [CLIENT, HEAVY] }, push: { allowHosts: ['127.0.0.1'] } }
-  const node = stack.use(await launchNode(model.url, config, [], ['--max-old-space-size=512']))
+  const node = stack.use(await launchNode(model.url, config, [], { nodeFlags: ['--max-old-space-size=512'] }))
   const jobs = load(stack.use(connect(node.url, HEAVY.token)), deadReceiver)
   async function loaded() {
     let isOver = false
