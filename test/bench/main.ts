@@ -7,6 +7,8 @@ import { median, spread, type Row } from './measure.ts'
 import { rows as bystander } from './rows/bystander.ts'
 import { rows as dsh } from './rows/dsh.ts'
 import { rows as interfaces } from './rows/interfaces.ts'
+import { rows as lifecycle } from './rows/lifecycle.ts'
+import { rows as options } from './rows/options.ts'
 import { rows as replicas } from './rows/replicas.ts'
 import { rows as sandbox } from './rows/sandbox.ts'
 import { rows as sends } from './rows/sends.ts'
@@ -22,6 +24,8 @@ const ROWS: Row[] = [
   ...sandbox,
   ...stored,
   ...interfaces,
+  ...lifecycle,
+  ...options,
   ...workspaces,
   ...replicas,
 ]

@@ -30,6 +30,11 @@ export const within = (more: number): Target => ({
   met: (ours, baseline) => ours <= baseline + more,
 })
 
+/** Cost may grow as fast as the job, with a margin for noise. */
+export const LINEAR = atMost(12)
+/** What is stored must not matter. */
+export const FLAT = atMost(2)
+
 export function row(name: string, unit: string, target: Target, sample: () => Promise<Samples>): Row {
   return { name, unit, run: async () => ({ samples: await sample(), target }) }
 }

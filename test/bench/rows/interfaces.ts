@@ -1,24 +1,17 @@
 /** Everything else that a user calls, at ten times its usual size (ours) beside the usual size (baseline). */
-import { execFile } from 'node:child_process'
 import { randomBytes, randomUUID } from 'node:crypto'
 import { EventEmitter, once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { join } from 'node:path'
-import { promisify } from 'node:util'
 import { SendMessageRequest, TaskState } from '@a2a-js/sdk'
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc'
-import { packageRoot } from '../../../src/common/package.ts'
+import { cli } from '../cli.ts'
 import { HEADERS, message } from '../client.ts'
 import { launchNode } from '../dsh.ts'
 import { launch, scratchDirectory, type Server } from '../launch.ts'
-import { alternate, atMost, p50Ms, rate, row, timeMs } from '../measure.ts'
+import { alternate, FLAT, LINEAR, p50Ms, rate, row, timeMs } from '../measure.ts'
 import { startModel } from './dsh.ts'
-
-/** Cost may grow as fast as the job, with a margin for noise. */
-const LINEAR = atMost(12)
-/** What is stored must not matter. */
-const FLAT = atMost(2)
 
 const prose = (bytes: number) => ''.padEnd(bytes, 'The quick brown fox jumps over the "lazy" dog.\n')
 
@@ -94,16 +87,6 @@ const byStore = (
       3,
     )
   })
-
-const cli = ({ home }: { home: string }, ...args: string[]) =>
-  timeMs(() =>
-    promisify(execFile)(process.execPath, [
-      join(packageRoot, 'lib/src/cli/main.js'),
-      ...args,
-      '--home',
-      home,
-    ]),
-  )
 
 const contextOf = async (server: Server, id: string) => (await server.call('GetTask', { id })).contextId
 

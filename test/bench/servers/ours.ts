@@ -47,7 +47,7 @@ const loaded = loadConfig(
   {
     ...row,
     server: { port: 0, ...row.server },
-    auth: { clients: [CLIENT] },
+    auth: { clients: [CLIENT], ...row.auth },
     // The stock server has no limit on concurrency, so ours gets a slot for each client.
     agent: { maxConcurrentTasks: 64, ...row.agent },
   },
