@@ -1,4 +1,5 @@
 import { Unreachable } from '../api.ts'
+import { translateCause } from '../causes.ts'
 import { useServices } from '../services.ts'
 
 /** Why a command failed. */
@@ -7,7 +8,7 @@ export function Problem({ error }: { error: Error | undefined }) {
   if (!error) return null
   return (
     <p className="problem" role="alert">
-      {error instanceof Unreachable ? t('unreachable') : error.message}
+      {error instanceof Unreachable ? t('unreachable') : translateCause(t, error.message)}
     </p>
   )
 }

@@ -1,0 +1,45 @@
+/** The words that fill a `{term}` in a sentence. Alone, they are never translated. */
+export const terms = {
+  submitted: '排队中',
+  working: '运行中',
+  'input-required': '正在等待输入',
+  completed: '已完成',
+  failed: '已失败',
+  canceled: '已取消',
+  rejected: '已被拒绝',
+
+  'A2A door': ' A2A 服务',
+  'hub door': ' Hub 连接',
+  'control socket': '控制套接字',
+  runtime: '运行时',
+  'trace exporter': '追踪导出器',
+  peers: '协作方连接',
+  'peer tools': '协作工具',
+  metrics: '指标统计',
+  retention: '过期清理',
+  revocation: '权限撤销',
+
+  'push notification': '推送通知',
+  'report to the hub': '发往 Hub 的报告',
+  'failed and will be retried': '发送失败，稍后重试',
+  'was given up': '已放弃发送',
+  'old tasks': '旧任务',
+  'idle conversations': '闲置对话',
+  'is missing': '已丢失',
+  'has been replaced by another': '已被替换',
+  'with different content': '不同的内容',
+  'for another conversation or task': '其他对话或任务',
+  bytes: '字节',
+  'bytes of memory': '字节内存',
+  connections: '个连接',
+  'a whole number': '整数',
+  'a port': '端口号',
+
+  "this conversation's files are not on this node": '此对话的文件不在本节点上',
+  'It works again once an operator restores them or gives every replica the same storage, or resets it':
+    '运维人员恢复文件、让所有副本共用存储或重置对话后即可继续',
+  "this conversation's directory has moved, and dsh's UI has opened its session in the old one":
+    '此对话的目录已迁移，而 dsh 界面在旧目录中打开了它的会话',
+  'The conversation works again once an operator restores it': '运维人员恢复它之后，对话即可继续',
+  'It works again once the node is restarted': '节点重启后即可继续',
+}
