@@ -1,25 +1,33 @@
 /** The dialog's frame: title, tabs, and whatever stands between the node and its work. */
 import { Button, IconCloseOutline16 } from '@deepseek-ai/dsh-client-ui-primitives'
-import { useState } from 'react'
 import type { Status } from '../../operator/api.ts'
+import { ConversationView } from './conversation/conversation-view.tsx'
 import { LogView } from './log/log-view.tsx'
 import { useServices } from './services.ts'
 import { TasksView } from './tasks/tasks-view.tsx'
 import { Dialog } from './ui/dialog.tsx'
+import { Pane } from './ui/pane.tsx'
 import { State } from './ui/state.tsx'
 import { Tabs } from './ui/tabs.tsx'
+import type { Navigation } from './use-navigation.ts'
 
 const TABS = ['tasks', 'log'] as const
 
-export function Panel({ status, offline }: { status: Status | undefined; offline: boolean }) {
+interface Props {
+  readonly status: Status | undefined
+  readonly offline: boolean
+  readonly navigation: Navigation
+}
+
+export function Panel({ status, offline, navigation }: Props) {
   const { t, close } = useServices()
-  const [tab, setTab] = useState<(typeof TABS)[number]>('tasks')
+  const { tab, task, selectTab, goBack } = navigation
   const problem = offline ? t('offline') : status?.problem
   return (
     <Dialog label={t('title')} onClose={close}>
       <header className="top">
         <h2>{t('title')}</h2>
-        <Tabs tabs={TABS} selected={tab} labelOf={(name) => t(`tab.${name}`)} onSelect={setTab} />
+        <Tabs tabs={TABS} selected={tab} labelOf={(name) => t(`tab.${name}`)} onSelect={selectTab} />
         {status && (
           <span className="versions muted">
             {`dsh-a2a-node ${status.version}`}
@@ -41,7 +49,17 @@ export function Panel({ status, offline }: { status: Status | undefined; offline
           </p>
         ))}
       <div className="body" role="tabpanel" aria-label={t(`tab.${tab}`)} data-offline={offline}>
-        {status && (tab === 'tasks' ? <TasksView status={status} offline={offline} /> : <LogView />)}
+        <Pane isShown={tab === 'tasks' && !task}>
+          {status && <TasksView status={status} offline={offline} />}
+        </Pane>
+        {task && (
+          <Pane isShown={tab === 'tasks'}>
+            <ConversationView key={task.id} first={task} onBack={goBack} />
+          </Pane>
+        )}
+        <Pane isShown={tab === 'log'}>
+          <LogView />
+        </Pane>
       </div>
     </Dialog>
   )

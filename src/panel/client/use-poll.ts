@@ -1,5 +1,6 @@
 import { useEffect, useState } from 'react'
 import { useServices } from './services.ts'
+import { useIsShown } from './ui/pane.tsx'
 
 export interface Polled<Value> {
   /** The last that was loaded. It stays while later attempts fail. */
@@ -7,12 +8,14 @@ export interface Polled<Value> {
   readonly error?: Error
 }
 
-/** Loads again and again, one request at a time, and rests while the page is hidden. `load` must be memoized. */
+/** Loads again and again, one request at a time, and rests while its view is hidden. `load` must be memoized. */
 export function usePoll<Value>(load: () => Promise<Value>, everyMs = 1000): Polled<Value> {
   const { revision } = useServices()
+  const isShown = useIsShown()
   const [polled, setPolled] = useState<Polled<Value>>({})
 
   useEffect(() => {
+    if (!isShown) return
     let timer: number | undefined
     let stopped = false
     async function poll() {
@@ -31,7 +34,7 @@ export function usePoll<Value>(load: () => Promise<Value>, everyMs = 1000): Poll
       stopped = true
       window.clearTimeout(timer)
     }
-  }, [load, everyMs, revision])
+  }, [load, everyMs, revision, isShown])
 
   return polled
 }

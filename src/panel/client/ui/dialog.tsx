@@ -1,7 +1,8 @@
 /** A modal dialog. The browser makes the page behind it inert, closes it on Escape, and gives focus back. */
 import { useLayoutEffect, useRef, type KeyboardEvent, type ReactNode } from 'react'
 
-const TAB_STOPS = ':is(button, input, select, textarea, [tabindex]):not(:disabled, [tabindex="-1"])'
+const TAB_STOPS =
+  ':is(a[href], button, input, select, summary, textarea, [tabindex]):not(:disabled, [tabindex="-1"])'
 
 export function Dialog({
   label,
@@ -13,6 +14,7 @@ export function Dialog({
   children: ReactNode
 }) {
   const dialog = useRef<HTMLDialogElement>(null)
+  const pressed = useRef<EventTarget>()
   useLayoutEffect(() => {
     const element = dialog.current
     element?.showModal()
@@ -25,8 +27,10 @@ export function Dialog({
       aria-label={label}
       onClose={onClose}
       onKeyDown={wrapTab}
-      // The frame fills the dialog, so only its backdrop can be the target.
-      onClick={(event) => event.target === event.currentTarget && onClose()}
+      // The frame fills the dialog, so only its backdrop can be the target of a press.
+      onPointerDown={({ target }) => (pressed.current = target)}
+      // A text selection that ends on the backdrop is a click too, but it began inside.
+      onClick={({ target }) => target === dialog.current && target === pressed.current && onClose()}
     >
       <div className="frame">{children}</div>
     </dialog>
