@@ -83,9 +83,12 @@ function search(file: string, { shown, all }: Sentences) {
     Literal: text,
     TemplateLiteral: text,
     BinaryExpression: text,
-    VariableDeclarator: ({ id, init }) => void (init && constants.push([sourceOf(id), init])),
-    Property: ({ key, value }) =>
-      void (FILES_THAT_NAME.test(file) && NAMING.test(sourceOf(key)) && found.push(value)),
+    VariableDeclarator({ id, init }) {
+      if (init) constants.push([sourceOf(id), init])
+    },
+    Property({ key, value }) {
+      if (FILES_THAT_NAME.test(file) && NAMING.test(sourceOf(key))) found.push(value)
+    },
     // A task's failure is an object of these two.
     ObjectExpression({ properties }) {
       const [code, message] = ['code', 'message'].map((name) =>
