@@ -1,14 +1,14 @@
 /** The launcher's child processes, and how a request to stop reaches them. */
-import { spawn, type ChildProcess, type IOType, type SpawnOptions } from 'node:child_process'
+import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process'
 import { once } from 'node:events'
 import { constants } from 'node:os'
 import { extname } from 'node:path'
 
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const
-/** A terminal sends Ctrl-C to an ordinary child as well, which then gets this long to end by itself. */
+/** The terminal sends Ctrl-C to a child in our process group too. The child gets this long to exit before SIGTERM. */
 const INTERRUPT_GRACE_MS = 2000
 const PARENT_CHECK_MS = 250
-/** npm passes on a Ctrl-C that the terminal has sent us already. Within this time, that is one request. */
+/** npm forwards a Ctrl-C that the terminal has already sent us. Two signals this close together count as one. */
 const NPM_ECHO_MS = 1000
 
 const TETHER = new URL(`./tether${extname(import.meta.url)}`, import.meta.url).href
@@ -23,12 +23,12 @@ type Stop = (signal: NodeJS.Signals) => void
 export function spawnTethered(
   node: string,
   args: readonly string[],
-  { stdout, ...options }: Pick<SpawnOptions, 'cwd' | 'env'> & { readonly stdout: IOType },
+  options?: Pick<SpawnOptions, 'cwd' | 'env'>,
 ): ChildProcess {
   return spawn(node, [`--import=${TETHER}`, ...args], {
     ...options,
     detached: true,
-    stdio: ['ignore', stdout, 'inherit', 'ipc'],
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
   })
 }
 

@@ -19,14 +19,17 @@ import { firstDispatch } from '../../operator/first-command.ts'
 const KEY = 'DEEPSEEK_API_KEY'
 
 export interface Demo extends AsyncDisposable {
-  /** What dsh needs in order to use them. */
+  /** The environment variables that point dsh at the demo model and hub. */
   readonly env: Environment
   /** Why the demo model answers, if it does. */
   readonly reason?: string
   readonly hub?: { readonly url: string; readonly dispatch: string }
 }
 
-/** Serves what these settings allow. Throws if they allow no demo model, and there is no key for a real one. */
+/**
+ * Starts the demo model and hub, as far as the settings allow. Throws if there is no API key and no demo is
+ * allowed.
+ */
 export async function serveDemo(profile: Profile, env: Environment, isAsked: boolean): Promise<Demo> {
   const needsModel = isAsked || !hasKey(profile.dshHome, env)
   const marked = { [DEMO_MODEL]: needsModel ? (isAsked ? 'asked' : '1') : undefined }
@@ -58,14 +61,17 @@ export async function serveDemo(profile: Profile, env: Environment, isAsked: boo
 /** dsh also takes the key from two files of its home. Its Models page writes the first. */
 function hasKey(home: string, env: Environment): boolean {
   const read = (name: string) => (existsSync(join(home, name)) ? readFileSync(join(home, name), 'utf8') : '')
-  // dsh reports a mistake in that file, and without quoting it.
+  // A mistake in this file is left for dsh to report, which does so without quoting the key.
   const stored: unknown = parse(read('.credentials.yaml'), { logLevel: 'silent' })
   return Boolean(
     variable(env, KEY) ?? variable(parseEnv(read('.env')), KEY) ?? (isMapping(stored) && stored[KEY]),
   )
 }
 
-/** Nothing, if only dsh can evaluate them or they have a mistake. The node then applies the same rules itself. */
+/**
+ * Returns `undefined` if the settings are invalid or need dsh to evaluate them. The node then checks the demo's
+ * rules itself.
+ */
 function readSettings(profile: Profile, env: Environment): Row | undefined {
   try {
     return parseSettings(readProfile(profile)?.fields.config, { ...env, [DEMO_MODEL]: undefined })

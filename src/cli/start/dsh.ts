@@ -1,11 +1,10 @@
 /** dsh as a child process. Its output passes through. */
 import { once } from 'node:events'
 import { createServer } from 'node:net'
-import { createInterface } from 'node:readline'
-import type { Readable } from 'node:stream'
-import { variable } from '../../config/overrides.ts'
-import { exitCodeOf, spawnTethered } from './child.ts'
 import { REPLICA_PATCH } from '../../common/package.ts'
+import { variable } from '../../config/overrides.ts'
+import type { LaunchReport } from '../../harness/compat/launch-report.ts'
+import { exitCodeOf, spawnTethered } from './child.ts'
 import { writeLaunchPatch } from './launch.ts'
 import { writeNoUiPatch } from './no-ui.ts'
 import { PROFILE } from './profile.ts'
@@ -13,7 +12,7 @@ import { drainThenStop } from './stopping.ts'
 
 const DEFAULT_UI_PORT = 3080
 
-interface Launch {
+interface DshOptions {
   readonly script: string
   readonly home: string
   readonly cwd: string
@@ -23,7 +22,7 @@ interface Launch {
   readonly uiPort: number | undefined
 }
 
-export async function launchDsh({ script, home, cwd, env, profileDirectory, ui, uiPort }: Launch) {
+export async function launchDsh({ script, home, cwd, env, profileDirectory, ui, uiPort }: DshOptions) {
   const patches = [
     ...(variable(env, 'A2A_NODE_STORE_SECRET_URL') ? [REPLICA_PATCH] : []),
     writeLaunchPatch(profileDirectory),
@@ -36,26 +35,13 @@ export async function launchDsh({ script, home, cwd, env, profileDirectory, ui, 
       '--port',
       String(uiPort ?? ((await isFree(DEFAULT_UI_PORT)) ? DEFAULT_UI_PORT : 0)),
     )
-  const child = spawnTethered(process.execPath, args, { cwd, env, stdout: 'pipe' })
-  const uiUrl = relay(child.stdout!)
+  const child = spawnTethered(process.execPath, args, { cwd, env })
   return {
-    uiUrl: ui ? uiUrl : undefined,
     /** Resolves once dsh has loaded all its plugins. */
-    loaded: new Promise<unknown>((resolve) => child.once('message', resolve)),
+    loaded: new Promise<LaunchReport>((resolve) => child.once('message', resolve)),
     exitCode: exitCodeOf(child, drainThenStop(child, home)),
     stop: () => child.kill('SIGTERM'),
   }
-}
-
-/** Prints every line, and resolves to the address that dsh gives for its UI. */
-function relay(output: Readable): Promise<string> {
-  return new Promise((resolve) => {
-    createInterface(output).on('line', (line) => {
-      console.log(line)
-      const found = /^dsh web: (\S+)/.exec(line)?.[1]
-      if (found) resolve(found)
-    })
-  })
 }
 
 async function isFree(port: number): Promise<boolean> {

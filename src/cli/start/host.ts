@@ -7,8 +7,8 @@ import { findPackage, manifest, packageRoot, readManifest } from '../../common/p
 const DSH = '@deepseek-ai/dsh'
 
 /**
- * The versions that the tests run on. dsh's own ranges let in newer Cordis packages, with which it
- * exits just after it starts.
+ * The exact versions that the tests run on. dsh's own ranges allow newer Cordis packages, which make it exit at
+ * start.
  */
 export const HOST_PINS: Readonly<Record<string, string>> = Object.fromEntries(
   Object.entries(manifest.devDependencies).filter(([name]) => name.startsWith('@deepseek-ai/')),

@@ -24,7 +24,7 @@ export async function installOnce(
 
   console.error(`Installing ${title} into ${directory}. This happens once.`)
   mkdirSync(cache, { recursive: true })
-  // It gets its name only when it is whole, so an interrupted install is never mistaken for a finished one.
+  // Install under a temporary name and rename at the end, so that an interrupted install never looks finished.
   const draft = mkdtempSync(`${directory}-draft-`)
   try {
     writeFileSync(join(draft, 'package.json'), project)

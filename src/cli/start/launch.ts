@@ -1,4 +1,4 @@
-/** Learns from its control socket how a node's start has ended. */
+/** Waits for the node to start, and asks its control socket how the start went. */
 import { writeFileSync } from 'node:fs'
 import { dirname, extname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -9,7 +9,7 @@ import type { Launch } from '../../operator/host-control.ts'
 import { remoteControl } from '../socket-client.ts'
 
 const POLL_MS = 50
-/** The node opens its socket before dsh has loaded. After that, only a save that reopens it closes the socket, briefly. */
+/** The socket opens before dsh finishes loading. If it is still closed 5 s later, the node has not loaded at all. */
 const MAX_POLLS_ONCE_LOADED = 100
 
 const REPORTER = new URL(`../../harness/compat/launch-report${extname(import.meta.url)}`, import.meta.url)
@@ -27,7 +27,7 @@ export function writeLaunchPatch(profileDirectory: string): string {
   return path
 }
 
-/** Only a node whose parts have all started has a status. Rejects once `signal` aborts. */
+/** `status` is present only if every part of the node started. Rejects once `signal` aborts. */
 export async function awaitLaunch(
   { home, settingsFile, dshLoaded }: Launching,
   signal: AbortSignal,

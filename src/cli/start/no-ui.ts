@@ -1,4 +1,7 @@
-/** dsh's web profile without its server. Presets come with that profile, so agents are the same with and without a UI. */
+/**
+ * `--no-ui` runs dsh's web profile with its server turned off. That profile has the presets, so agents behave
+ * the same.
+ */
 import { readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { parse } from 'yaml'

@@ -18,7 +18,7 @@ export async function rerunOnSuitableNode(_program: Command, command: Command): 
   const [executable, args] = [join(modules, 'node/bin/node'), process.argv.slice(1)]
   if (command.name() !== 'start')
     process.exit(await exitCodeOf(spawn(executable, args, { stdio: 'inherit' })))
-  // `start` counts the requests to stop, so each must reach it once: through us, and not from the terminal too.
-  const launcher = spawnTethered(executable, args, { stdout: 'inherit' })
+  // `start` counts stop signals, so each must reach it only once: from us, and not also from the terminal.
+  const launcher = spawnTethered(executable, args)
   process.exit(await exitCodeOf(launcher, () => launcher.kill('SIGTERM')))
 }

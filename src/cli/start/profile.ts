@@ -8,7 +8,10 @@ import { PATCH_FILE, patchFilesOf } from '../../config/profiles.ts'
 /** A profile of our own, so that the user's `web` profile is never touched. */
 export const PROFILE = 'a2a-node'
 
-/** It has a row and no `[]`, so that it stays valid whether a line is uncommented or a row is added. */
+/**
+ * The first settings file. It has a row instead of `[]`, so that it stays valid when the user adds a line or a
+ * row.
+ */
 const EMPTY_SETTINGS = `# Settings for dsh-a2a-node and the rest of this profile. Saving the file applies them.
 - id: a2a-node
   config:
@@ -26,13 +29,16 @@ export function prepareProfile(home: string, { ui }: { ui: boolean }): string {
     JSON.stringify({ private: true, dsh: { profile: { bundles } } }, null, 2),
   )
   writeIfMissing(settingsFile, EMPTY_SETTINGS)
-  // dsh would end on such a file with a stack trace that quotes it.
+  // Check the files now. On a mistake, dsh would exit with a stack trace that quotes the file, tokens included.
   patchFilesOf({ directory: profile, dshHome: home }).forEach(readPatchFile)
   copyPlugin(join(profile, 'node_modules', manifest.name))
   return settingsFile
 }
 
-/** A copy, because only from inside the profile do its `@deepseek-ai/*` imports reach the host's own modules. */
+/**
+ * The plugin is copied and not linked, because only from inside the profile do its imports find the running
+ * dsh's modules.
+ */
 function copyPlugin(target: string): void {
   rmSync(target, { recursive: true, force: true })
   for (const entry of ['package.json', ...manifest.files]) {

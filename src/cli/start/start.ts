@@ -43,7 +43,7 @@ export async function start(options: StartOptions): Promise<number> {
     ...absolutePaths(process.env),
     ...(port !== undefined && { A2A_NODE_PORT: String(port) }),
     DSH_HOME: home,
-    // dsh runs in the workspace, but another plugin's bindings would lie where the user stands.
+    // dsh runs in the workspace, but bindings to import from another plugin are in the user's current directory.
     A2A_NODE_LAUNCH_DIRECTORY: process.cwd(),
   }
   await using demo = await serveDemo(
@@ -62,24 +62,18 @@ export async function start(options: StartOptions): Promise<number> {
   })
   const waiting = new AbortController()
   const launch = awaitLaunch({ home, settingsFile, dshLoaded: dsh.loaded }, waiting.signal)
-  const up = await Promise.race([Promise.all([launch, dsh.uiUrl]), dsh.exitCode])
+  const up = await Promise.race([Promise.all([launch, dsh.loaded]), dsh.exitCode])
   waiting.abort()
   if (typeof up === 'number') return up
 
-  const [
-    {
-      status,
-      tokenFile,
-      failures: [failure = ''],
-    },
-    uiUrl,
-  ] = up
+  const [{ status, tokenFile, failures }, { uiPort: boundUiPort }] = up
   if (!status) {
+    const [failure = ''] = failures
     dsh.stop()
     await dsh.exitCode
     throw new Error(failure.includes('EADDRINUSE') ? `${failure}. Choose another with --port.` : failure)
   }
-  console.log(welcome({ status, uiUrl, tokenFile, settingsFile, demo }))
+  console.log(welcome({ status, uiPort: boundUiPort, tokenFile, settingsFile, demo }))
   return await dsh.exitCode
 }
 
@@ -100,7 +94,7 @@ async function assertNotRunning(home: string): Promise<void> {
   }
 }
 
-/** dsh runs in the workspace, but the user meant these paths from where they stand. */
+/** Resolves relative paths against the user's current directory, since dsh will run in the workspace. */
 function absolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const paths = ['SUNSET_CONFIG_FILE', 'SUNSET_WORKSPACE', 'SUNSET_WORKSPACE_ROOTS'].flatMap((name) => {
     const value = variable(env, name)

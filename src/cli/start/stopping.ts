@@ -2,7 +2,10 @@ import type { ChildProcess } from 'node:child_process'
 import { socketAddress } from '../../operator/control-directory.ts'
 import { remoteControl } from '../socket-client.ts'
 
-/** Returns the answer to a request to stop. The first drains the node before it signals dsh; any other signals at once. */
+/**
+ * Returns the handler for stop signals. The first signal drains the node and then stops dsh. Another stops dsh
+ * at once.
+ */
 export function drainThenStop(dsh: ChildProcess, home: string): () => void {
   let requests = 0
   return () => {

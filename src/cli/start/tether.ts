@@ -1,4 +1,7 @@
-/** Loaded ahead of a script that `spawnTethered` runs. A launcher that is killed must not leave a node behind. */
+/**
+ * Preloaded by `spawnTethered`. It kills the child's process group if the launcher dies, so that no node is
+ * left behind.
+ */
 import { isMainThread } from 'node:worker_threads'
 
 if (isMainThread) {
