@@ -36,6 +36,8 @@ export interface PeerCallContext extends PeerCallInput {
   readonly tries: number
   readonly retryDelayMs: number
   readonly outageBeganAt?: number
+  /** The peer had no stream to spare, so the remaining tries poll its task. */
+  readonly isPolling: boolean
   readonly ending: PeerCallEnding
 }
 
@@ -47,6 +49,7 @@ export type PeerReport =
   | { readonly type: 'authorizationNeeded'; readonly outcome: PeerOutcome }
   | { readonly type: 'outcome'; readonly outcome: PeerOutcome }
   | { readonly type: 'stillWorking' }
+  | { readonly type: 'streamRefused' }
   | { readonly type: 'unreachable'; readonly error: unknown; readonly retryAfterMs?: number }
   | { readonly type: 'refused'; readonly error: unknown }
 
@@ -105,6 +108,7 @@ export const peerCallMachine = setup({
     })),
     beginOutage: assign(({ context }) => ({ outageBeganAt: context.outageBeganAt ?? context.elapsed() })),
     endOutage: assign({ outageBeganAt: undefined }),
+    switchToPolling: assign({ isPolling: true }),
     planRetry: assign(({ context: { tries }, event }) => ({
       tries: tries + 1,
       retryDelayMs: Math.max(delayAfter(tries, RETRY), retryAfterOf(event) ?? 0),
@@ -114,7 +118,7 @@ export const peerCallMachine = setup({
   },
 }).createMachine({
   id: 'peerCall',
-  context: ({ input }) => ({ ...input, tries: 0, retryDelayMs: 0, ending: GIVEN_UP }),
+  context: ({ input }) => ({ ...input, tries: 0, retryDelayMs: 0, isPolling: false, ending: GIVEN_UP }),
   initial: 'open',
   states: {
     open: {
@@ -139,6 +143,7 @@ export const peerCallMachine = setup({
               { guard: 'tellsMore', target: '.following', actions: ['noteTask', 'storeTask', 'endOutage'] },
               { target: '.following', actions: 'endOutage' },
             ],
+            streamRefused: { actions: 'switchToPolling' },
             unreachable: [
               { guard: 'mayRetry', target: 'backingOff', actions: 'beginOutage' },
               { target: '#peerCall.ended', actions: 'noteError' },

@@ -3,7 +3,7 @@ import { GetTaskRequest, SendMessageRequest, SubscribeToTaskRequest } from '@a2a
 import type { StreamResponse } from '@a2a-js/sdk'
 import type { Client } from '@a2a-js/sdk/client'
 import { RequestMalformedError, TaskNotFoundError, UnsupportedOperationError } from '@a2a-js/sdk/errors'
-import type { PeerReport } from '../../machines/peer-call.ts'
+import type { PeerCallContext, PeerReport } from '../../machines/peer-call.ts'
 import type { PeerMessage } from '../../machines/peer-conversation.ts'
 import { describeError } from '../common/errors.ts'
 import { A2aReader, taskIn } from './a2a-reader.ts'
@@ -21,6 +21,7 @@ export class A2aExchange implements Exchange {
   readonly #connect: (signal: AbortSignal) => Promise<PeerConnection>
   readonly #report: (report: PeerReport) => void
   readonly #reader = new A2aReader()
+  /** Cached, so that a retry does not read the card again. */
   #connection: PeerConnection | undefined
 
   constructor(
@@ -31,12 +32,13 @@ export class A2aExchange implements Exchange {
     this.#report = report
   }
 
-  async attempt(message: PeerMessage, signal: AbortSignal): Promise<void> {
+  async attempt({ message, isPolling }: Pick<PeerCallContext, 'message' | 'isPolling'>, signal: AbortSignal): Promise<void> {
     const report = (news: PeerReport) => {
       signal.throwIfAborted()
       this.#report(news)
     }
-    const connection = (this.#connection ??= await this.#connect(signal))
+    const { client, canStream } = (this.#connection ??= await this.#connect(signal))
+    const connection = { client, canStream: canStream && !isPolling }
     report({ type: 'connected' })
     const taskId = await this.#listen(connection, message, report, signal).catch((error: unknown) => {
       // These errors are how a peer refuses an answer to a task that has stopped waiting.
@@ -79,7 +81,7 @@ export class A2aExchange implements Exchange {
       if (!taskId) throw isHangUp(error) ? new PeerUnreachable('it hung up') : error
       // A peer with no stream to spare is polled instead, once the time that it asked for has passed.
       if (error instanceof PeerUnreachable && error.retryAfterMs !== undefined) {
-        this.#connection = { ...connection, canStream: false }
+        report({ type: 'streamRefused' })
         throw error
       }
       // After any other stream error, the `GetTask` that follows shows how the task stands.

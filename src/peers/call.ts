@@ -12,6 +12,7 @@ export interface CallOptions {
   readonly deadline: number
   /** The caller has stopped waiting, or its time is up. */
   readonly givingUp: AbortSignal
+  /** Whether the wait ended because the turn was interrupted. The peer's task is then left running. */
   readonly wasInterrupted?: () => boolean
   readonly closing: AbortSignal
   /** The peer has named the message's task. */
@@ -29,14 +30,14 @@ export async function runCall(
     actors: {
       attempt: fromCallback(() => {
         const dropped = new AbortController()
-        exchange.attempt(message, dropped.signal).catch((error: unknown) => {
+        exchange.attempt(actor.getSnapshot().context, dropped.signal).catch((error: unknown) => {
           if (!dropped.signal.aborted) send(reportOf(error))
         })
         return () => dropped.abort()
       }),
       cancel: fromPromise(cancel),
     },
-    actions: { storeTask: ({ context }) => onTask((message = context.message)) },
+    actions: { storeTask: ({ context }) => onTask(context.message) },
   })
   const actor: Actor<typeof machine> = createActor(machine, {
     clock: asXStateClock(clock),

@@ -45,7 +45,7 @@ function hubExchange(
   })
 
   return {
-    async attempt(message, signal) {
+    async attempt({ message }, signal) {
       report({ type: 'connected' })
       const wire = toWireMessage(message, 'questionId')
       // The hub forwards no headers, so the trace context travels in the metadata.

@@ -1,8 +1,10 @@
 /** The runtime's peer port: who may be asked, in what order, and for how long. */
 import type { TaskId } from '../../machines/ids.ts'
+import type { TraceContext } from '../../machines/vocabulary.ts'
 import { hopsMetadata } from '../common/a2a-wire.ts'
 import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
+import { KeyedQueue } from '../common/keyed-queue.ts'
 import type { Log } from '../common/log.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type {
@@ -14,7 +16,6 @@ import type {
   PeerReply,
   PeerRequest,
 } from '../runtime/ports/peers.ts'
-import type { TraceContext } from '../../machines/vocabulary.ts'
 import type { SpanStart, Tracer } from '../runtime/ports/tracer.ts'
 import { a2aTransport } from './a2a-transport.ts'
 import { hubTransport } from './hub-transport.ts'
@@ -53,8 +54,8 @@ export interface PeersOptions {
 export class Peers implements PeerPort {
   readonly #options: PeersOptions
   readonly #closing = new AbortController()
-  /** Each busy conversation's last call. It never rejects. */
-  readonly #queues = new Map<string, Promise<unknown>>()
+  /** One session's calls to one peer run one at a time. */
+  readonly #calls = new KeyedQueue()
 
   constructor(options: PeersOptions) {
     this.#options = options
@@ -124,7 +125,7 @@ export class Peers implements PeerPort {
   /** Stops waiting for all calls. The peers' tasks keep running, just as they would after a crash. */
   async close(): Promise<void> {
     this.#closing.abort(new Error('this node is stopping'))
-    await Promise.all(this.#queues.values())
+    await this.#calls.settled()
   }
 
   #transportOf({ url, token, nodeId }: PeerSettings, trace?: TraceContext): Transport {
@@ -151,14 +152,7 @@ export class Peers implements PeerPort {
       closing: this.#closing.signal,
       warn,
     }
-    const id = JSON.stringify(key)
-    const ahead = this.#queues.get(id) ?? Promise.resolve()
-    const result = ahead.then(async () => act(await RemoteConversation.load(options)))
-    const last: Promise<unknown> = Promise.allSettled([result]).finally(
-      () => this.#queues.get(id) === last && this.#queues.delete(id),
-    )
-    this.#queues.set(id, last)
-    return result.finally(() => last)
+    return this.#calls.run(JSON.stringify(key), async () => act(await RemoteConversation.load(options)))
   }
 
   async #ask(

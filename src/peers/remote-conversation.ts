@@ -3,6 +3,7 @@
  * them.
  */
 import { randomUUID } from 'node:crypto'
+import pLimit from 'p-limit'
 import type { PeerCallEnding } from '../../machines/peer-call.ts'
 import {
   fateOfQuestion,
@@ -33,13 +34,13 @@ export interface RemoteConversationOptions {
   readonly warn: (message: string, error: unknown) => void
 }
 
-export interface Asking extends Pick<PeerRequest, 'text' | 'taskId' | 'call' | 'fateOf' | 'wasInterrupted'> {
+export interface AskOptions extends Pick<PeerRequest, 'text' | 'taskId' | 'call' | 'fateOf' | 'wasInterrupted'> {
   readonly hops: number
   readonly deadline: number
   readonly givingUp: AbortSignal
 }
 
-export interface Result {
+export interface AskResult {
   /** The outcomes of earlier messages that the agent has not been told yet. */
   readonly earlier: readonly PeerOutcome[]
   readonly ending: PeerCallEnding
@@ -49,8 +50,8 @@ export interface Result {
 
 export class RemoteConversation {
   readonly #options: RemoteConversationOptions
+  readonly #writes = pLimit(1)
   #stored: PeerConversation
-  #writes: Promise<unknown> = Promise.resolve()
 
   static async load(options: RemoteConversationOptions): Promise<RemoteConversation> {
     return new RemoteConversation(options, await options.store.get(options.key))
@@ -65,15 +66,15 @@ export class RemoteConversation {
     return this.#stored.localTaskId
   }
 
-  async ask(asking: Asking): Promise<Result> {
-    const { text, hops, taskId: localTaskId, call, fateOf } = asking
+  async ask(options: AskOptions): Promise<AskResult> {
+    const { text, hops, taskId: localTaskId, call, fateOf } = options
     const questionFate = fateOfQuestion(this.#stored, fateOf)
     if (questionFate === 'pending')
       throw new Error('it has just asked you a question, so this message was not sent')
     const wasToldOf = questionFate === 'seen' ? this.#stored.question?.taskId : undefined
     this.#stored = { ...withoutSeen(this.#stored, fateOf), localTaskId }
     const same = repeatedMessage(this.#stored, text, call, fateOf)
-    if (same) return { earlier: [], ending: await this.#call(same, asking) }
+    if (same) return { earlier: [], ending: await this.#call(same, options) }
 
     const earlier: PeerOutcome[] = []
     for (const message of openMessages(this.#stored, fateOf)) {
@@ -81,7 +82,7 @@ export class RemoteConversation {
       // question.
       const taskId = message.taskId ?? this.#taskInDoubt(message)
       if (taskId) {
-        const ending = await this.#call({ ...message, taskId }, asking)
+        const ending = await this.#call({ ...message, taskId }, options)
         if (ending.kind !== 'outcome' || isNewQuestion(ending.outcome, wasToldOf))
           return { earlier, ending, isUnsent: true }
         if (ending.outcome.kind !== 'authorization') earlier.push(ending.outcome)
@@ -89,7 +90,7 @@ export class RemoteConversation {
     }
     const { contextId, question } = this.#stored
     const message = { messageId: randomUUID(), text, hops, contextId, question }
-    return { earlier, ending: await this.#call(message, asking) }
+    return { earlier, ending: await this.#call(message, options) }
   }
 
   /** Cancels the peer's open task. `false`: none is known, or it could not be canceled. */
@@ -110,7 +111,7 @@ export class RemoteConversation {
 
   /**
    * The task to check before sending anything new. An answer that was never acknowledged may have arrived, and
-   * the task may be asking something else by now. A peer whose questions have ids would refuse a stale answer,
+   * the task may be options something else by now. A peer whose questions have ids would refuse a stale answer,
    * so it needs no check, and the hub offers no way to make one.
    */
   #taskInDoubt({ question }: PeerMessage): string | undefined {
@@ -119,7 +120,7 @@ export class RemoteConversation {
 
   async #call(
     open: PeerMessage,
-    { call, deadline, givingUp, wasInterrupted }: Asking,
+    { call, deadline, givingUp, wasInterrupted }: AskOptions,
   ): Promise<PeerCallEnding> {
     const { transport, clock, closing, warn } = this.#options
     if (givingUp.aborted || closing.aborted) return { kind: 'givenUp', isCanceled: false }
@@ -140,7 +141,8 @@ export class RemoteConversation {
       cancel: () => this.cancel(),
     })
     if (ending.kind === 'outcome') await this.#save(withOutcome(this.#stored, message, ending.outcome))
-    await this.#writes
+    // The next call loads the stored state, so the write that `onTask` began must have ended.
+    await this.#writes(() => {})
     return ending
   }
 
@@ -148,10 +150,7 @@ export class RemoteConversation {
   #save(changed: PeerConversation): Promise<void> {
     const { store, key } = this.#options
     this.#stored = changed
-    const written = this.#writes.then(() => store.put(key, changed))
-    // The caller of this write hears of its failure.
-    this.#writes = written.catch(() => {})
-    return written
+    return this.#writes(() => store.put(key, changed))
   }
 }
 

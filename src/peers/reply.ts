@@ -3,7 +3,7 @@ import type { PeerCallEnding } from '../../machines/peer-call.ts'
 import type { PeerOutcome } from '../../machines/peer-conversation.ts'
 import type { Part } from '../../machines/vocabulary.ts'
 import type { PeerReply } from '../runtime/ports/peers.ts'
-import type { Result } from './remote-conversation.ts'
+import type { AskResult } from './remote-conversation.ts'
 import { PeerUnreachable } from './transport.ts'
 
 const SAME_AGAIN = 'Sending the very same message again picks it up where it is.'
@@ -17,7 +17,7 @@ export interface Wording {
 }
 
 /** A failure is a reply too, so that the outcomes of earlier messages are not lost with it. */
-export function replyOf({ earlier, ending, isUnsent = false }: Result, wording: Wording): PeerReply {
+export function replyOf({ earlier, ending, isUnsent = false }: AskResult, wording: Wording): PeerReply {
   const shown = { earlier: earlier.map((outcome) => partsOf(outcome, wording)), isUnsent }
   if (ending.kind === 'outcome' && 'parts' in ending.outcome)
     return { ...shown, kind: ending.outcome.kind, parts: ending.outcome.parts }

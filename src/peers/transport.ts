@@ -2,7 +2,7 @@
  * What the A2A and hub transports share. A transport only reports what happens, and the peer call machine
  * decides.
  */
-import type { PeerReport } from '../../machines/peer-call.ts'
+import type { PeerCallContext, PeerReport } from '../../machines/peer-call.ts'
 import type { PeerMessage } from '../../machines/peer-conversation.ts'
 import type { Part } from '../../machines/vocabulary.ts'
 import type { PeerListing } from '../runtime/ports/peers.ts'
@@ -24,7 +24,7 @@ export interface Exchange extends Disposable {
    * Makes one try: sends the message, or resumes following its task. It reports nothing once `signal` has
    * aborted.
    */
-  attempt(message: PeerMessage, signal: AbortSignal): Promise<void>
+  attempt(call: Pick<PeerCallContext, 'message' | 'isPolling'>, signal: AbortSignal): Promise<void>
 }
 
 /** The peer may or may not have the message, and another try may get through. */

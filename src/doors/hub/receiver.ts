@@ -1,4 +1,5 @@
-/** Takes pushes one at a time, in arrival order. The hub never repeats one, so each is stored or refused aloud. */
+/** Handles pushes one at a time, in arrival order. The hub never resends one, so each is either stored or refused. */
+import pLimit from 'p-limit'
 import { Refusal } from '../../../machines/refusal.ts'
 import { isTerminal } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
@@ -11,15 +12,15 @@ import { readPush, type Push } from './pushes.ts'
 import { overLimit } from './reports/notice.ts'
 import { route } from './routing.ts'
 
-/** What a push's place in the line takes, beside the push. */
-const PLACE_BYTES = 2048
-/** How long after its arrival a push is still tried, while the journal fails. */
-const PATIENCE_MS = 10_000
-const RETRY_MS = 500
+/** The memory that a queued push takes in addition to its content. */
+const QUEUE_ENTRY_BYTES = 2048
+/** How long after its arrival a push is retried while the journal is failing. */
+const RETRY_FOR_MS = 10_000
+const RETRY_EVERY_MS = 500
 
 export class Receiver {
   readonly #options: HubOptions
-  #line: Promise<void> = Promise.resolve()
+  readonly #queue = pLimit(1)
   #waitingBytes = 0
 
   constructor(options: HubOptions) {
@@ -32,19 +33,16 @@ export class Receiver {
     if (!push) return Promise.resolve()
     if (this.#waitingBytes >= HEAP_SHARES.hubPushes)
       return this.#refuse(push, new Refusal('queueFull', 'intake is full'))
-    const deadline = this.#options.clock.elapsed() + PATIENCE_MS
-    const bytes = PLACE_BYTES + weigh(push)
+    const deadline = this.#options.clock.elapsed() + RETRY_FOR_MS
+    const bytes = QUEUE_ENTRY_BYTES + weigh(push)
     this.#waitingBytes += bytes
-    this.#line = this.#line
-      .then(() => this.#take(push, deadline))
-      .finally(() => (this.#waitingBytes -= bytes))
-    return this.#line
+    return this.#queue(() => this.#take(push, deadline)).finally(() => (this.#waitingBytes -= bytes))
   }
 
   #read(method: string, pushed: unknown): Push | undefined {
     const { settings, secrets, log } = this.#options
     try {
-      // Masked here, because its ids are stored and echoed too.
+      // Masked before parsing, because even a push's ids are stored and echoed back.
       return readPush(method, secrets.maskAll(pushed), settings.nodeId)
     } catch (error) {
       log.warn('ignored a push from the hub', { method, error: describeError(error) })
@@ -57,10 +55,10 @@ export class Receiver {
     for (;;) {
       const refusal = await this.#submit(push).then(() => undefined, unavailable)
       if (!refusal) return
-      const mayPass =
+      const isTransient =
         refusal.reason === 'unavailable' && ['running', 'draining', 'degraded'].includes(node.status().state)
-      if (!mayPass || clock.elapsed() >= deadline) return this.#refuse(push, refusal)
-      await new Promise<void>((resume) => clock.after(RETRY_MS, resume))
+      if (!isTransient || clock.elapsed() >= deadline) return this.#refuse(push, refusal)
+      await new Promise<void>((resume) => clock.after(RETRY_EVERY_MS, resume))
     }
   }
 
@@ -79,15 +77,15 @@ export class Receiver {
     const { node, log } = this.#options
     const taskId = push.taskId ?? push.proposedTaskId
     log.warn('refused a push from the hub', { source: push.source, taskId, error: describeError(refusal) })
-    // Retention may have removed the task that it repeats.
+    // The push may repeat a task that retention has since deleted.
     const isForgotten = refusal.reason === 'taskNotFound' && opensTask(push)
-    // Its refusal would carry the first payload's id, and so be read as that one's failure.
+    // A refusal would carry the original payload's id, and the hub would read it as that payload's failure.
     if (push.source === 'payload' && (isForgotten || refusal.reason === 'messageIdReused')) return
-    const isFree = taskId !== undefined && opensTask(push) && !isForgotten && (await this.#isFree(taskId))
+    const mayUseId = taskId !== undefined && opensTask(push) && !isForgotten && (await this.#mayReportFailureOf(taskId))
     const reports = refusalReports(this.#options, {
       source: push.source,
-      taskId: isFree ? taskId : undefined,
-      refusedTaskId: isFree ? undefined : taskId,
+      taskId: mayUseId ? taskId : undefined,
+      refusedTaskId: mayUseId ? undefined : taskId,
       contextId: push.contextId,
       correlationId: push.correlationId,
       reason: refusal.reason,
@@ -96,19 +94,19 @@ export class Receiver {
     node.deliveries.announce('hub', reports)
   }
 
-  /** Whether a failure under this id would belie no task. */
-  async #isFree(taskId: string): Promise<boolean> {
+  /** Whether a refusal may use this task id. If a real task has it, the hub would think that task had failed. */
+  async #mayReportFailureOf(taskId: string): Promise<boolean> {
     try {
       const task = await this.#options.node.tasks.byAlias(taskId)
       return !task || task.state === 'rejected'
     } catch {
-      // The journal's fault is logged with the refusal. Without it, the id may be anyone's.
+      // The journal is failing, which the refusal already logs. Assume that a real task has the id.
       return false
     }
   }
 }
 
-/** Otherwise it names a task, which may be another node's or one that is no longer stored. */
+/** Whether the push would create a task. If not, it refers to one, which may be another node's or already deleted. */
 function opensTask({ source, taskId }: Push): boolean {
   return source === 'taskDispatched' || taskId === undefined
 }

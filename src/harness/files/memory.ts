@@ -1,6 +1,7 @@
 /** A conversation remembers its files, so it must never go on without them. The journal keeps a sample to tell by. */
 import { isDeepStrictEqual } from 'node:util'
 import type { SessionEvent } from '@deepseek-ai/dsh-session'
+import pLimit from 'p-limit'
 import type { Binding } from '../../../machines/vocabulary.ts'
 import type { WorkspaceFileStore } from '../../journal/workspace-files.ts'
 import { exists } from '../../workspaces/missing.ts'
@@ -13,8 +14,8 @@ export class FileMemory {
   readonly #binding: Binding
   readonly #directory: string
   readonly #use: FileUse
+  readonly #saves = pLimit(1)
   #sample: FileSample | undefined
-  #saving: Promise<unknown> = Promise.resolve()
 
   /** `directory` is where the conversation would run on this node. It only reads. */
   static async load(
@@ -53,10 +54,7 @@ export class FileMemory {
 
   /** Looks at the directory once the saves before it have ended, and stores what has changed. */
   save(): Promise<void> {
-    const saved = this.#saving.then(() => this.#save())
-    // Its caller hears of a failure.
-    this.#saving = saved.catch(() => {})
-    return saved
+    return this.#saves(() => this.#save())
   }
 
   async #save(): Promise<void> {
