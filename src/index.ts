@@ -19,7 +19,7 @@ import { settingsSource } from './harness/compat/settings-source.ts'
 import { checkModels } from './harness/model-check.ts'
 import { offerPeers } from './harness/tools/peers.ts'
 import { assertSessionsAreIn } from './harness/shared-sessions/under-lease.ts'
-import { hubDoor } from './doors/hub/open.ts'
+import { openHubDoor } from './doors/hub/open.ts'
 import { openJournal } from './journal/open.ts'
 import { serveFailure } from './operator/host-control.ts'
 import { createLog, type NodeLog } from './operator/log.ts'
@@ -71,14 +71,14 @@ export async function apply(ctx: Context): Promise<void> {
     const drain = async () =>
       (await runtime.drain({ withTimeout: true, isForReopening: true })) !== 'cancelled'
     const isDrainOrdered = () => runtime.isDrainOrdered
-    void watch.follow({ isWhole: lifetime.failures.length === 0, apply: putInForce, drain, isDrainOrdered })
+    void watch.follow({ hasFullyStarted: lifetime.failures.length === 0, apply: putInForce, drain, isDrainOrdered })
   } catch (error) {
     await lifetime.close()
     log.error('could not start', { error: describeError(error) })
     const serving = () => serveFailure(secrets.mask(describeError(error)), { ...opening.config, clock, log })
     await lifetime.attempt('control socket', async () => lifetime.own('control socket', await serving()))
     void watch.follow({
-      isWhole: false,
+      hasFullyStarted: false,
       apply: putInForce,
       drain: async () => true,
       isDrainOrdered: () => false,
@@ -105,7 +105,7 @@ function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin, tra
   const runtime: Runtime = new Runtime({
     settings: settings.view(runtimeSettingsOf),
     async openJournal() {
-      watch.assertIntended()
+      watch.assertNotFallback()
       if (config.store.url) await assertSessionsAreIn(ctx, config.store.url)
       return prepareJournal(await openJournal(config), config, clock, log)
     },
@@ -135,7 +135,7 @@ async function start(plugin: Plugin): Promise<Runtime> {
   const parts = { node: runtime, clock, log, secrets }
   const doors = {
     a2a: new A2aDoor({ ...parts, settings: config, metrics: () => operations.metrics() }),
-    hub: hubDoor(settings.view(hubSettingsOf), parts),
+    hub: openHubDoor(settings.view(hubSettingsOf), parts),
   } satisfies Record<string, Door>
   for (const door of Object.values<Door>(doors)) {
     lifetime.own(door.title, door)

@@ -6,7 +6,7 @@ import { describeError } from '../common/errors.ts'
 import { loadConfig } from '../config/config.ts'
 import { problemsOf } from '../config/errors.ts'
 import { hasExpressions } from '../config/patch-file.ts'
-import { placing, profilesIn, readProfile } from '../config/profiles.ts'
+import { withLineNumbers, profilesIn, readProfile } from '../config/profiles.ts'
 import { whyUnsupported } from '../harness/compat/versions.ts'
 import { findDamage } from '../journal/sqlite/file.ts'
 import type { Status } from '../operator/api.ts'
@@ -104,7 +104,7 @@ function checkSettings(home: string): Result[] {
       const row = readProfile(profile)
       if (hasExpressions(row?.fields.config))
         return skipped(`${row?.file} has !!js expressions, which only dsh can evaluate`)
-      placing(row, () => loadConfig(row?.fields.config, { ...process.env, DSH_HOME: home }))
+      withLineNumbers(row, () => loadConfig(row?.fields.config, { ...process.env, DSH_HOME: home }))
       return ok(row?.file ?? 'the environment')
     } catch (error) {
       const remedy = 'correct that, or set the variables that the node gets in this shell too'

@@ -1,4 +1,4 @@
-/** IPv6 addresses stand in brackets inside a URL, and without them everywhere else. */
+/** Host names and addresses. An IPv6 address has brackets inside a URL, and none anywhere else. */
 import { isIPv6 } from 'node:net'
 import ipaddr from 'ipaddr.js'
 
@@ -10,7 +10,7 @@ export function withoutBrackets(hostname: string): string {
   return hostname.replace(/^\[(.*)\]$/, '$1')
 }
 
-/** It stands for all of the machine's addresses, and no client can dial it. */
+/** A wildcard address listens on every interface, but a client cannot connect to it. */
 export function isWildcard(host: string): boolean {
   return host === '0.0.0.0' || host === '::'
 }
@@ -19,7 +19,7 @@ export function isLoopback(host: string): boolean {
   return host === 'localhost' || (ipaddr.isValid(host) && ipaddr.process(host).range() === 'loopback')
 }
 
-/** Whether others on the network could read a credential that is sent there. */
+/** Whether a credential sent to this URL would cross the network unencrypted. */
 export function isInClear({ protocol, hostname }: URL): boolean {
   return protocol === 'http:' && !isLoopback(withoutBrackets(hostname))
 }

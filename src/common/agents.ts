@@ -1,10 +1,10 @@
 /** Named agents: their ids and addresses, and how their settings fall back on the default agent's. */
 import { invalid, type Refusal } from '../../machines/refusal.ts'
 
-/** What settings, commands and reports call the agent at the root. Facts give it no id at all. */
+/** The name of the default agent in settings, commands and reports. In stored facts it has no id at all. */
 export const DEFAULT_AGENT = 'default'
 
-/** An id is safe as it stands in a path, a header and a metric's label. */
+/** Such an id needs no escaping in a path, a header or a metric's label. */
 export const AGENT_ID = /^[a-z\d][a-z\d_-]{0,63}$/
 
 export const AGENTS_PATH = '/agents/'
@@ -25,12 +25,12 @@ export function agentPath(agent: AgentId): string {
   return agent === undefined ? '' : AGENTS_PATH + agent
 }
 
-/** The id is repeated only if it could be one, since a caller chose it. */
+/** The caller chose the id, so the message quotes it only if it is well formed. */
 export function noSuchAgent(agent: string): Refusal {
   return invalid(`this node has no agent ${AGENT_ID.test(agent) ? `"${agent}"` : 'with that id'}`)
 }
 
-/** Some of a section's settings. One that is `null` is left to the section. */
+/** A named agent's own values for a section of the settings. `null` keeps the section's value. */
 export type Overrides<Section> = { readonly [Key in keyof Section]?: Section[Key] | null }
 
 export function overridden<Section extends object>(section: Section, own: Overrides<Section> = {}): Section {
@@ -42,7 +42,7 @@ interface AgentSections<Section> {
   readonly agents: readonly (Overrides<NoInfer<Section>> & { readonly id: string })[]
 }
 
-/** The `agent` section as it holds for one agent. `undefined`: the settings have no such agent. */
+/** The `agent` section with one agent's overrides applied, or `undefined` if there is no such agent. */
 export function settingsOfAgent<Section extends object>(
   { agent, agents }: AgentSections<Section>,
   id: AgentId,

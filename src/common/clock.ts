@@ -1,7 +1,7 @@
 export interface Clock {
   /** Epoch ms, for timestamps. It may jump. */
   now(): number
-  /** Ms since some fixed moment, for durations. It never jumps. */
+  /** A monotonic clock in ms, for durations. */
   elapsed(): number
   /** Returns the function that cancels the timer. */
   after(ms: number, fire: () => void): () => void
@@ -16,7 +16,7 @@ export const systemClock: Clock = {
   },
 }
 
-/** For a machine that XState's own interpreter runs. */
+/** Adapts a `Clock` for XState's interpreter. */
 export function asXStateClock(clock: Clock) {
   return {
     setTimeout: (fire: () => void, ms: number) => clock.after(ms, fire),

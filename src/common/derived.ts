@@ -1,4 +1,4 @@
-/** What `build` makes of a setting, or of a list of settings, built again only once a save has replaced one. */
+/** Caches a value that is built from settings. `build` runs again only when what `read` returns has been replaced. */
 export function derived<Source, Result>(read: () => Source, build: (source: Source) => Result): () => Result {
   let last: { readonly source: Source; readonly result: Result } | undefined
   return () => {

@@ -4,7 +4,7 @@ export function describeError(error: unknown): string {
   return error.cause === undefined ? error.message : `${error.message}: ${describeError(error.cause)}`
 }
 
-/** A connection to a name with several addresses fails with one error for each, and no message of its own. */
+/** Connecting to a host with several addresses fails with an `AggregateError` that has no message of its own. */
 export function firstOfErrors(error: unknown): unknown {
   return error instanceof AggregateError ? error.errors[0] : error
 }

@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { describeError } from './errors.ts'
 import type { Log } from './log.ts'
 
-/** dsh gives all its plugins 5 s together. */
+/** dsh allows 5 s in total for all its plugins to stop. */
 const STOP_WITHIN_MS = 4000
-/** What is kept back for each part that has yet to stop, so that one that hangs cannot keep the store open. */
+/** Time reserved for each part that has yet to stop, so that one which hangs cannot keep the journal open. */
 const RESERVE_PER_PART_MS = 150
 
 interface Part {
@@ -25,11 +25,11 @@ export class Lifetime {
     this.#stopWithinMs = stopWithinMs
   }
 
-  /** Takes a part that has started, and hands it back. With `early`, it begins to stop as soon as that aborts. */
+  /** Registers a started part to be stopped, and returns it. If `early` aborts, the part begins to stop at once. */
   own<Closable extends { close(): unknown }>(name: string, part: Closable, early?: AbortSignal): Closable {
     let closing: Promise<unknown> | undefined
     const close = () => (closing ??= Promise.try(() => part.close()))
-    // A failure is reported when the part's turn comes.
+    // A failure here is logged by `close`, when it reaches this part.
     early?.addEventListener('abort', () => void close().catch(() => {}))
     this.#parts.push({ name, close })
     return part

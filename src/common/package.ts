@@ -21,7 +21,10 @@ export function readManifest(directory: string): Manifest {
   return JSON.parse(readFileSync(join(directory, 'package.json'), 'utf8')) as Manifest
 }
 
-/** Where an import of `name` from a directory leads. Unlike `resolve`, it does not depend on `exports`. */
+/**
+ * The directory of package `name`, as an import from `from` would find it. Unlike `resolve`, it ignores
+ * `exports`.
+ */
 export function findPackage(name: string, from = packageRoot): string | undefined {
   const found = createRequire(join(from, 'package.json'))
     .resolve.paths(name)

@@ -9,7 +9,7 @@ export function tunnelTo(url: URL, signal: AbortSignal): http.Agent | undefined 
   return proxy ? new HttpsProxyAgent(proxy, { signal }) : undefined
 }
 
-/** Node has no call that says this, so these are the rules by which its `fetch` chooses. */
+/** The proxy that `fetch` would use for this URL. Node has no API for asking, so this repeats its rules. */
 export function proxyFor(url: URL): string | undefined {
   // Node gives its default agents the environment only if the variable or `--use-env-proxy` asks for it.
   const agents = [https.globalAgent, http.globalAgent] as { options?: http.AgentOptions }[]
@@ -19,7 +19,7 @@ export function proxyFor(url: URL): string | undefined {
   return forTls || (env.http_proxy ?? env.HTTP_PROXY) || undefined
 }
 
-/** An entry covers a host and its subdomains, on one port if it names one. */
+/** A `NO_PROXY` entry covers a host and its subdomains, and only one port if it names one. */
 function isExempt({ protocol, hostname, port }: URL, noProxy: string): boolean {
   const names = [`.${hostname}`, `.${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`]
   const suffixes = noProxy.match(/[^,\s]+/g)?.map((entry) => entry.toLowerCase().replace(/^(\*?\.)?/, '.'))

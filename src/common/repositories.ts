@@ -1,10 +1,11 @@
+/** Which repositories a caller may check out, and how a message asks for one. */
 import { invalid } from '../../machines/refusal.ts'
 import type { Caller, RepositoryChoice } from '../../machines/vocabulary.ts'
 import { isMapping } from './json.ts'
 import { settingsOf } from './roster.ts'
 
 const MAX_NAME_LENGTH = 255
-/** With a colon or a brace, git would search the whole history for a pattern of the caller's. */
+/** Colons and braces are excluded, because with them git would search its whole history for a caller's pattern. */
 const REF = /^[^\p{Cc}\p{Cs}:{]{1,255}$/u
 
 interface Restriction {
@@ -31,7 +32,7 @@ export function repositoriesOf<Repository extends { readonly name: string }>(
   return repositories.filter(({ name }) => allowed?.includes(name) ?? true)
 }
 
-/** Reads a message's `metadata.repository`, beside its `metadata.workspace`. Throws a `Refusal`. */
+/** Validates `metadata.repository`, which cannot be combined with `metadata.workspace`. Throws a `Refusal`. */
 export function choiceOf(choice: unknown, workspace: unknown): RepositoryChoice | undefined {
   if (choice === undefined || choice === null) return undefined
   if (workspace !== undefined) {

@@ -1,10 +1,10 @@
 /** Who may call the A2A door, and with how much access. */
 import { ACCESS_LEVELS, type Access } from '../../machines/vocabulary.ts'
 
-/** No named client's id begins with this. */
+/** Begins the id of every caller that a JWT identifies. No named client's id may begin with it. */
 export const JWT_PREFIX = 'jwt:'
 
-/** The most access of each caller. All the subjects of an issuer share one entry. */
+/** The highest access that each caller may have. All the subjects of a JWT issuer share one entry. */
 export type Roster = ReadonlyMap<string, Access>
 
 interface Callers {
@@ -35,7 +35,7 @@ export function agentListsOf({ clients, jwt }: AgentLists): ReadonlyMap<string, 
   return lists
 }
 
-/** An issuer has no `#`, so the id can be read in one way only. */
+/** An issuer cannot contain `#`, so the id is unambiguous. */
 export function jwtCallerId(issuer: string, subject: string): string {
   return `${JWT_PREFIX}${issuer}#${subject}`
 }
@@ -61,7 +61,7 @@ export function allows(roster: Roster, callerId: string, access: Access): boolea
   return most !== undefined && highest([most, access]) === most
 }
 
-/** Of none, it is the least. */
+/** The highest of these levels, or the lowest level if there are none. */
 export function highest(levels: readonly Access[]): Access {
   return ACCESS_LEVELS.findLast((level) => levels.includes(level)) ?? ACCESS_LEVELS[0]
 }

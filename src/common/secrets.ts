@@ -8,7 +8,7 @@ export const MIN_SECRET_LENGTH = 8
 
 export class Secrets {
   #values: readonly string[] = []
-  /** As they appear inside JSON. */
+  /** The same values, escaped as they would be inside a JSON string. */
   #escaped: readonly string[] = []
 
   constructor(values: Iterable<string> = []) {
@@ -24,8 +24,8 @@ export class Secrets {
   }
 
   /**
-   * What to mask in a caller's tasks. A `workspace` caller's agent can reach no secret, and masking
-   * its text would let that caller test guesses at one, a character at a time.
+   * The secrets to mask in a caller's tasks: none, unless it has `full` access. A confined agent cannot reach
+   * any secret, and masking its text would let the caller test guesses at one, a character at a time.
    */
   for(caller: Caller): Secrets {
     return caller.access === 'full' ? this : NO_SECRETS
@@ -53,7 +53,7 @@ export class Secrets {
     return { ...part, raw: btoa(atob(part.raw).replaceAll(this.#bytePattern(), MASK)) }
   }
 
-  /** Masks a file of any length. A secret can span pieces, so the end of each waits for the next. */
+  /** Masks a file of any length. A secret can span two pieces, so the end of each piece waits for the next. */
   async *maskStream(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     if (this.#values.length === 0) return yield* pieces
     const pattern = this.#bytePattern()

@@ -2,13 +2,16 @@
 import { MASK } from './secrets.ts'
 
 const MAX_LENGTH = 160
-/** Masking comes before the cut, which could leave a credential unrecognisable. It reads this far. */
+/**
+ * How much text is read. It is masked before it is shortened, since a credential cut in half would not be
+ * recognised.
+ */
 const READ_LENGTH = 1000
 
 const VALUE = String.raw`(?:"[^"]*"?|'[^']*'?|[^\s"'&;]+)`
 const NAME = String.raw`(?:token|secret|passw(?:or)?d|key|credentials?)`
 
-/** The usual places of a credential in a command. The first group of each is kept. */
+/** Where credentials usually appear in a command. Each pattern's first group is kept, and the rest is masked. */
 const CREDENTIALS = [
   String.raw`(://)[^\s/@]+(?=@)`,
   String.raw`(\b(?:authorization|cookie): ?)[^"']+`,

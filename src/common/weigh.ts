@@ -1,7 +1,7 @@
-/** What a value, and the slot that refers to it, take on the heap beside any text. */
+/** The heap that a value and the reference to it take, not counting its text. */
 const VALUE_BYTES = 32
 
-/** Roughly the bytes of heap that a JSON value takes. Unlike its JSON's length, it costs nothing per character. */
+/** Estimates the heap that a JSON value takes. Unlike serialising it, this takes no longer for long strings. */
 export function weigh(value: unknown): number {
   let bytes = 0
   const pending = [value]

@@ -1,4 +1,4 @@
-/** What must hold between the agents, and between them and the callers' lists of them. */
+/** Checks the named agents against each other, and against the callers' lists of agents. */
 import { DEFAULT_AGENT, overridden } from '../common/agents.ts'
 import type { Row } from './schema.ts'
 
@@ -15,7 +15,7 @@ export function* agentRules(row: Row) {
   yield* callerRules(row)
 }
 
-/** dsh's default model belongs to its default provider. */
+/** A provider needs a model too, because dsh's default model only works with its default provider. */
 function lacksModel({ provider, model }: Row['agent']): boolean {
   return provider !== null && model === null
 }

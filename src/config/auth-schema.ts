@@ -29,7 +29,7 @@ const tokenSource = {
   ),
 }
 
-/** What can be set for a client and for the subjects of a JWT alike. `settingsOf` finds those of a caller. */
+/** The settings that a named client and `auth.jwt` both have. `settingsOf` finds the ones for a given caller. */
 const callerLimits = {
   maxTokensPerDay: live(
     optional(count).describe(

@@ -7,7 +7,7 @@ import { tokenOf, tokenRules } from './rules.ts'
 import type { Row } from './schema.ts'
 import { readText } from './text.ts'
 
-/** A token, and how an error names it. */
+/** A token, with the setting or the file and line that an error should name. */
 type Placed = readonly [place: string, token: string]
 
 /** Each of `auth.tokens` becomes a client with the defaults. Throws a `ConfigError`. */
@@ -36,7 +36,7 @@ export function authOf({ tokens: bare, clients, metrics, ...auth }: Row['auth'],
   return { ...auth, clients: [...named, ...unnamed], metricsTokens }
 }
 
-/** The rules have made sure that there is exactly one source. A file may be empty. */
+/** `tokenSourceRules` has already checked that there is exactly one source. A token file may be empty. */
 function readTokens(key: string, source: TokenSource, env: Environment): Placed[] {
   const { tokenFile } = source
   if (tokenFile === null) return [[key, tokenOf(source, env)!]]
@@ -46,7 +46,7 @@ function readTokens(key: string, source: TokenSource, env: Environment): Placed[
     .filter(([, line]) => line !== '' && !line.startsWith('#'))
 }
 
-/** From the token itself, so that reordering the list never hands one caller another's conversations. */
+/** The id is a hash of the token, so that reordering the list never gives one caller another's conversations. */
 function unnamedId(token: string): string {
   return `token-${hash('sha256', token).slice(0, 32)}`
 }

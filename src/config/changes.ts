@@ -1,4 +1,4 @@
-/** Which settings a save changes, and which of those a running node cannot take over. */
+/** Which settings a save changes, and which of those can be applied without reopening the node. */
 import { z } from 'zod'
 import { leavesOf, settingOf } from './leaves.ts'
 import { rowSchema, type Row } from './schema.ts'
@@ -13,7 +13,7 @@ export function changedSettings(before: Row, after: Row): string[] {
 
 let described: Node | undefined
 
-/** Whether the schema declares the setting `live`, or something that holds it. */
+/** Whether the schema marks the setting, or a section or list that contains it, as `live`. */
 export function isLive(setting: string): boolean {
   let forms = formsOf((described ??= z.toJSONSchema(rowSchema)))
   for (const name of setting.replaceAll('[]', '').split('.')) {
@@ -23,7 +23,7 @@ export function isLive(setting: string): boolean {
   return false
 }
 
-/** A setting's schema, with those of its choices and items. */
+/** A schema node, followed by the schemas of its union members and array items. */
 function formsOf(node: Node | undefined): Node[] {
   if (!node) return []
   return [node, ...[...(node.anyOf ?? []), node.items as Node | undefined].flatMap(formsOf)]

@@ -1,4 +1,4 @@
-/** Turns the plugin's row and the environment into the settings that the node runs with. */
+/** Builds the node's settings from the environment and the plugin's row, which is its entry in dsh's patch file. */
 import { join } from 'node:path'
 import { unescape } from 'node:querystring'
 import { z } from 'zod'
@@ -13,7 +13,7 @@ import { ConfigError } from './errors.ts'
 import { brokenRules, generatesToken, tokenOf } from './rules.ts'
 import { rowSchema, type Row } from './schema.ts'
 
-/** A shorter user name is taken for a person's. */
+/** A user name in a URL counts as a token from this length on. */
 const MIN_URL_TOKEN_LENGTH = 20
 
 export type Config = ReturnType<typeof configOf>
@@ -23,7 +23,7 @@ export function loadConfig(input: unknown, env: Environment = process.env): Conf
   return configOf(parseSettings(input, env), env)
 }
 
-/** The environment wins over the file, and the file over the row. */
+/** Environment variables override dsh-node-agent's JSON file, which overrides the row. */
 export function parseSettings(input: unknown, env: Environment = process.env): Row {
   const row = parseRow(input, readOverrides(env))
   const problems = brokenRules(row, env)
@@ -31,7 +31,7 @@ export function parseSettings(input: unknown, env: Environment = process.env): R
   return row
 }
 
-/** Fills in what the settings only point at, such as tokens and default paths. */
+/** Resolves what the settings only refer to, such as token files and default paths. */
 export function configOf(row: Row, env: Environment = process.env) {
   const { maxConcurrency, workspace, ...hub } = row.hub
   const { contextStorePath, ...agent } = row.agent
@@ -45,7 +45,7 @@ export function configOf(row: Row, env: Environment = process.env) {
     hub: { ...hub, ...(allowsDemo(row, env) && localHub(hub, env)) },
     agent: {
       ...agent,
-      /** `null`: nobody chose one, so the default applies. */
+      /** `null` if no directory is configured, so that the default applies. */
       cwd: workspace ?? agent.cwd,
       maxConcurrentTasks: maxConcurrency ?? agent.maxConcurrentTasks,
     },
@@ -60,7 +60,7 @@ export function configOf(row: Row, env: Environment = process.env) {
   }
 }
 
-/** The database of the row `a2a-node-sessions`, whose one key is read like `store.url`. */
+/** The database URL for the `a2a-node-sessions` plugin. It is read and overridden just like `store.url`. */
 export function sessionStoreUrl(input: unknown, env: Environment = process.env): string {
   const overrides = readOverrides(env).filter(({ section }) => section === 'store')
   const { url } = parseRow({ store: input }, overrides).store
@@ -103,13 +103,13 @@ function credentialsIn(url: URL | null): string[] {
   return isToken ? [url.username] : passwordsIn(url)
 }
 
-/** Not one that is a plain word, such as `postgres`: masking it would change every text that has that word. */
+/** A URL's passwords, except plain words such as `postgres`. Masking those would corrupt ordinary text. */
 function passwordsIn({ password, searchParams }: URL): string[] {
   const spellings = [password, unescape(password), ...searchParams.getAll('password')]
   return spellings.filter((spelling) => !/^[a-z]{0,12}$/.test(spelling))
 }
 
-/** The same rule as dsh's own, for the command line too, which runs without dsh. */
+/** Finds dsh's home by dsh's own rule, which is repeated here because the command line runs without dsh. */
 export function resolveDshHome(env: Environment = process.env): string {
   return asPath(variable(env, 'DSH_HOME') ?? '~/.dsh')
 }
@@ -118,7 +118,7 @@ export function defaultDataDirectory(dshHome: string): string {
   return join(dshHome, 'a2a-node')
 }
 
-/** The launcher offers a hub of its own, which a node with no id and no key joins. */
+/** The settings for the launcher's demo hub. A node joins it only if it has no hub id or key of its own. */
 function localHub({ nodeId, nodeToken }: Pick<Row['hub'], 'nodeId' | 'nodeToken'>, env: Environment) {
   const offer = URL.parse(variable(env, 'A2A_NODE_LOCAL_HUB_SECRET_URL') ?? '')
   if (!offer || nodeId !== null || nodeToken !== null) return undefined

@@ -1,12 +1,12 @@
-/** Where the launcher's demo model and local hub may run. Others would take what they say for real work. */
+/** When the demo model and the demo hub may run. Real callers must not mistake their output for real work. */
 import { isLoopback } from '../common/address.ts'
 import { variable, type Environment } from './overrides.ts'
 import type { Row } from './schema.ts'
 
-/** The launcher sets this while the demo model answers: to `asked` under `--demo`, and else to `1`. */
+/** The launcher sets this variable when the demo model is in use: to `asked` with `--demo`, and otherwise to `1`. */
 export const DEMO_MODEL = 'A2A_NODE_DEMO_MODEL'
 
-/** The setting that makes this more than a lone node on loopback, if one does. */
+/** The first setting that shows a real deployment, as opposed to a single node on loopback. */
 export function deploymentSetting({ server, store }: Pick<Row, 'server' | 'store'>): string | undefined {
   if (store.url !== null) return 'store.url'
   if (server.publicUrl !== null) return 'server.publicUrl'

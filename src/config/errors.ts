@@ -1,4 +1,7 @@
-/** The settings are wrong. Each problem names its key and what that takes, and never the value given. */
+/**
+ * The settings are wrong. Each problem names a key and the values it accepts. None quotes a value, which may be
+ * secret.
+ */
 export class ConfigError extends Error {
   override name = 'ConfigError'
   readonly problems: readonly string[]
@@ -9,7 +12,7 @@ export class ConfigError extends Error {
   }
 }
 
-/** The problems of a `ConfigError`. Any other error is thrown on. */
+/** The problems of a `ConfigError`. Any other error is rethrown. */
 export function problemsOf(error: unknown): readonly string[] {
   if (error instanceof ConfigError) return error.problems
   throw error

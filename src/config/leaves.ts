@@ -1,6 +1,6 @@
 import { isMapping } from '../common/json.ts'
 
-/** Each value that is set in nested settings, under its key, such as `auth.clients[0].id`. */
+/** Flattens nested settings into pairs of key and value, with keys such as `auth.clients[0].id`. */
 export function* leavesOf(value: unknown, key = ''): Generator<[key: string, value: unknown]> {
   if (Array.isArray(value)) {
     for (const [index, item] of value.entries()) yield* leavesOf(item, `${key}[${index}]`)

@@ -25,7 +25,7 @@ interface Variable {
   readonly name: string
   readonly section: string
   readonly key: string
-  /** Left out, the schema gets the text. */
+  /** Converts the variable's text. Without it, the text goes to the schema as it is. */
   readonly read?: (value: string) => unknown
 }
 
@@ -53,11 +53,11 @@ export interface Override {
   readonly section: string
   readonly key: string
   readonly value: unknown
-  /** How an error names it. */
+  /** The variable or file that an error should name. */
   readonly source: string
 }
 
-/** Later ones win. */
+/** A later override in the list wins over an earlier one. */
 export function readOverrides(env: Environment): Override[] {
   return [...fromFile(env), ...fromVariables(env)]
 }
@@ -80,14 +80,14 @@ function fromVariables(env: Environment): Override[] {
 
 function fromFile(env: Environment): Override[] {
   const path = hubFileOf(env)
-  // On most machines the default is missing, or lies under a directory that is somebody else's.
+  // The default file is optional. On most machines it is missing, or in a directory that this user cannot read.
   if (variable(env, 'SUNSET_CONFIG_FILE') === undefined && !existsSync(path)) return []
   return Object.entries(parseObject(readText(path, 'SUNSET_CONFIG_FILE'), path))
     .filter(([, value]) => value !== null && value !== '')
     .map(([key, value]) => ({ section: 'hub', key, value, source: `${key} in ${path}` }))
 }
 
-/** `JSON.parse` is not left to find the mistakes: it gives no position for some, and quotes the node key. */
+/** Looks for mistakes before `JSON.parse` does, whose errors can lack a position and can quote the node's key. */
 function parseObject(json: string, path: string): Record<string, unknown> {
   if (json.trim() === '') return {}
   const refuse = (line: number, mistake: string): never => {

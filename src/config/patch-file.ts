@@ -1,4 +1,4 @@
-/** One of dsh's patch files, read as dsh reads it. No problem quotes the file, which may hold a token. */
+/** Reads one of dsh's patch files just as dsh does. Errors never quote the file, which may hold a token. */
 import { existsSync } from 'node:fs'
 import { JSON_SCHEMA, load, Type, YAMLException } from 'js-yaml'
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Node } from 'yaml'
@@ -6,19 +6,19 @@ import { isMapping } from '../common/json.ts'
 import { ConfigError } from './errors.ts'
 import { pastingMistake, readText } from './text.ts'
 
-/** dsh's own parser and dialect. Another parser would give some numbers another meaning. */
+/** dsh's own YAML parser and schema. Another parser would read some numbers differently. */
 const DIALECT = JSON_SCHEMA.extend(
   new Type('tag:yaml.org,2002:js', { kind: 'scalar', construct: (code: string) => ({ __jsExpr: code }) }),
 )
 
 type Path = readonly (string | number)[]
 
-/** An entry of the file's list, or of an `insert` in it. */
+/** A row is an entry in the file's top-level list, or in one of its `insert` lists. */
 export interface PatchRow {
   readonly file: string
   readonly fields: Readonly<Record<string, unknown>>
   readonly isInserted: boolean
-  /** `file:line` of a key in the row, or of the nearest thing that holds it. */
+  /** The `file:line` of a key in this row or, if the key is missing, of its nearest parent. */
   readonly placeOf: (...path: Path) => string
 }
 
@@ -60,7 +60,7 @@ function parse(file: string, text: string): unknown {
     if (emptyList >= 0) {
       throw new ConfigError([`${file}:${emptyList + 1}: the [] here says that there are no rows. Delete it`])
     }
-    // An unknown alias or tag is named at the end of the reason, and may be an unquoted token.
+    // Cut off the end of the reason. It names an unknown alias or tag, which may really be an unquoted token.
     const reason = error.reason.replace(/(?::| ["!]).*/, '')
     throw new ConfigError([
       pastingMistake(text, file) ?? `${file}:${(error.mark?.line ?? 0) + 1}: is not valid YAML (${reason})`,
@@ -68,7 +68,7 @@ function parse(file: string, text: string): unknown {
   }
 }
 
-/** dsh's parser keeps no positions, so they come from one that does. */
+/** js-yaml keeps no positions, so line numbers come from a second parser. */
 function lineOf(text: string, path: Path): number {
   const lineCounter = new LineCounter()
   let node: unknown = parseDocument(text, { lineCounter }).contents

@@ -1,4 +1,4 @@
-/** What a profile's patch files mean for this plugin, and what in them was meant for it but never reaches it. */
+/** Finds this plugin's settings in a profile's patch files, and reports settings that dsh would silently ignore. */
 import { existsSync, globSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { isMapping } from '../common/json.ts'
@@ -19,7 +19,7 @@ export interface Profile {
   readonly dshHome: string
   /** The files given with `--patch`, which dsh reads once, as it starts. */
   readonly overlays?: readonly string[]
-  /** The plugin's row, as a running dsh has it. */
+  /** The id and name of the plugin's row in a running dsh. */
   readonly own?: { readonly id: string; readonly name: string }
   /** Whether a running dsh has a row with this id. */
   readonly hasRow?: (id: string) => boolean
@@ -30,7 +30,7 @@ export function patchFilesOf({ directory, dshHome, overlays = [] }: Profile): st
   return [join(directory, PATCH_FILE), join(dshHome, PATCH_FILE), ...overlays]
 }
 
-/** The row whose `config` the plugin gets, if a file has one. Throws a `ConfigError` if any would be lost. */
+/** The row whose `config` dsh gives the plugin, if any. Throws a `ConfigError` if dsh would drop some settings. */
 export function readProfile(profile: Profile): PatchRow | undefined {
   const { id, name } = profile.own ?? { id: ROW_ID, name: manifest.name }
   const rows = patchFilesOf(profile).flatMap(readPatchFile)
@@ -38,7 +38,7 @@ export function readProfile(profile: Profile): PatchRow | undefined {
   const configured = ours.filter(({ fields }) => 'config' in fields)
   const inserted = new Set(rows.flatMap(({ isInserted, fields }) => (isInserted ? [fields.id] : [])))
   const problems = [
-    ...ours.flatMap((row) => [...slipsIn(row, name, profile)]),
+    ...ours.flatMap((row) => [...mistakesIn(row, name, profile)]),
     ...rows
       .filter((row) => !ours.includes(row) && !row.isInserted && !row.fields.insert)
       .filter((row) => !inserted.has(row.fields.id) && isMeantForUs(row, profile))
@@ -51,8 +51,11 @@ export function readProfile(profile: Profile): PatchRow | undefined {
   return configured.at(-1)
 }
 
-/** Runs `load`, and gives each of its problems that is about a key of the row that key's file and line. */
-export function placing<Result>(row: PatchRow | undefined, load: () => Result): Result {
+/**
+ * Runs `load`. If that throws a `ConfigError`, adds the file and line to each problem that names a key of the
+ * row.
+ */
+export function withLineNumbers<Result>(row: PatchRow | undefined, load: () => Result): Result {
   try {
     return load()
   } catch (error) {
@@ -88,7 +91,7 @@ export function storedConfigs(dshHome: string): unknown[] {
   })
 }
 
-function* slipsIn({ fields, isInserted, placeOf }: PatchRow, name: string, { directory }: Profile) {
+function* mistakesIn({ fields, isInserted, placeOf }: PatchRow, name: string, { directory }: Profile) {
   for (const key of Object.keys(fields).filter((each) => !ROW_KEYS.has(each))) {
     yield `${placeOf(key)}: dsh ignores ${key} here. Settings go under "config:", indented further than it`
   }
@@ -103,7 +106,7 @@ function isMeantForUs({ file, fields }: PatchRow, { directory, hasRow }: Profile
   const { id, name, config } = fields
   if (id === SESSIONS_ROW_ID || (typeof id === 'string' && hasRow?.(id))) return false
   if ([id, name, ...Object.keys(fields)].some((word) => /a2a[^a-z]?node/i.test(String(word)))) return true
-  // The other files serve other profiles too, which may have a plugin with settings like ours.
+  // The home's file and `--patch` files serve other profiles too, whose plugins may have settings like ours.
   const mayBeOurs = id === undefined || dirname(file) === directory
   return mayBeOurs && (looksLikeSettings(config) || looksLikeSettings(fields))
 }

@@ -1,4 +1,4 @@
-/** What must hold between settings, and between them and the environment. */
+/** Checks that involve several settings, or settings and the environment. */
 import { isInClear, isLoopback } from '../common/address.ts'
 import { JWT_PREFIX } from '../common/roster.ts'
 import { MIN_SECRET_LENGTH } from '../common/secrets.ts'
@@ -77,7 +77,7 @@ function* tokenSourceRules(key: string, source: TokenSource, env: Environment) {
   yield* variableRules(key, source.tokenEnv, env)
 }
 
-/** A shorter token is easy to guess, and too much like ordinary text to be masked. */
+/** A short token is easy to guess, and looks too much like ordinary text to be masked. */
 export function* tokenRules(key: string, secret: string) {
   if (!token.safeParse(secret).success)
     yield `${key}: takes a token of visible ASCII characters, without spaces`
@@ -85,7 +85,7 @@ export function* tokenRules(key: string, secret: string) {
     yield `${key}: takes a token of at least ${MIN_SECRET_LENGTH} characters`
 }
 
-/** Whoever could change the keys on their way here could be any caller. */
+/** The keys must come over TLS, because anyone who could alter them in transit could pose as any caller. */
 function* jwtRules({ auth: { jwt } }: Row) {
   if (!jwt) return
   if (jwt.issuer.includes('#')) yield 'auth.jwt.issuer: takes no #'
@@ -129,7 +129,7 @@ function* peerAddressRules(key: string, url: URL, { tokenEnv, allowInsecure }: R
   }
 }
 
-// The name is not repeated, in case it is a token that was pasted under the wrong key.
+// The error does not quote the name, in case it is a token that was pasted under the wrong key.
 function* variableRules(key: string, name: string | null, env: Environment) {
   if (name !== null && !token.safeParse(env[name]).success) {
     yield `${key}.tokenEnv: takes the name of a variable that is set to a token, without spaces`

@@ -6,7 +6,7 @@ import type { Config } from './config.ts'
 type Stop = () => void
 
 export class Settings {
-  /** It and its sections stay the same objects. Any value inside them is replaced if, and only if, it changes. */
+  /** This object and its sections keep their identity. A value inside a section is replaced only when it changes. */
   readonly config: Config
   readonly #views: (() => void)[] = []
   readonly #listeners = new Set<() => void>()
@@ -15,19 +15,19 @@ export class Settings {
     this.config = structuredClone(config)
   }
 
-  /** The settings in the shape that a part takes, kept up to date like `config`. */
+  /** Selects the settings that one part needs. The returned object is updated in place, like `config`. */
   view<View extends object>(select: (config: Config) => View): View {
     const view = select(this.config)
     this.#views.push(() => Object.assign(view, select(this.config)))
     return view
   }
 
-  /** For a part that has to act on a change. All views are up to date by then. */
+  /** Calls `listener` after each save, once all views are up to date. */
   onChange(listener: () => void): void {
     this.#listeners.add(listener)
   }
 
-  /** Starts something for a setting's value, and anew for each later one. Both functions return a way to stop it. */
+  /** Runs `start` now, and again whenever the selected value changes, after stopping what it started before. */
   follow<Value>(select: (config: Config) => Value, start: (value: Value) => Stop | undefined): Stop {
     let value = select(this.config)
     let stop = start(value)
@@ -42,7 +42,7 @@ export class Settings {
     }
   }
 
-  /** All at once: nothing else runs between the first value and the last listener. */
+  /** Applies new settings synchronously, so no other code ever sees half of a change. */
   replace(config: Config): void {
     const current: Record<string, unknown> = this.config
     for (const [name, next] of Object.entries(structuredClone(config))) {

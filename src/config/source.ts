@@ -1,9 +1,9 @@
-/** What dsh gives the plugin, checked against what the files mean. */
+/** Reads the settings that dsh gives the plugin, and checks them against the files on disk. */
 import { isDeepStrictEqual } from 'node:util'
 import { describeError } from '../common/errors.ts'
 import { configOf, parseSettings, type Config } from './config.ts'
 import { ConfigError, problemsOf } from './errors.ts'
-import { placing, readProfile, type Profile } from './profiles.ts'
+import { withLineNumbers, readProfile, type Profile } from './profiles.ts'
 import type { PatchRow } from './patch-file.ts'
 import type { Row } from './schema.ts'
 
@@ -16,45 +16,53 @@ export interface Accepted {
 /** dsh, as the source of the settings. */
 export interface SettingsSource {
   readonly profile: Profile
-  /** The last settings that the node took. They outlast a reload of the plugin. */
+  /** The last settings that the node accepted. They survive a reload of the plugin. */
   accepted: Accepted | undefined
   /** The row's `config` as dsh has read it, with its `!!js` expressions. */
   given(): unknown
+  /** The same `config`, with its expressions evaluated. */
   evaluated(): unknown
-  /** dsh no longer reloads the plugin when it has a new row, and calls this instead. */
+  /** Has dsh call `listener` when the row changes, instead of reloading the plugin. */
   onGiven(listener: () => void): void
-  /** Has dsh read its files again. Resolves to the id of a row that made it refuse them. */
+  /** Makes dsh read its files again. If it refuses them, resolves to the id of the row at fault. */
   reread(): Promise<string | undefined>
   /** Unloads the plugin, and loads it again. */
   reload(): void
 }
 
+/** The settings that the node starts with. */
 export interface Opening extends Accepted {
-  /** Why these are not the settings on disk. */
+  /** Why the settings on disk could not be used. Empty if they are in use. */
   readonly problems: readonly string[]
-  /** No one has asked for these settings: they are what is left of files that have a mistake. */
-  readonly areUnintended: boolean
+  /**
+   * The files have a mistake, and these settings are whatever dsh made of them. The node must take no work with
+   * them.
+   */
+  readonly areFallback: boolean
 }
 
 /** The settings to start with. Throws a `ConfigError` if there are none at all. */
 export function openSettings(source: SettingsSource): Opening {
   try {
     source.accepted = accept(source, readProfile(source.profile))
-    return { ...source.accepted, problems: [], areUnintended: false }
+    return { ...source.accepted, problems: [], areFallback: false }
   } catch (error) {
     const problems = problemsOf(error)
-    if (source.accepted) return { ...source.accepted, problems, areUnintended: false }
+    if (source.accepted) return { ...source.accepted, problems, areFallback: false }
     try {
-      return { ...accept(source), problems, areUnintended: true }
+      return { ...accept(source), problems, areFallback: true }
     } catch {
-      // The first error says more: it has the lines, or the mistake that led to this one.
+      // Report the first error, which has the line numbers or the mistake that caused the second.
       console.error(describeError(error))
       throw error
     }
   }
 }
 
-/** The settings as they are saved. Throws a `ConfigError` unless dsh gives what the files mean, and that is right. */
+/**
+ * Reads the saved settings. Throws a `ConfigError` if they are invalid, or if dsh has not applied what the
+ * files say.
+ */
 export async function readSaved(source: SettingsSource): Promise<Accepted> {
   const refusedRow = await source.reread()
   const row = readProfile(source.profile)
@@ -66,7 +74,7 @@ export async function readSaved(source: SettingsSource): Promise<Accepted> {
 }
 
 function accept(source: SettingsSource, place?: PatchRow): Accepted {
-  return placing(place, () => {
+  return withLineNumbers(place, () => {
     const row = parseSettings(source.evaluated())
     return { row, config: configOf(row) }
   })

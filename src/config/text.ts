@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer'
 import { readFileSync } from 'node:fs'
 import { ConfigError } from './errors.ts'
 
-/** A settings file's text, without a BOM. `key` is what names the file, for when it cannot be read. */
+/** Reads a settings file, without its BOM. `key` is the setting that names the file, for use in errors. */
 export function readText(path: string, key?: string): string {
   let bytes: Buffer
   try {
@@ -17,7 +17,10 @@ export function readText(path: string, key?: string): string {
   throw new ConfigError([`${path}:${line}: is not UTF-8. Save the file in that encoding`])
 }
 
-/** What copying from a web page or a chat has left in a file that does not parse. The eye misses it. */
+/**
+ * Looks for what pasting from a web page or a chat leaves behind, which is hard to see in a file that does not
+ * parse.
+ */
 export function pastingMistake(text: string, path: string): string | undefined {
   const lines = text.split('\n')
   const fence = lines.findIndex((line) => line.startsWith('```'))

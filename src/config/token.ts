@@ -8,7 +8,10 @@ import { tokenRules } from './rules.ts'
 /** The id of the client that holds the generated token. */
 const OPERATOR_ID = 'operator'
 
-/** Adds the operator as a client if it has a generated token, which is made at the first start. */
+/**
+ * If the node uses a generated token, adds the `operator` client that holds it. The first start creates the
+ * token.
+ */
 export function withOperator(config: Config): Config {
   const path = config.generatedTokenFile
   if (path === undefined) return config
@@ -19,7 +22,7 @@ export function withOperator(config: Config): Config {
   return { ...config, auth: { ...config.auth, clients: [operator] } }
 }
 
-/** The token in a file that only its owner can read, made if there is none. */
+/** Reads the token in a file. If there is none, writes a new one that only the file's owner can read. */
 export function readOrCreate(path: string): string {
   const stored = existsSync(path) ? readFileSync(path, 'utf8').trim() : ''
   if (stored !== '') return stored
@@ -29,7 +32,10 @@ export function readOrCreate(path: string): string {
   return token
 }
 
-/** Streamed text that ends as a secret begins is held back, so it begins as text seldom ends. */
+/**
+ * Begins with an underscore, which text rarely ends with. Streamed text that ends with the start of a secret is
+ * delayed.
+ */
 export function newToken(): string {
   return `_${randomBytes(32).toString('base64url')}`
 }

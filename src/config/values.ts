@@ -1,11 +1,11 @@
-/** The kinds of value that settings take. Each one's error says what it takes, and never what it was given. */
+/** The value types of the settings. Each error says what is accepted, and never quotes what was given. */
 import { isAbsolute } from 'node:path'
 import { z } from 'zod'
 
 /** A longer delay makes `setTimeout` fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1
 
-/** Variables hold only text, and people quote numbers in files too. */
+/** Also accepts a number written as a string, as variables and quoted YAML give it. */
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER, unit = 'a whole number') {
   const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`
   return z.preprocess(
@@ -33,7 +33,7 @@ export const absolutePath = z
   .meta({ format: 'path' })
 export const httpUrl = z.url({ protocol: /^https?$/, error: 'takes an http:// or https:// URL' })
 
-/** In the form in which a browser sends it, whatever case, default port or final slash it was written with. */
+/** A web origin, normalised to the form that browsers send: lower case, with no default port or final slash. */
 export const origin = z
   .string('takes an origin such as https://app.example.com, with no path, or *')
   .trim()
@@ -50,18 +50,21 @@ export const hostPattern = z
   .trim()
   .regex(/^(?:(?:\*\.)?[\w-]+(?:\.[\w-]+)*|\[[\da-f:.]+\])(?::\d{1,5})?$/i)
 
-/** It has to fit in an `Authorization` header. */
+/** A token has to be valid in an `Authorization` header. */
 export const token = z
   .string('takes a token: text of visible ASCII characters, without spaces')
   .trim()
   .regex(/^[!-~]+$/)
 
-/** dsh keeps a variable from agents' shells only if its name marks it as secret. */
+/** dsh hides a variable from agents' shells only if its name looks like a secret's. */
 export const secretVariable = z
   .string('takes the name of an environment variable with TOKEN, KEY or SECRET in it')
   .regex(/^(?=.*(?:TOKEN|KEY|SECRET))[a-z_]\w*$/i)
 
-/** The hub wants a string, and people write a number. YAML has already rounded one that is too long. */
+/**
+ * The hub wants a string, but people write a number. A number that is too long is refused, since YAML has
+ * rounded it.
+ */
 export const nodeId = z.preprocess(
   (value) => (Number.isSafeInteger(value) ? String(value) : value),
   z
@@ -93,8 +96,9 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape) {
 }
 
 /**
- * Declares that a save applies this setting, and all that it holds, to the running node. Whatever uses it must
- * read it at the moment of use. A change to any other setting reopens the node, so none can be ignored.
+ * Marks a setting, and everything inside it, as one that a save applies to the running node. Code must read
+ * such a setting each time it uses it. Changing any other setting reopens the node, so no change is ever
+ * ignored.
  */
 export function live<Value extends z.ZodType>(value: Value): Value {
   return value.meta({ ...value.meta(), live: true })

@@ -1,4 +1,4 @@
-/** Keeps the settings in force equal to those on disk, or says why they are not. */
+/** Watches the settings files. A save is applied at once, or reopens the node, or is refused with its reasons. */
 import { readFile } from 'node:fs/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
@@ -15,68 +15,67 @@ import { readSaved, type Accepted, type Opening, type SettingsSource } from './s
 import { readText } from './text.ts'
 
 /** The files are compared by content, which works for every way of saving and on every file system. */
-const LOOK_EVERY_MS = 500
-/** A save in place passes through an empty file and a partial one. Neither may be taken for the settings. */
+const POLL_MS = 500
+/**
+ * How long the files must stay unchanged. An editor that saves in place leaves them empty or partial for a
+ * moment.
+ */
 const SETTLE_MS = 200
 
-/** The running node, as a save acts on it. */
+/** The running node, to which saves are applied. */
 export interface ReloadTarget {
-  /** `false` if some of it did not start. Then every save reopens it. */
-  readonly isWhole: boolean
+  /** `false` if a part failed to start. Every save then reopens the node, to give that part another try. */
+  readonly hasFullyStarted: boolean
   apply(config: Config): void
-  /** Resolves once stopping is harmless, or has been waited for long enough. `false`: an operator cancelled it. */
+  /** Resolves once the node has drained or the drain has timed out, or to `false` if an operator cancelled it. */
   drain(): Promise<boolean>
-  /** An operator is about to stop the node, and relies on it to start nothing. */
+  /** Whether an operator has drained the node, and so relies on it to start no work. */
   isDrainOrdered(): boolean
 }
+
+/** A save needs the node reopened, which has to wait until an operator's drain is cancelled. */
+class ReopeningPostponed extends ConfigError {}
 
 export class SettingsWatch {
   /** Why the settings on disk are not in force. Each names its file and line, where it has them. */
   problems: readonly string[] = []
   readonly #source: SettingsSource
   readonly #log: Log
-  readonly #areUnintended: boolean
+  readonly #areFallback: boolean
   readonly #closed = new AbortController()
   #inForce: Accepted
-  /** The latest save needs a reopening, which waits for an operator's drain to be cancelled. */
-  #isPostponed = false
   #wake = () => {}
 
   constructor(source: SettingsSource, opening: Opening, log: Log) {
     this.#source = source
     this.#log = log
     this.#inForce = opening
-    this.#areUnintended = opening.areUnintended
+    this.#areFallback = opening.areFallback
     this.#report(opening.problems)
     source.onGiven(() => this.#wake())
   }
 
-  /** Takes one save at a time, until the watch is closed or a save reopens the node. */
+  /** Handles one save at a time, until the watch is closed or a save reopens the node. */
   async follow(target: ReloadTarget): Promise<void> {
     const { signal } = this.#closed
-    let handled: string | undefined
+    let handled: { readonly contents: string; readonly isPostponed: boolean } | undefined
     while (!signal.aborted) {
-      if (this.#isPostponed && !target.isDrainOrdered()) handled = undefined
-      const seen = await this.#look()
-      if (seen === handled) await this.#rest()
-      else if (await this.#holds(seen, SETTLE_MS)) {
-        const saved = await readSaved(this.#source).catch((error: unknown) => asConfigError(error))
-        if (!(await this.#holds(seen, 0))) continue
-        handled = seen
-        this.#isPostponed = false
-        try {
-          if (saved instanceof ConfigError) this.#refuse(saved, target)
-          else await this.#take(saved, target)
-        } catch (error) {
-          this.#report(asConfigError(error).problems)
-        }
+      const contents = await this.#readInputs()
+      const mayResume = handled?.isPostponed === true && !target.isDrainOrdered()
+      if (contents === handled?.contents && !mayResume) await this.#awaitNextPoll()
+      else if (await this.#isUnchangedAfter(SETTLE_MS, contents)) {
+        const saved = await readSaved(this.#source).catch(asConfigError)
+        if (!(await this.#isUnchangedAfter(0, contents))) continue
+        const error = await this.#handle(saved, target).then(() => undefined, asConfigError)
+        if (error) this.#report(error.problems)
+        handled = { contents, isPostponed: error instanceof ReopeningPostponed }
       }
     }
   }
 
-  /** Keeps the supervisor refusing, with the journal unopened, until a save has mended the files. */
-  assertIntended(): void {
-    if (this.#areUnintended)
+  /** Throws while the node has only fallback settings. That keeps the journal closed until a save mends the files. */
+  assertNotFallback(): void {
+    if (this.#areFallback)
       throw new Refusal(
         'unavailable',
         "the node cannot take work: its settings have a mistake. The node's log has the line",
@@ -88,10 +87,11 @@ export class SettingsWatch {
     this.#wake()
   }
 
-  async #take(saved: Accepted, target: ReloadTarget): Promise<void> {
+  async #handle(saved: Accepted | ConfigError, target: ReloadTarget): Promise<void> {
+    if (saved instanceof ConfigError) return this.#refuse(saved, target)
     const changed = changedSettings(this.#inForce.row, saved.row)
-    const reopening = changed.filter((setting) => !target.isWhole || !isLive(setting))
-    if (reopening.length > 0 || this.#areUnintended) return this.#reopen(saved, reopening, target)
+    const reopening = changed.filter((setting) => !target.hasFullyStarted || !isLive(setting))
+    if (reopening.length > 0 || this.#areFallback) return this.#reopen(saved, reopening, target)
     if (isDeepStrictEqual(saved.config, this.#inForce.config) && this.problems.length === 0) return
     this.#apply(saved, target)
     this.problems = []
@@ -99,7 +99,7 @@ export class SettingsWatch {
   }
 
   async #reopen(saved: Accepted, because: string[], target: ReloadTarget): Promise<void> {
-    // A mistyped path would otherwise be found only once the door had closed.
+    // Check the files first. Otherwise a mistyped path would be found only after the node had stopped serving.
     for (const [key, path] of filesNamedIn(saved.row)) readText(path, key)
     this.#postponeIfDrainOrdered(because, target)
     this.#log.info('reopening for the saved settings', { because })
@@ -115,21 +115,23 @@ export class SettingsWatch {
     this.close()
   }
 
-  /** A reopened node takes work, so stopping it would no longer be harmless. */
+  /** Reopening would end the operator's drain, and the node would take work just as it is about to be stopped. */
   #postponeIfDrainOrdered(because: string[], target: ReloadTarget): void {
     if (!target.isDrainOrdered()) return
-    this.#isPostponed = true
-    throw new ConfigError([
+    throw new ReopeningPostponed([
       `${because.join(', ')}: needs a reopening, which would end the drain. Restart the node, or cancel the drain`,
     ])
   }
 
-  /** The token files of the settings in force are still followed, so that a mistake cannot keep a token alive. */
+  /**
+   * Even while a save is refused, token files are reread, so that a mistake elsewhere cannot keep a revoked
+   * token valid.
+   */
   #refuse({ problems }: ConfigError, target: ReloadTarget): void {
     this.#report(problems)
     const { row, config } = this.#inForce
     const reread = attempt(() => configOf(row))
-    if (reread instanceof ConfigError || isDeepStrictEqual(reread, config) || this.#areUnintended) return
+    if (reread instanceof ConfigError || isDeepStrictEqual(reread, config) || this.#areFallback) return
     this.#apply({ row, config: reread }, target)
     this.#log.info('applied the token files alone')
   }
@@ -142,31 +144,34 @@ export class SettingsWatch {
   #report(problems: readonly string[]): void {
     if (isDeepStrictEqual(problems, this.problems)) return
     this.problems = problems
-    const outcome = this.#areUnintended ? 'the node takes no work' : 'the previous ones stay in force'
+    const outcome = this.#areFallback ? 'the node takes no work' : 'the previous ones stay in force'
     this.#log.error(`refused the saved settings, so ${outcome}`, { problems })
   }
 
-  /** Everything that the settings are made from. */
-  async #look(): Promise<string> {
+  /** The contents of every input to the settings, as one string to compare. */
+  async #readInputs(): Promise<string> {
     const files = [...patchFilesOf(this.#source.profile), hubFileOf(process.env), ...this.#namedFiles()]
     const contents = await Promise.all(files.map((file) => readFile(file, 'latin1').catch(describeError)))
     return JSON.stringify([contents, this.#source.given()])
   }
 
-  /** Also those of a refused save, which may only be waiting for its file. */
+  /**
+   * The files that the settings name. Those of a refused save count too, since a missing file may be why it was
+   * refused.
+   */
   #namedFiles(): Set<string> {
     return new Set([this.#inForce.row, this.#source.given()].flatMap(filesNamedIn).map(([, path]) => path))
   }
 
-  async #holds(seen: string, afterMs: number): Promise<boolean> {
-    await sleep(afterMs, undefined, { ref: false })
-    return seen === (await this.#look()) && !this.#closed.signal.aborted
+  async #isUnchangedAfter(ms: number, contents: string): Promise<boolean> {
+    await sleep(ms, undefined, { ref: false })
+    return contents === (await this.#readInputs()) && !this.#closed.signal.aborted
   }
 
-  async #rest(): Promise<void> {
+  async #awaitNextPoll(): Promise<void> {
     const { promise, resolve } = Promise.withResolvers<void>()
     this.#wake = resolve
-    using _ = setTimeout(resolve, LOOK_EVERY_MS).unref()
+    using _ = setTimeout(resolve, POLL_MS).unref()
     await promise
   }
 }

@@ -19,7 +19,7 @@ export interface DemoHub {
   close(): Promise<void>
 }
 
-/** A dispatch runs an agent with all its tools, so it takes `token`. */
+/** A dispatch runs an agent with all its tools, so each request must present `token`. */
 export async function serveDemoHub(token: string): Promise<DemoHub> {
   const key = newToken()
   const hub: LocalHub = await LocalHub.start({

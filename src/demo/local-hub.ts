@@ -1,4 +1,4 @@
-/** A small ClusterLinkHub on loopback. Like the real one, it stores, repeats and acknowledges nothing. */
+/** A small SignalR hub on loopback. Like a real ClusterLinkHub, it does not store, resend or acknowledge anything. */
 import { randomUUID } from 'node:crypto'
 import { createServer, type RequestListener } from 'node:http'
 import type { AddressInfo } from 'node:net'
@@ -77,7 +77,7 @@ export class LocalHub {
     return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}${PATH}`
   }
 
-  /** `false`: the node is offline, and the push is lost. */
+  /** Returns `false` if the node is offline, in which case the push is lost. */
   push(nodeId: string, method: string, argument: unknown): boolean {
     this.#nodes.get(nodeId)?.client.push(method, argument)
     return this.#nodes.has(nodeId)
@@ -88,7 +88,7 @@ export class LocalHub {
     this.#nodes.delete(nodeId)
   }
 
-  /** Hears every call that the hub has taken. */
+  /** Calls `listener` for every call that the hub has accepted. */
   onCall(listener: (call: HubInvocation) => void): () => void {
     this.#listeners.add(listener)
     return () => this.#listeners.delete(listener)

@@ -28,7 +28,7 @@ export interface ModelRequest {
   readonly body: RequestBody
 }
 
-/** How the context that dsh injects as user messages begins. */
+/** Matches the start of the context messages that dsh inserts as if the user had written them. */
 const INJECTED = /^(<system-reminder>|Current runtime context)/
 
 export function readRequest(body: RequestBody, signal: AbortSignal): ModelRequest {

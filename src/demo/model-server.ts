@@ -83,7 +83,7 @@ function fail(response: ServerResponse, status: number, message: string): void {
   response.end(JSON.stringify({ error: { message } }))
 }
 
-/** The chunks written so far still arrive. */
+/** Breaks the connection, but only after the chunks written so far have been sent. */
 function drop(response: ServerResponse): void {
   response.write('\n', () => response.destroy())
 }

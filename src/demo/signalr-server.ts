@@ -15,7 +15,7 @@ interface Incoming {
   readonly arguments?: readonly unknown[]
 }
 
-/** What it throws is the caller's error. */
+/** Serves one hub method. An error that it throws is sent to the client. */
 export type HubMethodHandler = (method: string, args: readonly unknown[]) => unknown
 
 export interface SignalRClient {

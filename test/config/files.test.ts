@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest'
 import { prepareProfile } from '../../src/cli/start/profile.ts'
 import { changedSettings, isLive } from '../../src/config/changes.ts'
 import { loadConfig, parseSettings } from '../../src/config/config.ts'
-import { placing, readProfile } from '../../src/config/profiles.ts'
+import { withLineNumbers, readProfile } from '../../src/config/profiles.ts'
 import { Settings } from '../../src/config/settings.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 
@@ -22,7 +22,7 @@ function read(contents: string | Buffer, homeContents?: string) {
   writeFileSync(join(directory, 'cordis.patch.yml'), contents)
   if (homeContents) writeFileSync(join(dshHome, 'cordis.patch.yml'), homeContents)
   const row = readProfile({ directory, dshHome, hasRow: (id) => id === 'another-server' })
-  return placing(row, () => loadConfig(row?.fields.config, {}))
+  return withLineNumbers(row, () => loadConfig(row?.fields.config, {}))
 }
 
 describe('patch files', () => {

@@ -6,7 +6,7 @@ import { isLive } from '../../src/config/changes.ts'
 import { loadConfig, runtimeSettingsOf } from '../../src/config/config.ts'
 import { A2aDoor } from '../../src/doors/a2a/door.ts'
 import { Limits } from '../../src/doors/a2a/limits.ts'
-import { hubDoor } from '../../src/doors/hub/open.ts'
+import { openHubDoor } from '../../src/doors/hub/open.ts'
 import { Runtime } from '../../src/runtime/runtime.ts'
 import { cleanUp } from '../support/cleanup.ts'
 
@@ -36,7 +36,7 @@ test('no part reads a live setting as it is built, unless it is told of changes'
     agents: {} as never,
     openJournal: () => Promise.reject(new Error('it is never started')),
   })
-  hubDoor(traced({ ...config.hub, dshVersion: '0' }, 'hub'), { ...parts, node })
+  openHubDoor(traced({ ...config.hub, dshVersion: '0' }, 'hub'), { ...parts, node })
   const door = new A2aDoor({ ...parts, node, settings: Object.fromEntries(sections) })
   cleanUp(() => door.close())
   await door.open()

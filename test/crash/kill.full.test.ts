@@ -71,7 +71,7 @@ function a2aDoor(client: Client): Door {
   }
 }
 
-function hubDoor(hub: LocalHub, started: Set<string>, isKilled: () => boolean): Door {
+function openHubDoor(hub: LocalHub, started: Set<string>, isKilled: () => boolean): Door {
   const wait = (check: () => unknown) =>
     until(() => check() || (isKilled() && Promise.reject(new Error('killed'))))
   return {
@@ -121,7 +121,7 @@ test.each(['SQLite', 'PostgreSQL'])(
       await dsh.start()
       await until(() => registrations > before)
       const { process: run } = dsh
-      const [viaA2a, viaHub] = [a2aDoor(await client()), hubDoor(hub, started, () => !run.running)]
+      const [viaA2a, viaHub] = [a2aDoor(await client()), openHubDoor(hub, started, () => !run.running)]
       return (contextId: string) => (contextId.startsWith('hub') ? viaHub : viaA2a)
     }
 

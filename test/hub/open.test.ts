@@ -1,13 +1,13 @@
 import { expect, test, vi } from 'vitest'
 import { loadConfig } from '../../src/config/config.ts'
-import { hubDoor } from '../../src/doors/hub/open.ts'
+import { openHubDoor } from '../../src/doors/hub/open.ts'
 
 /** The runtime is a stand-in that never starts, so no address here is ever dialled. */
 function open(hub: object, env = {}) {
   const gateway = { attach: vi.fn(), misconfigured: vi.fn(), status: () => ({}) }
   const runtime = { hub: gateway, deliveries: { serve() {} } }
   const config = loadConfig({ hub }, env).hub
-  const door = hubDoor({ ...config, dshVersion: 'test' }, { node: runtime } as any)
+  const door = openHubDoor({ ...config, dshVersion: 'test' }, { node: runtime } as any)
   return { ...gateway, relay: door.relay, address: door.status() }
 }
 

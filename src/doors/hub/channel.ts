@@ -21,7 +21,7 @@ export function hubChannel(options: HubOptions): Channel<HubCall> {
     noun: 'report to the hub',
     isPipelined: true,
     backoff: { firstMs: 200, longestMs: 30_000 },
-    // A replica reports the tasks that it accepted, and may report those from before there were replicas.
+    // A replica reports the tasks that it accepted itself, and those stored before the node ran as a replica.
     isOurs: ({ id }) => ownIds.includes(id),
     encode: (update) => reportsOf(options, update),
     encodeRepeat: (task) =>
@@ -38,7 +38,7 @@ export function hubChannel(options: HubOptions): Channel<HubCall> {
   }
 }
 
-/** Stored with each task, so that it is reported whatever happens next. */
+/** The delivery that is stored with each hub task, so that the task is reported even after a crash. */
 export function deliveryOrder({
   isLocal,
   isReplica,
@@ -79,7 +79,7 @@ async function reportsOf(options: HubOptions, { fact, task }: TaskUpdate): Promi
   }
 }
 
-/** The hub has no way to fetch a file from a node. */
+/** The text that stands in for a large file, since the hub has no way to fetch one from a node. */
 function leftOut({ filename, mediaType, blob }: StoredFile): Part {
   const text =
     `The file ${JSON.stringify(filename)} has ${blob.bytes} bytes, too many to send to the hub. ` +
@@ -87,7 +87,7 @@ function leftOut({ filename, mediaType, blob }: StoredFile): Part {
   return { text, metadata: { omitted: true, filename, mediaType, size: blob.bytes } }
 }
 
-/** The last events of a task that has ended. They are the same each time. */
+/** The final reports of a task that has ended. They are identical every time they are sent. */
 function endingOf(options: HubOptions, task: Task): HubReport[] {
   return dialectFor(task).ended(noticeOf(options, task, 'end'))
 }

@@ -1,4 +1,4 @@
-/** The hub door. It needs a runtime and a link, and neither dsh nor a socket. */
+/** Connects the hub's pushes and reports to the node. The link is passed in, so the simulation can supply its own. */
 import { z } from 'zod'
 import { invalid } from '../../../machines/refusal.ts'
 import { describeError } from '../../common/errors.ts'
@@ -22,7 +22,7 @@ export class HubDoor implements HubRelay {
   readonly #options: HubOptions
   readonly #listeners = new Set<(event: HubEvent) => void>()
 
-  /** To be made before the runtime starts. It connects once that has recovered, and ends when that stops. */
+  /** Construct it before the runtime starts. The supervisor connects after recovery, and disconnects on stopping. */
   constructor(options: HubOptions, link: HubLink) {
     const { node, settings } = options
     const receiver = new Receiver(options)

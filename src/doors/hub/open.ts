@@ -15,12 +15,15 @@ export interface HubConfig extends Omit<HubSettings, 'nodeId'> {
 interface Attached {
   /** Absent unless the settings are complete and safe. */
   readonly relay?: HubDoor
-  /** Safe to show: it lacks any credentials that `hubUrl` holds. */
+  /** The hub's address without any credentials from `hubUrl`, so it is safe to show. */
   readonly address?: { readonly url: string; readonly nodeId?: string }
 }
 
-/** The supervisor opens and closes the link itself, as the node's state allows. */
-export function hubDoor(config: HubConfig, options: Omit<HubOptions, 'settings'>) {
+/**
+ * The door's `open` and `close` do no work, because the supervisor opens and closes the link as the node's
+ * state allows.
+ */
+export function openHubDoor(config: HubConfig, options: Omit<HubOptions, 'settings'>) {
   const { relay, address } = attach(config, options)
   const door = {
     title: 'hub door',

@@ -10,7 +10,7 @@ export interface HubSettings extends RoutingRules, ProgressSettings {
   readonly dshVersion: string
   readonly maxMessageBytes: number
   readonly heartbeatIntervalMs: number
-  /** It is the launcher's stand-in, which must not be given a real hub's results. */
+  /** The hub is the launcher's demo hub, which must never be sent the results of a real hub's tasks. */
   readonly isLocal?: boolean
 }
 

@@ -1,4 +1,4 @@
-/** Reads the hub's three kinds of push into one form. */
+/** Parses the three kinds of message that a hub pushes to a node into one form, `Push`. */
 import { randomUUID } from 'node:crypto'
 import { Message as A2AMessage } from '@a2a-js/sdk'
 import { z } from 'zod'
@@ -9,27 +9,27 @@ import { COORDINATOR, hubCaller, type DispatchChannel } from './wire.ts'
 export interface Push {
   readonly source: DispatchChannel
   readonly caller: Caller
-  /** Tells a repeat from a new message. A dispatch has none. */
+  /** Tells a repeat from a new message. A `taskDispatched` push has none. */
   readonly messageId?: string
   /** The prompt, if there is one, and then any files and data. */
   readonly parts: readonly Part[]
-  /** The task that it is about. Only a dispatch may name one that does not exist. */
+  /** The task that the push is about. Only `taskDispatched` may name one that does not exist yet. */
   readonly taskId?: string
   /** What a new task should be called, if that id is free. */
   readonly proposedTaskId?: string
   readonly contextId?: string
   readonly correlationId?: string
-  /** The name of the agent that it asks for. */
+  /** The named agent that the push is for. */
   readonly agent?: string
   readonly workspace?: string
-  /** As it was sent. */
+  /** Not validated yet. `choiceOf` does that. */
   readonly repository?: unknown
   readonly sessionId?: string
   readonly questionId?: string
   readonly delegationHops?: number
   readonly traceparent?: unknown
   readonly tracestate?: unknown
-  /** What is wrong with it. It has enough of an id for its sender to be told. */
+  /** Why the push is malformed. Its ids were readable, so its sender can be sent a refusal. */
   readonly fault?: string
 }
 
@@ -58,7 +58,10 @@ const message = z.looseObject({
   metadata: hints.nullish(),
 })
 
-/** Each push is read in two steps, so that one whose head is sound can be refused instead of dropped. */
+/**
+ * Each push is parsed in two steps: its ids (`head`), then the rest. With valid ids, a bad push can be refused
+ * instead of dropped.
+ */
 const dispatch = {
   head: z.object({ taskId: id.min(1) }),
   body: z.object({ contextId: optional(id), prompt: z.string().nullish(), metadata: hints.nullish() }),
@@ -77,7 +80,7 @@ const payload = {
   body: z.object({ payload: z.object({ workspace: hints.shape.workspace, a2a: message }) }),
 }
 
-/** Throws if nobody could be told what is wrong. `undefined`: it is meant for another node. */
+/** Returns `undefined` for a push that is meant for another node. Throws if even its ids are unreadable. */
 export function readPush(method: string, pushed: unknown, ownNodeId: string): Push | undefined {
   const isForOther = ({ toNodeId }: { toNodeId?: string | null }) => toNodeId && toNodeId !== ownNodeId
   if (method === 'taskDispatched') return readDispatch(headOf(dispatch.head, pushed), pushed)
@@ -121,7 +124,7 @@ function readPayload(head: z.output<typeof payload.head>, pushed: unknown): Push
   if (error) return { ...push, parts: [], fault: faultOf(error) }
   const content = readMessage(data.payload.a2a)
   const workspace = data.payload.workspace ?? content.workspace
-  // This generation reserves the session id, and gives it no meaning.
+  // The payload format reserves `sessionId` but gives it no meaning.
   return { ...push, ...content, messageId: `payload:${head.id}`, workspace, sessionId: undefined }
 }
 
@@ -132,18 +135,11 @@ function readMessage(json: z.output<typeof message>) {
     taskId: taskId || undefined,
     contextId: contextId || undefined,
     parts: promptOf(fromWireParts(parts)),
-    agent: json.metadata?.agent,
-    traceparent: json.metadata?.traceparent,
-    tracestate: json.metadata?.tracestate,
-    workspace: json.metadata?.workspace,
-    repository: json.metadata?.repository,
-    sessionId: json.metadata?.sessionId,
-    questionId: json.metadata?.questionId,
-    delegationHops: json.metadata?.delegationHops,
+    ...json.metadata,
   }
 }
 
-/** On this wire, the text parts are one prompt. */
+/** The hub's protocol joins all text parts into one prompt. */
 function promptOf(parts: readonly Part[]): Part[] {
   const text = textOf({ parts }, '').trim()
   return [...(text ? [{ text }] : []), ...parts.filter((part) => !('text' in part))]
@@ -155,7 +151,7 @@ function headOf<Head>(schema: z.ZodType<Head>, pushed: unknown): Head {
   return data
 }
 
-/** It names the field, and never quotes its value. */
+/** Names the field at fault without quoting its value, which may be private. */
 function faultOf({ issues: [issue] }: z.ZodError): string {
   return `malformed push: ${z.core.toDotPath(issue?.path ?? []) || 'its argument'}: ${issue?.message}`
 }

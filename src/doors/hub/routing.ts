@@ -1,4 +1,4 @@
-/** Decides what a push is: a repeat, an answer or a new task. Whether its conversation takes it is for intake to judge. */
+/** Decides whether a push is a repeat, an answer or a new task. Intake then decides whether to accept it. */
 import { hash, randomUUID } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { invalid, taskNotFound, wrongState } from '../../../machines/refusal.ts'
@@ -81,18 +81,24 @@ export async function route(node: Node, rules: RoutingRules, received: Push): Pr
   return { submission }
 }
 
-/** Ids are broadcast to every node, so knowing one proves nothing. Only the coordinator may address any. */
+/**
+ * The hub broadcasts ids to every node, so knowing an id proves nothing. Only the coordinator may address any
+ * task.
+ */
 function requiredOwner({ caller }: Push): string | undefined {
   return caller.id === COORDINATOR.id ? undefined : ownerOf(caller)
 }
 
-/** A conversation that has a task keeps its owner, so this cannot go stale. */
+/** The owner of a conversation with a task never changes, so this check cannot go stale before the push is stored. */
 async function mayAddress(node: Node, push: Push, { conversationKey }: Task): Promise<boolean> {
   const owner = requiredOwner(push)
   return owner === undefined || owner === (await node.conversation(conversationKey))?.owner
 }
 
-/** A dispatch has no id of its own. It is known by its content, and by the question or rejection it follows. */
+/**
+ * A `taskDispatched` push has no message id, so one is derived from its content and from the question or
+ * rejection that it follows.
+ */
 function messageOf(
   { messageId, taskId, parts, correlationId, delegationHops }: Push,
   named: Task | undefined,
@@ -103,7 +109,10 @@ function messageOf(
   return { messageId: `dispatch:${hash('sha256', JSON.stringify([taskId, parts, occasion]))}`, parts }
 }
 
-/** A parked task may need the same answer twice, so for it only the opening prompt is a repeat. */
+/**
+ * Whether a dispatch repeats an earlier message. A task that waits for input may need the same answer twice, so
+ * then only its first prompt counts as a repeat.
+ */
 async function repeatsDispatch(
   node: Node,
   { source, parts, questionId }: Push,

@@ -24,7 +24,7 @@ const CLOSED_WITH_ERROR = 'Server returned an error on close'
 /** A longer push ends the link before it is held in memory. */
 const MAX_PUSH_BYTES = 32 * 2 ** 20
 
-/** `isLocal`: the hub is the launcher's own, which no proxy could reach. */
+/** `isLocal` marks the launcher's demo hub, which is on loopback and so is never reached through a proxy. */
 export function signalRLink(url: string, key: string, isLocal = false): HubLink {
   return { connect: (listener) => connect(url, key, isLocal, listener) }
 }
@@ -35,7 +35,8 @@ function connect(url: string, key: string, isLocal: boolean, listener: HubListen
   let isClosed = false
   const tunnel = new AbortController()
 
-  // The client can neither abort a socket that is opening, nor say why one failed, nor close a silent one.
+  // Keeps hold of the socket. The SignalR client cannot abort one that is opening, close a silent one, or say why
+  // one failed.
   class HeldSocket extends WebSocket {
     constructor(address: string, protocols: undefined, options: ClientOptions) {
       if (isClosed) throw new Error('the link was closed')
@@ -56,7 +57,8 @@ function connect(url: string, key: string, isLocal: boolean, listener: HubListen
     .build()
 
   for (const method of PUSHES) client.on(method, (payload: unknown) => listener.pushed(method, payload))
-  // Replies that came just before the end must be heard first, or the wrong call would be blamed for it.
+  // Let the replies that arrived before the close be handled first, or the wrong call would be blamed for the
+  // close.
   client.onclose((error) => setImmediate(() => listener.lost(lossOf(error))))
   client.start().then(
     () => listener.opened(),
@@ -67,7 +69,7 @@ function connect(url: string, key: string, isLocal: boolean, listener: HubListen
     invoke: (call) => invoke(client, call),
     close() {
       isClosed = true
-      // The client sends in a later microtask, and what it was given last should still go out.
+      // The client sends in a later microtask, so wait for its last message to go out.
       setImmediate(() => {
         socket?.terminate()
         tunnel.abort()
@@ -91,7 +93,7 @@ function lossOf(error: Error | undefined): Error {
   return new Error('the link was lost', { cause: error })
 }
 
-/** Half a surrogate pair, which JSON writes as an escape, can make a hub drop every one of its clients. */
+/** Replaces lone surrogates. JSON writes them as escapes, which can make a hub drop all of its clients. */
 function wellFormed(argument: JsonObject): unknown {
   const json = JSON.stringify(argument)
   if (!json.includes('\\ud')) return argument

@@ -1,4 +1,4 @@
-/** The hub's names, and the shapes that more than one translator needs. */
+/** The hub's method names, and the values that several files of this door need. */
 import type { Caller, JsonObject } from '../../../machines/vocabulary.ts'
 import type { HubCall } from '../../runtime/ports/hub.ts'
 
@@ -9,10 +9,13 @@ export const PUSHES = [
   'taskEventReceived',
 ] as const
 
-/** The channel that a task came in on, which decides how it is reported. */
+/**
+ * Which push a task came by: `taskDispatched`, `a2aMessageReceived` or `payloadDispatched`. It decides the
+ * report format.
+ */
 export type DispatchChannel = 'taskDispatched' | 'a2a' | 'payload'
 
-/** Stands for the task in a refusal that must not be read as any task's failure. */
+/** The task id of a refusal that must not be read as the failure of any real task. */
 export const UNRESOLVED = '(unresolved)'
 
 export const COORDINATOR = hubCaller('coordinator')

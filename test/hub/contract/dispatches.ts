@@ -8,7 +8,7 @@ export const ask = () =>
 
 export function dispatches(c: Cluster) {
   describe('a dispatch', () => {
-    test("finds the node registered in both generations' words, and beating", async () => {
+    test("finds the node registered in the words of older and newer hubs, and beating", async () => {
       expect(c.registrations()[0]).toMatchObject({
         nodeId: '7',
         nodeType: 'dsh',
@@ -17,7 +17,7 @@ export function dispatches(c: Cluster) {
       await until(() => c.argumentsOf('heartbeat').length > 1)
     })
 
-    test("is reported in generation B's order, with the data of A and B", async () => {
+    test("is reported in dsh-node-agent's order, with the fields of each of its versions", async () => {
       const end = await c.run('hello')
       const events = c.events(end.taskId)
       expect(events.map(label).join(' ')).toMatch(

@@ -1,5 +1,5 @@
 /** The door on a real runtime and journal, without dsh, on a clock whose waits can be cut short. */
-import { hubDoor } from '../../../src/doors/hub/open.ts'
+import { openHubDoor } from '../../../src/doors/hub/open.ts'
 import { openJournal } from '../../../src/journal/open.ts'
 import { loadConfig, runtimeSettingsOf } from '../../../src/config/config.ts'
 import { systemClock } from '../../../src/common/clock.ts'
@@ -59,7 +59,7 @@ export async function startDoor({ settings, home = temporaryDirectory(), act, ..
     openJournal: () => openJournal(config),
     agents: { place, locate: place, open: async () => agent },
   })
-  const { relay: door } = hubDoor({ ...config.hub, dshVersion: 'test', isLocal }, { ...parts, node: runtime })
+  const { relay: door } = openHubDoor({ ...config.hub, dshVersion: 'test', isLocal }, { ...parts, node: runtime })
   cleanUp(() => runtime.stop())
   await runtime.start()
 

@@ -1,4 +1,8 @@
-/** Reports as `reportTaskEvent`: generation B's kinds and order, with the data of both A and B. */
+/**
+ * Reports through `reportTaskEvent`, for tasks that came by `taskDispatched` or `a2aMessageReceived`. Versions
+ * of dsh-node-agent put different fields into these events. Each event has the fields of all versions, so that
+ * a hub written for any of them finds its own.
+ */
 import type { Artifact, JsonObject, Part } from '../../../../machines/vocabulary.ts'
 import type { ProgressStep } from '../../../runtime/ports/channel.ts'
 import { UNRESOLVED } from '../wire.ts'
@@ -9,7 +13,7 @@ import { bytesOf, cut, fit, roomBeside, split } from './size.ts'
 type TaskEvent = JsonObject & { readonly data: JsonObject }
 
 const ERROR_TEXT_BYTES = 1000
-/** What an event's minimal form keeps of its data. */
+/** The fields of `data` that an event keeps when it has to be sent in its minimal form. */
 const ESSENTIAL_FIELDS = [
   'eventId',
   'correlationId',
@@ -124,7 +128,7 @@ function endingOf(notice: HubNotice, text: string, isCut: boolean): TaskEvent {
     const data = { state, finishReason: 'completed', finalResponse: text, truncated, artifactCount }
     return event(notice, 'completed', 'task completed', data)
   }
-  // It goes out twice, and must leave room for the rest in the smallest of messages.
+  // The error text appears twice in the event, and must leave room for the rest even under the smallest size limit.
   const errorMessage = cut(statusText(notice) ?? '', Math.min(ERROR_TEXT_BYTES, notice.maxMessageBytes / 8))
   return event(notice, 'failed', errorMessage, {
     state: 'failed',
@@ -136,7 +140,7 @@ function endingOf(notice: HubNotice, text: string, isCut: boolean): TaskEvent {
   })
 }
 
-/** A2A's TaskArtifactUpdateEvents, as many as the artifact needs. `chunk` counts them from 0. */
+/** Splits an artifact into as many TaskArtifactUpdateEvents as the size limit needs. `chunk` numbers them from 0. */
 function chunks(notice: HubNotice, { parts, artifactId, name }: Artifact<Part>): HubReport[] {
   const ids = { taskId: hubIdOf(notice.task), contextId: notice.task.contextId }
   const update = (part: Part, chunk: number, lastChunk: boolean) =>

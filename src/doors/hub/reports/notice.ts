@@ -1,4 +1,4 @@
-/** What a dialect is given in order to word a task's news, and what both dialects say alike. */
+/** What the hub's two report formats, called dialects here, have in common: their inputs and their wording. */
 import { TaskStatusUpdateEvent } from '@a2a-js/sdk'
 import type { Encoded } from '../../../../machines/delivery.ts'
 import { describeRequest } from '../../../../machines/input.ts'
@@ -12,9 +12,10 @@ import type { DispatchChannel } from '../wire.ts'
 
 export type HubReport = Encoded<HubCall>
 
+/** A change in a task that is to be reported. */
 export interface HubNotice {
   readonly task: Task
-  /** The same whenever this news is sent. Each event's id is made from it. */
+  /** Stays the same when the report is sent again. Each event's id is derived from it. */
   readonly id: string
   readonly maxMessageBytes: number
   readonly slotLimit: number
@@ -25,7 +26,7 @@ export interface RefusalNotice {
   readonly at: number
   readonly maxMessageBytes: number
   readonly source: DispatchChannel
-  /** Absent if the id is some task's, which must not seem to have failed. */
+  /** Absent if a real task has the id, because that task must not appear to have failed. */
   readonly taskId?: string
   readonly refusedTaskId?: string
   readonly contextId?: string
@@ -34,7 +35,7 @@ export interface RefusalNotice {
   readonly text: string
 }
 
-/** One generation's way of reporting. Every function is pure. */
+/** One format of reports: `events.ts` or `payloads.ts`. Every function is pure. */
 export interface Dialect {
   accepted(notice: HubNotice, binding: Binding | undefined): HubReport[]
   /** The task is open, and its state has changed or it now waits behind the task that the hub calls `heldBy`. */
@@ -51,7 +52,7 @@ export interface Origin {
   readonly previousTaskId?: string
 }
 
-/** Whoever answers a question waits for the rest under its own correlation id. */
+/** How the task came in. After an answer, reports carry the answer's correlation id, which its sender listens for. */
 export function originOf({ origin, history }: Task): Origin {
   const stored = origin as unknown as Origin
   const latest = history.findLast((entry) => entry.from === 'caller')?.message.metadata?.correlationId

@@ -1,4 +1,7 @@
-/** Reports as generation C's `reportPayload`: status updates only, with the answer in the last one. */
+/**
+ * Reports through `reportPayload`, for tasks that came by `payloadDispatched`. The last status update has the
+ * answer.
+ */
 import { hash } from 'node:crypto'
 import {
   hubReport,
@@ -34,7 +37,7 @@ export const payloadDialect: Dialect = {
 
 function update(notice: HubNotice, text?: string): HubReport {
   const status = { ...statusOf(notice), messageId: uuidOf(notice.id), text }
-  // This generation knows no rejection.
+  // The payload format has no `rejected` state.
   const state = status.state === 'rejected' ? 'failed' : status.state
   return report({ ...status, state }, originOf(notice.task).correlationId, notice.maxMessageBytes)
 }
@@ -63,7 +66,7 @@ function report(
   return hubReport('reportPayload', fit(text, maxMessageBytes, saying), saying('', true))
 }
 
-/** A report that is sent again is the same in every byte, its id included. */
+/** Derives a UUID from the name, so that a report which is sent again has the same id. */
 function uuidOf(name: string): string {
   return hash('sha256', name).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-8$4-$5')
 }

@@ -1,7 +1,7 @@
 /** A message that is one byte too long makes the hub hang up, so every report is measured first. */
 import type { Json } from '../../../../machines/vocabulary.ts'
 
-/** SignalR's own share of a message: its type, method name, invocation id and terminator. */
+/** The bytes that SignalR adds to a message: its type, method name, invocation id and terminator. */
 const FRAME_BYTES = 100
 
 /** The bytes that are left in a message beside this argument. Negative, if it is too long. */
@@ -25,7 +25,7 @@ export function cut(text: string, bytes: number): string {
   return text.slice(0, length)
 }
 
-/** The whole text, in pieces that `cut` would leave alone. */
+/** Splits the text into pieces that each take at most `bytes` inside a JSON string. */
 export function split(text: string, bytes: number): string[] {
   const pieces = []
   let rest = text
