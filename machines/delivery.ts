@@ -6,8 +6,9 @@
  * The cursor is stored after the send, and losing that write only repeats a message. Nothing has to be stored
  * before an action, so XState's own interpreter runs this machine.
  */
-import { and, assign, fromPromise, not, setup, stateIn } from 'xstate'
+import { and, assign, not, setup, stateIn } from 'xstate'
 import { delayAfter, withJitter, type Backoff } from './backoff.ts'
+import { outputOf, unprovided } from './invoked.ts'
 
 /** Reading pauses once the queue holds this many bytes, so only the last fact in the queue can be large. */
 export const READ_AHEAD_BYTES = 16_384
@@ -160,11 +161,6 @@ function mayOvertakeCursor({ isPipelined }: Policy, { fact }: Outgoing): boolean
   return isPipelined && !(fact?.endsTask && fact.part === 0)
 }
 
-function unprovided<Output>() {
-  return fromPromise<Output>(() => Promise.reject(new Error('the runtime provides this actor')))
-}
-
-const outputOf = <Output>(event: object) => (event as { output: Output }).output
 const cursorIsSaved = stateIn({ active: { cursor: 'saved' } })
 
 export const deliveryMachine = setup({

@@ -8,7 +8,8 @@
  * incarnation is the time from one joining until the lease lapses or the replica leaves. The machine stores
  * nothing, so XState's own interpreter runs it.
  */
-import { assign, cancel, enqueueActions, fromPromise, setup, stateIn } from 'xstate'
+import { assign, cancel, enqueueActions, setup, stateIn } from 'xstate'
+import { errorOf, outputOf, unprovided } from './invoked.ts'
 import { Refusal } from './refusal.ts'
 
 export interface MembershipInput {
@@ -47,13 +48,6 @@ const SWEEPS_PER_POLL = 5
 
 export const cutOff = () =>
   new Refusal('unavailable', 'the node cannot take work: it could not renew its leases in PostgreSQL')
-
-const unprovided = <Output>() =>
-  fromPromise<Output>(() => Promise.reject(new Error('the runtime provides this actor')))
-
-/** XState does not type the outcomes of invoked actors for actions that are given by name. */
-const outputOf = <Output>(event: object) => (event as { output: Output }).output
-const errorOf = (event: object) => (event as { error: unknown }).error
 
 export const membershipMachine = setup({
   types: { context: {} as MembershipContext, events: {} as MembershipEvent, input: {} as MembershipInput },

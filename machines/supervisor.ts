@@ -6,8 +6,9 @@
  *
  * The machine stores nothing, so XState's own interpreter runs it.
  */
-import { assign, fromCallback, fromPromise, or, setup, stateIn } from 'xstate'
+import { assign, fromCallback, or, setup, stateIn } from 'xstate'
 import { delayAfter, withJitter } from './backoff.ts'
+import { unprovided } from './invoked.ts'
 
 export interface SupervisorInput {
   /** Epoch ms. */
@@ -57,17 +58,15 @@ export type SupervisorEvent =
 
 const RETRY = { firstMs: 250, longestMs: 5000 }
 
-const unprovided = fromPromise<void>(() => Promise.reject(new Error('the runtime provides this actor')))
-
 export const supervisorMachine = setup({
   types: { context: {} as SupervisorContext, events: {} as SupervisorEvent, input: {} as SupervisorInput },
   actors: {
-    recover: unprovided,
-    pause: unprovided,
-    shutDown: unprovided,
+    recover: unprovided<void>(),
+    pause: unprovided<void>(),
+    shutDown: unprovided<void>(),
     link: fromCallback(() => {}),
-    register: unprovided,
-    heartbeat: unprovided,
+    register: unprovided<void>(),
+    heartbeat: unprovided<void>(),
   },
   delays: {
     recoveryRetry: 2000,
