@@ -71,7 +71,12 @@ export async function apply(ctx: Context): Promise<void> {
     const drain = async () =>
       (await runtime.drain({ withTimeout: true, isForReopening: true })) !== 'cancelled'
     const isDrainOrdered = () => runtime.isDrainOrdered
-    void watch.follow({ hasFullyStarted: lifetime.failures.length === 0, apply: putInForce, drain, isDrainOrdered })
+    void watch.follow({
+      hasFullyStarted: lifetime.failures.length === 0,
+      apply: putInForce,
+      drain,
+      isDrainOrdered,
+    })
   } catch (error) {
     await lifetime.close()
     log.error('could not start', { error: describeError(error) })

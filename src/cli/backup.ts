@@ -52,12 +52,13 @@ async function prepare(directory: string, home: string): Promise<void> {
 }
 
 /**
- * Resolves to the conversations whose session the copy lacks. Sessions only grow, so those copied after the
- * journal hold all that it has recorded of them.
+ * Resolves to the conversations whose session is missing from the copy. The journal is copied first. Sessions
+ * only grow, so their copies then hold everything that the journal's copy expects.
  */
 async function copy(home: string, directory: string) {
   const { dataDirectory, store } = storeOf(home)
-  // The journal gets its place only once it is marked, so a backup that was killed has no unmarked one.
+  // The journal is copied to a draft and moved once it is marked as a backup, so a killed backup leaves no unmarked
+  // copy.
   const draft = join(directory, 'draft')
   const data = defaultDataDirectory(draft)
   await mkdir(data, { recursive: true, mode: 0o700 })

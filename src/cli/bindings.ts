@@ -24,7 +24,7 @@ export async function checkAllBindings(
   }
 }
 
-/** dsh takes a session of a later format for a missing or a damaged one. Its files tell better. */
+/** dsh reports a session in a newer format as missing or damaged. Its files show the real cause. */
 async function withTrueCauses(broken: readonly BrokenBinding[], home: string): Promise<BrokenBinding[]> {
   const logsOfHomes = await Promise.all(homesToSearch(home).map((each) => findSessionLogs(each)))
   const explained: BrokenBinding[] = []

@@ -23,7 +23,10 @@ import type { CommonOptions } from './output.ts'
 import { remoteControl } from './socket-client.ts'
 import { manifest } from '../common/package.ts'
 
-/** Another command holds the lock only briefly, and a node that is starting soon opens its socket. */
+/**
+ * The journal's lock is retried for 5 s. Another command holds it only briefly, and a starting node soon opens
+ * its socket.
+ */
 const LOCK_ATTEMPTS = 25
 const LOCK_RETRY_MS = 200
 const SQLITE_BUSY = 5
@@ -34,11 +37,11 @@ const CLOSED_DOORS: Doors = { a2a: CLOSED, hub: CLOSED }
 export interface OperatorConnection extends AsyncDisposable {
   readonly node: Control
   readonly isRunning: boolean
-  /** The dsh of a running node. */
+  /** Present only if the node is running. */
   readonly host?: HostControl
 }
 
-/** What a command needs at least: a running node, a journal, or only a place where one can be made. */
+/** What a command needs: a running node, an existing journal, or nothing, in which case a journal is created. */
 type Need = 'node' | 'journal' | 'nothing'
 
 export async function connect(options: CommonOptions, need: Need = 'journal'): Promise<OperatorConnection> {

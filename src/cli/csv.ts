@@ -1,6 +1,9 @@
 /** RFC 4180, for spreadsheets. */
 
-/** A spreadsheet runs a cell that begins with one of these, even in quotes. Some split cells at a semicolon or a tab too. */
+/**
+ * A spreadsheet treats a cell that begins with `=`, `+`, `-` or `@` as a formula, even in quotes. Some also
+ * split cells at a semicolon or a tab.
+ */
 const FORMULA_START = /(?<=^|[;,\t\n])(?=[\s"]*[=+\-@＝＋－＠])/gu
 
 export function csvLine(cells: readonly (string | number)[]): string {

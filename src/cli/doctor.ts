@@ -181,14 +181,14 @@ async function checkStore(home: string, failure: string | undefined): Promise<Re
     const damage = store.url === null ? findDamage(dataDirectory) : undefined
     return damage ? problem(`${place} is damaged: ${damage}`, RESTORE) : ok(place)
   } catch (error) {
-    // A running node can vouch for a store that this shell has no URL for.
+    // This shell may lack the store's URL. If the running node has the store open, it is fine.
     return failure
       ? problem(describeError(error), 'correct where the settings say the journal is')
       : ok('the node has it open')
   }
 }
 
-/** Says nothing on a node that has no other replica to ask. */
+/** Returns no finding if there is no other replica to compare with. */
 async function checkSharing({ node }: OperatorConnection): Promise<Result[]> {
   const { replicas, unshared } = await node.checkSharing()
   if (replicas === 0) return []

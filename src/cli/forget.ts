@@ -15,7 +15,7 @@ interface ForgetOptions extends ConversationOptions {
 
 interface Choice {
   readonly keys: string[]
-  /** The same in words. */
+  /** Describes those conversations, for the confirmation. */
   readonly what: string
 }
 

@@ -28,7 +28,7 @@ export function storeOf(dshHome: string) {
   const note = readStoreNote(dshHome)
   const dataDirectory =
     find(directorySetting)?.agent.contextStorePath ?? note?.dataDirectory ?? defaultDataDirectory(dshHome)
-  // A journal that has yet to be moved is still the one in use, whatever URL is set.
+  // Until `move` has run, the SQLite journal is the one in use, even if a URL is set.
   if (existsSync(join(dataDirectory, JOURNAL_FILE))) return { dshHome, dataDirectory, store: { url: null } }
 
   const url = variable(process.env, STORE_URL) ?? find(urlSetting)?.store.url ?? null

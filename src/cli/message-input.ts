@@ -16,7 +16,7 @@ export function isMessagePiped(words: readonly string[]): boolean {
   return words.length === 0 || words.join() === '-'
 }
 
-/** Piped text follows the words. It never joins an answer, where it could turn into a yes or a no. */
+/** Piped text is appended to the words, except for an answer, where it could be read as a yes or a no. */
 export async function readText(
   words: readonly string[],
   { isAnswer, maxRequestBytes }: { isAnswer: boolean; maxRequestBytes: number },
@@ -50,8 +50,8 @@ export async function readSchema(path: string): Promise<Json> {
 }
 
 /**
- * A shell's pipe is read to its end, however slow its writer. A socket is what a program hands its child
- * even when it has nothing to say, and may never close.
+ * Whether there is piped input to read. A shell's pipe is waited for, however slow its writer. A silent socket
+ * is not: a program that spawns us passes one even when it has nothing to send, and may never close it.
  */
 async function isPiping(): Promise<boolean> {
   const { stdin } = process
@@ -77,7 +77,7 @@ async function readStandardInput(maxBytes: number): Promise<string> {
   return new TextDecoder().decode(bytes)
 }
 
-/** The node judges the whole request. This only keeps an endless or a huge input from being read first. */
+/** The node checks the size of the whole request. This only avoids reading an endless or huge input first. */
 async function readUpTo(maxBytes: number, input: AsyncIterable<Buffer>, name: string): Promise<Buffer> {
   const chunks: Buffer[] = []
   let bytes = 0

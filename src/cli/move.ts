@@ -17,7 +17,10 @@ import { counted, EXIT, print, type CommonOptions } from './output.ts'
 
 const PAGE_SIZE = 1000
 
-/** By session id: its conversation, and the length that the journal has recorded if it was ever prompted. */
+/**
+ * Maps a session id to its conversation, and to the session length that the journal recorded, if it was ever
+ * prompted.
+ */
 type Bound = Map<string, { readonly key: string; readonly historyLength: number | null }>
 
 export async function move(options: CommonOptions): Promise<number> {
@@ -31,7 +34,7 @@ export async function move(options: CommonOptions): Promise<number> {
   const bound = await boundSessions(dshHome, dataDirectory)
   await using _lock = await DirectoryLock.take(dataDirectory)
   const moved = await moveToPostgres(file, wholeSessions(dshHome, bound), url)
-  // Started on this file again, the node would run the tasks that are now the replicas' a second time.
+  // A node started on this file would run the tasks that now belong to the replicas a second time.
   await rename(file, `${file}.moved`)
   noteStore(dshHome, { ...readStoreNote(dshHome), isPostgres: true })
 
@@ -44,7 +47,7 @@ export async function move(options: CommonOptions): Promise<number> {
   return EXIT.ok
 }
 
-/** Opening the journal also refuses a running node's, and brings an old one up to date. */
+/** Opening the journal also fails if the node is running, and migrates an old format. */
 async function boundSessions(dshHome: string, dataDirectory: string): Promise<Bound> {
   await using opened = new AsyncDisposableStack()
   const { overview } = opened.adopt(await openJournal({ dshHome, dataDirectory }), (journal) =>
@@ -61,7 +64,10 @@ async function boundSessions(dshHome: string, dataDirectory: string): Promise<Bo
   return bound
 }
 
-/** Rejects if a conversation's history is not whole, because a file can be restored only before the move. */
+/**
+ * Rejects if any conversation's history is incomplete, because a session file can be restored only before the
+ * move.
+ */
 async function* wholeSessions(dshHome: string, bound: Bound): AsyncGenerator<MovedSession> {
   const lacking = new Set(bound.values().filter(({ historyLength }) => historyLength !== null))
   for await (const session of readSessionFiles(dshHome)) {

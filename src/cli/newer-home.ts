@@ -7,12 +7,12 @@ import { findSessionLogs, newerFormatOf } from '../harness/compat/stored-files.t
 /** The first version whose stored data the tested dsh cannot read. */
 const FIRST_NEWER = '0.1.2'
 
-/** What shows that the home is a newer dsh's, if anything does. */
+/** Describes the evidence that a newer dsh uses this home, if there is any. */
 export async function signOfNewerDsh(home: string): Promise<string | undefined> {
   const version = lastVersionIn(home)
   if (version && isNewer(version)) return `dsh ${version} has run there`
   for (const path of (await findSessionLogs(home)).values()) {
-    // Opening every log would slow each start, and a home that the tested dsh ran in last has had that check.
+    // Opening every log would slow each start. If the tested dsh ran here last, their contents were checked then.
     const format = await newerFormatOf(path, { byNameAlone: version !== undefined })
     if (format) return `${path} is a session of format ${format}`
   }

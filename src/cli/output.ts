@@ -37,7 +37,7 @@ export function print({ json }: CommonOptions, result: unknown, lines: readonly 
   console.log(json ? JSON.stringify(result) : plain(lines.join('\n')))
 }
 
-/** A remark that is not part of the result. */
+/** Prints a note for the user on stderr, apart from the result. */
 export function remark(text: string): void {
   console.error(plain(text))
 }
@@ -47,7 +47,7 @@ export function commandLine({ home }: CommonOptions, ...words: string[]): string
   return ['dsh-a2a-node', ...words, ...(home === undefined ? [] : ['--home', home])].map(quote).join(' ')
 }
 
-/** Callers and agents write most of what is shown, and none of it may command the terminal. */
+/** Removes control characters. Callers and agents write most of what is shown, and must not control the terminal. */
 export function plain(text: string): string {
   return text.replaceAll('\r', '').replaceAll(/[^\P{Cc}\n\t]/gu, '\uFFFD')
 }

@@ -17,7 +17,7 @@ import { homeOf, STORE_URL, storeOf } from './home.ts'
 import { commandLine, counted, EXIT, print, type CommonOptions } from './output.ts'
 
 const TOKEN_FILE = 'token'
-/** The journal's own file is first: once it is gone, no node starts on what is left. */
+/** The journal's main file comes first, because no node will start once that is gone. */
 const JOURNAL_FILES = [JOURNAL_FILE, `${JOURNAL_FILE}-wal`, `${JOURNAL_FILE}-shm`]
 
 export async function restore(path: string, options: CommonOptions): Promise<number> {
@@ -96,7 +96,7 @@ async function copyFiles(from: string, to: string, names: readonly string[]): Pr
   }
 }
 
-/** Sessions only grow, so one that is still there stays, unless it is damaged or shorter than its copy. */
+/** Sessions only grow, so an existing session is kept, unless it is damaged or shorter than the backup's copy. */
 async function restoreSessions(backup: string, dshHome: string, aside: Aside): Promise<void> {
   async function filter(from: string, to: string): Promise<boolean> {
     const copy = await stat(from)
@@ -112,7 +112,10 @@ async function restoreSessions(backup: string, dshHome: string, aside: Aside): P
   }
 }
 
-/** Files that are kept under another name. SQLite finds a log by its journal's name, so the mark is a prefix. */
+/**
+ * Keeps replaced files under a new name. The name gets a prefix, so that SQLite still pairs a journal with its
+ * `-wal`.
+ */
 class Aside {
   readonly paths: string[] = []
   readonly #prefix = `replaced-${Date.now()}-`
@@ -123,7 +126,7 @@ class Aside {
     this.paths.push(kept)
   }
 
-  /** Moves the files from one directory to the other, in place of all that have these names there. */
+  /** Moves the named files from `from` to `to`, first setting aside any with those names in `to`. */
   async replace(from: string, to: string, names: readonly string[]): Promise<void> {
     for (const name of names) if (existsSync(join(to, name))) await this.move(join(to, name))
     for (const name of names.toReversed()) {

@@ -1,11 +1,14 @@
-/** `send --out`: a task's artifacts as files. The agent chose their names, so none leaves the directory or replaces a file. */
+/**
+ * `--out`: saves a task's artifacts. The agent chose their names, so none may leave the directory or replace a
+ * file.
+ */
 import { mkdir, open, type FileHandle } from 'node:fs/promises'
 import { join, parse } from 'node:path'
 import { invalid } from '../../machines/refusal.ts'
 import type { Control } from '../operator/control.ts'
 import { safeName } from '../workspaces/paths.ts'
 
-/** To be called before the task is sent, so that no work is done for a directory that cannot be made. */
+/** Call this before sending the task, so that no work is wasted if the directory cannot be made. */
 export async function prepareDirectory(directory: string): Promise<void> {
   await mkdir(directory, { recursive: true }).catch(({ code }: NodeJS.ErrnoException) => {
     throw invalid(`--out: cannot make the directory ${directory} (${code})`)

@@ -40,16 +40,17 @@ export async function send(words: readonly string[], options: SendOptions): Prom
         ).taskId
       : (await node.answer({ taskId: options.task, text })).id
 
-  // Only a person answers. Piped text was written before the question was, and could grant an approval.
+  // Only a person at a terminal may answer. Piped text was written before the question, and could grant an
+  // approval.
   using keyboard = new Keyboard(process.stdin.isTTY && !isMessagePiped(words) && !options.json)
-  // If the task has just ended or the node has gone, following the task says so.
+  // A failure to cancel is ignored. If the task has ended or the node has gone, `converse` reports that.
   keyboard.interrupted.addEventListener('abort', () => void node.cancel({ taskId }).catch(() => {}))
   const task = await converse(node, taskId, keyboard, options).catch((error: unknown) => {
     remark(`The task is stored. See how it ends with: ${commandLine(options, 'tasks', taskId)}`)
     throw error
   })
 
-  // A task that waits has its artifacts saved by the command that answers it.
+  // If the task waits for input, the command that answers it saves the artifacts.
   const { out } = options
   const saved =
     out === undefined || task.state === 'input-required' ? undefined : await saveArtifacts(node, taskId, out)
@@ -105,7 +106,10 @@ function conclude(
     remark(`Continue with: ${commandLine(options, 'send', ...agent, '--context', contextId)} <message>`)
 }
 
-/** The answer as it is written. Printed text cannot be withdrawn, so a file or pipe gets only the final answer. */
+/**
+ * Shows the answer as it streams. Printed text cannot be taken back, so a file or pipe gets only the final
+ * answer.
+ */
 class Draft {
   readonly #output = process.stdout.isTTY ? process.stdout : process.stderr
   #shown = ''
@@ -126,7 +130,7 @@ class Draft {
   }
 }
 
-/** Answers from the terminal, and the first Ctrl-C. A second one ends the program. */
+/** Reads answers from the terminal, and catches the first Ctrl-C. A second one ends the program. */
 class Keyboard {
   readonly #interrupt = new AbortController()
   readonly #onInterrupt = () => this.#interrupt.abort()

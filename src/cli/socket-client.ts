@@ -28,7 +28,7 @@ async function call(
   throw new Refusal('unavailable', 'the node stopped before it had answered')
 }
 
-/** It reads no faster than its caller, and simply ends if the node goes away. */
+/** Yields the reply's lines, reading no faster than they are consumed. It just ends if the node goes away. */
 async function* exchange(socketPath: string, method: string, argument: object): AsyncGenerator<ReplyLine> {
   const sent = request({ socketPath, method: 'POST', path: `/${method}`, agent: false })
   try {
@@ -42,6 +42,6 @@ async function* exchange(socketPath: string, method: string, argument: object): 
       for (const line of lines) yield JSON.parse(line) as ReplyLine
     }
   } catch {
-    // The caller tells by the missing result that the connection broke.
+    // The connection broke. `call` reports that, since no result has arrived.
   }
 }

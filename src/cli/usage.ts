@@ -24,7 +24,7 @@ export async function usage(options: UsageOptions): Promise<number> {
   const { since, until, caller, agent } = options
   await using connection = await connect(options)
   const rows = await connection.node.usage({ since, until, caller, agent })
-  // Control characters go before a cell is judged, so that taking them out cannot uncover a formula.
+  // Remove control characters before checking for formulas, since removing them afterwards could uncover one.
   const cells = rows.map((row) => FIELDS.map((field) => plainCell(row[field])))
   const lines = options.csv
     ? [FIELDS, ...cells].map(csvLine)

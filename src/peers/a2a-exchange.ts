@@ -32,7 +32,10 @@ export class A2aExchange implements Exchange {
     this.#report = report
   }
 
-  async attempt({ message, isPolling }: Pick<PeerCallContext, 'message' | 'isPolling'>, signal: AbortSignal): Promise<void> {
+  async attempt(
+    { message, isPolling }: Pick<PeerCallContext, 'message' | 'isPolling'>,
+    signal: AbortSignal,
+  ): Promise<void> {
     const report = (news: PeerReport) => {
       signal.throwIfAborted()
       this.#report(news)

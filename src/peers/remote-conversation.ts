@@ -34,7 +34,10 @@ export interface RemoteConversationOptions {
   readonly warn: (message: string, error: unknown) => void
 }
 
-export interface AskOptions extends Pick<PeerRequest, 'text' | 'taskId' | 'call' | 'fateOf' | 'wasInterrupted'> {
+export interface AskOptions extends Pick<
+  PeerRequest,
+  'text' | 'taskId' | 'call' | 'fateOf' | 'wasInterrupted'
+> {
   readonly hops: number
   readonly deadline: number
   readonly givingUp: AbortSignal

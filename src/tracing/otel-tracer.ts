@@ -15,7 +15,7 @@ const propagator = new W3CTraceContextPropagator()
 export class OtelTracer implements Tracer {
   readonly #provider: TracerProvider
   readonly #tracer: otel.Tracer
-  /** The SDK takes a span's ids only from its generator. These are set while a task's span is started. */
+  /** The SDK gets span ids only from its generator, so stored ids are put here for it while a task's span starts. */
   #givenIds: otel.SpanContext | null = null
 
   constructor(log: Log) {
@@ -31,7 +31,7 @@ export class OtelTracer implements Tracer {
   place(received?: TraceContext): TaskTrace {
     const parent = extract(received)
     const callers = otel.trace.getSpan(parent)
-    // This span only draws the ids and the sampler's decision. It is never ended, and so never exported.
+    // This span exists only to generate ids and a sampling decision. It is never ended, so it is never exported.
     const own = this.#tracer.startSpan('task', {}, parent)
     return { ...inject(own), parent: callers && inject(callers).traceparent }
   }
@@ -67,7 +67,7 @@ export class OtelTracer implements Tracer {
   }
 }
 
-/** What is malformed counts as absent, as the standard asks. */
+/** A malformed trace context counts as absent, as the W3C standard requires. */
 function extract(carrier: TraceContext | undefined): otel.Context {
   return propagator.extract(otel.ROOT_CONTEXT, carrier, otel.defaultTextMapGetter)
 }

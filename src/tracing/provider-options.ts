@@ -41,7 +41,7 @@ const SAMPLERS = new Map([
   ...ROOT_SAMPLERS,
 ])
 
-/** Throws for a choice that it does not have. */
+/** Throws if a variable names an unsupported sampler or protocol. */
 export function providerOptions(log: Log): TracerProviderOptions {
   const sampler = choose(SAMPLERS, 'OTEL_TRACES_SAMPLER')
   const exporter = choose(EXPORTERS, 'OTEL_EXPORTER_OTLP_TRACES_PROTOCOL', 'OTEL_EXPORTER_OTLP_PROTOCOL')
@@ -58,7 +58,7 @@ export function providerOptions(log: Log): TracerProviderOptions {
   return { resource, sampler, spanProcessors: [processor] }
 }
 
-/** The first variable that is set names the choice. With none, it is the first choice. */
+/** Makes the choice that the first set variable names. If none is set, the first choice is the default. */
 function choose<Made>(choices: ReadonlyMap<string, () => Made>, ...variables: string[]): Made {
   const names = [...choices.keys()]
   const variable = variables.find((name) => getStringFromEnv(name))
@@ -67,7 +67,7 @@ function choose<Made>(choices: ReadonlyMap<string, () => Made>, ...variables: st
   return make()
 }
 
-/** The SDK drops a batch that fails without a word. One line is logged for each outage. */
+/** The SDK silently drops a batch that it cannot export. This logs one line for each outage. */
 function loggingOutages(exporter: SpanExporter, log: Log): SpanExporter {
   let wasFailing = false
   return {

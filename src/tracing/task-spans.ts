@@ -1,4 +1,4 @@
-/** The spans of a task and of its waits. Each is made when it is over, from stored times, so a restart loses none that is open. */
+/** The spans of a task and of its waits. Each is created when it ends, from stored times, so a restart loses none. */
 import type { OpenTask } from '../../machines/conversation.ts'
 import { stateAfter, type Recorded, type TaskEnded } from '../../machines/facts.ts'
 import { principalOf, type TaskTrace } from '../../machines/vocabulary.ts'
@@ -14,7 +14,7 @@ export function taskSpans(tracer: Tracer): FactListener {
     const { type, at } = fact
     if (queuedAt !== undefined && (type === 'workStarted' || type === 'taskEnded'))
       tracer.start(trace, { name: 'queue', kind: 'internal', at: queuedAt }).end({ at })
-    // One step can both resolve a request and start the work, and only the first of these ends the wait.
+    // One decision can store both `inputResolved` and `workStarted`. Only the first of them ends the wait.
     if (parkedAt !== undefined && stateAfter(fact) && type !== 'workStarted') {
       const attributes = { 'a2a.input.kind': request?.kind }
       tracer.start(trace, { name: 'wait_for_input', kind: 'internal', attributes, at: parkedAt }).end({ at })

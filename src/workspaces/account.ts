@@ -1,22 +1,24 @@
 /**
- * What one caller's directories take together, in all its tenants and conversations. Each directory's figure is kept
- * in a small file, so that a restart need not measure them all. The figures are measured again before any refusal.
+ * The disk usage of all of one caller's directories, across tenants and conversations. Each directory's size is
+ * saved in a small file, so that a restart need not measure them all. Sizes are measured again before a write
+ * is refused.
  */
 import { hash } from 'node:crypto'
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { join, relative } from 'node:path'
+import pLimit from 'p-limit'
 import { diskUsage } from './disk-usage.ts'
 import { unlessMissing } from './missing.ts'
 
-/** A caller at its limit makes the node measure all its directories for at most one part in this many of the time. */
+/** Recounting takes at most one part in this many of the time, however often a caller at its limit asks for it. */
 const RECOUNT_PACE = 10
 
 export class Account {
   readonly #root: string
   readonly #ledger: string
   readonly #bytes = new Map<string, number>()
+  readonly #saves = pLimit(1)
   #total = 0
-  #saving: Promise<unknown> = Promise.resolve()
   #recounting: Promise<void> | undefined
   #nextRecountAt = 0
 
@@ -24,7 +26,7 @@ export class Account {
     const account = new Account(root, join(root, '.usage', nameFor(principal)))
     for (const name of (await readdir(account.#ledger).catch(unlessMissing)) ?? []) {
       const entry = await readFile(join(account.#ledger, name), 'utf8').catch(unlessMissing)
-      // An entry that a crash has torn is written again when its directory is next used.
+      // A file that a crash left half written is skipped, and rewritten when its directory is next used.
       const [, bytes, path] = /^(\d+) (.+)\n$/u.exec(entry ?? '') ?? []
       if (path) account.#remember(join(root, path), Number(bytes))
     }
@@ -50,11 +52,11 @@ export class Account {
 
   async measure(directories: readonly string[]): Promise<void> {
     const usage = await diskUsage(directories)
-    // What cannot be measured is over any limit, and must still be a number that can be taken off the total again.
+    // An unreadable directory counts as over any limit. Its size stays finite so that it can be subtracted again.
     directories.forEach((directory, index) => this.#set(directory, Math.min(usage[index] ?? 0, 2 ** 48)))
   }
 
-  /** Finds the room that has been made in any directory, by an agent or by the operator. */
+  /** Measures every directory again, to notice space that an agent or the operator has freed. */
   recount(): Promise<void> {
     if (performance.now() < this.#nextRecountAt) return Promise.resolve()
     const startedAt = performance.now()
@@ -67,8 +69,8 @@ export class Account {
   #set(directory: string, bytes: number): void {
     if (bytes === this.#bytes.get(directory)) return
     this.#remember(directory, bytes)
-    // A figure that cannot be stored, as on a full disk, is still in memory.
-    this.#saving = this.#saving.then(() => this.#save(directory)).catch(() => {})
+    // If the size cannot be saved, as on a full disk, the value in memory still applies.
+    this.#saves(() => this.#save(directory)).catch(() => {})
   }
 
   #remember(directory: string, bytes: number): void {

@@ -1,6 +1,6 @@
 import type { Failure } from '../../machines/vocabulary.ts'
 
-/** `failure` goes to the caller, and names nothing of the host. `cause` goes to the log alone. */
+/** `failure` is shown to the caller, so it reveals nothing about the host. `cause` is only logged. */
 export class WorkspaceError extends Error {
   readonly failure: Failure
 

@@ -1,6 +1,7 @@
 /**
- * Opens what lies inside a workspace. A sandboxed shell can put a link anywhere in a path between a check and a use,
- * so each directory on the way is held open, and the next name is looked up in that very directory.
+ * Opens files and directories inside a workspace, safely. A sandboxed shell can replace any part of a path with
+ * a link between a check and its use. So each directory on the way is held open, and the next name is looked up
+ * through that handle.
  */
 import { constants, mkdir, open, type FileHandle } from 'node:fs/promises'
 import { basename, dirname, relative, sep } from 'node:path'
@@ -37,13 +38,14 @@ export class HeldDirectory implements AsyncDisposable {
 
   private constructor(handle: FileHandle, path: string) {
     this.#handle = handle
-    // Only Linux names an open directory, and only Linux has sandboxed shells.
+    // Only Linux has a path for an open handle, but only Linux has sandboxed shells.
     this.#path = process.platform === 'linux' ? `/proc/self/fd/${handle.fd}` : path
   }
 
   /**
-   * The path of an entry, good while the directory is held. The entry itself may be a link, so use it only in calls
-   * that follow none: `lstat`, `rename`, `link`, `unlink`, `mkdir`, and `open` with `wx` or `O_NOFOLLOW`.
+   * The path of an entry, valid while the directory is held. The entry may be a link, so use the path only in
+   * calls that do not follow links: `lstat`, `rename`, `link`, `unlink`, `mkdir`, and `open` with `wx` or
+   * `O_NOFOLLOW`.
    */
   entry(name: string): string {
     return `${this.#path}${sep}${name}`

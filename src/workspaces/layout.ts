@@ -16,12 +16,12 @@ import { contains, realLocation, safeName } from './paths.ts'
 
 const CONVERSATIONS = '.conversations'
 const HUB = 'hub.callers'
-/** The end of a path that some node's layout gave out. */
-const GIVEN_OUT =
+/** Matches the part of a path below the root, if this layout made the path, on this node or on any other. */
+const LAYOUT_PATH =
   /(?<=[\\/])(?:hub\.callers[\\/])?[^\\/]*-[\da-f]{32}(?:\.conversations(?:[\\/][^\\/]+){1,2})?$|(?<=-workspaces[\\/])default$/u
 
-/** The start of such an end, as far as it is one conversation's. */
-const OWN = /^.*?-[\da-f]{32}\.conversations[\\/][\da-f]{24}(?=[\\/]|$)/u
+/** Matches the start of that part, up to a single conversation's directory. */
+const CONVERSATION_PATH = /^.*?-[\da-f]{32}\.conversations[\\/][\da-f]{24}(?=[\\/]|$)/u
 
 export class Layout {
   readonly #root: string
@@ -40,14 +40,14 @@ export class Layout {
     return join(this.root, caller.door === 'hub' ? HUB : '', name)
   }
 
-  /** A new one at each call. */
+  /** Returns a new, random path each time. */
   conversationDirectory(caller: Caller, repositoryName = ''): string {
     return join(this.callerDirectory(caller) + CONVERSATIONS, randomBytes(12).toString('hex'), repositoryName)
   }
 
   /** `directory` must be a real location. */
   belongsTo(caller: Caller, directory: string): boolean {
-    // The hub's door decides who may address a conversation, and lets the coordinator address any node's.
+    // The hub door has already decided who may address a conversation, and the coordinator may address any.
     if (caller.door === 'hub') return contains(join(this.root, HUB), directory)
     const own = this.callerDirectory(caller)
     return (
@@ -55,15 +55,15 @@ export class Layout {
     )
   }
 
-  /** The directory that a conversation which runs in `cwd` has to itself on this node, if it has one. */
+  /** The private directory, on this node, of the conversation that runs in `cwd`. `undefined` if `cwd` is shared. */
   ownDirectoryOf(cwd: string): string | undefined {
-    const end = OWN.exec(GIVEN_OUT.exec(cwd)?.[0] ?? '')?.[0]
+    const end = CONVERSATION_PATH.exec(LAYOUT_PATH.exec(cwd)?.[0] ?? '')?.[0]
     return end && join(this.root, end)
   }
 
-  /** Where this node keeps a directory that it, another replica or a node in another home gave out. */
+  /** Translates a directory that any node's layout made, such as another replica's, to its path on this node. */
   relocate(directory: string): string | undefined {
-    const end = GIVEN_OUT.exec(directory)?.[0]
+    const end = LAYOUT_PATH.exec(directory)?.[0]
     return end && join(this.root, end)
   }
 }

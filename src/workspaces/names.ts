@@ -1,4 +1,4 @@
-/** What the node puts in a shared directory is named after its session, so that an erasure can tell whose it is. */
+/** Files that the node puts in a shared directory are named after their session, so that an erasure can find them. */
 import { hash } from 'node:crypto'
 
 export const INBOX = 'a2a-inbox'

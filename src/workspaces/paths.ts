@@ -1,4 +1,4 @@
-/** Where a path really leads. Synchronous, because dsh's tool guards are. */
+/** Resolves links to find a path's real location. Synchronous, because dsh's tool guards are. */
 import { lstatSync, realpathSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join, relative, sep, win32 } from 'node:path'
 
@@ -24,8 +24,8 @@ export function overlap(a: string, b: string): boolean {
 }
 
 /**
- * The real location of a path, if that lies in the directory. After a link, `..` means one place to
- * Node and another to the system, and tools use either, so both must lie inside.
+ * The real location of a path, if that is inside the directory. Node resolves `..` before links and the system
+ * after them. Tools use either, so both readings must be inside.
  */
 export function resolveInside(directory: string, path: string): string | undefined {
   const literal = isAbsolute(path) ? path : directory + sep + path
@@ -34,12 +34,15 @@ export function resolveInside(directory: string, path: string): string | undefin
     const readings = [join(literal), literal].map(realLocation)
     return readings.every((reading) => contains(root, reading)) ? readings[0] : undefined
   } catch {
-    // A path that cannot be followed is not known to lie inside.
+    // A path that cannot be resolved is treated as outside.
     return undefined
   }
 }
 
-/** Keeps letters and digits of any script, and the end of a long name, where its extension is. */
+/**
+ * Makes a file name safe. It keeps letters and digits of any script, and shortens from the front to keep the
+ * extension.
+ */
 export function safeName(name: string): string {
   const plain = win32
     .basename(name)

@@ -1,6 +1,6 @@
 /**
- * A confined caller's share of the disk. A write of known size only adds to a sum. Measuring is left for after a
- * shell command, and for a sum that has reached the limit. A caller who writes nothing costs nothing.
+ * A confined caller's disk quota. A write of known size just adds to a running total. Directories are measured
+ * only around shell commands, and when the total reaches the limit. A caller that writes nothing costs nothing.
  */
 import { setTimeout as sleep } from 'node:timers/promises'
 import { principalOf, type Caller } from '../../machines/vocabulary.ts'
@@ -29,7 +29,10 @@ type OpenAccount = () => Promise<Account>
 export class Quotas {
   readonly #layout: Layout
   readonly #settings: QuotaSettings
-  /** There is no end to the callers that an identity provider can name, so an account goes with its last agent. */
+  /**
+   * Held weakly, since an identity provider can name any number of callers. An account is freed with its last
+   * agent.
+   */
   readonly #accounts = new Map<string, WeakRef<OpenAccount>>()
   readonly #collected = new FinalizationRegistry((principal: string) => {
     if (!this.#accounts.get(principal)?.deref()) this.#accounts.delete(principal)
@@ -40,7 +43,7 @@ export class Quotas {
     this.#settings = settings
   }
 
-  /** A caller with `full` access can write anywhere, so it has none. */
+  /** A caller with `full` access can write anywhere, so it has no quota. */
   of(caller: Caller, directory: string): Quota | undefined {
     if (caller.access === 'full') return undefined
     return new Quota(this.#accountOf(principalOf(caller)), directory, this.#settings)
@@ -61,12 +64,12 @@ export class Quotas {
   }
 }
 
-/** The quota as it is seen from one of the caller's directories. */
+/** A caller's quota, for writes to one of its directories. */
 export class Quota {
   readonly #openAccount: OpenAccount
   readonly #directory: string
   readonly #settings: QuotaSettings
-  /** Ends once the figure includes all that `noteChange` has announced. It never rejects. */
+  /** Resolves once every change announced by `noteChange` has been measured. It never rejects. */
   #current: Promise<void> = Promise.resolve()
   #nextWatchAt = 0
 
@@ -80,7 +83,7 @@ export class Quota {
     return this.#settings.maxWorkspaceBytesPerCaller
   }
 
-  /** For a write that is about to be made. Rejects if it would not fit. */
+  /** Reserves room for a write that is about to be made. Rejects if it would not fit. */
   async reserve(bytes: number): Promise<void> {
     const account = await this.#accountWithRoomFor(bytes)
     const limit = this.#settings.maxWorkspaceBytesPerCaller
@@ -93,19 +96,19 @@ export class Quota {
     })
   }
 
-  /** The directory has changed by an amount that nobody knows. It is measured while the model thinks. */
+  /** Announces that the directory has changed by an unknown amount. It is measured in the background. */
   noteChange(): void {
     this.#current = this.#current.then(() => sleep(MEASURE_AFTER_MS)).then(() => this.#measure())
   }
 
-  /** Negative once the quota is exceeded. Asked again and again with `isWriting`, it follows a command. */
+  /** Negative once the quota is exceeded. With `isWriting`, repeated calls keep measuring while a command runs. */
   async bytesLeft({ isWriting = false } = {}): Promise<number> {
     const account = await this.#accountWithRoomFor(1)
     if (isWriting && performance.now() >= this.#nextWatchAt) void this.#measure()
     return this.#settings.maxWorkspaceBytesPerCaller - account.total
   }
 
-  /** The account, with figures that are fresh if they say that the bytes do not fit. */
+  /** Returns the account. If `bytes` do not seem to fit, it measures again first. */
   async #accountWithRoomFor(bytes: number): Promise<Account> {
     const [account, directory] = [await this.#openAccount(), this.#directory]
     await this.#current
@@ -119,7 +122,7 @@ export class Quota {
   async #measure(): Promise<void> {
     const startedAt = performance.now()
     this.#nextWatchAt = Infinity
-    // After a failure the old figure stands until the next measurement.
+    // If measuring fails, the previous size stands until the next measurement.
     await this.#openAccount()
       .then((account) => account.measure([this.#directory]))
       .catch(() => {})

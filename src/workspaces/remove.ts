@@ -1,6 +1,6 @@
 /**
- * Removes what an agent could write to. `rm` holds each directory open as it descends, so unlike Node's own it
- * cannot be led elsewhere by a shell that swaps a directory for a link.
+ * Removes files that an agent can write to. This runs `rm`, which holds each directory open as it descends.
+ * Node's own `rm` does not, so a shell could lead it elsewhere by swapping a directory for a link.
  */
 import { execFile } from 'node:child_process'
 import { readdir } from 'node:fs/promises'
@@ -11,7 +11,7 @@ import { exists, unlessMissing } from './missing.ts'
 const run = (command: string, args: string[], cwd?: string) =>
   promisify(execFile)(command, args, { cwd, env: { PATH: process.env.PATH } })
 
-/** For a directory that the node gave out, and which no agent can therefore replace. */
+/** Only for a directory that the node made for a caller, since no agent can replace one of those with a link. */
 export async function removeDirectory(path: string): Promise<void> {
   if (!(await exists(path))) return
   // Some tools, such as Go, make their directories read-only.
@@ -26,7 +26,7 @@ export async function removeEntries(
   isChosen: (name: string) => boolean,
 ): Promise<void> {
   await using directory = await HeldDirectory.inside(root, path).catch((error: NodeJS.ErrnoException) =>
-    // The node writes nothing through a link that leads out.
+    // The node never writes through a link that leads outside, so there is nothing of ours to remove there.
     error instanceof OutsideError ? undefined : unlessMissing(error),
   )
   if (!directory) return

@@ -1,6 +1,7 @@
 /**
- * A few names by which a directory's files can be recognised on another host or under another path. The directory
- * is somebody's project or within an agent's reach, so the node leaves no mark in it.
+ * A sample is a few file names by which a directory can be recognised on another host or under another path.
+ * The node cannot leave a marker file instead, because the directory is somebody's project, or an agent could
+ * remove it.
  */
 import { lstat, opendir, stat } from 'node:fs/promises'
 import { join } from 'node:path'
@@ -9,13 +10,13 @@ import { unlessMissing } from './missing.ts'
 export const SAMPLE_SIZE = 8
 
 export interface FileSample {
-  /** Relative to the directory. None: it had no files. */
+  /** Relative to the directory. Empty if the directory had no files. */
   readonly paths: readonly string[]
-  /** Tells the directory from any copy or namesake, on file systems that record when it was made. */
+  /** Tells this directory from a copy or a replacement, on file systems that record creation times. */
   readonly identity?: string
 }
 
-/** Takes the first list of which some paths are there. Failing all, it takes whatever the directory holds. */
+/** Samples the first list that has any existing paths. If none has, samples the directory's own entries. */
 export async function takeSample(directory: string, ...lists: (readonly string[])[]): Promise<FileSample> {
   const identity = await identityOf(directory)
   for (const list of lists) {
@@ -25,7 +26,7 @@ export async function takeSample(directory: string, ...lists: (readonly string[]
   return { paths: await someEntries(directory), identity }
 }
 
-/** The very directory that was sampled always passes: whatever has gone from it was removed by those who work there. */
+/** The original directory always matches, since any files missing from it were removed by those who work there. */
 export async function matchesSample(directory: string, { paths, identity }: FileSample): Promise<boolean> {
   if (paths.length === 0 || (identity !== undefined && identity === (await identityOf(directory))))
     return true
@@ -42,7 +43,7 @@ export async function someEntries(directory: string): Promise<string[]> {
 }
 
 async function present(directory: string, paths: readonly string[]): Promise<string[]> {
-  // An agent can make a path fail in many ways, and each of them means that the file is not to be had.
+  // Any error counts as a missing file. An agent can make a path fail in many ways.
   const found = await Promise.allSettled(paths.map((path) => lstat(join(directory, path))))
   return paths.filter((_, index) => found[index]?.status === 'fulfilled')
 }

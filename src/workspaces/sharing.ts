@@ -6,10 +6,10 @@ import { nanoid } from 'nanoid'
 import { exists } from './missing.ts'
 
 export interface SharedDirectory {
-  /** What it is for, which is the same on every replica. */
+  /** What the directory is for. Unlike its path, this is the same on every replica. */
   readonly role: string
   readonly path: string
-  /** One that this replica has no use for is not put to the test. */
+  /** A directory that this replica does not use is not checked. */
   readonly isUsed: boolean
 }
 
@@ -31,7 +31,7 @@ interface Replicas {
   ): (probe: string) => Promise<(Sighting | undefined)[]>
 }
 
-/** Has this replica answer the others from now on, and returns the function with which it asks them. */
+/** Makes this replica answer other replicas' checks, and returns the function that starts a check of its own. */
 export function sharingCheck(directories: () => readonly SharedDirectory[], replicas: Replicas) {
   const askOthers = replicas.survey('files', async (probe) => {
     const missingIn = []
@@ -59,7 +59,10 @@ export function sharingCheck(directories: () => readonly SharedDirectory[], repl
   }
 }
 
-/** `false`: the directory is read-only, so no conversation can leave a file there either. */
+/**
+ * Returns `false` if the directory is read-only. No conversation can write there either, so it need not be
+ * shared.
+ */
 async function place(directory: string, probe: string): Promise<boolean> {
   try {
     await mkdir(directory, { recursive: true, mode: 0o700 })

@@ -9,7 +9,7 @@ import { safeName } from './paths.ts'
 export const SPILL_DIRECTORY = '.a2a-spill'
 
 const MAX_FILE_BYTES = 8 * 1024 * 1024
-/** A new file displaces the oldest ones until the others fit in these two. */
+/** Before a new file is made, the oldest are removed until the rest are within these two limits. */
 const MAX_KEPT_BYTES = 8 * 1024 * 1024
 const MAX_KEPT_FILES = 50
 /** A file of this age was left by a process that crashed. */
@@ -30,7 +30,7 @@ export class SpillFile implements AsyncDisposable {
     return this.#bytes
   }
 
-  /** Whatever is appended from now on is dropped. */
+  /** Once the file is full, further text is dropped. */
   get isFull(): boolean {
     return this.#bytes >= MAX_FILE_BYTES
   }

@@ -81,7 +81,8 @@ export class Receiver {
     const isForgotten = refusal.reason === 'taskNotFound' && opensTask(push)
     // A refusal would carry the original payload's id, and the hub would read it as that payload's failure.
     if (push.source === 'payload' && (isForgotten || refusal.reason === 'messageIdReused')) return
-    const mayUseId = taskId !== undefined && opensTask(push) && !isForgotten && (await this.#mayReportFailureOf(taskId))
+    const mayUseId =
+      taskId !== undefined && opensTask(push) && !isForgotten && (await this.#mayReportFailureOf(taskId))
     const reports = refusalReports(this.#options, {
       source: push.source,
       taskId: mayUseId ? taskId : undefined,

@@ -18,7 +18,7 @@ import { git } from './git.ts'
 const ATTRIBUTES = '* -text -ident !eol !filter !diff !working-tree-encoding\n'
 /** What the node itself puts in a workspace. */
 const EXCLUDED = '/a2a-inbox/\n/.a2a-*\n'
-/** git makes no commit without one, and a sandbox shows it none of the host's. */
+/** git cannot commit without an author, and a sandbox cannot see the host's git settings. */
 const AUTHOR = '[user]\n\tname = Agent\n\temail = agent@localhost\n'
 
 export const baseOf = (directory: string) => join(dirname(directory), '.base.git')
@@ -26,7 +26,7 @@ export const baseOf = (directory: string) => join(dirname(directory), '.base.git
 /** Makes a bare clone at the path that it is given, and resolves to the commit that is wanted. */
 export type Clone = (target: string) => Promise<string>
 
-/** It appears whole or not at all, in place of whatever the conversation's directory held. */
+/** Checks out atomically, replacing whatever the conversation's directory held. */
 export async function checkOut(directory: string, clone: Clone, signal: AbortSignal): Promise<void> {
   const home = dirname(directory)
   const draft = `${home}.draft`
@@ -58,7 +58,7 @@ async function populate(directory: string, clone: Clone, signal: AbortSignal): P
   await cp(base, own, { recursive: true, preserveTimestamps: true, mode: constants.COPYFILE_FICLONE })
   await appendFile(join(own, 'config'), AUTHOR)
 
-  // git would look into a submodule by running itself there, under whatever settings it found.
+  // Skip submodules. To inspect one, git would run itself there, with whatever settings the agent had planted.
   const trees = (await inBase('ls-tree', '-r', '-d', '-z', commit)).split('\0')
   const submodules = trees.flatMap((entry) => /^160000 [^\t]*\t(.*)$/su.exec(entry)?.[1] ?? [])
   if (submodules.length > 0) await inBase('update-index', '--skip-worktree', '--', ...submodules)

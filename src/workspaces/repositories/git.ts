@@ -4,7 +4,7 @@ import { devNull } from 'node:os'
 import type { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
 
-const MAX_COMPLAINT_LENGTH = 1000
+const MAX_STDERR_LENGTH = 1000
 
 export interface Program {
   readonly stdout: Readable
@@ -15,31 +15,31 @@ export interface Program {
 export interface ProgramOptions {
   readonly signal: AbortSignal
   readonly cwd?: string
-  /** Left out, git sees none of the host's settings, hooks, filters or credentials. */
+  /** By default, git sees none of the host's settings, hooks, filters or credentials. */
   readonly env?: NodeJS.ProcessEnv
 }
 
-/** Its message is git's own. */
+/** A git command failed. The message is the end of its stderr. */
 export class GitError extends Error {}
 
 /** Resolves to what git printed. */
 export async function git(args: readonly string[], options: ProgramOptions): Promise<string> {
-  return outcomeOf(startProgram(['git', ...args], options), text)
+  return readOutput(startProgram(['git', ...args], options), text)
 }
 
-/** Has `read` take the program's output, and rejects if the program fails. */
-export async function outcomeOf<Result>(program: Program, read: (stdout: Readable) => Promise<Result>) {
-  let complaint = ''
-  program.stderr.on(
-    'data',
-    (chunk) => (complaint = `${complaint}${String(chunk)}`.slice(-MAX_COMPLAINT_LENGTH)),
-  )
+/** Passes the program's stdout to `read`, and rejects if the program fails. */
+export async function readOutput<Result>(program: Program, read: (stdout: Readable) => Promise<Result>) {
+  let stderr = ''
+  program.stderr.on('data', (chunk) => (stderr = `${stderr}${String(chunk)}`.slice(-MAX_STDERR_LENGTH)))
   const [result, { exitCode }] = await Promise.all([read(program.stdout), program.done])
-  if (exitCode !== 0) throw new GitError(complaint.trim() || 'git was stopped')
+  if (exitCode !== 0) throw new GitError(stderr.trim() || 'git was stopped')
   return result
 }
 
-/** It leads a process group, so that its helpers stop with it and none can ask for a password on a terminal. */
+/**
+ * Starts a program in its own process group, so that its children stop with it and none can prompt on the
+ * terminal.
+ */
 export function startProgram(
   [command, ...args]: readonly string[],
   { signal, cwd, env }: ProgramOptions,
@@ -56,7 +56,7 @@ export function startProgram(
     try {
       if (child.pid) process.kill(-child.pid)
     } catch {
-      // It has just ended.
+      // The process has already exited.
     }
   }
   signal.addEventListener('abort', stop)

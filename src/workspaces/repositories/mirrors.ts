@@ -31,7 +31,10 @@ export class Mirrors {
     this.#directory = join(dataDirectory, 'mirrors')
   }
 
-  /** A name that is given another URL gets a new mirror, without the old one's commits. A new password does not. */
+  /**
+   * A repository whose URL changes gets a new mirror, without the old commits. A change of password keeps the
+   * mirror.
+   */
   of({ name, url }: RepositorySettings): Mirror {
     const place = url.replace(/(?<=:\/\/)[^/]*@/u, '')
     const path = join(this.#directory, `${name}-${hash('sha256', place).slice(0, 12)}.git`)
@@ -45,14 +48,14 @@ class Mirror {
   readonly #path: string
   #queue: Promise<unknown> = Promise.resolve()
   #requests = 0
-  /** How many requests had been made when the last fetch that succeeded began. It will do for all of those. */
+  /** The last successful fetch is fresh enough for every request made before it began. This holds their count. */
   #fetched = { requests: 0, hasDefault: false }
 
   constructor(path: string) {
     this.#path = path
   }
 
-  /** Fetches, and makes a bare clone that shares the mirror's files but outlasts them. Resolves to the ref's commit. */
+  /** Fetches, then makes a bare clone with hard links to the mirror's objects. Resolves to the ref's commit. */
   async clone(
     repository: RepositorySettings,
     ref: string,
@@ -99,7 +102,7 @@ class Mirror {
 
   async #resolve({ name }: RepositorySettings, ref: string, signal: AbortSignal): Promise<string> {
     const revision = ref === 'HEAD' ? DEFAULT_REF : ref
-    // This is the one command that takes exactly a commit, prints it, and says clearly what is wrong with a name.
+    // `merge-base X X` accepts only a commit, prints its id, and gives a clear error for a bad name.
     const args = [`--git-dir=${this.#path}`, 'merge-base', '--end-of-options', revision, revision]
     try {
       return (await git(args, { signal })).trim()

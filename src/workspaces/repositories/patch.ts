@@ -6,7 +6,7 @@ import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { unlessMissing } from '../missing.ts'
 import { baseOf } from './checkout.ts'
-import { outcomeOf, type Program } from './git.ts'
+import { readOutput, type Program } from './git.ts'
 
 export const PATCH_NAME = 'changes.patch'
 
@@ -14,8 +14,9 @@ export const PATCH_NAME = 'changes.patch'
 export type StartInCheckout = (argv: readonly string[], base: string) => Program | Promise<Program>
 
 /**
- * One script, so that a sandbox can run it. It changes neither the checkout nor the base. git passes over a directory
- * that has a `.git` unless the index has a file in it, so each such directory gets a placeholder, which `add` removes.
+ * The script that makes the patch. It is a single script so that a sandbox can run it, and it changes neither
+ * the checkout nor the base. git skips a directory with a `.git` of its own unless the index has a file in it,
+ * so each such directory gets a placeholder entry, which `git add` then removes.
  */
 const SCRIPT = String.raw`
 set -eo pipefail
@@ -50,14 +51,14 @@ const EMPTY = createHash('sha256').digest('hex')
 const NO_CHANGES = 'The conversation has undone all its changes.\n'
 
 /**
- * Writes the patch to a file in the base, and resolves to that if the task has changed anything. Repeated for the
- * same task, as after a crash, it still compares with where the task before that one left off.
+ * Writes the patch to a file in the base, and resolves to that file if the task changed anything. If it is
+ * repeated for the same task, as after a crash, it still compares with the patch of the previous task.
  */
 export async function writePatch(directory: string, taskId: string, start: StartInCheckout) {
   const base = baseOf(directory)
   const path = join(base, PATCH_NAME)
   const digest = createHash('sha256')
-  await outcomeOf(await start(['bash', '-c', SCRIPT, 'patch', base], base), (stdout) =>
+  await readOutput(await start(['bash', '-c', SCRIPT, 'patch', base], base), (stdout) =>
     pipeline(
       stdout,
       async function* (chunks: AsyncIterable<Buffer>) {

@@ -17,8 +17,8 @@ const WEB_PORTS = [80, 443]
 const PRIVATE_RANGES = new Set(['private', 'uniqueLocal', 'carrierGradeNat'])
 
 /**
- * The addresses to connect to, so that a name cannot change after it was judged. A name that is not listed is never
- * looked up, since the question alone could carry data out.
+ * Checks a host and returns the addresses to connect to, so that DNS cannot change them after the check. A name
+ * that is not listed is never looked up, since the DNS query alone could carry data out.
  */
 export async function allowedAddresses(
   { allowHosts, closedPorts }: HostRules,

@@ -6,7 +6,7 @@ import type { SandboxSettings } from './settings.ts'
 
 export interface SandboxLaunch {
   readonly argv: readonly string[]
-  /** The one directory of the host that the command may change, if `isWritable`. It keeps its path. */
+  /** The only host directory that the command may change, if `isWritable`. It has the same path inside. */
   readonly directory: string
   readonly isWritable: boolean
   readonly cwd: string
@@ -22,7 +22,10 @@ export interface SandboxLaunch {
 export const INFO_DESCRIPTOR = 3
 /** The descriptor from which bubblewrap reads `HOSTS`. */
 export const HOSTS_DESCRIPTOR = 4
-/** Tests talk to servers of their own by these names. The host's file would name its whole network. */
+/**
+ * The sandbox's `/etc/hosts`. An agent's test suites need `localhost`, and the host's file could reveal its
+ * network.
+ */
 export const HOSTS = '127.0.0.1 localhost sandbox\n::1 localhost\n'
 /** The descriptor from which bubblewrap reads the filter of system calls. */
 export const FILTER_DESCRIPTOR = 5
@@ -30,7 +33,7 @@ export const FILTER_DESCRIPTOR = 5
 export const TEMPORARY_DIRECTORIES = ['/tmp', '/dev/shm']
 
 const PROGRAM_DIRECTORIES = ['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32']
-/** What programs need of `/etc`. The rest holds the host's secrets, and each mount adds to a command's start. */
+/** The parts of `/etc` that programs need. The rest may hold secrets, and each mount slows a command's start. */
 const SYSTEM_SETTINGS =
   /^(alternatives|fonts|ld\.so\.cache|passwd|group|nsswitch\.conf|protocols|services|java-.*)$/u
 const CERTIFICATES = ['/etc/ssl/certs', '/etc/ssl/openssl.cnf', '/etc/pki/tls/certs', '/etc/pki/ca-trust']
@@ -85,14 +88,17 @@ export function bubblewrapArguments(
     ['--ro-bind-data', String(HOSTS_DESCRIPTOR), '/etc/hosts'],
     proxySocket ? ['--ro-bind', proxySocket, PROXY_SOCKET] : [],
     [launch.isWritable ? '--bind' : '--ro-bind', directory, directory],
-    // These are in memory too, and have no size.
+    // These mounts are in memory too, but have no size limit, so they are made read-only.
     [...covered, '/dev', '/'].flatMap((path) => ['--remount-ro', path]),
     Object.entries(environment(settings, launch)).flatMap((variable) => ['--setenv', ...variable]),
     ['--chdir', launch.cwd, '--', 'bash', '-c', prelude(settings, launch), 'sandbox', ...launch.argv],
   ].flat()
 }
 
-/** Where the private directories would show through. Any of them may be made at any time, so each command looks. */
+/**
+ * The private directories that lie inside a visible one, and so must be hidden. Each command checks, as they
+ * may be new.
+ */
 function toCover(shown: readonly string[], directories: readonly string[]): string[] {
   const outermost = directories.filter((path) => !directories.some((other) => liesIn(other, path)))
   return shown.flatMap((root) => {
@@ -125,8 +131,8 @@ function environment(
 }
 
 /**
- * The limits are set inside, where the kernel counts only this sandbox's processes. Short of memory or of time,
- * the kernel is to take it from the command and not from the node.
+ * The script that sets limits inside the sandbox, where the kernel counts only its processes. It also makes the
+ * kernel take memory and CPU time from the command before the node.
  */
 function prelude({ maxMemoryBytes, maxProcesses }: SandboxSettings, launch: SandboxLaunch): string {
   const kibibytes = (bytes: number) => (Number.isFinite(bytes) ? Math.ceil(bytes / 1024) : 'hard')

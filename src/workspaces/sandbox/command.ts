@@ -15,9 +15,9 @@ export interface SandboxCommand {
 }
 
 export interface Exit {
-  /** `null` if it was stopped. */
+  /** `null` if the node stopped the command. */
   readonly exitCode: number | null
-  /** The limit for which it was stopped. */
+  /** The limit that the command exceeded, if that is why it was stopped. */
   readonly exceeded?: string
 }
 
@@ -26,7 +26,7 @@ export interface Bubblewrap {
   readonly filter: Buffer
 }
 
-/** Says which limit the sandbox with this first process is over, if any. */
+/** Given the pid of a sandbox's first process, says which limit the sandbox has exceeded, if any. */
 export type ProcessCheck = (pid: number) => Promise<string | undefined>
 
 const MIN_PAUSE_MS = 200
@@ -48,12 +48,12 @@ export function startCommand(
     stdio: ['ignore', 'pipe', 'pipe', 'pipe', 'pipe', 'pipe'],
   })
   const closed = once(child, 'close') as Promise<[number | null]>
-  // Out of descriptors, Node gives a child no streams at all, and reports that later.
+  // When descriptors run out, Node gives the child no streams, and reports the error only later.
   if (!child.stdio) {
     closed.catch(() => {})
     throw new Error('the node could not start another process')
   }
-  // Writing fails if bubblewrap has exited, which its exit code tells.
+  // A write fails if bubblewrap has exited. Its exit code reports that.
   const send = (descriptor: number, data: string | Buffer) =>
     (child.stdio[descriptor] as Writable).on('error', () => {}).end(data)
   send(HOSTS_DESCRIPTOR, HOSTS)
@@ -75,7 +75,7 @@ export function startCommand(
   return { stdout: child.stdout!, stderr: child.stderr!, done }
 }
 
-/** Resolves once a limit is exceeded, or without one once the signal aborts. A slow check holds up no other. */
+/** Repeats each check independently. Resolves to the first exceeded limit, or to `undefined` once `signal` aborts. */
 async function watch(pid: number, checks: ProcessCheck[], signal: AbortSignal): Promise<string | undefined> {
   const found = new AbortController()
   const ended = AbortSignal.any([signal, found.signal])
@@ -95,11 +95,11 @@ async function watch(pid: number, checks: ProcessCheck[], signal: AbortSignal): 
   return found.signal.reason as string | undefined
 }
 
-/** The kernel ends all of a sandbox's processes with its first. */
+/** Killing a sandbox's first process makes the kernel kill all the others. */
 function kill(pid: number): void {
   try {
     process.kill(pid, 'SIGKILL')
   } catch {
-    // It has just ended by itself.
+    // The process has already exited.
   }
 }

@@ -12,7 +12,7 @@ export interface Proxy extends AsyncDisposable {
   readonly socket: string
 }
 
-/** Each takes two of the node's descriptors. Further connections are closed at once. */
+/** Each connection takes two of the node's file descriptors. Connections over this limit are closed at once. */
 const MAX_CONNECTIONS = 64
 
 export async function openProxy(rules: () => HostRules): Promise<Proxy> {
@@ -80,13 +80,13 @@ async function tunnel(rules: HostRules, authority: string, client: Duplex, head:
   client.pipe(upstream).pipe(client)
 }
 
-/** The connection ends with its client's. */
+/** Connects to an allowed host. The connection is closed when the client's is. */
 async function dial(rules: HostRules, host: string, port: number, client: Duplex): Promise<Socket> {
   const hangUp = new AbortController()
   client.once('close', () => hangUp.abort())
   const addresses = await allowedAddresses(rules, host, port)
   const upstream = connect({
-    // Not a name to look up: `lookup` gives the addresses that were judged.
+    // A placeholder: `lookup` below supplies the addresses that were checked.
     host: 'allowed.invalid',
     port,
     lookup: (_name, _options, done) => done(null, addresses),

@@ -22,7 +22,7 @@ export interface SandboxOptions {
 export interface SandboxRequest {
   readonly directory: string
   readonly isWritable: boolean
-  /** How much more the directory may take. It is negative once that is exceeded. `isWriting`: a command is running. */
+  /** The bytes left in the quota, negative once it is exceeded. `isWriting` says that a command is running. */
   bytesLeft(options?: { isWriting: boolean }): Promise<number>
 }
 
@@ -42,7 +42,7 @@ export interface Sandbox extends AsyncDisposable {
   spawn(argv: readonly string[], options: SpawnOptions): Promise<SandboxCommand>
 }
 
-/** Its message is the remedy, and names nothing of the host. Its cause is for the log. */
+/** The message says how to mend it, and reveals nothing about the host. The cause is only logged. */
 export class SandboxUnavailable extends Error {}
 
 /** How to start bubblewrap, as the probe has found. */
@@ -60,7 +60,10 @@ export class Sandboxes {
     this.#options = options
   }
 
-  /** Rejects with `SandboxUnavailable`. A probe that failed is made again, so a remedy needs no restart. */
+  /**
+   * Checks that sandboxes work here, or rejects with `SandboxUnavailable`. A failure is not cached, so a fix
+   * needs no restart.
+   */
   async probe(): Promise<void> {
     await this.#probed()
   }

@@ -1,4 +1,7 @@
-/** The system calls that would reach past a sandbox's namespaces or its limits, as a filter in classic BPF. */
+/**
+ * A seccomp filter, in classic BPF, that blocks the system calls which could escape a sandbox's namespaces or
+ * limits.
+ */
 import { constants } from 'node:os'
 
 const { EAFNOSUPPORT, ENOSYS, EOPNOTSUPP } = constants.errno
@@ -10,7 +13,7 @@ const ARCHITECTURES: Partial<Record<NodeJS.Architecture, Architecture>> = {
 }
 const IO_URING_SETUP = 425
 const AF_VSOCK = 40
-/** On x86-64, the same calls have second numbers from here on. */
+/** On x86-64, the x32 ABI offers every call again under numbers from here on. */
 const X32_CALLS = 0x40000000
 
 interface Architecture {
@@ -38,11 +41,11 @@ export function systemCallFilter(): Buffer | undefined {
   const program = [
     [load('architecture'), skipIfEqual(calls.id), fail(ENOSYS)],
     [load('call'), skipIfBelow(X32_CALLS), fail(ENOSYS)],
-    // It takes any amount of disk at once, between two looks at the quota. Programs then write instead.
+    // `fallocate` could fill the disk between two checks of the quota. Programs fall back on plain writes.
     refuse(calls.fallocate, EOPNOTSUPP),
-    // The node's keyring is inherited, and a ring makes calls that this filter would not see.
+    // The sandbox would inherit the node's keyring, and io_uring makes calls that this filter cannot see.
     ...[...calls.keys, IO_URING_SETUP].map((call) => refuse(call, ENOSYS)),
-    // The way to a virtual machine's host belongs to no network namespace.
+    // vsock reaches a virtual machine's host, and network namespaces do not confine it.
     [skipUnlessEqual(calls.socket, 3), load('firstArgument'), ...refuse(AF_VSOCK, EAFNOSUPPORT)],
     [ALLOW],
   ]

@@ -1,16 +1,16 @@
 /**
- * What all of a sandbox's processes use together. Without a control group, which a node seldom may create, the kernel
- * limits memory only for each process, and the number of processes for anybody but root.
+ * Adds up what all of a sandbox's processes use. A node is seldom allowed to create a cgroup, and without one
+ * the kernel limits memory only per process, and does not limit root's number of processes at all.
  */
 import { readdir, readFile, readlink, statfs } from 'node:fs/promises'
 import { TEMPORARY_DIRECTORIES } from './bubblewrap.ts'
 import type { SandboxSettings } from './settings.ts'
 
-/** The limit that the sandbox with this first process is over, in words for its agent. */
+/** Describes, for the agent, the limit that the sandbox has exceeded. `pid` is the sandbox's first process. */
 export async function exceededLimit(pid: number, settings: SandboxSettings): Promise<string | undefined> {
   const { maxProcesses, maxMemoryBytes } = settings
   const root = `/proc/${pid}/root`
-  // Until bubblewrap has changed the root, these are the host's processes, among which the node finds itself.
+  // Until bubblewrap has changed its root, this is the host's `/proc`. Only there does `self` resolve for the node.
   if (await readlink(`${root}/proc/self`).catch(() => undefined)) return undefined
 
   // A sandbox or a process that has ended meanwhile uses nothing.

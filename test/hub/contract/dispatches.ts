@@ -8,7 +8,7 @@ export const ask = () =>
 
 export function dispatches(c: Cluster) {
   describe('a dispatch', () => {
-    test("finds the node registered in the words of older and newer hubs, and beating", async () => {
+    test('finds the node registered in the words of older and newer hubs, and beating', async () => {
       expect(c.registrations()[0]).toMatchObject({
         nodeId: '7',
         nodeType: 'dsh',

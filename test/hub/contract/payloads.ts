@@ -18,7 +18,7 @@ export function payloads(c: Cluster) {
     return until(() => endings(id)[seen])
   }
 
-  describe("a dispatched payload", () => {
+  describe('a dispatched payload', () => {
     test('is answered in its own dialect alone', async () => {
       const end = await exchange('hello')
       expect(end).toMatchObject({ toNodeId: 'server', payloadType: 'dsh.a2a.task-status-update' })

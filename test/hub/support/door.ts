@@ -59,7 +59,10 @@ export async function startDoor({ settings, home = temporaryDirectory(), act, ..
     openJournal: () => openJournal(config),
     agents: { place, locate: place, open: async () => agent },
   })
-  const { relay: door } = openHubDoor({ ...config.hub, dshVersion: 'test', isLocal }, { ...parts, node: runtime })
+  const { relay: door } = openHubDoor(
+    { ...config.hub, dshVersion: 'test', isLocal },
+    { ...parts, node: runtime },
+  )
   cleanUp(() => runtime.stop())
   await runtime.start()
 
