@@ -3,9 +3,14 @@
  * gives it up. So each effect gets an id, its reports quote that id, and the machine keeps the ids that it awaits.
  */
 import type { Effect } from './effects.ts'
-import type { Awaited } from './resources.ts'
+import type { Awaited, Resource } from './resources.ts'
 
-export const NOTHING_AWAITED: Awaited = { lastId: 0, ids: {} }
+export const NOTHING_AWAITED: Awaited = {
+  lastId: 0,
+  ids: { taskTimer: undefined, agentTimer: undefined, slot: undefined, agent: undefined, turn: undefined },
+}
+
+const TIMER_RESOURCES = { task: 'taskTimer', agent: 'agentTimer' } as const
 
 export type Issued<Kind extends Effect = Effect> = Kind & { readonly id: number }
 
@@ -13,40 +18,48 @@ export function isAwaited({ ids }: Awaited, effectId: number): boolean {
   return Object.values(ids).includes(effectId)
 }
 
-/** Gives each effect its id. */
+/** Gives each effect its id, and notes which reports count from then on. */
 export function issue(before: Awaited, effects: readonly Effect[]): [Awaited, Issued[]] {
   const ids = { ...before.ids }
   let id = before.lastId
   const issued = effects.map((effect) => {
-    Object.assign(ids, awaitedAfter(effect, ++id))
+    noteAwaited(ids, effect, ++id)
     return { id, ...effect }
   })
   return [{ lastId: id, ids }, issued]
 }
 
-function awaitedAfter(effect: Effect, id: number): Awaited['ids'] | undefined {
+function noteAwaited(ids: Partial<Record<Resource, number>>, effect: Effect, id: number): void {
   switch (effect.type) {
     case 'setTimer':
-      return effect.timer === 'task' ? { taskTimer: id } : { agentTimer: id }
+      ids[TIMER_RESOURCES[effect.timer]] = id
+      return
     case 'clearTimer':
-      return effect.timer === 'task' ? { taskTimer: undefined } : { agentTimer: undefined }
+      ids[TIMER_RESOURCES[effect.timer]] = undefined
+      return
     case 'requestSlot':
-      return { slot: id }
+      ids.slot = id
+      return
     case 'releaseSlot':
-      return { slot: undefined }
+      ids.slot = undefined
+      return
     case 'runTurn':
     case 'flushSession':
-      return { turn: id }
+      ids.turn = id
+      return
     case 'openAgent':
     case 'disposeAgent':
-      return { agent: id, turn: undefined }
+      ids.agent = id
+      ids.turn = undefined
+      return
     case 'abandonAgent':
-      return { agent: undefined }
+      ids.agent = undefined
+      return
     case 'refuse':
     case 'decideApproval':
     case 'continueTurn':
     case 'removeContent':
     case 'stopTurn':
-      return undefined
+      return
   }
 }

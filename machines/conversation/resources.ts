@@ -4,7 +4,7 @@
 export type Timer = 'task' | 'agent'
 
 /** The conversation has at most one of each at a time. */
-type Resource = `${Timer}Timer` | 'slot' | 'agent' | 'turn'
+export type Resource = `${Timer}Timer` | 'slot' | 'agent' | 'turn'
 
 export interface Awaited {
   readonly lastId: number

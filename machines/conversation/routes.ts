@@ -61,12 +61,13 @@ export function travel(from: State, context: Context, event: Event): Arrival {
 
 function retrace(start: Route, context: Context, event: Event): Arrival | undefined {
   const asked: Effect[] = []
-  let step: Step = { context, event }
+  // The decisions all change this one copy, which is cheaper than a copy for each.
+  const step: Step = { context: { ...context }, event }
   let route: Route | undefined = start
   while (route?.move) {
     const move: Move = route.move
     if (move.kind === 'arrive') return { value: move.value, context: step.context, effects: asked }
-    if (move.kind === 'decision') step = { context: { ...step.context, ...move.run(step) }, event }
+    if (move.kind === 'decision') Object.assign(step.context, move.run(step))
     if (move.kind === 'effect') asked.push(move.run(step))
     route = move.kind === 'guard' && !move.run(step) ? route.otherwise : route.onward
   }

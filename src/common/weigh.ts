@@ -11,9 +11,9 @@ export function weigh(value: unknown): number {
     if (typeof next === 'string') bytes += next.length
     else if (Array.isArray(next)) for (const item of next) pending.push(item)
     else if (typeof next === 'object' && next !== null) {
-      for (const [key, item] of Object.entries(next)) {
+      for (const key in next) {
         bytes += key.length
-        pending.push(item)
+        pending.push((next as Record<string, unknown>)[key])
       }
     }
   }

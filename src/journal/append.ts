@@ -94,8 +94,13 @@ function taskIndexer({ build }: Database): (conversation: Conversation, fact: Re
         .insertInto('tasks')
         .values({ id, conversation, owner, context_id, alias, status_at, state: 'submitted', open: 1 }),
   )
-  const update = prepare(({ id, state, status_at, open }: Pick<Row, 'id' | 'state' | 'status_at' | 'open'>) =>
-    build.updateTable('tasks').set({ state, status_at, open }).where('id', '=', id),
+  type Status = Pick<Row, 'id' | 'state' | 'status_at'>
+  // Two statements, because setting `open` rewrites the index of open tasks even if the value stays the same.
+  const update = prepare(({ id, state, status_at }: Status) =>
+    build.updateTable('tasks').set({ state, status_at }).where('id', '=', id),
+  )
+  const close = prepare(({ id, state, status_at }: Status) =>
+    build.updateTable('tasks').set({ state, status_at, open: 0 }).where('id', '=', id),
   )
   const count = prepare(
     ({ owner, state }: Pick<Row, 'owner' | 'state'>) =>
@@ -124,7 +129,7 @@ function taskIndexer({ build }: Database): (conversation: Conversation, fact: Re
         }),
       ]
     }
-    if (!isTerminal(state)) return [update({ id, state, status_at, open: 1 })]
-    return [update({ id, state, status_at, open: 0 }), count({ owner, state })]
+    if (!isTerminal(state)) return [update({ id, state, status_at })]
+    return [close({ id, state, status_at }), count({ owner, state })]
   }
 }

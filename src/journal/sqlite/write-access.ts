@@ -1,6 +1,7 @@
 /** What writing to the journal takes: the lock keeper and the writer thread. Either can die, and be restarted. */
 import { statSync } from 'node:fs'
 import { dirname } from 'node:path'
+import pLimit from 'p-limit'
 import type { Statement } from '../database.ts'
 import { JournalUnusable } from '../errors.ts'
 import { DirectoryLock } from './lock.ts'
@@ -14,8 +15,8 @@ export class WriteAccess implements AsyncDisposable {
   readonly #onDeath: OnDeath
   #lock: DirectoryLock
   #writer: SqliteWriter
-  /** Restarts run one at a time, and disposal waits for them. */
-  #restarts: Promise<unknown> = Promise.resolve()
+  /** Restarts, and the disposal, each wait for the one before. */
+  readonly #oneAtATime = pLimit(1)
   #isDisposed = false
 
   /** `check` runs once the directory is locked, before anything can write to it. */
@@ -50,17 +51,16 @@ export class WriteAccess implements AsyncDisposable {
 
   /** Restarts whichever has died. It rejects if another node has taken the directory meanwhile. */
   restart(): Promise<void> {
-    const restarted = this.#restarts.then(() => this.#restart())
-    this.#restarts = restarted.catch(() => 'the caller has the error')
-    return restarted
+    return this.#oneAtATime(() => this.#restart())
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
+  [Symbol.asyncDispose](): Promise<void> {
     this.#isDisposed = true
-    await this.#restarts
-    await this.#lock.unpin()
-    await this.#writer.close()
-    await this.#lock[Symbol.asyncDispose]()
+    return this.#oneAtATime(async () => {
+      await this.#lock.unpin()
+      await this.#writer.close()
+      await this.#lock[Symbol.asyncDispose]()
+    })
   }
 
   async #restart(): Promise<void> {

@@ -2,10 +2,21 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite'
 import { parentPort, workerData } from 'node:worker_threads'
 
+/** Flat lists, which cross between threads at about half the cost of an object for each statement. */
 export interface Transaction {
-  /** SQL that this thread has not seen. Each text crosses once, and goes by its number afterwards. */
-  readonly newSql: readonly string[]
-  readonly calls: readonly (readonly [sqlNumber: number, isGuard: boolean, ...parameters: SQLInputValue[]])[]
+  /** The kinds of statement that this thread has not seen. Each crosses once, and goes by its number afterwards. */
+  readonly newKinds: readonly StatementKind[]
+  /** The number of each statement's kind, in the order in which they run. */
+  readonly kinds: readonly number[]
+  /** The indexes of the statements that are guards. */
+  readonly guards: readonly number[]
+  /** The parameters of all the statements, in the same order. */
+  readonly parameters: readonly SQLInputValue[]
+}
+
+export interface StatementKind {
+  readonly sql: string
+  readonly parameterCount: number
 }
 
 export type WriterReply =
@@ -20,24 +31,36 @@ const connection = new DatabaseSync(workerData as string, { timeout: 5000 })
 connection.exec('pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on')
 // Eight times the default: a page that many commits touch is then copied out of the log once for them all.
 connection.exec('pragma wal_autocheckpoint = 8000; pragma cache_size = -16000')
-const sqlTexts: string[] = []
-const prepared: StatementSync[] = []
+const beginTransaction = connection.prepare('begin immediate')
+const commitTransaction = connection.prepare('commit')
+const knownKinds: (StatementKind & { prepared?: StatementSync })[] = []
 
-function commit({ newSql, calls }: Transaction): WriterReply {
-  sqlTexts.push(...newSql)
+function commit(transaction: Transaction): WriterReply {
+  knownKinds.push(...transaction.newKinds)
   try {
-    connection.exec('begin immediate')
-    const failedGuard = calls.findIndex(([sqlNumber, isGuard, ...parameters]) => {
-      // Prepared on first use: a migration's later statements need the tables of its earlier ones.
-      const statement = (prepared[sqlNumber] ??= connection.prepare(sqlTexts[sqlNumber] ?? ''))
-      return statement.run(...parameters).changes === 0 && isGuard
-    })
-    connection.exec(failedGuard === -1 ? 'commit' : 'rollback')
-    return failedGuard === -1 ? {} : { failedGuard }
+    beginTransaction.run()
+    const failedGuard = runStatements(transaction)
+    if (failedGuard === undefined) commitTransaction.run()
+    else connection.exec('rollback')
+    return { failedGuard }
   } catch (error) {
     if (connection.isTransaction) connection.exec('rollback')
     return replyTo(error)
   }
+}
+
+/** Stops at the first guard that changes no row, and returns its index. */
+function runStatements({ kinds, guards, parameters }: Transaction): number | undefined {
+  let start = 0
+  for (const [index, number] of kinds.entries()) {
+    const kind = knownKinds[number]!
+    // Prepared on first use: a migration's later statements need the tables of its earlier ones.
+    kind.prepared ??= connection.prepare(kind.sql)
+    const { changes } = kind.prepared.run(...parameters.slice(start, start + kind.parameterCount))
+    if (changes === 0 && guards.includes(index)) return index
+    start += kind.parameterCount
+  }
+  return undefined
 }
 
 /**

@@ -3,14 +3,14 @@ import { extname } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import type { Statement } from '../database.ts'
 import { JournalUnusable } from '../errors.ts'
-import type { WriterReply, Transaction } from './writer-thread.ts'
+import type { StatementKind, Transaction, WriterReply } from './writer-thread.ts'
 
 const THREAD_URL = new URL(`./writer-thread${extname(import.meta.url)}`, import.meta.url)
 
 /** The main thread's handle on the writer thread. */
 export class SqliteWriter {
   readonly #thread: Worker
-  readonly #sqlNumbers = new Map<string, number>()
+  readonly #kindBySql = new Map<string, number>()
   readonly #awaitingReply: PromiseWithResolvers<number | undefined>[] = []
   readonly #exited: Promise<Error>
   #failure: Error | undefined
@@ -50,16 +50,21 @@ export class SqliteWriter {
 
   commit(statements: readonly Statement[]): Promise<number | undefined> {
     if (this.#failure) return Promise.reject(this.#failure)
-    const newSql: string[] = []
-    const calls: Transaction['calls'] = statements.map(({ sql, parameters, isGuard = false }) => {
-      let sqlNumber = this.#sqlNumbers.get(sql)
-      if (sqlNumber === undefined) {
-        this.#sqlNumbers.set(sql, (sqlNumber = this.#sqlNumbers.size))
-        newSql.push(sql)
+    const newKinds: StatementKind[] = []
+    const kinds: number[] = []
+    const guards: number[] = []
+    const parameters: SQLInputValue[] = []
+    for (const { sql, parameters: own, isGuard } of statements) {
+      let kind = this.#kindBySql.get(sql)
+      if (kind === undefined) {
+        this.#kindBySql.set(sql, (kind = this.#kindBySql.size))
+        newKinds.push({ sql, parameterCount: own.length })
       }
-      return [sqlNumber, isGuard, ...(parameters as SQLInputValue[])]
-    })
-    this.#thread.postMessage({ newSql, calls } satisfies Transaction)
+      if (isGuard) guards.push(kinds.length)
+      kinds.push(kind)
+      for (const parameter of own) parameters.push(parameter as SQLInputValue)
+    }
+    this.#thread.postMessage({ newKinds, kinds, guards, parameters } satisfies Transaction)
     return this.#nextReply()
   }
 

@@ -67,7 +67,8 @@ export class ConversationActor {
     this.rested = rest.promise
     this.#mailbox = new Mailbox(
       this.loaded,
-      (item) => this.#handle(item),
+      (item) =>
+        'command' in item ? this.#serve(item.command).then(item.resolve, item.reject) : this.#hear(item),
       () => {
         if (isAtRest(this.#snapshot)) {
           options.onRest(this.#fault)
@@ -153,55 +154,52 @@ export class ConversationActor {
         noteLoaded(this.#services, stored)
       }
       if (this.#services.isOffline) return
-      if (isPaused) await this.#step({ type: 'pause' })
-      await this.#step({ type: 'recover' })
+      if (isPaused) await this.#commit(this.#decide({ type: 'pause' }))
+      await this.#commit(this.#decide({ type: 'recover' }))
     } catch (error) {
       this.#suspend(error)
     }
-  }
-
-  #handle(item: PendingCommand | PendingReport): Promise<void> {
-    if ('command' in item) return this.#serve(item.command).then(item.resolve, item.reject)
-    return item.onHeard ? this.#hear(item.report).then(item.onHeard) : this.#hear(item.report)
   }
 
   async #serve(command: Command): Promise<readonly Recorded[]> {
     if (this.#fault) throw this.#fault
     const request = await completeRequest(command, this.#snapshot.context.conversation, this.#services)
     try {
-      return await this.#step(request, command)
+      const decision = this.#decide(request)
+      for (const effect of decision.effects) if (effect.type === 'refuse') throw effect.refusal
+      return await this.#commit(decision, command)
     } catch (error) {
       throw error instanceof Refusal ? error : this.#suspend(error)
     }
   }
 
-  async #hear(report: Report): Promise<void> {
+  async #hear({ report, onHeard }: PendingReport): Promise<void> {
     try {
-      await this.#step(report)
+      const decision = this.#decide(report)
+      if (decision.facts.length > 0) await this.#commit(decision)
+      else this.#adopt(decision)
     } catch (error) {
       this.#suspend(error)
       // The report is true all the same: it may bring the handle that now has to be disposed.
       this.#adopt(this.#decide(report))
     }
+    onHeard?.()
   }
 
-  async #step(
-    event: Request | Report,
-    attached?: Pick<Append, 'receipt' | 'deliveries'>,
+  /** Stores the decision's facts, and only then adopts it. */
+  async #commit(
+    { facts, snapshot, effects }: Decision,
+    { receipt, deliveries }: Pick<Append, 'receipt' | 'deliveries'> = {},
   ): Promise<readonly Recorded[]> {
-    const decision = this.#decide(event)
-    const { facts, snapshot, effects } = decision
-    for (const effect of effects) if (effect.type === 'refuse') throw effect.refusal
     if (facts.length > 0) {
-      const { conversation } = snapshot.context
-      const append = { conversation, facts, receipt: attached?.receipt, deliveries: attached?.deliveries }
+      const append = { conversation: snapshot.context.conversation, facts, receipt, deliveries }
       const result = await this.#services.journal().conversations.append(append)
       if (result === 'repeated') throw new Refusal('messageIdReused', 'the message id has been used before')
       if (result === 'stale') throw new Error('someone else has written to the conversation, or owns it')
     }
-    // Those who are told of the facts hold them, so they get them as they are stored.
+    // Followers keep the facts that they are given, so a large message is replaced by its reference, as in the journal.
     const stored = facts.map((fact) => withoutBulk(fact))
-    this.#adopt({ ...decision, facts: stored })
+    this.#adopt({ facts: stored, snapshot, effects })
     return stored
   }
 

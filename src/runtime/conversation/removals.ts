@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import type { ConversationKey, TaskId } from '../../../machines/ids.ts'
 import type { Caller } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
@@ -34,7 +35,7 @@ export class Removals {
   readonly #parts: RemovalParts
   readonly #removeEverywhere: (content: LocalContent) => Promise<void>
   readonly removeDirectoryOf: (caller: Caller) => Promise<void>
-  #queue: Promise<unknown> = Promise.resolve()
+  readonly #oneAtATime = pLimit(1)
   /** A scrub that waits in the queue. It costs as much as the journal is large, so all that go before it share it. */
   #nextScrub: Promise<void> | undefined
 
@@ -48,7 +49,7 @@ export class Removals {
   }
 
   async remove(key: ConversationKey, version: number): Promise<void> {
-    const { scrubbed } = await this.#inTurn(async () => {
+    const { scrubbed } = await this.#oneAtATime(async () => {
       await this.#remove({ key, version })
       return { scrubbed: this.#scrub() }
     })
@@ -93,16 +94,10 @@ export class Removals {
   }
 
   #scrub(): Promise<void> {
-    return (this.#nextScrub ??= this.#inTurn(() => {
+    return (this.#nextScrub ??= this.#oneAtATime(() => {
       this.#nextScrub = undefined
       return this.#parts.journal().erasure.scrub()
     }))
-  }
-
-  #inTurn<Result>(job: () => Promise<Result>): Promise<Result> {
-    const result = this.#queue.then(job)
-    this.#queue = result.catch(() => 'its caller has the error')
-    return result
   }
 }
 

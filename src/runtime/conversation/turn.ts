@@ -1,3 +1,4 @@
+import pLimit, { type LimitFunction } from 'p-limit'
 import type { Activity } from '../../../machines/activity.ts'
 import type { Output, Report, TurnEnd } from '../../../machines/conversation/events.ts'
 import type { ApprovalDecision, TurnOutcome } from '../../../machines/turn.ts'
@@ -28,7 +29,8 @@ export class Turn implements TurnListener {
   /** Lets the agent go on from each wait, by the wait's id. */
   readonly #waits = new Map<number, () => void>()
   #lastWaitId = 0
-  #approvals: Promise<unknown> = Promise.resolve()
+  /** A task has one open request, so approvals are asked for one at a time. Most turns ask for none. */
+  #approvalQueue: LimitFunction | undefined
   #givingWay: Promise<void> | undefined
   #decision = REFUSED
   #isOver = false
@@ -101,9 +103,8 @@ export class Turn implements TurnListener {
   }
 
   approve(request: ApprovalRequest, options: ApprovalOptions = {}): Promise<ApprovalDecision> {
-    const decision = this.#approvals.then(() => this.#askApproval(request, options))
-    this.#approvals = decision
-    return decision
+    this.#approvalQueue ??= pLimit(1)
+    return this.#approvalQueue(() => this.#askApproval(request, options))
   }
 
   async withoutSlot<Result>(wait: () => Promise<Result>, isQuiet: boolean): Promise<Result> {

@@ -25,8 +25,14 @@ const STREAM_HEADERS = {
   'x-accel-buffering': 'no',
 }
 
-export function sendText(response: ServerResponse, status: number, contentType: string, body: string): void {
-  response.writeHead(status, { 'content-type': contentType, 'content-length': Buffer.byteLength(body) })
+export function sendText(
+  response: ServerResponse,
+  status: number,
+  contentType: string,
+  body: string,
+  bytes = Buffer.byteLength(body),
+): void {
+  response.writeHead(status, { 'content-type': contentType, 'content-length': bytes })
   response.end(body)
 }
 
@@ -37,13 +43,14 @@ export function sendResult(
   memory: RequestMemory,
 ): void {
   const body = JSON.stringify(envelope.result(result))
-  memory.sending(Buffer.byteLength(body))
-  sendText(response, 200, envelope.contentType, body)
+  const bytes = Buffer.byteLength(body)
+  memory.sending(bytes)
+  sendText(response, 200, envelope.contentType, body, bytes)
 }
 
 /** Resolves once what was written has left the process, or never will. */
 export async function sent(response: ServerResponse, signal: AbortSignal): Promise<void> {
-  if (!response.writableFinished) await whileReading(response, 'finish', signal)
+  if (response.writableLength > 0) await whileReading(response, 'finish', signal)
 }
 
 /** Waits for an event that takes the client's reading. `false`: it has left or stalled, or the door closes. */
