@@ -8,6 +8,7 @@ import { rows as bystander } from './rows/bystander.ts'
 import { rows as dsh } from './rows/dsh.ts'
 import { rows as interfaces } from './rows/interfaces.ts'
 import { rows as lifecycle } from './rows/lifecycle.ts'
+import { rows as operator } from './rows/operator.ts'
 import { rows as options } from './rows/options.ts'
 import { rows as replicas } from './rows/replicas.ts'
 import { rows as sandbox } from './rows/sandbox.ts'
@@ -24,6 +25,7 @@ const ROWS: Row[] = [
   ...sandbox,
   ...stored,
   ...interfaces,
+  ...operator,
   ...lifecycle,
   ...options,
   ...workspaces,

@@ -1,17 +1,12 @@
-/** Everything else that a user calls, at ten times its usual size (ours) beside the usual size (baseline). */
-import { randomBytes, randomUUID } from 'node:crypto'
+/** The other bindings, webhooks and recovery, at ten times its usual size (ours) beside the usual size (baseline). */
+import { randomUUID } from 'node:crypto'
 import { EventEmitter, once } from 'node:events'
-import { writeFileSync } from 'node:fs'
 import { createServer } from 'node:http'
-import { join } from 'node:path'
 import { SendMessageRequest, TaskState } from '@a2a-js/sdk'
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc'
-import { cli } from '../cli.ts'
 import { HEADERS, message } from '../client.ts'
-import { launchNode } from '../dsh.ts'
 import { launch, scratchDirectory, type Server } from '../launch.ts'
-import { alternate, FLAT, LINEAR, p50Ms, rate, row, timeMs } from '../measure.ts'
-import { startModel } from './dsh.ts'
+import { alternate, LINEAR, p50Ms, rate, row, timeMs } from '../measure.ts'
 
 const prose = (bytes: number) => ''.padEnd(bytes, 'The quick brown fox jumps over the "lazy" dog.\n')
 
@@ -71,50 +66,6 @@ async function recoveryMs(tasks: number) {
   return after.ready.startUpMs
 }
 
-/** A query or command with 100,000 stored tasks, beside the same with 10,000. */
-const byStore = (
-  name: string,
-  target: typeof FLAT,
-  measure: (server: Server, taskId: string) => Promise<number>,
-) =>
-  row(name, 'ms', target, async () => {
-    await using large = await launch('ours')
-    await using small = await launch('ours')
-    const [[inLarge], [inSmall]] = [await large.ask('fill', 100_000), await small.ask('fill', 10_000)]
-    return await alternate(
-      () => measure(large, inLarge),
-      () => measure(small, inSmall),
-      3,
-    )
-  })
-
-const contextOf = async (server: Server, id: string) => (await server.call('GetTask', { id })).contextId
-
-/** A command that reads sessions, beside real dsh with 300 conversations and with 30. */
-const bySessions = (name: string, measure: (node: { home: string }) => Promise<number>) =>
-  row(name, 'ms', LINEAR, async () => {
-    await using model = await startModel()
-    await using large = await launchNode(model.url)
-    await using small = await launchNode(model.url)
-    await rate(300, 4, () => large.send('How are you?'))
-    await rate(30, 4, () => small.send('How are you?'))
-    return await alternate(
-      () => measure(large),
-      () => measure(small),
-      3,
-    )
-  })
-
-async function importMs(server: Server, files: number) {
-  using directory = scratchDirectory()
-  for (let left = files; left > 0; left--) {
-    const key = randomBytes(32).toString('hex')
-    const binding = { version: 1, key, sessionId: randomUUID(), cwd: directory.path, presetId: null }
-    writeFileSync(join(directory.path, `${key}.json`), JSON.stringify(binding))
-  }
-  return await cli(server, 'import-bindings', directory.path)
-}
-
 export const rows = [
   bySize(
     'rest-send',
@@ -150,34 +101,4 @@ export const rows = [
       3,
     ),
   ),
-  byStore('panel-refresh', FLAT, async (server, taskId) => {
-    const { conversationKey } = await server.ask('operator', 'task', { taskId })
-    return p50Ms(20, async () => {
-      await server.ask('operator', 'status')
-      await server.ask('operator', 'tasks', {})
-      await server.ask('operator', 'tasks', { caller: 'nobody' })
-      await server.ask('operator', 'timeline', { conversationKey })
-    })
-  }),
-  byStore('cli-send', FLAT, (server) => cli(server, 'send', 'How are you?')),
-  byStore('cli-status', FLAT, (server) => cli(server, 'status')),
-  byStore('cli-tasks', FLAT, (server) => cli(server, 'tasks')),
-  byStore('cli-cancel', FLAT, async (server) => cli(server, 'cancel', (await server.submit('hang')).id)),
-  byStore('cli-history', FLAT, async (server, id) => cli(server, 'history', await contextOf(server, id))),
-  byStore('cli-reset', FLAT, async (server, id) =>
-    cli(server, 'reset', await contextOf(server, id), '--yes'),
-  ),
-  bySessions('cli-doctor', (node) => cli(node, 'doctor')),
-  bySessions('cli-backup', async (node) => {
-    using target = scratchDirectory()
-    return await cli(node, 'backup', join(target.path, 'backup'))
-  }),
-  row('cli-import-bindings', 'ms', LINEAR, async () => {
-    await using server = await launch('ours')
-    return await alternate(
-      () => importMs(server, 1000),
-      () => importMs(server, 100),
-      3,
-    )
-  }),
 ]

@@ -1,6 +1,6 @@
 /** Whether what is already stored slows the node down, or stays in its memory. */
 import { launch, scratchDirectory, type Server } from '../launch.ts'
-import { alternate, atMost, p50Ms, rate, row, shared, timeMs, within } from '../measure.ts'
+import { alternate, atMost, long, p50Ms, rate, row, shared, timeMs, within } from '../measure.ts'
 
 async function fill(directory: string, tasks: number): Promise<string[]> {
   await using server = await launch('ours', { directory })
@@ -35,9 +35,11 @@ const million = shared(async () => {
 const NO_IDLE_AGENTS = { row: { agent: { contextIdleTtlMs: 0 } } }
 
 export const rows = [
-  row('million-start-up', 'ms', atMost(2), async () => (await million()).startUp),
-  row('million-get', 'p50 ms', atMost(2), async () => (await million()).get),
-  row('million-list', 'p50 ms', atMost(2), async () => (await million()).list),
+  ...long(
+    row('million-start-up', 'ms', atMost(2), async () => (await million()).startUp),
+    row('million-get', 'p50 ms', atMost(2), async () => (await million()).get),
+    row('million-list', 'p50 ms', atMost(2), async () => (await million()).list),
+  ),
   row('long-conversation-send', 'p50 ms', atMost(2), async () => {
     await using server = await launch('ours', NO_IDLE_AGENTS)
     await server.ask('fill', 10_000, 'long')
@@ -52,14 +54,16 @@ export const rows = [
       101,
     )
   }),
-  row('idle-heap', 'MB', within(10), async () => {
-    await using server = await launch('ours', NO_IDLE_AGENTS)
-    const heapAfter = async (tasks: number) => {
-      await rate(tasks, 64, () => server.send('How are you?'))
-      await server.ask('idle')
-      return [await server.ask('heapMb')]
-    }
-    const baseline = await heapAfter(1000)
-    return { baseline, ours: await heapAfter(99_000) }
-  }),
+  ...long(
+    row('idle-heap', 'MB', within(10), async () => {
+      await using server = await launch('ours', NO_IDLE_AGENTS)
+      const heapAfter = async (tasks: number) => {
+        await rate(tasks, 64, () => server.send('How are you?'))
+        await server.ask('idle')
+        return [await server.ask('heapMb')]
+      }
+      const baseline = await heapAfter(1000)
+      return { baseline, ours: await heapAfter(99_000) }
+    }),
+  ),
 ]
