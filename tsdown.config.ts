@@ -1,7 +1,7 @@
 /** Bundles the panel's browser half into the one script that dsh's page loads. */
 import { defineConfig } from 'tsdown'
 import manifest from './package.json' with { type: 'json' }
-import { conversationChart } from './scripts/machines/chart.ts'
+import { charts } from './scripts/machines/chart.ts'
 
 export default defineConfig({
   entry: { client: 'src/panel/client/index.ts' },
@@ -13,7 +13,7 @@ export default defineConfig({
   format: 'cjs',
   css: false,
   loader: { '.css': 'text' },
-  define: { CONVERSATION_CHART: JSON.stringify(conversationChart) },
+  define: { CHARTS: JSON.stringify(charts) },
   // The page supplies these, through the `require` that it gives the factory.
   deps: { neverBundle: [/^react($|\/)/, /^@deepseek-ai\//] },
   banner: `globalThis.__ModuleLoader__.load({ id: '${manifest.name}', factory(require) { const exports = {};`,

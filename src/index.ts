@@ -182,7 +182,8 @@ async function start(plugin: Plugin): Promise<Runtime> {
     if (address) console.log(`dsh-a2a-node ${key}: ${address}`)
   }
   await operations.open()
-  servePanel(ctx, { operator: operations.operator, secrets, tokenFile: () => config.generatedTokenFile })
+  const { operator, inspector } = operations
+  servePanel(ctx, { operator, inspector, secrets, tokenFile: () => config.generatedTokenFile })
 
   const [a2aUrl, hubUrl] = [doors.a2a.status().url, doors.hub.status().url]
   log.info('started', { a2aUrl, hubUrl, problem: runtime.status().problem, failures: lifetime.failures })

@@ -13,6 +13,7 @@ import type {
   TaskState,
   Usage,
 } from '../../machines/vocabulary.ts'
+import type { QuestionAnswer } from '../common/answers.ts'
 
 export interface Operator {
   /** Answers whatever state the node is in. */
@@ -22,14 +23,24 @@ export interface Operator {
   /** `taskId` may also be the id that a hub caller gave the task, here and below. */
   task(request: { taskId: string }): Promise<TaskDetail>
   cancel(request: { taskId: string }): Promise<TaskRow>
-  /** With `requestId`, the answer is refused if the task has moved on to another question. */
-  answer(request: { taskId: string; text: string; requestId?: string }): Promise<TaskRow>
+  answer(request: AnswerRequest): Promise<TaskRow>
   /** The facts of a conversation's latest tasks; with `cursor`, of those before. */
   timeline(request: { conversationKey: string; cursor?: string }): Promise<Timeline>
   /** The log ring at `level` and above, oldest first. */
   logs(filter: { level?: LogLevel; afterSeq?: number }): Promise<LogEntry[]>
   /** Drops the hub connection, or the wait before the next attempt, and connects at once. */
   reconnect(): Promise<Status>
+}
+
+/** It needs `text`, `answers` or both. */
+export interface AnswerRequest {
+  readonly taskId: string
+  readonly text?: string
+  readonly answers?: readonly QuestionAnswer[]
+  /** With it, the answer is refused if the task has moved on to another question. */
+  readonly requestId?: string
+  /** Lets the sender tell its own answer from somebody else's among the task's facts. */
+  readonly messageId?: string
 }
 
 export interface DoorStatuses {
@@ -162,7 +173,7 @@ export interface TaskRow {
 }
 
 export interface TaskDetail extends TaskRow {
-  /** The prompt, then each question and its answer. Files and data appear by name. */
+  /** The prompt, then each question and its answer. Files appear by name. */
   readonly messages: readonly { readonly from: 'caller' | 'agent'; readonly text: string }[]
   readonly answer: string
   readonly artifacts: readonly string[]

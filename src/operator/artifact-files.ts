@@ -1,7 +1,7 @@
-/** A task's artifacts as files, in pieces, so that neither end of the control socket holds a whole one. */
+/** A task's parts as files. They are read in pieces, so that nobody has to hold a large one whole. */
 import { extname } from 'node:path'
 import { extension } from 'mime-types'
-import type { Artifact, Part } from '../../machines/vocabulary.ts'
+import type { Artifact, ArtifactPart, Part, StoredFile } from '../../machines/vocabulary.ts'
 import type { TaskQueries } from '../runtime/node.ts'
 
 const PIECE_BYTES = 1024 * 1024
@@ -9,20 +9,35 @@ const PIECE_BYTES = 1024 * 1024
 /** A name begins a file, and the pieces after it are its bytes. */
 export type FilePiece = { readonly filename: string } | { readonly base64: string }
 
+export interface PartFile {
+  readonly filename: string
+  readonly content: AsyncIterable<Buffer>
+}
+
 export async function* piecesOf(tasks: TaskQueries, { name, parts }: Artifact): AsyncGenerator<FilePiece> {
   for (const part of parts) {
-    if ('blob' in part) {
-      yield { filename: part.filename }
-      for await (const bytes of tasks.readFile(part)) yield { base64: Buffer.from(bytes).toString('base64') }
-      continue
-    }
-    const { bytes, suffix } = contentOf(part)
-    const filename = part.filename ?? (extname(name) ? name : `${name}.${suffix}`)
-    // A link is never fetched, so its file must not pass for what it points at.
-    yield { filename: 'url' in part ? `${part.filename ?? name}.url` : filename }
-    for (let start = 0; start < bytes.length; start += PIECE_BYTES)
-      yield { base64: bytes.toString('base64', start, start + PIECE_BYTES) }
+    const { filename, content } = fileOf(tasks, part, name)
+    yield { filename }
+    for await (const bytes of content) yield { base64: bytes.toString('base64') }
   }
+}
+
+/** `name` serves for a part that has no file name of its own. */
+export function fileOf(tasks: TaskQueries, part: ArtifactPart, name: string): PartFile {
+  if ('blob' in part) return { filename: part.filename, content: readStored(tasks, part) }
+  const { bytes, suffix } = contentOf(part)
+  const filename = part.filename ?? (extname(name) ? name : `${name}.${suffix}`)
+  // A link is never fetched, so its file must not pass for what it points at.
+  return { filename: 'url' in part ? `${part.filename ?? name}.url` : filename, content: inPieces(bytes) }
+}
+
+async function* readStored(tasks: TaskQueries, file: StoredFile): AsyncGenerator<Buffer> {
+  for await (const bytes of tasks.readFile(file)) yield Buffer.from(bytes)
+}
+
+async function* inPieces(bytes: Buffer): AsyncGenerator<Buffer> {
+  for (let start = 0; start < bytes.length; start += PIECE_BYTES)
+    yield bytes.subarray(start, start + PIECE_BYTES)
 }
 
 function contentOf(part: Part): { bytes: Buffer; suffix: string } {

@@ -8,6 +8,7 @@ import type { Operator } from './api.ts'
 import { auditLog } from './audit.ts'
 import { createControl } from './control.ts'
 import type { HostControl } from './host-control.ts'
+import { createInspector, type Inspector } from './inspection/inspection.ts'
 import type { NodeLog } from './log.ts'
 import { Metrics } from './metrics.ts'
 import { createOperator, type OperatorOptions } from './operator.ts'
@@ -31,6 +32,7 @@ interface OperationsOptions extends Pick<
 export interface Operations {
   /** For the panel. */
   readonly operator: Operator
+  readonly inspector: Inspector
   readonly metrics: () => Promise<string>
   /** Opens the command line's socket and starts on retention and revocation. For when the runtime has started. */
   open(): Promise<void>
@@ -55,6 +57,7 @@ export function watchNode(options: OperationsOptions): Operations {
 
   return {
     operator,
+    inspector: createInspector(runtime, clock),
     metrics: async () => metrics.render(await operator.status()),
     async open() {
       lifetime.own('retention', keepRetention(runtime, settings, clock, log))

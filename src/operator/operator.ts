@@ -1,6 +1,6 @@
 /** The operator's interface, over a node's core and whatever its doors say about themselves. */
 import { nanoid } from 'nanoid'
-import { Refusal } from '../../machines/refusal.ts'
+import { invalid, Refusal } from '../../machines/refusal.ts'
 import type { Task } from '../../machines/task.ts'
 import { TASK_STATES } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
@@ -54,9 +54,11 @@ export function createOperator(options: OperatorOptions): Operator {
       return rowOf(await core.cancel(task, by))
     },
     async answer(request) {
-      const { taskId, text, requestId } = requests.answerRequest(request)
+      const { taskId, text, answers, requestId, messageId = nanoid() } = requests.answerRequest(request)
+      const parts = [...(answers ? [{ data: { answers } }] : []), ...(text ? [{ text }] : [])]
+      if (parts.length === 0) throw invalid('give text or answers')
       const task = await findTask(core.journal, taskId)
-      const message = { messageId: nanoid(), parts: [{ text }] }
+      const message = { messageId, parts }
       return rowOf((await core.answer({ caller: OPERATOR, task, message, requestId, by })).task)
     },
     async timeline(request) {

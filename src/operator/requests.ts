@@ -4,6 +4,7 @@ import { ConversationKey, TaskId } from '../../machines/ids.ts'
 import { invalid } from '../../machines/refusal.ts'
 import { TASK_STATES, type Json } from '../../machines/vocabulary.ts'
 import { AGENT_ID } from '../common/agents.ts'
+import { questionAnswers } from '../common/answers.ts'
 import type { TaskCursor } from '../journal/journal.ts'
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const
@@ -28,7 +29,19 @@ export function encodeCursor(at: TaskCursor | undefined): string | undefined {
 }
 
 export const taskRequest = parser({ taskId: id })
-export const answerRequest = parser({ taskId: id, text, requestId: id.optional() })
+export const answerRequest = parser({
+  taskId: id,
+  text: text.optional(),
+  answers: questionAnswers.optional(),
+  requestId: id.optional(),
+  messageId: id.optional(),
+})
+export const factsRequest = parser({ taskId: id.transform(TaskId), afterSeq: z.int().min(0).default(0) })
+export const partAddress = parser({
+  taskId: id.transform(TaskId),
+  seq: z.int().min(1),
+  index: z.int().min(0),
+})
 export const timelineRequest = parser({
   conversationKey: id.transform(ConversationKey),
   cursor: cursor.optional(),

@@ -10,8 +10,12 @@ import type { TaskDetail, TaskRow } from './api.ts'
 
 export async function findTask({ tasks }: Journal, id: string): Promise<Task> {
   const task = (await tasks.get(TaskId(id))) ?? (await tasks.byAlias(id))
-  if (!task) throw new Refusal('taskNotFound', `no task has the id ${id}`)
+  if (!task) throw noSuchTask(id)
   return task
+}
+
+export function noSuchTask(id: string): Refusal {
+  return new Refusal('taskNotFound', `no task has the id ${id}`)
 }
 
 export async function taskRows(journal: Journal, tasks: readonly Task[], now: number): Promise<TaskRow[]> {
@@ -51,5 +55,6 @@ export function describeMessage({ parts }: Message): string {
 
 function describePart(part: Part): string {
   if ('text' in part) return part.text
-  return `[${part.filename ?? part.mediaType ?? ('data' in part ? 'data' : 'file')}]`
+  if ('data' in part) return JSON.stringify(part.data)
+  return 'url' in part ? part.url : `[${part.filename ?? part.mediaType ?? 'file'}]`
 }

@@ -1,4 +1,5 @@
 /** One conversation's facts, cut down to what a person can read. */
+import type { OpenTask } from '../../machines/conversation.ts'
 import type { Recorded } from '../../machines/facts.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
 import { describeRequest } from '../../machines/input.ts'
@@ -14,12 +15,8 @@ import { describeMessage, taskRows } from './task-views.ts'
 const TASKS_PER_PAGE = 20
 const MAX_DETAIL_LENGTH = 500
 
-export async function readTimeline(
-  core: Core,
-  key: ConversationKey,
-  now: number,
-  after?: TaskCursor,
-): Promise<Timeline> {
+/** A conversation's machine, and one page of its tasks. */
+export async function readConversation(core: Core, key: ConversationKey, now: number, after?: TaskCursor) {
   const { overview } = core.journal
   const [conversation] = await overview.summaries([key])
   if (!conversation) throw new Refusal('taskNotFound', `no conversation has the key ${key}`)
@@ -28,31 +25,42 @@ export async function readTimeline(
     contextId === undefined
       ? { tasks: [] }
       : await overview.search({ owner, contextId, states: TASK_STATES, after, limit: TASKS_PER_PAGE })
-
-  const outlineOf = async (taskId?: string) => present(await overview.outline(taskId ?? key), taskId)
-  const ofTasks = (await Promise.all(tasks.map(({ id }) => outlineOf(id)))).flat()
-  const firstSeq = next ? Math.min(...ofTasks.map(({ seq }) => seq)) : 0
-  // The first page has no end, and the last no start. A binding just ahead of a task is shown with it.
-  const lastSeq = after ? Math.max(...ofTasks.map(({ seq }) => seq)) : Infinity
-  const bindings = (await outlineOf()).filter(({ seq }) => seq >= firstSeq - 1 && seq <= lastSeq)
+  const snapshot = core.snapshot(key)
+  const current = (snapshot?.context.conversation ?? (await core.journal.conversations.load(key)))?.tasks[0]
   return {
     conversationKey: key,
     contextId,
     agent: agentOfOwner(owner),
     binding,
-    machine: core.snapshot(key)?.value ?? (await storedState(core, key)),
+    machine: snapshot?.value ?? storedState(current),
+    currentTaskId: current?.id,
     tasks: await taskRows(core.journal, tasks, now),
-    facts: [...bindings, ...ofTasks].toSorted((a, b) => a.seq - b.seq),
     next: encodeCursor(next),
   }
 }
 
+export async function readTimeline(
+  core: Core,
+  key: ConversationKey,
+  now: number,
+  after?: TaskCursor,
+): Promise<Timeline> {
+  const { currentTaskId, ...page } = await readConversation(core, key, now, after)
+  const outlineOf = async (taskId?: string) =>
+    present(await core.journal.overview.outline(taskId ?? key), taskId)
+  const ofTasks = (await Promise.all(page.tasks.map(({ id }) => outlineOf(id)))).flat()
+  const firstSeq = page.next ? Math.min(...ofTasks.map(({ seq }) => seq)) : 0
+  // The first page has no end, and the last no start. A binding just ahead of a task is shown with it.
+  const lastSeq = after ? Math.max(...ofTasks.map(({ seq }) => seq)) : Infinity
+  const bindings = (await outlineOf()).filter(({ seq }) => seq >= firstSeq - 1 && seq <= lastSeq)
+  return { ...page, facts: [...bindings, ...ofTasks].toSorted((a, b) => a.seq - b.seq) }
+}
+
 /** For a conversation that this node does not hold: it is at rest, or on another replica, or the node is stopped. */
-async function storedState({ journal }: Core, key: ConversationKey): Promise<Timeline['machine']> {
-  const head = (await journal.conversations.load(key))?.tasks[0]
-  if (!head) return { task: 'idle', agent: 'cold' }
-  if (head.parkedAt !== undefined) return { task: 'inputRequired', agent: 'cold' }
-  return { task: head.turnOpen ? 'working' : 'submitted', agent: 'cold' }
+function storedState(current: OpenTask | undefined): Timeline['machine'] {
+  if (!current) return { task: 'idle', agent: 'cold' }
+  if (current.parkedAt !== undefined) return { task: 'inputRequired', agent: 'cold' }
+  return { task: current.turnOpen ? 'working' : 'submitted', agent: 'cold' }
 }
 
 /** An answer is stored piece by piece, and shown as one fact in the place of its last piece. */

@@ -16,7 +16,9 @@ export function redact<Value>(secrets: Secrets, reply: Value): Value {
     const fragment = secrets.unsafeTail(uncut)
     return fragment < MIN_FRAGMENT_LENGTH ? masked : `${uncut.slice(0, -fragment)}…`
   }
-  return JSON.parse(JSON.stringify(reply), (_key, item: unknown) =>
+  const redacted = JSON.parse(JSON.stringify(reply), (_key, item: unknown) =>
     typeof item === 'string' ? redactText(item) : item,
   ) as Value
+  // A caller chooses the names of the fields in its data too.
+  return secrets.maskAll(redacted)
 }

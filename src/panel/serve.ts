@@ -5,19 +5,25 @@ import { describeError } from '../common/errors.ts'
 import type { Operator } from '../operator/api.ts'
 import { firstCommand } from '../operator/first-command.ts'
 import type { Secrets } from '../common/secrets.ts'
+import type { Inspector } from '../operator/inspection/inspection.ts'
+import { createDownloads, DOWNLOADS_PATH } from './downloads.ts'
 import { redact } from './redact.ts'
 import { CHANNEL, METHODS, type PanelApi } from './wire.ts'
 
 export interface PanelOptions {
   readonly operator: Operator
+  readonly inspector: Inspector
   readonly secrets: Secrets
   readonly tokenFile: () => string | undefined
 }
 
 /** Does nothing in a profile without a UI. The channel closes with `ctx`. */
-export function servePanel(ctx: Context, { operator, secrets, tokenFile }: PanelOptions): void {
+export function servePanel(ctx: Context, { operator, inspector, secrets, tokenFile }: PanelOptions): void {
+  const downloads = createDownloads(inspector, secrets)
   const api: PanelApi = {
     ...operator,
+    ...inspector,
+    downloadLink: (address) => downloads.link(address),
     async firstCommand() {
       const { url } = (await operator.status()).a2a
       return url ? firstCommand(url, tokenFile()) : null
@@ -36,7 +42,14 @@ export function servePanel(ctx: Context, { operator, secrets, tokenFile }: Panel
     }
   }
 
-  ctx.inject(['connection', 'webServer'], ({ connection }) => {
-    connection.rpc.handle(CHANNEL, handle, { authority: 'trusted-host' })
+  ctx.inject(['connection', 'webServer'], (web) => {
+    web.connection.rpc.handle(CHANNEL, handle, { authority: 'trusted-host' })
+    web.effect(() =>
+      web.webServer.register({
+        kind: 'prefix',
+        path: DOWNLOADS_PATH,
+        handler: (request, response) => downloads.serve(request, response),
+      }),
+    )
   })
 }

@@ -1,5 +1,6 @@
 /** What the two halves of the panel agree on. */
 import type { Operator } from '../operator/api.ts'
+import type { Inspection, PartAddress } from '../operator/inspection/api.ts'
 
 export const CHANNEL = '/a2a-node'
 
@@ -10,15 +11,22 @@ export const METHODS = [
   'task',
   'cancel',
   'answer',
-  'timeline',
+  'taskRow',
+  'taskFacts',
+  'conversation',
+  'supervisor',
+  'downloadLink',
   'logs',
   'reconnect',
   'firstCommand',
 ] as const
 
-type Offered = Operator & {
-  /** A shell command that sends a task, while the A2A door is open. It holds no token. */
-  firstCommand(): Promise<string | null>
-}
+type Offered = Operator &
+  Inspection & {
+    /** A path on dsh's web port that serves the part as a file, for the next minute. */
+    downloadLink(address: PartAddress): Promise<string>
+    /** A shell command that sends a task, while the A2A door is open. It holds no token. */
+    firstCommand(): Promise<string | null>
+  }
 
 export type PanelApi = Pick<Offered, (typeof METHODS)[number]>

@@ -192,6 +192,11 @@ export class Runtime implements Node {
     return this.#supervisor.conversations.find(conversationKey)?.snapshot
   }
 
+  /** The supervisor machine's state, for looking at. */
+  supervisorState() {
+    return this.#supervisor.stateValue
+  }
+
   /** From memory where it can be, because loading costs as much as the conversation's queue is long. */
   async conversation(key: ConversationKey): Promise<Conversation | undefined> {
     const loaded = this.snapshot(key)?.context.conversation

@@ -27,10 +27,11 @@ test("no reply holds the node's token, or the start of it where a prompt was cut
   const replies = await Promise.all([
     ...['status', 'tasks', 'logs', 'firstCommand'].map((method) => call(method)),
     ...tasks.map(({ id }) => call('task', { taskId: id })),
-    ...tasks.map(({ conversationKey }) => call('timeline', { conversationKey })),
+    ...tasks.map(({ conversationKey }) => call('conversation', { conversationKey })),
+    ...tasks.map(({ id }) => call('taskFacts', { taskId: id })),
   ])
 
-  expect(replies.filter(({ ok }) => ok)).toHaveLength(10)
+  expect(replies.filter(({ ok }) => ok)).toHaveLength(13)
   expect(JSON.stringify(replies)).toContain('[redacted]')
   expect(JSON.stringify(replies)).not.toContain(token.slice(0, 12))
 })

@@ -88,7 +88,7 @@ describe('a task that needs input', () => {
     await panel.getByLabel('Your answer').press('Enter')
 
     await shown(region('Task')).toMatch(/^Completed/)
-    expect(answerOf(await alice.get(id))).toMatch(/amber\s+but darker/)
+    expect(answerOf(await alice.get(id))).toContain('amber; but darker')
     await shown(entry).toBe('Cluster')
     await panel.page().keyboard.press('Escape')
     await shown(row('ask_user_question')).toMatch(/^Completed/)
@@ -103,7 +103,7 @@ describe('a task that needs input', () => {
     const { panel, row, region, button } = await browser.open(dsh)
 
     await button('Answer', row('Asks for approval to run bash')).click()
-    await shown(panel.locator('pre')).toContain(`"command": "touch ${file}"`)
+    await shown(panel.locator('pre')).toContain(`touch ${file}`)
     await button(choice).click()
 
     await shown(region('Task')).toMatch(/^Completed/)
@@ -112,32 +112,11 @@ describe('a task that needs input', () => {
 })
 
 describe('a conversation', () => {
-  test('shows its facts in order, and lights the states that its machine is in', async () => {
-    const [earlier, held] = [marker(), dsh.model.hold()]
-    await alice.send(earlier, { contextId: 'story' })
-    await alice.submit(held.prompt, { contextId: 'story' })
-    const { region, button } = await browser.open(dsh)
-    await button(held.prompt).click()
-    const lit = region('State machine').locator('[aria-current=true] > span')
-
-    await shown(lit).toBe('working running live inTurn needed')
-    await shown(region('Timeline')).toMatch(
-      RegExp(
-        `Task accepted ${earlier}.*Work started.*echo: ${earlier}.*Task ended Completed.*${held.prompt}`,
-      ),
-    )
-    held.release()
-    await shown(lit).toBe('idle live idle')
-
-    await button(earlier).click()
-    await shown(region('Task')).toContain(`echo: ${earlier}`)
-  })
-
   test('shows HTML in a prompt, a question, an answer and an id as text', async () => {
     const html = `<img src=x onerror=document.title='run'><b>bold</b>`
     const { id } = await alice.send(askUser(html, html), { contextId: html })
     const { page, panel, row, region, button } = await browser.open(dsh)
-    const markup = panel.locator('img, td b, .conversation b')
+    const markup = panel.locator('img, td b, .task-view b')
 
     await shown(row('Needs input')).toContain(html)
     await button('Answer').click()
@@ -146,19 +125,10 @@ describe('a conversation', () => {
     await button('Send answer').click()
     await shown(region('Task')).toMatch(/^Completed/)
 
-    expect(await region('Task').getByRole('listitem').last().innerText()).toContain(html)
+    expect(await panel.locator('.markdown').innerText()).toContain(html)
     expect(answerOf(await alice.get(id))).toContain(html)
     expect(await markup.count()).toBe(0)
     expect(await page.title()).not.toBe('run')
-  })
-
-  test('cuts a prompt of a megabyte short, and says so', async () => {
-    const word = marker()
-    dsh.model.on(word, 'read')
-    await alice.send(`${word} ${'x'.repeat(1_000_000)}`)
-    const { region, button } = await browser.open(dsh)
-    await button(RegExp(word)).click()
-    await shown(region('Task')).toMatch(/… and 980,\d{3} more characters/)
   })
 })
 

@@ -1,7 +1,7 @@
 /** The dialog's frame: title, tabs, and whatever stands between the node and its work. */
 import { Button, IconCloseOutline16 } from '@deepseek-ai/dsh-client-ui-primitives'
 import type { Status } from '../../operator/api.ts'
-import { ConversationView } from './conversation/conversation-view.tsx'
+import { TaskView } from './conversation/task-view.tsx'
 import { LogView } from './log/log-view.tsx'
 import { useServices } from './services.ts'
 import { TasksView } from './tasks/tasks-view.tsx'
@@ -54,7 +54,7 @@ export function Panel({ status, offline, navigation }: Props) {
         </Pane>
         {task && (
           <Pane isShown={tab === 'tasks'}>
-            <ConversationView key={task.id} first={task} onBack={goBack} />
+            <TaskView key={task.id} taskId={task.id} now={status?.now} onBack={goBack} />
           </Pane>
         )}
         <Pane isShown={tab === 'log'}>

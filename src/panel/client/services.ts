@@ -9,7 +9,7 @@ export interface ClientServices {
   readonly t: Translate
   readonly openSession: (sessionId: string) => Promise<void>
   /** Shows the task in full. Going back returns to the view that opened it. */
-  readonly openTask: (task: TaskRow) => void
+  readonly openTask: (task: Pick<TaskRow, 'id'>) => void
   readonly close: () => void
   /** Goes up with each `refresh`, which makes every view load again at once. */
   readonly revision: number

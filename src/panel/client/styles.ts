@@ -1,6 +1,5 @@
 /** dsh loads one script for a plugin, so the style sheets travel inside it. */
-import conversation from './conversation/conversation.css'
-import machine from './conversation/machine.css'
+import { taskViewStyles } from './conversation/styles.ts'
 import log from './log/log.css'
 import overview from './overview/overview.css'
 import panel from './panel.css'
@@ -9,7 +8,7 @@ import ui from './ui/ui.css'
 
 export function addStyles(): () => void {
   const element = document.createElement('style')
-  element.textContent = [panel, ui, overview, tasks, conversation, machine, log].join('\n')
+  element.textContent = [panel, ui, overview, tasks, ...taskViewStyles, log].join('\n')
   document.head.append(element)
   return () => element.remove()
 }

@@ -10,14 +10,14 @@ export function useNavigation() {
   const [isOpen, setOpen] = useState(false)
   const [tab, selectTab] = useState<Tab>('tasks')
   /** An open task covers the list in the first tab. `from` is the tab that linked to it. */
-  const [opened, setOpened] = useState<{ task: TaskRow; from: Tab }>()
+  const [opened, setOpened] = useState<{ task: Pick<TaskRow, 'id'>; from: Tab }>()
   const opener = useRef<Element | null>(null)
 
   useEffect(() => {
     if (!opened && opener.current instanceof HTMLElement) opener.current.focus()
   }, [opened])
 
-  function openTask(task: TaskRow): void {
+  function openTask(task: Pick<TaskRow, 'id'>): void {
     // A link from one task to another keeps the way back.
     const from = opened && tab === 'tasks' ? opened.from : undefined
     if (!from) opener.current = document.activeElement

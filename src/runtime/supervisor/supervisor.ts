@@ -71,8 +71,12 @@ export class Supervisor {
     this.hub = new HubGateway(this.#connector, this.deliveries, this.#actor)
   }
 
+  get stateValue() {
+    return this.#actor.getSnapshot().value
+  }
+
   get state(): NodeState {
-    const { node, drain } = this.#actor.getSnapshot().value
+    const { node, drain } = this.stateValue
     if (node === 'running') return drain === 'off' ? 'running' : 'draining'
     if (node === 'starting' || node === 'offline') return 'stopped'
     return typeof node === 'string' ? node : 'degraded'

@@ -1,9 +1,9 @@
-/** The conversation machine, cut down to what the panel draws. The build reads it from the machine. */
+/** The machines, cut down to what the panel draws. The build reads these charts from the machines. */
 
 export interface ChartState {
   readonly name: string
-  readonly description?: string
-  readonly children: readonly ChartState[]
+  /** The states directly within it. Deeper ones are not drawn. */
+  readonly children: readonly string[]
 }
 
 /** Stands for every transition from within one of a region's states into another. They are given by index. */
@@ -12,4 +12,10 @@ export interface Arrow {
   readonly to: number
 }
 
-export type Chart = Record<'task' | 'agent', { states: readonly ChartState[]; arrows: readonly Arrow[] }>
+export interface Chart {
+  readonly states: readonly ChartState[]
+  readonly arrows: readonly Arrow[]
+}
+
+/** The conversation's regions, then the supervisor's. */
+export type Region = 'task' | 'agent' | 'node' | 'drain' | 'hub'

@@ -1,56 +1,97 @@
-/** The conversation machine, with its current states lit. */
-import type { StateValue, Timeline } from '../../../operator/api.ts'
+/** The diagrams of the conversation and the supervisor, with their current states lit. */
+import type { ReactNode } from 'react'
+import type { StateValue } from '../../../operator/api.ts'
+import type { ConversationState } from '../../../operator/inspection/api.ts'
+import type { Key } from '../locales/en.ts'
 import { useServices } from '../services.ts'
-import type { Arrow, Chart, ChartState } from './chart.ts'
+import { usePoll } from '../use-poll.ts'
+import type { Arrow, Chart, Region } from './chart.ts'
+import { TaskLink } from './task-link.tsx'
 
-declare const CONVERSATION_CHART: Chart
+declare const CHARTS: Record<Region, Chart>
 
-const REGIONS = ['task', 'agent'] as const
-const ARC_STEP_PX = 7
+const ARC_STEP_PX = 6
 
-export function Machine({ value }: { value: Timeline['machine'] }) {
+export function ConversationDiagram(props: { conversation: ConversationState; taskId: string }) {
   const { t } = useServices()
+  const { machine, currentTaskId } = props.conversation
+  const isOnOtherTask = currentTaskId !== undefined && currentTaskId !== props.taskId
   return (
-    <section className="machine" aria-label={t('machine.title')}>
-      <h3>{t('machine.title')}</h3>
-      {REGIONS.map((region) => (
-        <figure key={region}>
-          <figcaption className="muted">{t(`machine.${region}`)}</figcaption>
-          <Region {...CONVERSATION_CHART[region]} value={value[region]} />
-        </figure>
-      ))}
+    <Diagram title={t('diagram.conversation')}>
+      <p className="muted">
+        {t(`diagram.${isOnOtherTask ? 'otherTask' : currentTaskId ? 'thisTask' : 'noTask'}`)}{' '}
+        {isOnOtherTask && <TaskLink taskId={currentTaskId}>{t('diagram.openCurrent')}</TaskLink>}
+      </p>
+      <RegionChart region="task" value={machine.task} />
+      <RegionChart region="agent" value={machine.agent} />
+    </Diagram>
+  )
+}
+
+export function SupervisorDiagram() {
+  const { api, t } = useServices()
+  const { value } = usePoll(api.supervisor)
+  if (!value) return null
+  return (
+    <Diagram title={t('diagram.supervisor')}>
+      <p className="muted">{t('diagram.aboutSupervisor')}</p>
+      <RegionChart region="node" value={value.node} />
+      <RegionChart region="drain" value={value.drain} />
+      <RegionChart region="hub" value={value.hub} />
+    </Diagram>
+  )
+}
+
+function Diagram({ title, children }: { title: string; children: ReactNode }) {
+  return (
+    <section className="diagram" aria-label={title}>
+      <h3>{title}</h3>
+      {children}
     </section>
   )
 }
 
-/** The states stand in a column. Each takes two grid rows, so that a grid line runs through its middle. */
-function Region({ states, arrows, value }: Chart['task'] & { value: StateValue }) {
-  const current = states.findIndex(({ name }) => name === activeIn(value)[0])
+/** Folded, it names the current state. Unfolded, it draws them all. */
+function RegionChart({ region, value }: { region: Region; value: StateValue }) {
+  const { t } = useServices()
+  const { states, arrows } = CHARTS[region]
+  const [active, inner] = activeIn(value)
+  const [activeChild] = activeIn(inner)
+  const current = states.findIndex(({ name }) => name === active)
+  // The states are known only to the build. A test checks that each has its words.
+  const label = (...path: string[]) => t(['machine', region, ...path].join('.') as Key)
   return (
-    <div className="region">
-      {states.map((state, index) => (
-        <div key={state.name} className="place" style={{ gridRow: `${2 * index + 1} / span 2` }}>
-          <Box state={state} within={value} />
-        </div>
-      ))}
-      {arrows.map((arrow) => (
-        <Arc key={`${arrow.from} ${arrow.to}`} {...arrow} isOpen={arrow.from === current} />
-      ))}
-    </div>
-  )
-}
-
-/** `within` is the value of its parent, if the machine is in that. */
-function Box({ state: { name, description, children }, within }: { state: ChartState; within?: StateValue }) {
-  const [active, inner] = activeIn(within)
-  const isCurrent = active === name
-  return (
-    <div className="box" title={description} aria-current={isCurrent} data-leaf={children.length === 0}>
-      <span>{name}</span>
-      {children.map((child) => (
-        <Box key={child.name} state={child} within={isCurrent ? inner : undefined} />
-      ))}
-    </div>
+    <details>
+      <summary>
+        <span className="muted">{label()}</span>
+        <span>
+          {[active && label(active), active && activeChild && label(active, activeChild)]
+            .filter(Boolean)
+            .join(' · ')}
+        </span>
+      </summary>
+      {/* The states stand in a column. Each takes two grid rows, so that a grid line runs through its middle. */}
+      <div className="chart">
+        {states.map(({ name, children }, index) => (
+          <div
+            key={name}
+            className="box"
+            aria-current={index === current}
+            style={{ gridRow: `${2 * index + 1} / span 2` }}
+          >
+            <span>{label(name)}</span>
+            {children.map((child) => (
+              <div key={child} className="box" aria-current={index === current && child === activeChild}>
+                <span>{label(name, child)}</span>
+              </div>
+            ))}
+          </div>
+        ))}
+        {arrows.map((arrow) => (
+          <Arc key={`${arrow.from} ${arrow.to}`} {...arrow} isOpen={arrow.from === current} />
+        ))}
+      </div>
+    </details>
   )
 }
 

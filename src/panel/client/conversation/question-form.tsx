@@ -1,91 +1,109 @@
-/** Answers the agent's questions with its options, with free text, or with both. */
+/** Takes one answer for each of the agent's questions: its options, free text, or both. */
 import { Button } from '@deepseek-ai/dsh-client-ui-primitives'
-import { useState, type FormEvent, type KeyboardEvent } from 'react'
-import type { Question, QuestionRequest } from '../../../../machines/vocabulary.ts'
+import { useId, type FormEvent, type KeyboardEvent } from 'react'
+import type { Question } from '../../../../machines/vocabulary.ts'
+import type { QuestionAnswer } from '../../../common/answers.ts'
 import { useServices } from '../services.ts'
-import { Choices } from '../ui/choices.tsx'
 import { Problem } from '../ui/problem.tsx'
-import { useAction } from '../use-action.ts'
+import { wordsOf, type Reply } from './use-reply.ts'
 
-export function QuestionForm({ taskId, request }: { taskId: string; request: QuestionRequest }) {
-  const { api, t } = useServices()
-  const { run, busy, error } = useAction()
-  const [picks, setPicks] = useState<ReadonlyMap<number, readonly string[]>>(new Map())
-  const [draft, setDraft] = useState('')
-  const { questions } = request
-  const picked = [...questions.entries()].flatMap(([index, { question }]) => {
-    const labels = picks.get(index)?.join('; ')
-    return labels ? [questions.length > 1 ? `${question} ${labels}` : labels] : []
-  })
-  const text = [...picked, draft].join('\n').trim()
+export function QuestionForm({ questions, reply }: { questions: readonly Question[]; reply: Reply }) {
+  const { t } = useServices()
+  const answers = reply.draft ?? questions.map(({ id }): QuestionAnswer => ({ id, selected: [] }))
+  const answered = answers.filter(wordsOf).length
 
   function send(event: FormEvent) {
     event.preventDefault()
-    if (text) run(() => api.answer({ taskId, text, requestId: request.id }))
+    if (answered > 0)
+      reply.send({ answers: answers.map((one) => ({ ...one, custom: one.custom?.trim() || undefined })) })
+  }
+
+  /** As in dsh's composer, but it sends nothing while a question is unanswered, nor when it confirms a Chinese character. */
+  function onEnter(event: KeyboardEvent<HTMLTextAreaElement>) {
+    if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return
+    event.preventDefault()
+    const { form } = event.currentTarget
+    const unanswered = answers.findIndex((answer) => !wordsOf(answer))
+    if (unanswered < 0) form?.requestSubmit()
+    else form?.querySelectorAll('textarea')[unanswered]?.focus()
   }
 
   return (
-    <form className="request" onSubmit={send}>
+    <form onSubmit={send}>
       {questions.map((question, index) => (
-        <Options
+        <QuestionFields
           key={index}
           question={question}
-          chosen={picks.get(index) ?? []}
-          onChange={(labels) => setPicks(new Map(picks).set(index, labels))}
+          answer={answers[index]!}
+          onChange={(answer) => reply.setDraft(answers.with(index, answer))}
+          onKeyDown={onEnter}
         />
       ))}
-      <textarea
-        rows={2}
-        aria-label={t('answer.label')}
-        placeholder={t('answer.hint')}
-        value={draft}
-        onChange={({ target }) => setDraft(target.value)}
-        onKeyDown={submitOnEnter}
-      />
       <div className="actions">
-        <Button type="submit" size="sm" variant="primary" disabled={busy || !text}>
+        <Problem error={reply.error} />
+        {questions.length > 1 && (
+          <span className="muted">{t('answer.progress', { answered, total: questions.length })}</span>
+        )}
+        <Button type="submit" size="sm" variant="primary" disabled={reply.isSending || answered === 0}>
           {t('answer.send')}
         </Button>
-        <Problem error={error} />
       </div>
     </form>
   )
 }
 
-interface OptionsProps {
+interface FieldsProps {
   readonly question: Question
-  readonly chosen: readonly string[]
-  readonly onChange: (labels: readonly string[]) => void
+  readonly answer: QuestionAnswer
+  readonly onChange: (answer: QuestionAnswer) => void
+  readonly onKeyDown: (event: KeyboardEvent<HTMLTextAreaElement>) => void
 }
 
-function Options({ question: { question, options = [], multiSelect }, chosen, onChange }: OptionsProps) {
+function QuestionFields({ question, answer, onChange, onKeyDown }: FieldsProps) {
+  const { t } = useServices()
+  const titleId = useId()
+  const { options = [], multiSelect } = question
   function toggle(label: string) {
-    if (chosen.includes(label)) onChange(chosen.filter((other) => other !== label))
-    else onChange(multiSelect ? [...chosen, label] : [label])
+    const others = multiSelect ? answer.selected.filter((other) => other !== label) : []
+    onChange({ ...answer, selected: answer.selected.includes(label) ? others : [...others, label] })
   }
-  const descriptions = new Map(options.map(({ label, description }) => [label, description]))
-  const render = (label: string) => (
-    <span>
-      {label} <span className="muted">{descriptions.get(label)}</span>
-    </span>
-  )
   return (
-    <>
-      <p>{question}</p>
-      <Choices
-        label={question}
-        choices={[...descriptions.keys()]}
-        chosen={chosen}
-        render={render}
-        onChoose={toggle}
+    <div className="question" role="group" aria-labelledby={titleId}>
+      <QuestionTitle id={titleId} question={question} />
+      {options.length > 0 && (
+        <div className="options" data-several={multiSelect}>
+          <p className="muted">{t(multiSelect ? 'answer.chooseSeveral' : 'answer.chooseOne')}</p>
+          {options.map(({ label, description }, index) => (
+            <button
+              key={index}
+              type="button"
+              aria-pressed={answer.selected.includes(label)}
+              onClick={() => toggle(label)}
+            >
+              <span>
+                {label} <span className="muted">{description}</span>
+              </span>
+            </button>
+          ))}
+        </div>
+      )}
+      <textarea
+        rows={1}
+        aria-label={t('answer.label')}
+        placeholder={t(options.length > 0 ? 'answer.hintBesideOptions' : 'answer.hint')}
+        value={answer.custom ?? ''}
+        onChange={({ target }) => onChange({ ...answer, custom: target.value })}
+        onKeyDown={onKeyDown}
       />
-    </>
+    </div>
   )
 }
 
-/** As in dsh's composer. The Enter that confirms a Chinese character sends nothing. */
-function submitOnEnter(event: KeyboardEvent<HTMLTextAreaElement>): void {
-  if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return
-  event.preventDefault()
-  event.currentTarget.form?.requestSubmit()
+export function QuestionTitle({ id, question: { header, question } }: { id?: string; question: Question }) {
+  return (
+    <div id={id} className="title">
+      {header && <p className="topic">{header}</p>}
+      <p className="plain">{question}</p>
+    </div>
+  )
 }

@@ -1,67 +1,35 @@
-import { useCallback, useEffect, useRef } from 'react'
-import type { TaskDetail } from '../../../operator/api.ts'
-import { formatCount, formatDuration } from '../format.ts'
+import type { TaskRow } from '../../../operator/api.ts'
+import { formatCount, formatTime } from '../format.ts'
 import { useServices } from '../services.ts'
-import { CancelButton } from '../tasks/cancel-button.tsx'
-import { callerOf, stepOf } from '../tasks/describe.ts'
-import { SessionButton } from '../tasks/session-button.tsx'
+import { callerOf } from '../tasks/describe.ts'
 import { Fields } from '../ui/fields.tsx'
-import { LoadProblem } from '../ui/problem.tsx'
-import { State } from '../ui/state.tsx'
-import { usePoll } from '../use-poll.ts'
-import { ApprovalForm } from './approval-form.tsx'
-import { Messages } from './messages.tsx'
-import { QuestionForm } from './question-form.tsx'
+import type { Entry } from './entries.ts'
 
-export function TaskDetails({ taskId }: { taskId: string }) {
-  const { api, t } = useServices()
-  const { value: task, error } = usePoll(useCallback(() => api.task({ taskId }), [api, taskId]))
-  const section = useRef<HTMLElement>(null)
-  useEffect(() => {
-    section.current?.scrollIntoView({ block: 'nearest' })
-  }, [])
-  return (
-    <section ref={section} className="details" aria-label={t('task.title')}>
-      <LoadProblem error={error} />
-      {task && <Details task={task} />}
-    </section>
-  )
-}
-
-function Details({ task }: { task: TaskDetail }) {
+export function TaskDetails({ task, entries }: { task: TaskRow; entries: readonly Entry[] }) {
   const { t } = useServices()
-  const { question, failure, usage } = task
+  const { usage } = task
   const tokens = usage && {
     input: formatCount(t, usage.inputTokens + usage.cacheReadTokens),
     output: formatCount(t, usage.outputTokens),
   }
+  const continuations = entries.filter(({ type }) => type === 'continued').length
+  const artifacts = entries.flatMap((entry) => (entry.type === 'artifactPublished' ? [entry.name] : []))
   return (
-    <>
-      <header>
-        <State state={task.state} />
-        <span className="muted">{formatDuration(t, task.elapsedMs)}</span>
-        <div className="actions">
-          <CancelButton task={task} />
-          <SessionButton task={task} />
-        </div>
-      </header>
+    <section className="details" aria-label={t('details.title')}>
+      <h3>{t('details.title')}</h3>
       <Fields
         values={{
-          'task.id': task.alias ? `${task.alias} (${task.id})` : task.id,
+          'details.id': task.id,
+          'details.alias': task.alias,
           'task.caller': callerOf(t, task),
-          'task.step': question || failure ? undefined : stepOf(t, task),
-          'task.usage': tokens && t('task.tokens', tokens),
-          'task.artifacts': task.artifacts.join(', ') || undefined,
+          'details.conversation': task.contextId,
+          'details.accepted': formatTime(t, task.createdAt),
+          'details.usage': tokens && t('details.tokens', tokens),
+          'details.continuations': continuations > 0 ? formatCount(t, continuations) : undefined,
+          'details.artifacts': artifacts.join(', ') || undefined,
+          'details.errorCode': task.failure?.code,
         }}
       />
-      <Messages task={task} />
-      {failure && <p className="problem">{failure.message}</p>}
-      {question?.kind === 'question' && (
-        <QuestionForm key={question.id} taskId={task.id} request={question} />
-      )}
-      {question?.kind === 'approval' && (
-        <ApprovalForm key={question.id} taskId={task.id} request={question} />
-      )}
-    </>
+    </section>
   )
 }

@@ -5,24 +5,25 @@ import type { TaskRow } from '../../../operator/api.ts'
 import { useServices } from '../services.ts'
 import { Problem } from '../ui/problem.tsx'
 import { useAction } from '../use-action.ts'
+import { useGuardedPress } from '../use-guarded-press.ts'
 
-/** Takes two presses, because the rows of a live list move under the pointer. */
+/** Takes two separate presses, because the rows of a live list move under the pointer. */
 export function CancelButton({ task }: { task: TaskRow }) {
   const { api, t } = useServices()
   const { run, error } = useAction()
   const [armed, setArmed] = useState(false)
-  if (isTerminal(task.state)) return null
+  const guarded = useGuardedPress(armed)
+  const press = armed
+    ? guarded(() => run(() => api.cancel({ taskId: task.id })))
+    : { onClick: () => setArmed(true) }
   return (
     <>
-      <Button
-        size="sm"
-        variant="outline"
-        data-armed={armed}
-        onClick={() => (armed ? run(() => api.cancel({ taskId: task.id })) : setArmed(true))}
-        onBlur={() => setArmed(false)}
-      >
-        {t(armed ? 'cancel.confirm' : 'cancel')}
-      </Button>
+      {!isTerminal(task.state) && (
+        <Button size="sm" variant="outline" data-armed={armed} onBlur={() => setArmed(false)} {...press}>
+          {t(armed ? 'cancel.confirm' : 'cancel')}
+        </Button>
+      )}
+      {/* A task that ended first refuses the cancellation, and that must still be said. */}
       <Problem error={error} />
     </>
   )

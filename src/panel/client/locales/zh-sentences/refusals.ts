@@ -2,6 +2,7 @@
 export const refusals = {
   'task not found': '找不到任务',
   'no task has the id {id}': '没有 ID 为 {id} 的任务',
+  'the task has no such file': '该任务没有这个文件',
   'no conversation has the key {key}': '没有键为 {key} 的对话',
   'task is {term}': '任务{term}',
   'a task waits for this answer': '有任务正在等待这个回答',
