@@ -3,7 +3,7 @@
  * is read off the session, so both outlast a question and a crash.
  */
 import type { Agent } from '@deepseek-ai/dsh-agent'
-import { freezeMessage } from '@deepseek-ai/dsh-llm'
+import { freezeMessage, type ContentBlock } from '@deepseek-ai/dsh-llm'
 import type { SessionEvent, UserMessage } from '@deepseek-ai/dsh-session'
 import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { invalidOutput } from '../../machines/failures.ts'
@@ -118,7 +118,7 @@ export class StructuredAnswer implements Disposable {
   }
 
   async #judgeText(text: string): Promise<Verdict> {
-    const value = parse(FENCE.exec(text.trim())?.[1] ?? text)
+    const value = jsonIn(text)
     return value === undefined ? { problems: ['the last message is not JSON'] } : this.#check(value)
   }
 
@@ -139,7 +139,12 @@ export class StructuredAnswer implements Disposable {
     )
     if (start < 0) return
     let isUnderThisPrompt = false
+    let isPersonsTurn = false
     for (const event of events.slice(start)) {
+      if (event.type === 'turn/start') isPersonsTurn = false
+      if (event.type === 'user/message' && event.data.source.kind === 'user')
+        isPersonsTurn = !event.data.id.startsWith(taskId)
+      if (isPersonsTurn) continue
       isUnderThisPrompt ||= event.type === 'user/message' && event.data.id === id
       this.#record(event)
       // What was submitted beside a question was made without its answer.
@@ -153,6 +158,7 @@ export class StructuredAnswer implements Disposable {
       this.#mistakes.set(event.data.id, this.#mistakes.get(event.data.id) ?? REFUSED)
     if (event.type === 'tool/call' && event.data.name === ANSWER_TOOL)
       this.#calls.set(event.data.callId, argumentsOf(event.data).value)
+    if (event.type === 'assistant/message' && !event.data.interrupted) this.#noteReply(event.data.message.content)
     if (event.type !== 'tool/result') return
     const { callId, isError, content } = toolResultOf(event.data)
     const value = this.#calls.get(callId)
@@ -161,11 +167,23 @@ export class StructuredAnswer implements Disposable {
     else this.#submitted = value
   }
 
+  /** The latest answer counts. A subagent's result can set the model going again after it has submitted one. */
+  #noteReply(content: readonly ContentBlock[]): void {
+    if (this.#submitted === undefined || content.some(({ type }) => type === 'tool-call')) return
+    const value = jsonIn(textIn(content))
+    if (value !== undefined) this.#submitted = value
+  }
+
   #giveUpIfDue(): void {
     if (this.#mistakes.size <= MAX_MISTAKES || this.#submitted !== undefined) return
     const last = [...this.#mistakes.values()].at(-1) ?? ''
     this.#run.end({ kind: 'failed', failure: invalidOutput(last.split(`${REFUSED}: `).at(-1) ?? last) })
   }
+}
+
+/** The value of a message that is JSON and nothing else, with or without a code fence. */
+function jsonIn(text: string): Json | undefined {
+  return parse(FENCE.exec(text.trim())?.[1] ?? text)
 }
 
 function parse(text: string): Json | undefined {

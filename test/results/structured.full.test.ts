@@ -142,3 +142,19 @@ test('the card declares all that a caller can ask for', async () => {
     expect.arrayContaining(['workspace', 'output-schema', 'large-files', 'progress']),
   )
 })
+
+test.each([
+  ['a message in JSON replaces it', '{"verdict": "approve"}', { verdict: 'reject' }],
+  ['a message in prose leaves it', 'Nothing to add.', GOOD],
+])("once a value is submitted and a subagent's result comes, %s", async (_, lastMessage, submitted) => {
+  const result = marker()
+  const child = dsh.model.hold({ after: [result] })
+  const delegate = { tool: 'subagent', arguments: { description: 'check', prompt: child.prompt } }
+  const prompt = replying(delegate, submit(submitted))
+  dsh.model.on(result, lastMessage)
+  const admin = await as('admin')
+  const { id } = await admin.submit(prompt, { metadata })
+  await until(async () => statusTextOf(await admin.get(id)).startsWith('Used submit_answer'))
+  child.release()
+  expect(partsOf(await admin.settled(id))).toEqual(ANSWER)
+})
