@@ -29,7 +29,8 @@ export const ERROR_CODES = {
     remedy: 'Start a new conversation, or have the operator raise `--max-old-space-size`.',
   },
   INPUT_TIMEOUT: {
-    cause: 'A question or approval had no answer within `agent.inputTimeoutMs`.',
+    cause:
+      "A question or approval had no answer within `agent.inputTimeoutMs`, or the task waited that long behind an operator's turn in dsh's chat.",
     remedy: 'Send a new task to the same conversation.',
   },
   INVALID_OUTPUT: {

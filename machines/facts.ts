@@ -69,11 +69,13 @@ export interface MessageReceived {
   readonly by?: Party
 }
 
-/** A queued task is held up by an earlier task that waits for input. With `null`, it no longer is. */
+/** A queued task is held up by an earlier task that waits for input, or by the chat. With neither, it no longer is. */
 export interface TaskHeld {
   readonly type: 'taskHeld'
   readonly taskId: TaskId
   readonly byTaskId: TaskId | null
+  /** The task was working, and is queued again behind a turn that a person began in dsh's chat. */
+  readonly byChat?: true
 }
 
 /** Stored before the agent may act. After a crash, the prompt is sent again only if the session does not have it. */
@@ -234,6 +236,8 @@ export function stateAfter(fact: Fact): TaskState | undefined {
     case 'taskAccepted':
     case 'inputResolved':
       return 'submitted'
+    case 'taskHeld':
+      return fact.byChat && 'submitted'
     case 'workStarted':
       return 'working'
     case 'inputRequested':

@@ -64,6 +64,12 @@ export const INPUT_TIMEOUT: Failure = {
   message: "the agent's request for input was not answered in time",
 }
 
+export const CHAT_TIMEOUT: Failure = {
+  code: INPUT_TIMEOUT.code,
+  message:
+    'a turn that an operator began in this conversation did not end in time, so the task could not go on',
+}
+
 export function invalidOutput(problems: string): Failure {
   const message = `INVALID_OUTPUT: the agent was corrected twice, and its answer is still not what was asked for: ${problems}`
   return { code: 'INVALID_OUTPUT', message }

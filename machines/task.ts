@@ -44,6 +44,8 @@ export interface Task {
   readonly inputRequest?: InputRequest
   /** The task ahead of this one that asked for input. */
   readonly heldByTaskId?: TaskId
+  /** The task waits behind a turn that a person began in dsh's chat. */
+  readonly heldByChat?: true
   /** The tool that a working task called last. */
   readonly tool?: string
   /** The tool call that most recently began or ended, while the task works. `succeeded` is absent until it ends. */
@@ -87,6 +89,7 @@ function startTask(conversationKey: ConversationKey, fact: Recorded<TaskAccepted
     artifacts: [],
     inputRequest: undefined,
     heldByTaskId: undefined,
+    heldByChat: undefined,
     tool: undefined,
     toolCall: undefined,
     todos: undefined,
@@ -102,7 +105,7 @@ export function advanceTask(task: Task, fact: Recorded<TaskFact>): Task {
   if (state) {
     next.state = state
     next.statusAt = fact.at
-    next.inputRequest = next.heldByTaskId = next.tool = next.toolCall = undefined
+    next.inputRequest = next.heldByTaskId = next.heldByChat = next.tool = next.toolCall = undefined
   }
   addContent(next, fact)
   return next
@@ -125,6 +128,7 @@ function addContent(task: Draft, fact: TaskFact): void {
       return
     case 'taskHeld':
       task.heldByTaskId = fact.byTaskId ?? undefined
+      task.heldByChat = fact.byChat
       return
     case 'answerWritten':
       task.answer = fact.replace ? fact.text : task.answer + fact.text

@@ -15,4 +15,6 @@ export interface ApprovalDecision {
   readonly granted: boolean
   /** What the caller added to its "no". It is passed on to the agent. */
   readonly words?: string
+  /** Nobody refused the call. A drain took the request back, and the agent may ask again. */
+  readonly isPostponed?: true
 }

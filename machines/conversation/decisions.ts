@@ -5,6 +5,7 @@ import type { Fact, Recorded, TaskEnded } from '../facts.ts'
 import {
   AGENT_NEVER_CLOSED,
   AGENT_NEVER_OPENED,
+  CHAT_TIMEOUT,
   ERASED,
   historyUnavailable,
   INPUT_TIMEOUT,
@@ -156,7 +157,7 @@ export const decisions = {
     turn: { taskId: currentTask(context).id, openPeerCalls: 0, onlyWaitsOnPeers: false, lastWaitId: 0 },
   }),
   noteWait: changeTurn((_turn, { event }) => {
-    assertEvent(event, ['approvalRequested', 'checkpoint', 'slotWanted'])
+    assertEvent(event, ['approvalRequested', 'checkpoint', 'slotWanted', 'chatWaitEnded'])
     return { lastWaitId: event.waitId, onlyWaitsOnPeers: false }
   }),
   notePeerCall: changeTurn((turn, { event }) => {
@@ -167,6 +168,21 @@ export const decisions = {
     assertEvent(event, 'peerAnswered')
     return { openPeerCalls: turn.openPeerCalls - 1, lastWaitId: event.waitId }
   }),
+  noteChatWait: changeTurn((_turn, { event }) => {
+    assertEvent(event, 'chatWaitBegan')
+    return { chatWait: { isQuiet: event.isQuiet } }
+  }),
+  forgetChatWait: changeTurn(() => ({ chatWait: undefined })),
+  beginChatHold: record((step) => {
+    const time = timeOf(step)
+    return [
+      { type: step.context.turn?.chatWait?.isQuiet ? 'turnPaused' : 'timeWorked', ...time },
+      { type: 'taskHeld', taskId: time.taskId, byTaskId: null, byChat: true },
+    ]
+  }),
+  endChatHold: record(({ context }) => [
+    { type: 'taskHeld', taskId: currentTask(context).id, byTaskId: null },
+  ]),
 
   storeOutput: record(({ context, event }) => {
     assertEvent(event, 'output')
@@ -225,6 +241,7 @@ export const decisions = {
   rejectUnstarted: endAs({ state: 'rejected', failure: QUEUE_TIMEOUT }),
   failOverdueTurn: endAs({ state: 'failed', failure: TURN_TIMEOUT }),
   failUnanswered: endAs({ state: 'failed', failure: INPUT_TIMEOUT }),
+  failBehindChat: endAs({ state: 'failed', failure: CHAT_TIMEOUT }),
   failInterrupted: record(({ context }) =>
     end(context, { state: 'failed', failure: currentTask(context).promptId ? NO_PROGRESS : NODE_RESTARTED }),
   ),

@@ -110,6 +110,7 @@ export const effects = {
     const waitedMs = event.at - (currentTask(context).parkedAt ?? event.at)
     return setTimer('task', 'inputTimedOut', clamp(inputTimeoutMs - waitedMs, inputTimeoutMs))
   },
+  startChatClock: ({ context }) => setTimer('task', 'inputTimedOut', context.rules.inputTimeoutMs),
   startGraceClock: () => setTimer('task', 'graceEnded', ERASURE_GRACE_MS),
   stopTaskClock: () => ({ type: 'clearTimer', timer: 'task' }),
   startIdleClock: ({ context }) => setTimer('agent', 'evict', context.rules.idleTtlMs),
@@ -134,6 +135,7 @@ export const effects = {
       answer.kind === 'no' ? { granted: false, words: answer.words } : { granted: answer.kind === 'yes' }
     return { type: 'decideApproval', decision }
   },
+  postponeApproval: () => ({ type: 'decideApproval', decision: { granted: false, isPostponed: true } }),
   continueTurn: ({ context }) => ({ type: 'continueTurn', lastWaitId: context.turn?.lastWaitId ?? 0 }),
   stopTurn: () => ({ type: 'stopTurn' }),
   flushSession: () => ({ type: 'flushSession' }),

@@ -38,6 +38,8 @@ export interface HeldTurn {
   readonly onlyWaitsOnPeers: boolean
   /** The latest of the waits that the agent has reported. Their ids count up from 1. */
   readonly lastWaitId: number
+  /** Set while the turn waits behind a person's. `isQuiet`: the wait is also a checkpoint. */
+  readonly chatWait?: { readonly isQuiet: boolean }
   readonly end?: TurnEnd
   readonly agentIsLost?: boolean
 }
@@ -127,6 +129,9 @@ export type Report = { readonly effectId?: number } & (
   | { readonly type: 'approvalWithdrawn' }
   | { readonly type: 'peerCalled'; readonly isQuiet: boolean }
   | { readonly type: 'peerAnswered'; readonly waitId: number }
+  /** The task's next message is queued behind a turn that a person began in dsh's chat. */
+  | { readonly type: 'chatWaitBegan'; readonly isQuiet: boolean }
+  | { readonly type: 'chatWaitEnded'; readonly waitId: number }
   | { readonly type: 'turnEnded'; readonly end: TurnEnd }
   | { readonly type: 'flushed'; readonly length: number }
   | { readonly type: 'flushFailed'; readonly isTemporary: boolean }

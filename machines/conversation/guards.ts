@@ -104,6 +104,10 @@ export const guards = {
   turnIsCurrent,
   currentTurnAsked: (step: Step) => turnIsCurrent(step) && step.context.turn?.end?.outcome.kind === 'asked',
   turnWaitsOnPeer: (step: Step) => turnIsCurrent(step) && openPeerCalls(step) > 0,
+  turnWaitsForChat: (step: Step) => turnIsCurrent(step) && step.context.turn?.chatWait !== undefined,
+  /** Other work is half done beside the call, so a new turn could not take the call up. */
+  approvalNeedsItsTurn: ({ event }: Step) =>
+    event.type === 'approvalRequested' && event.callSeq === undefined,
   isLastPeerCall: (step: Step) => openPeerCalls(step) === 1,
   mayRetryOpen: ({ context, event }: Step) =>
     event.type === 'agentUnavailable' && event.isTemporary && context.failedOpens < MAX_FAILED_OPENS,

@@ -20,6 +20,9 @@ export const conversationMachine = setup({
     mayGoOn: not('mustPause'),
     mayWaitOnPeer: and(['turnWaitsOnPeer', 'mayGoOn']),
     pausesAtPeer: and(['isPaused', 'turnOnlyWaitsOnPeers']),
+    approvalHoldsUpDrain: and(['isPaused', 'wasActing']),
+    approvalWouldHoldUpDrain: and(['isPaused', 'turnIsCurrent', 'approvalNeedsItsTurn']),
+    chatIsFree: not('turnWaitsForChat'),
     mustGiveWay: and(['slotIsWanted', not('isPaused')]),
     acceptsReset: and(['hasNoTask', not('taskIsSuspended'), not('isBeingErased')]),
     canErase: and(['isBeingErased', 'agentHasSettled']),
@@ -62,6 +65,8 @@ export const conversationMachine = setup({
         output: { guard: 'turnIsCurrent', actions: 'storeOutput' },
         peerCalled: { guard: 'turnIsCurrent', actions: 'notePeerCall' },
         peerAnswered: { guard: 'turnIsCurrent', actions: 'notePeerAnswer' },
+        chatWaitBegan: { guard: 'turnIsCurrent', actions: 'noteChatWait' },
+        chatWaitEnded: { guard: 'turnIsCurrent', actions: ['noteWait', 'forgetChatWait'] },
         usageSpent: { actions: 'saveUsage' },
         stepFinished: { guard: 'turnIsCurrent', actions: 'saveStep' },
         checkpoint: { guard: 'turnIsCurrent', actions: 'noteWait' },
@@ -126,11 +131,14 @@ export const conversationMachine = setup({
             { guard: 'mayWaitOnPeer', target: 'working.waitingOnPeer' },
           ],
           on: {
-            approvalRequested: {
-              guard: 'turnIsCurrent',
-              target: 'inputRequired.approval',
-              actions: ['noteWait', 'parkForApproval'],
-            },
+            approvalRequested: [
+              { guard: 'approvalWouldHoldUpDrain', actions: ['noteWait', 'postponeApproval'] },
+              {
+                guard: 'turnIsCurrent',
+                target: 'inputRequired.approval',
+                actions: ['noteWait', 'parkForApproval'],
+              },
+            ],
           },
           states: {
             waitingForSlot: {
@@ -169,6 +177,13 @@ export const conversationMachine = setup({
               entry: ['releaseSlot', 'startRetryClock', 'countFailedOpen'],
               on: { retryDue: { target: 'waitingForSlot' } },
             },
+            waitingForChat: {
+              description:
+                "The task's message is queued behind a turn that a person began in dsh's chat. It has no slot.",
+              entry: ['releaseSlot', 'startChatClock'],
+              always: { guard: 'chatIsFree', target: 'waitingForSlot', actions: 'endChatHold' },
+              on: { inputTimedOut: { target: '#conversation.task.terminal', actions: 'failBehindChat' } },
+            },
             paused: {
               description:
                 'Not started, or held at a checkpoint. It has no slot and no clock, and can be unloaded with no harm.',
@@ -192,7 +207,14 @@ export const conversationMachine = setup({
               { actions: ['noteWait', 'continueTurn'] },
             ],
             turnClockTicked: { actions: ['saveTimeWorked', 'startTurnClock'] },
-            approvalRequested: { target: 'inputRequired.approval', actions: ['noteWait', 'parkForApproval'] },
+            approvalRequested: [
+              {
+                guard: 'approvalWouldHoldUpDrain',
+                target: 'submitted',
+                actions: ['noteWait', 'saveTimeWorked', 'releaseSlot', 'postponeApproval'],
+              },
+              { target: 'inputRequired.approval', actions: ['noteWait', 'parkForApproval'] },
+            ],
             turnTimedOut: { target: 'terminal', actions: 'failOverdueTurn' },
           },
           states: {
@@ -200,7 +222,14 @@ export const conversationMachine = setup({
               description:
                 'Holds a slot. While its caller is over its share, the turn gives it up at its next step.',
               entry: 'continueTurn',
-              always: { guard: 'turnWaitsOnPeer', target: 'waitingOnPeer' },
+              always: [
+                { guard: 'turnWaitsOnPeer', target: 'waitingOnPeer' },
+                {
+                  guard: 'turnWaitsForChat',
+                  target: '#conversation.task.submitted.waitingForChat',
+                  actions: 'beginChatHold',
+                },
+              ],
               on: {
                 checkpoint: {
                   guard: 'mustGiveWay',
@@ -263,6 +292,11 @@ export const conversationMachine = setup({
               description:
                 'One call is held back. If the agent goes meanwhile, a yes runs that call in a new turn.',
               entry: ['releaseSlot', 'startInputClock'],
+              always: {
+                guard: 'approvalHoldsUpDrain',
+                target: '#conversation.task.submitted',
+                actions: ['resolveInput', 'postponeApproval'],
+              },
               on: {
                 answer: [
                   { guard: 'answerIsUnclear', actions: ['storeAnswer', 'askAgain', 'startInputClock'] },

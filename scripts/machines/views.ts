@@ -3,6 +3,7 @@ import { conversationMachine } from '../../machines/conversation/machine.ts'
 import { deliveryMachine } from '../../machines/delivery.ts'
 import { membershipMachine } from '../../machines/membership.ts'
 import { peerCallMachine } from '../../machines/peer-call.ts'
+import { runMachine } from '../../machines/run.ts'
 import { supervisorMachine } from '../../machines/supervisor.ts'
 import type { View } from './diagram.ts'
 
@@ -47,6 +48,11 @@ export const VIEWS: Record<string, View> = {
     ...task,
     states: ['submitted.waitingForSlot', 'submitted.waitingForAgent', 'working.running', 'terminal'],
     without: ['cancel', 'turnTimedOut'],
+  },
+  chat: {
+    ...task,
+    states: ['working.running', 'submitted.waitingForChat', 'submitted.waitingForSlot', 'terminal'],
+    without: ['cancel', 'turnTimedOut', 'queueTimedOut', 'checkpoint', 'slotWanted', 'approvalRequested'],
   },
   mode: { machine: conversationMachine, region: 'mode', states: ['active', 'paused'] },
   peer: { ...task, states: ['working.running', 'working.waitingOnPeer', 'working.reclaimingSlot'] },
@@ -94,6 +100,21 @@ export const VIEWS: Record<string, View> = {
       'evicting',
     ],
     without: LETTING_GO,
+  },
+  run: {
+    machine: runMachine,
+    states: [
+      'resting',
+      'underWay.work.wanted',
+      'underWay.work.haltingSubagents',
+      'underWay.work.windingDown',
+      'cutShort',
+    ],
+  },
+  'run-turn': {
+    machine: runMachine,
+    region: 'underWay.turn',
+    states: ['waiting.withSlot', 'waiting.behindChat', 'open', 'canceling'],
   },
   node: {
     machine: supervisorMachine,

@@ -13,7 +13,7 @@ import type { AgentSettings, HostOptions } from './options.ts'
 import { outcomeOfError } from './outcome.ts'
 import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
-import { assign } from './current-task.ts'
+import { assign, isAttended } from './current-task.ts'
 import { withdrawStalePrompts, type HeldAgent } from './sessions/acquire.ts'
 import { SessionWeight } from './sessions/weight.ts'
 import { StructuredAnswer } from './structured-answer.ts'
@@ -77,8 +77,17 @@ export class LiveAgent implements Agent {
 
   async run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
     if (this.#gone) return { kind: 'interrupted', answer: '' }
-    const run = new Run(this.#host.ctx, this.#held.agent, prompt, listener, () => this.#beforeStep(prompt))
-    assign(this.#held.agent, run)
+    const { agent } = this.#held
+    const run = new Run({
+      ctx: this.#host.ctx,
+      agent,
+      prompt,
+      listener,
+      log: this.#host.options.log,
+      flush: () => this.#beforeStep(prompt),
+      isAttended: () => isAttended(agent),
+    })
+    assign(agent, run)
     this.#running = { run, done: this.#perform(run) }
     await this.#running.done
     this.#running = undefined

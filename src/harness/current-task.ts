@@ -8,7 +8,7 @@ import { eventsOf } from './compat/events.ts'
 
 export type RunningTask = Pick<
   Run,
-  'prompt' | 'listener' | 'ask' | 'checkpoints' | 'replay' | 'wasInterrupted'
+  'prompt' | 'listener' | 'ask' | 'checkpoints' | 'replay' | 'wasInterrupted' | 'waitForSubagents'
 >
 
 /** Each agent's latest run. A subagent has the run that started it. */

@@ -55,6 +55,7 @@ export class Delegation {
   }
 
   async halt(): Promise<void> {
+    if (!this.isBusy) return
     for (const job of this.#subagentJobs()) killJob(this.#ctx, this.#agent, job)
     await stopSubagents(this.#ctx, this.#agent, [...this.#subagents.keys()])
   }

@@ -1,23 +1,36 @@
-/**
- * One prompt's work on an agent that it shares with people in the UI and with background jobs.
- * A turn is the task's if it takes up the prompt or the result of one of the task's subagents.
- */
+/** Connects the run machine to a dsh agent: tells it what the agent does, and does what it decides. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { SessionEvent, UserMessage } from '@deepseek-ai/dsh-session'
 import { nanoid } from 'nanoid'
-import { withUniqueIds } from '../../machines/input.ts'
+import { createActor, fromCallback, fromPromise, waitFor, type Actor } from 'xstate'
+import { runMachine } from '../../machines/run.ts'
 import type { TurnOutcome } from '../../machines/turn.ts'
 import type { Question } from '../../machines/vocabulary.ts'
+import { describeError } from '../common/errors.ts'
+import type { Log } from '../common/log.ts'
 import type { Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
 import { ActivityReporter } from './activity.ts'
+import { onJobsChanged } from './compat/jobs.ts'
 import { Checkpoints } from './continuation/checkpoints.ts'
 import type { Plan } from './continuation/plan.ts'
 import type { Replay } from './continuation/replay.ts'
-import { Delegation, type Initiator } from './delegation.ts'
+import { Delegation } from './delegation.ts'
 import { outcomeOf, outcomeOfError, UNRECORDED_END } from './outcome.ts'
+import { TaskInbox } from './task-inbox.ts'
 import { Transcript } from './transcript.ts'
-import { onJobsChanged } from './compat/jobs.ts'
+
+export interface RunOptions {
+  readonly ctx: Context
+  readonly agent: Agent
+  readonly prompt: Prompt
+  readonly listener: TurnListener
+  readonly log: Log
+  /** Resolves to the session's length once it is on disk. */
+  readonly flush: () => Promise<number>
+  /** Whether a person in the chat began the agent's open turn. */
+  readonly isAttended: () => boolean
+}
 
 export class Run {
   readonly prompt: Prompt
@@ -27,35 +40,23 @@ export class Run {
   replay: Replay | undefined
   /** The answer that has passed the check of `prompt.output`. */
   json: string | undefined
-  readonly #ctx: Context
-  readonly #agent: Agent
+  readonly #options: RunOptions
+  readonly #actor: Actor<typeof runMachine>
   readonly #delegation: Delegation
+  readonly #inbox: TaskInbox
   readonly #activity: ActivityReporter
   readonly #questions: Question[] = []
-  /** The id of the prompt, or of the notice that is sent in its place. */
-  #messageId: string | undefined
-  /** From when the prompt is sent until the run has settled. */
-  #isUnderWay = false
-  /** Whether the turn that is open now is the task's. */
-  #inTurn = false
-  /** Set by the first thing that goes wrong. From then on the run only winds down. */
-  #cutShort: TurnOutcome | undefined
-  #completed = false
-  #wake = () => {}
+  /** Resolves once the task has a slot again, after it gave its own up behind a person's turn. */
+  #slotRegained: Promise<void> | undefined
 
-  constructor(
-    ctx: Context,
-    agent: Agent,
-    prompt: Prompt,
-    listener: TurnListener,
-    flush: () => Promise<number>,
-  ) {
+  constructor(options: RunOptions) {
+    const { ctx, agent, prompt, listener, flush } = options
+    this.#options = options
     this.prompt = prompt
     this.listener = listener
     this.transcript = new Transcript(listener, { streamsText: !prompt.output })
-    this.#ctx = ctx
-    this.#agent = agent
     this.#delegation = new Delegation(ctx, agent)
+    this.#inbox = new TaskInbox(agent, this.#delegation)
     this.#activity = new ActivityReporter(ctx, agent, prompt.caller, listener)
     this.checkpoints = new Checkpoints({
       listener,
@@ -63,26 +64,35 @@ export class Run {
         flush().catch((error: unknown): undefined => {
           this.end(outcomeOfError(error))
         }),
-      // A message of the task's that is still queued is a subagent's result.
+      // During a turn, a message of the task's that is still queued can only be a subagent's result.
       backgroundTool: () =>
-        this.#delegation.backgroundTool ?? (this.#queued().length > 0 ? 'subagent' : undefined),
+        this.#delegation.backgroundTool ?? (this.#inbox.queued.length > 0 ? 'subagent' : undefined),
       storedBackgroundTool: prompt.continuation?.backgroundTool,
     })
+    this.#actor = this.#startMachine()
   }
 
   /** Whether this is the conversation's own agent, in a turn of this run. */
   isInTurnOf(agent: Agent | undefined): boolean {
-    return agent === this.#agent && this.#inTurn
+    return agent === this.#options.agent && this.#isInTurn
   }
 
   /** Whether the conversation's agent, or a subagent that this run started, works for it now. */
   occupies(agent: Agent): boolean {
-    return agent === this.#agent ? this.#inTurn : this.#isUnderWay
+    return agent === this.#options.agent ? this.#isInTurn : this.#underWay !== undefined
   }
 
   /** The run was cut off, but its task may go on in another. Already true when its tools are told to stop. */
   get wasInterrupted(): boolean {
-    return this.#cutShort?.kind === 'interrupted'
+    return this.#actor.getSnapshot().context.outcome.kind === 'interrupted'
+  }
+
+  get result(): TurnResult {
+    const outcome = this.#outcome
+    if (!this.prompt.output) return { ...outcome, answer: this.transcript.answer }
+    return outcome.kind === 'completed' && this.json
+      ? { ...outcome, answer: this.json, isJson: true }
+      : { ...outcome, answer: '' }
   }
 
   /** Parks the task on these questions once the run has settled. */
@@ -91,63 +101,117 @@ export class Run {
   }
 
   end(outcome: TurnOutcome): void {
-    if (!this.#cutShort || outcome.kind === 'interrupted') this.#cutShort = outcome
-    if (this.#inTurn) this.#agent.cancel({ kind: 'user' }, { keepInbox: true })
-    this.#wake()
+    this.#actor.send({ type: 'outcomeReached', outcome })
   }
 
-  /** As `send`, for a prompt that the session holds already. */
+  /** Like `send`, for a prompt that the session holds already. */
   async continue(plan: Plan): Promise<void> {
     this.transcript.answer = plan.answer
     this.ask(plan.questions)
-    if ('outcome' in plan) return this.#endTurn(plan.outcome)
+    if ('outcome' in plan) return this.end(plan.outcome)
     this.replay = plan.replay
     await this.send(plan.notice)
   }
 
-  /** Sends the message, and resolves when all that follows from it has settled. */
+  /** Sends the message unless the run was cut short, and resolves when all that follows from it has settled. */
   async send(message: UserMessage): Promise<void> {
-    if (this.#cutShort) return
-    this.#messageId = message.id
-    this.#isUnderWay = true
-    const subscriptions = this.#subscribe()
-    this.#activity.reportJobs()
+    this.#actor.send({ type: 'messageSent' })
+    if (!this.#underWay) return
+    const subscriptions = [...this.#follow(), ...this.#holdBack()]
     try {
-      this.#agent.followup(message)
-      await this.#until(() => this.#cutShort !== undefined || this.#isSettled())
-      if (!this.#cutShort) return
-      if (this.#delegation.isBusy) await this.#delegation.halt()
-      await this.#until(() => this.wasInterrupted || this.#isSettled())
+      this.#activity.reportJobs()
+      this.#inbox.send(message)
+      await waitFor(this.#actor, () => !this.#underWay)
     } finally {
-      this.#inTurn = false
-      this.#isUnderWay = false
       for (const unsubscribe of subscriptions) unsubscribe?.()
     }
   }
 
-  get result(): TurnResult {
-    const outcome = this.#outcome()
-    if (!this.prompt.output) return { ...outcome, answer: this.transcript.answer }
-    return outcome.kind === 'completed' && this.json
-      ? { ...outcome, answer: this.json, isJson: true }
-      : { ...outcome, answer: '' }
+  /** Resolves once none of the task's subagents is running, or the open turn is over. */
+  async waitForSubagents(): Promise<void> {
+    await waitFor(this.#actor, () => !this.#delegation.isBusy || this.#underWay?.turn !== 'open')
   }
 
-  #outcome(): TurnOutcome {
-    if (this.#cutShort) return this.#cutShort
-    // Someone took the prompt off the queue in the UI.
-    if (!this.#completed) return { kind: 'stopped' }
-    if (this.#questions.length === 0) return { kind: 'completed' }
-    return {
-      kind: 'asked',
-      request: { kind: 'question', id: nanoid(), questions: withUniqueIds(this.#questions) },
-    }
+  get #underWay() {
+    const { value } = this.#actor.getSnapshot()
+    return typeof value === 'string' ? undefined : value.underWay
   }
 
-  #subscribe() {
-    const { ctx } = this.#agent
+  get #isInTurn(): boolean {
+    const turn = this.#underWay?.turn
+    return turn === 'open' || turn === 'canceling'
+  }
+
+  get #outcome(): TurnOutcome {
+    const { outcome } = this.#actor.getSnapshot().context
+    if (outcome.kind !== 'completed' || this.#questions.length === 0) return outcome
+    return { kind: 'asked', request: { kind: 'question', id: nanoid(), questions: this.#questions } }
+  }
+
+  #startMachine(): Actor<typeof runMachine> {
+    const { agent, listener } = this.#options
+    const machine = runMachine.provide({
+      actors: {
+        haltSubagents: fromPromise(() =>
+          this.#delegation.halt().catch((error: unknown) => this.#abandon(error)),
+        ),
+        waitForChat: fromCallback(() => {
+          const { promise: chatEnded, resolve } = Promise.withResolvers<void>()
+          this.#slotRegained = listener.waitForChat(chatEnded, this.checkpoints.isQuiet())
+          return resolve
+        }),
+      },
+    })
+    const actor = createActor(machine)
+    actor.on('cancelTurn', () => agent.cancel({ kind: 'user' }, { keepInbox: true }))
+    actor.on('inspect', () => this.#inspectSoon())
+    return actor.start()
+  }
+
+  /** Listens to what the agent does. */
+  #follow() {
+    const { ctx } = this.#options.agent
     return [
       ctx.on('session/event', (_session, event) => this.#record(event)),
+      ctx.on('agent/inbox/inserted', ({ message }) => this.#inbox.keepApart(message, this.#isInTurn)),
+      ctx.on('agent/inbox/claimed', ({ message, turn }) => {
+        if (this.#isInTurn || this.#inbox.initiatorOf(message) !== 'task') return
+        this.listener.progress({ type: 'turn/start', turn })
+        this.#actor.send({ type: 'turnBegan' })
+      }),
+      ctx.on('agent/inbox/discarded', () => this.#inspectSoon()),
+      ctx.on('agent/status', ({ status }) => {
+        this.listener.progress({ type: 'agent/status', status })
+        if (status === 'idle' && this.#isInTurn) this.#endTurn(UNRECORDED_END)
+        this.#inspectSoon()
+      }),
+      ctx.on('subagent/start', ({ id }) => {
+        if (this.#isInTurn) this.#delegation.started(id)
+      }),
+      ctx.on('subagent/end', ({ id }) => {
+        this.#delegation.ended(id)
+        this.#inspectSoon()
+      }),
+      onJobsChanged(this.#options.ctx, () => {
+        this.#activity.reportJobs()
+        this.#inspectSoon()
+      }),
+    ]
+  }
+
+  /** Makes the agent wait wherever the runtime must have a say first. Model calls wait in `task-model-calls.ts`. */
+  #holdBack() {
+    const { ctx } = this.#options.agent
+    const first = { prepend: true }
+    return [
+      ctx.on(
+        'agent/pre-step',
+        async ({ agent }, next) => {
+          if (this.isInTurnOf(agent)) await this.#slotRegained
+          return next()
+        },
+        first,
+      ),
       ctx.on(
         'tools/pre-execute',
         async ({ agent, parent, callId }, next) => {
@@ -156,45 +220,22 @@ export class Run {
             await this.checkpoints.beforeToolCall(callId)
           return next()
         },
-        { prepend: true },
+        first,
       ),
       ctx.on('tools/execute', async ({ agent }, next) => {
         const result = await next()
         if (this.isInTurnOf(agent)) await this.checkpoints.afterToolCall()
         return result
       }),
-      ctx.on('agent/inbox/inserted', ({ message }) => this.#keepApart(message)),
-      ctx.on('agent/inbox/claimed', ({ message, turn }) => this.#claim(message, turn)),
-      ctx.on('agent/inbox/discarded', () => this.#wake()),
-      ctx.on('agent/status', ({ status }) => {
-        this.listener.progress({ type: 'agent/status', status })
-        if (status === 'idle' && this.#inTurn) this.#endTurn(UNRECORDED_END)
-        this.#wake()
-      }),
-      ctx.on('subagent/start', ({ id }) => {
-        if (this.#inTurn) this.#delegation.started(id)
-      }),
-      ctx.on('subagent/end', ({ id }) => {
-        this.#delegation.ended(id)
-        this.#wake()
-      }),
-      onJobsChanged(this.#ctx, () => {
-        this.#activity.reportJobs()
-        this.#wake()
-      }),
     ]
   }
 
-  #claim(message: UserMessage, turn: number): void {
-    if (this.#inTurn || this.#initiatorOf(message) !== 'task') return
-    this.#inTurn = true
-    this.listener.progress({ type: 'turn/start', turn })
-    // A subagent that was halted still reports its end, which must not set the model going.
-    if (this.#cutShort) this.end(this.#cutShort)
-  }
-
   #record(event: SessionEvent): void {
-    if (!this.#inTurn) return
+    if (!this.#isInTurn) {
+      // Its first message shows whether another party's turn is a person's.
+      if (event.type === 'user/message') this.#inspectSoon()
+      return
+    }
     this.transcript.record(event)
     this.#activity.record(event)
     this.checkpoints.record(event)
@@ -202,49 +243,32 @@ export class Run {
   }
 
   #endTurn(outcome: TurnOutcome): void {
-    this.#inTurn = false
-    if (outcome.kind === 'completed') this.#completed = true
-    else this.end(outcome)
-    this.#wake()
+    this.#actor.send({ type: 'turnEnded' })
+    this.end(outcome)
   }
 
-  /** dsh would slip this message into the open turn. If that turn is another party's, it gets its own. */
-  #keepApart(message: UserMessage): void {
-    const { inbox, status } = this.#agent
-    if (status === 'idle' || !inbox.nextStep.includes(message)) return
-    if (this.#initiatorOf(message) !== (this.#inTurn ? 'other' : 'task')) return
-    inbox.remove(message.id)
-    inbox.append('next-turn', message)
+  /** Not at once, because dsh may be in the middle of the change that it has just announced. */
+  #inspectSoon(): void {
+    Promise.resolve()
+      .then(() => this.#inspect())
+      .catch((error: unknown) => this.#abandon(error))
   }
 
-  #initiatorOf(message: UserMessage): Initiator {
-    return message.id === this.#messageId ? 'task' : this.#delegation.initiatorOf(message)
+  #inspect(): void {
+    const work = this.#underWay?.work
+    if (!work) return
+    if (work === 'wanted') this.#inbox.resendIfStalled()
+    else this.#inbox.withdraw()
+    const hasQueued = this.#inbox.queued.length > 0
+    const { isBusy } = this.#delegation
+    const isBehindChat = hasQueued && !isBusy && this.#options.isAttended()
+    this.#actor.send({ type: 'inspected', hasWorkLeft: hasQueued || isBusy, isBehindChat })
   }
 
-  #queued(): UserMessage[] {
-    const { nextStep, nextTurn } = this.#agent.inbox
-    return [...nextStep, ...nextTurn].filter((message) => this.#initiatorOf(message) === 'task')
-  }
-
-  #isSettled(): boolean {
-    return !this.#inTurn && !this.#delegation.isBusy && this.#queued().length === 0
-  }
-
-  async #until(isDone: () => boolean): Promise<void> {
-    for (this.#tendQueue(); !isDone(); this.#tendQueue()) {
-      await new Promise<void>((resolve) => (this.#wake = resolve))
-    }
-  }
-
-  /**
-   * Withdraws the task's queued messages once it is cut short. Otherwise it sends them again if the agent
-   * is idle: after a turn that fails or is cancelled, dsh leaves its queue lying.
-   */
-  #tendQueue(): void {
-    for (const message of this.#queued()) {
-      if (!this.#cutShort && this.#agent.status !== 'idle') return
-      this.#agent.inbox.remove(message.id)
-      if (!this.#cutShort) this.#agent.followup(message)
-    }
+  #abandon(error: unknown): void {
+    const fields = { taskId: this.prompt.taskId, error: describeError(error) }
+    this.#options.log.warn('a turn could not be brought to its end', fields)
+    this.end(outcomeOfError(error))
+    this.#actor.send({ type: 'agentFailed' })
   }
 }

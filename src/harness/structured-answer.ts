@@ -158,7 +158,8 @@ export class StructuredAnswer implements Disposable {
       this.#mistakes.set(event.data.id, this.#mistakes.get(event.data.id) ?? REFUSED)
     if (event.type === 'tool/call' && event.data.name === ANSWER_TOOL)
       this.#calls.set(event.data.callId, argumentsOf(event.data).value)
-    if (event.type === 'assistant/message' && !event.data.interrupted) this.#noteReply(event.data.message.content)
+    if (event.type === 'assistant/message' && !event.data.interrupted)
+      this.#noteReply(event.data.message.content)
     if (event.type !== 'tool/result') return
     const { callId, isError, content } = toolResultOf(event.data)
     const value = this.#calls.get(callId)

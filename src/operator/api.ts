@@ -166,6 +166,8 @@ export interface TaskRow {
   readonly tool?: string
   /** A queued task's current step: the task ahead of it that waits for input. */
   readonly heldByTaskId?: string
+  /** A queued task's current step: it waits behind a turn that a person began in dsh's chat. */
+  readonly heldByChat?: true
   /** What a task in `input-required` asks, with the same in words. */
   readonly question?: InputRequest & { readonly text: string }
   readonly failure?: Failure

@@ -15,6 +15,7 @@ import { unavailable } from './errors.ts'
 import { Feed } from './feed.ts'
 import { follow } from './follower.ts'
 import { Intake } from './admission/intake.ts'
+import { DrainGrace, type DrainBlocker } from './conversation/drain-grace.ts'
 import { HeldSessions } from './conversation/held-sessions.ts'
 import { LiveAgents } from './conversation/live-agents.ts'
 import { Removals } from './conversation/removals.ts'
@@ -114,6 +115,7 @@ export class Runtime implements Node {
       liveAgents: new LiveAgents(settings.maxLiveAgents),
       openTasks,
       tokenBudgets: new TokenBudgets(settings, clock, store.journal),
+      drainGrace: new DrainGrace(clock, settings),
       feed,
       ownership,
       removals: new Removals({
@@ -158,6 +160,10 @@ export class Runtime implements Node {
   /** An operator has asked for a drain, and has not cancelled it. */
   get isDrainOrdered(): boolean {
     return this.#supervisor.isDrainOrdered
+  }
+
+  get drainBlockers(): DrainBlocker[] {
+    return this.#supervisor.conversations.drainBlockers
   }
 
   cancelDrain(): void {

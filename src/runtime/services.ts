@@ -3,6 +3,7 @@ import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
 import type { Journal } from '../journal/journal.ts'
 import type { Feed } from './feed.ts'
+import type { DrainGrace } from './conversation/drain-grace.ts'
 import type { HeldSessions } from './conversation/held-sessions.ts'
 import type { LiveAgents } from './conversation/live-agents.ts'
 import type { Removals } from './conversation/removals.ts'
@@ -27,6 +28,7 @@ export interface Services {
   readonly liveAgents: LiveAgents
   readonly openTasks: OpenTasks
   readonly tokenBudgets: TokenBudgets
+  readonly drainGrace: DrainGrace
   readonly feed: Feed
   readonly ownership: Ownership
   readonly removals: Removals

@@ -22,6 +22,7 @@ function listen(holds: string[]) {
   const heard: any[][] = []
   let waiting = Promise.withResolvers<unknown>()
   const hear = (name: string) => (first: unknown) => {
+    if (name === 'isDrainOverdue') return false
     heard.push([name, first])
     if (name === 'withoutSlot') return (first as () => unknown)()
     return holds.includes(name) ? waiting.promise : Promise.resolve()

@@ -27,6 +27,11 @@ const REPORTS: [state: object, events: (string | object)[]][] = [
   [{ task: { working: 'reclaimingSlot' } }, ['slotGranted']],
   [{ task: 'working' }, ['turnTimedOut', 'turnClockTicked']],
   [{ task: 'inputRequired' }, ['inputTimedOut']],
+  [{ task: { submitted: 'waitingForChat' } }, ['inputTimedOut', 'chatWaitEnded']],
+  [
+    { task: { working: 'running' }, agent: { live: 'inTurn' } },
+    [true, false].map((isQuiet) => ({ type: 'chatWaitBegan', isQuiet })),
+  ],
   [{ task: { erasing: 'notifying' } }, ['graceEnded']],
   [{ task: { erasing: 'removing' } }, ['contentRemoved']],
   ...['opening', 'disposingDuringCreate', { unresponsive: 'opening' }].map((agent): [object, any[]] => [
@@ -81,10 +86,14 @@ const timed = (event: string | object) => ({
 })
 
 function reportsIn(state: any) {
-  const impossible = ['peerAnswered', undefined, 'peerCalled'][state.context.turn?.openPeerCalls]
+  const { turn } = state.context
+  const impossible = ['peerAnswered', undefined, 'peerCalled'][turn?.openPeerCalls]
+  // A turn that waits behind a person's has nothing running that could call or ask.
+  const isPossible = (type: string) =>
+    type !== impossible && !(turn?.chatWait && /^(peer|approval|checkpoint|slotWanted)/.test(type))
   return REPORTS.flatMap(([source, events]) => (state.matches(source) ? events : []))
     .map(timed)
-    .filter(({ type }: any) => type !== impossible)
+    .filter(({ type }: any) => isPossible(type))
 }
 
 function eventsIn(state: any) {
@@ -121,6 +130,7 @@ function serializeState({ value, context: { conversation, turn } }: any) {
       turn.end?.outcome.kind,
       turn.agentIsLost,
       turn.openPeerCalls,
+      turn.chatWait !== undefined && turn.taskId === tasks[0]?.id,
       turn.onlyWaitsOnPeers && turn.openPeerCalls > 0,
     ],
   ])
@@ -301,6 +311,22 @@ test('a paused conversation is quiescent at a checkpoint, at an approval and whi
     return !isWait || !state.matches({ task: 'working', mode: 'paused' }) || isQuiescent(snapshot)
   }
   expect(breaches(comesToRest)).toEqual([])
+})
+
+test('a paused conversation never waits for an approval that could not outlast its turn', () => {
+  const isWaiting = ({ nextState }: (typeof edges)[number]) =>
+    nextState.matches({ task: { inputRequired: 'approval' }, agent: { live: 'inTurn' }, mode: 'paused' })
+  expect(breaches((edge) => !isWaiting(edge) || isQuiescent(edge.snapshot))).toEqual([])
+})
+
+test("a turn behind a person's gives up its slot, and is quiescent if nothing is half done", () => {
+  const held = edges.filter(({ event }) => event.type === 'chatWaitBegan')
+  for (const { event, facts, effects, snapshot } of held) {
+    expect(facts.at(-1)).toMatchObject({ type: 'taskHeld', byChat: true })
+    expect(effects.map(({ type }) => type)).toEqual(['releaseSlot', 'setTimer'])
+    expect(isQuiescent(snapshot)).toBe(event.isQuiet)
+  }
+  expect(held.length).toBeGreaterThan(1)
 })
 
 test('a slot that is wanted is given up at a checkpoint, with the turn held and stored as paused', () => {

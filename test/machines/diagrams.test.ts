@@ -4,6 +4,7 @@ import { conversationMachine } from '../../machines/conversation/machine.ts'
 import { deliveryMachine } from '../../machines/delivery.ts'
 import { membershipMachine } from '../../machines/membership.ts'
 import { peerCallMachine } from '../../machines/peer-call.ts'
+import { runMachine } from '../../machines/run.ts'
 import { supervisorMachine } from '../../machines/supervisor.ts'
 import { regionId, statesWithin } from '../../scripts/machines/diagram.ts'
 import { VIEWS } from '../../scripts/machines/views.ts'
@@ -17,6 +18,7 @@ test('the diagrams in the docs are those of the machines as they are', async () 
 
 describe.each([
   ['conversation/machine.ts', conversationMachine],
+  ['run.ts', runMachine],
   ['supervisor.ts', supervisorMachine],
   ['delivery.ts', deliveryMachine],
   ['membership.ts', membershipMachine],

@@ -63,6 +63,7 @@ async function reportsOf(options: HubOptions, { fact, task }: TaskUpdate): Promi
     case 'taskAccepted':
       return dialect.accepted(notice(), (await node.conversation(task.conversationKey))?.binding)
     case 'taskHeld': {
+      if (fact.byChat) return dialect.status(notice())
       const ahead = fact.byTaskId && (await node.tasks.get(fact.byTaskId))
       return ahead ? dialect.status(notice(), hubIdOf(ahead)) : []
     }

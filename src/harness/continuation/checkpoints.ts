@@ -43,13 +43,13 @@ export class Checkpoints {
     if (this.#hasNewResults) listener.finishStep(length)
     this.#hasNewResults = false
     await this.#storeBackground(backgroundTool)
-    await (this.isQuiet() ? listener.checkpoint() : listener.giveWay())
+    await (this.#mayPause() ? listener.checkpoint() : listener.giveWay())
   }
 
   async beforeToolCall(callId: string): Promise<void> {
     if (this.#openCalls.get(callId)?.isHarmless) return
     const seq = await this.hold(callId)
-    if (seq !== undefined && this.isQuiet(callId)) await this.#options.listener.checkpoint(seq)
+    if (seq !== undefined && this.#mayPause(callId)) await this.#options.listener.checkpoint(seq)
   }
 
   /** The result must not reach the log before the journal knows that the call's work goes on. */
@@ -64,13 +64,23 @@ export class Checkpoints {
   async hold(callId: string | undefined): Promise<number | undefined> {
     const call = this.#openCalls.get(callId ?? '')
     if (!call || (await this.#options.flush()) === undefined) return undefined
-    const hasSubagent = [this.#storedBackgroundTool, this.#options.backgroundTool()].includes('subagent')
-    return !hasSubagent && this.#othersAreHarmless(callId) ? call.seq : undefined
+    return this.#isQuietButForCommands(callId) ? call.seq : undefined
   }
 
   /** Whether nothing with side effects is under way, apart from the given call. */
   isQuiet(exceptCallId?: string): boolean {
     return this.#storedBackgroundTool === undefined && this.#othersAreHarmless(exceptCallId)
+  }
+
+  #mayPause(exceptCallId?: string): boolean {
+    return this.#options.listener.isDrainOverdue()
+      ? this.#isQuietButForCommands(exceptCallId)
+      : this.isQuiet(exceptCallId)
+  }
+
+  #isQuietButForCommands(exceptCallId: string | undefined): boolean {
+    const hasSubagent = [this.#storedBackgroundTool, this.#options.backgroundTool()].includes('subagent')
+    return !hasSubagent && this.#othersAreHarmless(exceptCallId)
   }
 
   #othersAreHarmless(exceptCallId: string | undefined): boolean {

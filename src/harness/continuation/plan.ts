@@ -28,14 +28,15 @@ export function planContinuation(
 ): Plan | undefined {
   const work = continuation && readWork(events, id, continuation.heldCall?.seq)
   if (!work) return undefined
-  const { heldCall, backgroundTool } = continuation
+  const { heldCall, backgroundTool, interruptions } = continuation
   const calls = work.steps.at(-1) ?? []
   const held = heldCall && calls.find(({ seq }) => seq === heldCall.seq)
   const cutOff = calls.filter(({ fate }) => fate === 'unknown')
   const unknown = work.wasExplained ? [] : namesOf(cutOff.filter((call) => !isHarmless(call)))
   const background = backgroundTool ? [`${backgroundTool} (in the background)`] : []
-  // A call is held beside a background command only for an approval, which outlasts that command as a question does.
-  if (!held) unknown.push(...background)
+  // A turn that was paused beside a background command, by an approval or a drain, outlasts that command.
+  const wasPaused = Boolean(held) || (interruptions === 0 && backgroundTool !== 'subagent')
+  if (!wasPaused) unknown.push(...background)
 
   const soFar = { answer: work.answer, questions: questionsOf(work) }
   if (unknown.length > 0 && resume === 'safe')
@@ -46,13 +47,14 @@ export function planContinuation(
   const decision = held && heldCall?.granted
   const refused = decision === false ? held : undefined
   const notRun = calls.filter((call) => call.fate === 'notRun' && call !== refused)
-  // After a refusal or a lost result, the model may no longer want the calls that it had lined up.
-  const replayed = cutOff.length === 0 && !refused ? notRun : held && decision ? [held] : []
+  // After a refusal, a lost result or a lost command, the model may no longer want the calls that it had lined up.
+  const isUndisturbed = cutOff.length === 0 && background.length === 0 && !refused
+  const replayed = isUndisturbed ? notRun : held && decision ? [held] : []
   const answer = readApproval(message)
   const explanations = [
     sentence(
       'These were cut off, and may have run in part or in full. Check before you repeat them',
-      held ? [...unknown, ...background] : unknown,
+      wasPaused ? [...unknown, ...background] : unknown,
     ),
     sentence(
       'These were cut off, and are safe to call again with the same arguments',

@@ -2,8 +2,9 @@
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { nanoid } from 'nanoid'
 import type { Json } from '../../../machines/vocabulary.ts'
+import { reminder } from '../continuation/notice.ts'
 import { isAttended, taskOf } from '../current-task.ts'
-import { wordRefusal } from './refusal.ts'
+import { wordPostponement, wordRefusal } from './refusal.ts'
 
 export function routeApprovals({ ctx }: Agent): (() => void)[] {
   // A request names its call but lacks the arguments, which are what a caller has to judge.
@@ -45,7 +46,12 @@ export function routeApprovals({ ctx }: Agent): (() => void)[] {
           arguments: call?.arguments,
         } as const
         const callSeq = await task.checkpoints.hold(callId)
-        const { granted, words } = await task.listener.approve(request, { signal, callSeq })
+        const { granted, words, isPostponed } = await task.listener.approve(request, { signal, callSeq })
+        if (isPostponed) {
+          // The turn can pause only once its subagents are done. Until then the model would just ask again.
+          await task.waitForSubagents()
+          agent.inject(reminder([wordPostponement(toolName)]))
+        }
         if (call && words) call.refusal = wordRefusal(toolName, words)
         return granted ? 'allowed-once' : 'rejected'
       },

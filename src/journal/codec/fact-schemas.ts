@@ -50,7 +50,11 @@ export const FACT_SCHEMAS: { readonly [Of in Type]: z.ZodType<Body<Of>> } = {
     origin: jsonObject.optional(),
   }),
   messageReceived: shapeOf<Body<'messageReceived'>>()({ taskId, message: message.or(bulkyMessage), by }),
-  taskHeld: shapeOf<Body<'taskHeld'>>()({ taskId, byTaskId: taskId.nullable() }),
+  taskHeld: shapeOf<Body<'taskHeld'>>()({
+    taskId,
+    byTaskId: taskId.nullable(),
+    byChat: z.literal(true).optional(),
+  }),
   workStarted: shapeOf<Body<'workStarted'>>()({ taskId, promptId: z.string().optional() }),
   stepFinished: shapeOf<Body<'stepFinished'>>()({ taskId, workedMs }),
   timeWorked: shapeOf<Body<'timeWorked'>>()({ taskId, workedMs }),

@@ -93,6 +93,7 @@ export class AgentRunner {
       secrets: secrets.for(task.caller),
       report: (report) => new Promise((resolve) => this.#actor.report(report, id, resolve)),
       isSlotWanted: this.#isSlotWanted,
+      isDrainOverdue: () => this.#services.drainGrace.isOver,
       store: (file) => storeFile(this.#services, task, file),
       meter: this.#meter,
       announce: (progress) =>
@@ -146,12 +147,20 @@ export class AgentRunner {
   }
 
   async #prompt(task: OpenTask, turn: Turn): Promise<TurnResult> {
-    const { id: taskId, promptId: id = taskId, caller, request, heldCall, backgroundTool } = task
+    const {
+      id: taskId,
+      promptId: id = taskId,
+      caller,
+      request,
+      heldCall,
+      backgroundTool,
+      interruptions,
+    } = task
     const { tasks } = this.#services.journal()
     const sent = await tasks.lastMessage(taskId)
     const message = sent.referenceTaskIds ? await withReferencedResults(sent, caller, tasks) : sent
     const answers = request?.kind === 'question' ? request : undefined
-    const continuation = task.isContinued ? { heldCall, backgroundTool } : undefined
+    const continuation = task.isContinued ? { heldCall, backgroundTool, interruptions } : undefined
     const begun = (answers ?? continuation) && (await tasks.get(taskId))
     const artifacts = begun && (await wholeTask(tasks, begun, 0)).artifacts
     const schema = begun ? await outputSchemaOfTask(tasks, begun) : outputSchemaOf(sent)

@@ -8,6 +8,7 @@ import { ConversationActor } from './actor.ts'
 import type { Serve } from '../cluster/ownership.ts'
 import type { Command } from './command.ts'
 import { shuttingDown } from '../errors.ts'
+import { blockerOf, type DrainBlocker } from './drain-grace.ts'
 import { Reloads } from './reloads.ts'
 import type { Services } from '../services.ts'
 
@@ -82,12 +83,24 @@ export class Conversations {
       ...Promise.withResolvers<void>(),
       awaited: new Set(this.#actors.values()),
     })
+    this.#services.drainGrace.start(() => {
+      for (const blocker of this.drainBlockers)
+        this.#services.log.info('the drain waits for a task', { ...blocker })
+    })
     for (const actor of pause.awaited) actor.pause()
-    if (pause.awaited.size === 0) pause.resolve()
+    if (pause.awaited.size === 0) this.#finish(pause)
     return pause.promise
   }
 
+  get drainBlockers(): DrainBlocker[] {
+    const tasks = [...(this.#pause?.awaited ?? [])].map(
+      ({ snapshot }) => snapshot.context.conversation.tasks[0],
+    )
+    return tasks.flatMap((task) => (task?.isActing ? blockerOf(task) : []))
+  }
+
   unpause(): void {
+    this.#services.drainGrace.reset()
     this.#pause = undefined
     for (const actor of this.#actors.values()) actor.unpause()
   }
@@ -96,6 +109,7 @@ export class Conversations {
   stop(): Promise<void> {
     this.#stopped ??= Promise.withResolvers()
     this.#reloads.stop()
+    this.#services.drainGrace.reset()
     for (const actor of this.#actors.values()) actor.stop()
     if (this.#actors.size === 0) this.#stopped.resolve()
     return this.#stopped.promise
@@ -185,7 +199,12 @@ export class Conversations {
   }
 
   #stopAwaiting(actor: ConversationActor): void {
-    if (this.#pause?.awaited.delete(actor) && this.#pause.awaited.size === 0) this.#pause.resolve()
+    if (this.#pause?.awaited.delete(actor) && this.#pause.awaited.size === 0) this.#finish(this.#pause)
+  }
+
+  #finish(pause: Pause): void {
+    this.#services.drainGrace.reset()
+    pause.resolve()
   }
 }
 

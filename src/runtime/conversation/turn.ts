@@ -15,6 +15,7 @@ export interface TurnOptions {
   /** Resolves once the machine has dealt with the report, and its facts are stored. */
   report(report: Report): Promise<void>
   isSlotWanted(): boolean
+  isDrainOverdue(): boolean
   store(file: FileCopy): Promise<BlobRef>
   readonly meter: TokenMeter
   announce(progress: Progress): void
@@ -88,6 +89,10 @@ export class Turn implements TurnListener {
     return this.#output({ type: 'backgroundChanged', toolName: toolName ?? null })
   }
 
+  isDrainOverdue(): boolean {
+    return this.#options.isDrainOverdue()
+  }
+
   checkpoint(callSeq?: number): Promise<void> {
     const isSlotWanted = this.#options.isSlotWanted()
     return this.#wait((waitId) => ({ type: 'checkpoint', callSeq, waitId, isSlotWanted }))
@@ -114,6 +119,12 @@ export class Turn implements TurnListener {
     } finally {
       await this.#wait((waitId) => ({ type: 'peerAnswered', waitId }))
     }
+  }
+
+  async waitForChat(chatEnded: Promise<void>, isQuiet: boolean): Promise<void> {
+    void this.#report({ type: 'chatWaitBegan', isQuiet })
+    await chatEnded
+    await this.#wait((waitId) => ({ type: 'chatWaitEnded', waitId }))
   }
 
   decideApproval(decision: ApprovalDecision): void {

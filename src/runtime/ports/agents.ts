@@ -109,7 +109,7 @@ export interface Prompt {
    * An earlier turn was given this prompt and did not finish. The agent goes on from what its session shows.
    * `message` is then the task's latest, which may be the answer to an approval.
    */
-  readonly continuation?: Pick<OpenTask, 'heldCall' | 'backgroundTool'>
+  readonly continuation?: Pick<OpenTask, 'heldCall' | 'backgroundTool' | 'interruptions'>
   /** The caller wants JSON. Then no text is streamed, and the turn completes only with an answer that has passed. */
   readonly output?: ExpectedOutput
 }
@@ -160,6 +160,8 @@ export interface TurnListener {
    * `callSeq` is the place in the session of the tool call that comes next. Resolves when the turn may go on, or is over.
    */
   checkpoint(callSeq?: number): Promise<void>
+  /** A drain has waited long enough for background commands, so they no longer stand in the way of a checkpoint. */
+  isDrainOverdue(): boolean
   /** For a model call that is no checkpoint. If another caller is owed the task's slot, it resolves once the task has one again. */
   giveWay(): Promise<void>
   /**
@@ -172,6 +174,11 @@ export interface TurnListener {
    * `isQuiet`: nothing with side effects is under way meanwhile, so the wait is also a checkpoint.
    */
   withoutSlot<Result>(wait: () => Promise<Result>, isQuiet: boolean): Promise<Result>
+  /**
+   * Gives up the task's slot and stops its clock, because its next message is queued behind a turn that a person began
+   * in dsh's chat. Resolves once `chatEnded` has, and the task has a slot again. `isQuiet` is as for `withoutSlot`.
+   */
+  waitForChat(chatEnded: Promise<void>, isQuiet: boolean): Promise<void>
 }
 
 export interface ApprovalOptions {

@@ -9,6 +9,7 @@ export function approvals(_world: World, model: Model): Checker {
   const withdrawn = new Set<string>()
   /** The agents whose turn has been told to end. */
   const ending = new Set<number>()
+  let hasDrained = false
 
   return {
     on(event) {
@@ -18,13 +19,17 @@ export function approvals(_world: World, model: Model): Checker {
         must(task.phase === 'parked', 'only a parked task takes an answer', task.name)
         replies.set(task.request, nameOfMessage(event.fact.message))
       }
+      if (event.type === 'drain') hasDrained = true
       if (event.type === 'prompted') ending.delete(event.handle)
       if (event.type === 'stopAsked' || event.type === 'disposing') ending.add(event.handle)
       if (event.type === 'approvalWithdrawn') withdrawn.add(event.request)
       if (event.type !== 'approvalDecided') return
       const reply = replies.get(event.request)
       if (event.granted) must(reply?.includes('yes'), 'only a yes grants an approval', event.request)
-      else {
+      else if (event.isPostponed) {
+        const isAllowed = hasDrained && event.callSeq === undefined
+        must(isAllowed, 'only a drain postpones an approval, and only one that needs its turn', event.request)
+      } else {
         const isMoot = withdrawn.has(event.request) || ending.has(event.handle)
         must(isMoot || reply?.includes('no'), 'an open approval is refused only by its caller', event.request)
       }

@@ -28,7 +28,7 @@ export function drain(world: World): Checker {
         stopped.delete(event.handle)
         acting.set(event.task, event.node)
       }
-      if (event.type === 'checkpointPassed' && !stopped.has(event.handle)) {
+      if ((event.type === 'checkpointPassed' || event.type === 'chatPassed') && !stopped.has(event.handle)) {
         must(!drained.has(event.node), 'no turn goes on in a drained node', event.task)
         acting.set(event.task, event.node)
       }

@@ -57,6 +57,7 @@ export function endings({ settings }: World, model: Model): Checker {
       case 'failed TURN_TIMEOUT':
         return activeMs + at - task.since >= settings.turnTimeoutMs
       case 'failed INPUT_TIMEOUT':
+        if (task.isHeldByChat) return at - task.since >= settings.inputTimeoutMs
         return (
           task.phase === 'parked' &&
           (clockJumped || stamp - of(task.name).askedAt! >= settings.inputTimeoutMs - SLACK_MS)
@@ -150,6 +151,7 @@ export function endings({ settings }: World, model: Model): Checker {
             own.isMidTurn = fact.type === 'workStarted' || fact.request.kind === 'approval'
             own.wasCutOff = own.isMidTurn && (own.wasCutOff || shaky.has(conversation))
           }
+          if (fact.type === 'taskHeld' && fact.byChat) own.activeMs += at - task.since
           if (fact.type === 'inputRequested') own.askedAt = fact.at
           if (fact.type === 'inputRequested' && fact.request.kind === 'question') {
             must(

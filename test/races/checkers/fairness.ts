@@ -91,7 +91,10 @@ export function fairness(world: World, model: Model): Checker {
         mustGoOn.delete(event.task)
       }
       // The turn has lost its slot, or is over, for some other reason.
-      if (/^(stopAsked|turnEnded|peerCalled|approvalAsked)$/.test(event.type) && 'task' in event) {
+      if (
+        /^(stopAsked|turnEnded|peerCalled|approvalAsked|chatReached)$/.test(event.type) &&
+        'task' in event
+      ) {
         mustGiveWay.delete(event.task!)
         mustGoOn.delete(event.task!)
       }

@@ -8,11 +8,12 @@ import { must, type Checker } from './checker.ts'
 
 type Phase = 'waiting' | 'working' | 'parked' | 'ended'
 
-const STEPS: Partial<Record<Recorded['type'], [from: Phase[], to?: Phase]>> = {
+const STEPS: Partial<Record<Recorded['type'] | 'heldByChat', [from: Phase[], to?: Phase]>> = {
   // A task that is paused or interrupted stays working for its caller.
   workStarted: [['waiting', 'working'], 'working'],
   // A turn can end with a question while its approval is open, or is decided but has no slot yet.
   inputRequested: [['waiting', 'working', 'parked'], 'parked'],
+  heldByChat: [['working'], 'waiting'],
   inputResolved: [['parked'], 'waiting'],
   taskEnded: [['waiting', 'working', 'parked'], 'ended'],
 }
@@ -28,6 +29,7 @@ export interface ModelTask {
   /** When it entered its phase, or became first in its queue. */
   since: number
   hasWorked: boolean
+  isHeldByChat?: boolean
   request?: string
   messages: string[]
   answer: string
@@ -80,6 +82,7 @@ export class Model implements Checker {
     if (fact.type === 'answerWritten') task.answer = (fact.replace ? '' : task.answer) + fact.text
     if (fact.type === 'inputRequested') task.request = fact.request.id
     if (fact.type === 'workStarted') task.hasWorked = true
+    if (fact.type === 'taskHeld') task.isHeldByChat = fact.byChat
     if (fact.type === 'taskEnded') this.#end(task, fact.state, at)
     task.timeline.push({
       seq: fact.seq,
@@ -106,7 +109,7 @@ export class Model implements Checker {
   }
 
   #step(task: ModelTask, fact: Recorded, at: number) {
-    const [from, to] = STEPS[fact.type] ?? []
+    const [from, to] = STEPS[fact.type === 'taskHeld' && fact.byChat ? 'heldByChat' : fact.type] ?? []
     if (!from || !to) return
     const isCancel = fact.type === 'taskEnded' && fact.state === 'canceled'
     must(isCancel || this.queues.get(task.conversation)![0] === task, 'tasks run in arrival order', task.name)

@@ -6,11 +6,11 @@ interface RunningTurn {
   node: string
   conversation: string
   task: string
-  /** The approvals, peer calls, checkpoints and steps that it waits for. */
+  /** The approvals, peer calls, checkpoints, steps and people that it waits for. */
   waits: number
 }
 
-const GOES_ON = /approvalDecided|peerReturned|checkpointPassed|stepPassed/
+const GOES_ON = /approvalDecided|peerReturned|checkpointPassed|stepPassed|chatPassed/
 
 export function slots(world: World): Checker {
   const limit = world.settings.maxConcurrentTasks
@@ -33,7 +33,8 @@ export function slots(world: World): Checker {
       }
       if (turn && (!('task' in event) || event.task === turn.task)) {
         if (event.type === 'turnEnded' || event.type === 'disposing') turns.delete(event.handle)
-        if (/approvalAsked|peerCalled|checkpointReached|stepReached/.test(event.type)) turn.waits++
+        if (/approvalAsked|peerCalled|checkpointReached|stepReached|chatReached/.test(event.type))
+          turn.waits++
         if (GOES_ON.test(event.type)) turn.waits--
         // A turn that is stopped while it has no slot needs none to wind down.
         if (event.type === 'stopAsked' && turn.waits > 0) turn.waits = Infinity

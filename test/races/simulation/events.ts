@@ -68,8 +68,15 @@ export type Happening =
       continuation?: Prompt['continuation']
     } & InTurn)
   | ({ type: 'stopAsked' | 'peerCalled' | 'peerReturned' | 'stepReached' | 'stepPassed' } & InTurn)
+  | ({ type: 'chatReached' | 'chatPassed' } & InTurn)
   | ({ type: 'approvalAsked' | 'approvalWithdrawn'; request: string } & InTurn)
-  | ({ type: 'approvalDecided'; request: string; granted: boolean; callSeq?: number } & InTurn)
+  | ({
+      type: 'approvalDecided'
+      request: string
+      granted: boolean
+      isPostponed?: true
+      callSeq?: number
+    } & InTurn)
   | ({ type: 'checkpointReached' | 'checkpointPassed'; callSeq?: number } & InTurn)
   | ({ type: 'tokensSpent'; tokens: number } & InTurn)
   | ({ type: 'turnEnded'; kind: TurnOutcome['kind']; answer: string } & InTurn)

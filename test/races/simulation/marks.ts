@@ -21,6 +21,8 @@ export const MARKS = [
   'turn continued',
   'approval granted to a new turn',
   'approval asked again',
+  'approval postponed by a drain',
+  'turn waits behind the chat',
   'open fails for now',
   'erasure under a turn',
   'erasure finished after a restart',
@@ -74,6 +76,8 @@ export function marksIn(events: Event[]) {
       mark('approval granted to a new turn', event.continuation.heldCall?.granted === true)
     }
     if (event.type === 'approvalDecided') mark('approval granted', event.granted)
+    if (event.type === 'approvalDecided') mark('approval postponed by a drain', event.isPostponed === true)
+    if (event.type === 'chatPassed') mark('turn waits behind the chat')
     if (event.type === 'logged')
       mark('unloading gives up on an agent', event.message.startsWith('stopping without'))
     if (event.type === 'subscribed') mark('stream resumed', event.lastEventId !== undefined)

@@ -55,7 +55,9 @@ export class Run {
     operations.slow.clear()
     await this.makeAll(
       ({ name }) =>
-        /^(finish |start$|cancel the drain|hub accepts all)| (completes|hears from its peer)$/.test(name),
+        /^(finish |start$|cancel the drain|hub accepts all)| (completes|hears from its peer|gets past the chat)$/.test(
+          name,
+        ),
       ({ name }) => name === 'wait' && time.untilNextTimer <= RETRY_MS,
       ({ name, weight }) => /^(say yes|reply) to/.test(name) && weight > 1,
     )

@@ -78,7 +78,7 @@ function detailOf(fact: Recorded): string {
     case 'messageReceived':
       return nameOfMessage(fact.message)
     case 'taskHeld':
-      return fact.byTaskId ? '' : 'no longer'
+      return fact.byChat ? 'by the chat' : fact.byTaskId ? '' : 'no longer'
     case 'answerWritten':
       return `${fact.replace ? '=' : '+'} ${JSON.stringify(fact.text)}`
     case 'inputRequested':

@@ -16,6 +16,7 @@ export class Turn {
   readonly #approvals = new Map<string, AbortController>()
   readonly #peerCalls: (() => void)[] = []
   readonly #storeSession: () => number
+  #endChat: (() => void) | undefined
   #isHeld = false
   #hasBackgroundWork = false
   #answer = ''
@@ -69,6 +70,12 @@ export class Turn {
     // A background job can make the agent call the model after the turn.
     const spends = move('spends tokens', this.isRunning ? 2 : 0.5, () => this.#spend())
     if (!this.isRunning) return [spends]
+    // A turn that waits behind a person's has nothing running.
+    const endChat = this.#endChat
+    if (endChat) {
+      const stops = move('stops', this.#isStopping ? 12 : 0.5, () => this.end('stopped'))
+      return [spends, stops, move('gets past the chat', 8, endChat)]
+    }
     const isWaiting = this.#isHeld || this.#approvals.size + this.#peerCalls.length > 0
     const moves = [
       move('completes', isWaiting ? 2 : 14, () => this.end('completed')),
@@ -92,6 +99,7 @@ export class Turn {
     }
     if (this.#hasBackgroundWork && !isWaiting)
       moves.push(move('takes a step beside its job', 8, () => void this.#stepBesideJob()))
+    if (!isWaiting) moves.push(move('waits behind the chat', 2, () => void this.#waitForChat()))
     const [request] = this.#approvals.keys()
     if (request) moves.push(move('withdraws its request', 3, () => this.#withdraw(request)))
     if (this.#peerCalls[0]) moves.push(move('hears from its peer', 14, () => this.#peerCalls.shift()!()))
@@ -141,6 +149,20 @@ export class Turn {
     this.#note({ type: 'stepPassed', ...this.#on })
   }
 
+  async #waitForChat() {
+    const chat = Promise.withResolvers<void>()
+    const slot = this.#listener.waitForChat(chat.promise, this.#isQuiet)
+    this.#isHeld = true
+    this.#endChat = () => {
+      this.#endChat = undefined
+      chat.resolve()
+    }
+    this.#note({ type: 'chatReached', ...this.#on })
+    await slot
+    this.#isHeld = false
+    this.#note({ type: 'chatPassed', ...this.#on })
+  }
+
   #write() {
     const text = `${this.#nextName(`${this.#on.task}-text`)} `
     this.#answer += text
@@ -165,12 +187,12 @@ export class Turn {
     const withdrawal = new AbortController()
     this.#approvals.set(request, withdrawal)
     this.#note({ type: 'approvalAsked', ...this.#on, request })
-    const { granted } = await this.#listener.approve(
+    const { granted, isPostponed } = await this.#listener.approve(
       { kind: 'approval', id: request, toolName: 'bash' },
       { signal: withdrawal.signal, callSeq },
     )
     this.#approvals.delete(request)
-    this.#note({ type: 'approvalDecided', ...this.#on, request, granted, callSeq })
+    this.#note({ type: 'approvalDecided', ...this.#on, request, granted, isPostponed, callSeq })
   }
 
   #withdraw(request: string) {

@@ -26,6 +26,7 @@ export const SETTINGS: RuntimeSettings = {
   turnTimeoutMs: 50_000,
   turnClockTicks: 2,
   inputTimeoutMs: 40_000,
+  drainTimeoutMs: 120_000,
 }
 
 const HOUR_MS = 3_600_000

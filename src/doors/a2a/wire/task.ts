@@ -90,6 +90,7 @@ function statusMessage({
   inputRequest,
   failure,
   heldByTaskId,
+  heldByChat,
   toolCall,
 }: Task): Message | undefined {
   const note = (...parts: Part[]) => ({ messageId: `${id}-${seq}`, parts })
@@ -99,6 +100,7 @@ function statusMessage({
     const text = `Waiting for task ${heldByTaskId}, which asked for input. Answer or cancel that task.`
     return note({ text }, { data: { kind: 'held', byTaskId: heldByTaskId } })
   }
+  if (heldByChat) return note({ text: 'Waiting for a turn that an operator began in this conversation.' })
   return toolCall && { ...note(), ...describeCall(toolCall) }
 }
 

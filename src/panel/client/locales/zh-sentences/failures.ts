@@ -10,6 +10,8 @@ export const failures = {
   'no slot became free in time, so nothing was run': '等待空闲槽位超时，任务未执行',
   'the conversation takes more than {bytes} bytes of memory, the most that this node gives one. Start a new one. This one works again on a node with a larger heap':
     '对话占用的内存超过了本节点的上限（{bytes} 字节）。请新建对话；此对话可在堆内存更大的节点上继续',
+  'a turn that an operator began in this conversation did not end in time, so the task could not go on':
+    '运维人员在此对话中发起的轮次未及时结束，任务无法继续',
   'the agent ran past the turn timeout and was stopped': 'Agent 运行超时，已被停止',
   "the agent's request for input was not answered in time": 'Agent 的输入请求未得到及时答复',
   'the agent was corrected twice, and its answer is still not what was asked for: {problems}':

@@ -6,6 +6,8 @@ export const log = {
   'could not stop the {term}': '无法停止{term}',
   'stopping without waiting any longer for agents': '不再等待 Agent，直接停止',
   'the node is draining': '节点正在排空',
+  'the drain waits for a task': '排空正在等待一个任务',
+  'a turn could not be brought to its end': '无法正常结束一个轮次',
   'the drain was cancelled': '排空已取消',
   'the node cannot take work': '节点无法接收任务',
   'the node takes work again': '节点已恢复接收任务',
