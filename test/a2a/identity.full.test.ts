@@ -181,6 +181,10 @@ describe('a node', () => {
     const legacy = await card('0.3')
     expect(legacy.securitySchemes.jwt).toMatchObject({ type: 'openIdConnect', openIdConnectUrl })
     expect(legacy.security.map(Object.keys)).toEqual([['bearer'], ['jwt']])
+    const { json: protoJson } = await a2a.http('/v1/card', {
+      headers: { authorization: `Bearer ${await sign()}`, 'a2a-version': '0.3' },
+    })
+    expect(protoJson.securitySchemes.jwt).toEqual({ openIdConnectSecurityScheme: { openIdConnectUrl } })
   })
 
   test('lets the metrics token read the metrics, and nothing else', async () => {

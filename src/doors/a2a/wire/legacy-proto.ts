@@ -1,8 +1,8 @@
 /**
- * v0.3 spells its values in one way for JSON-RPC, and in another (ProtoJSON) for HTTP+JSON. Pure.
- * Nothing here checks: what is malformed is passed on, for the checks of JSON-RPC to refuse.
+ * Converts between v0.3's two JSON forms: that of JSON-RPC, and the ProtoJSON of HTTP+JSON. It validates
+ * nothing. Malformed input is passed on, and the JSON-RPC validation then refuses it.
  */
-import { isObject } from './types.ts'
+import { isMapping } from '../../../common/json.ts'
 
 type Fields = Record<string, unknown>
 
@@ -10,7 +10,7 @@ const KINDS: Fields = { task: 'task', 'status-update': 'statusUpdate', 'artifact
 
 export function fromLegacyProto(request: object): object {
   const { message, configuration, config, ...rest } = fieldsOf(request)
-  // The proto puts a new webhook in `config`, and the SDK's client at the top.
+  // The proto file puts a new webhook under `config`, but the SDK's client puts it at the top level.
   return {
     ...rest,
     pushNotificationConfig: fieldsOf(config ?? rest).pushNotificationConfig,
@@ -24,9 +24,9 @@ function fromMessage({ content, parts, ...rest }: Fields): Fields {
   return { ...rest, parts: Array.isArray(content) ? content.map(fromPart) : (content ?? parts) }
 }
 
-/** Only data differs by more than its names: the proto wraps it in another `data`. */
+/** Only a data part differs by more than its field names: ProtoJSON wraps it in a second `data`. */
 function fromPart(part: unknown): unknown {
-  return isObject(part) && isObject(part.data) && !part.kind
+  return isMapping(part) && isMapping(part.data) && !part.kind
     ? { ...part, data: part.data.data ?? part.data }
     : part
 }
@@ -82,7 +82,7 @@ function toWebhook({ taskId, pushNotificationConfig }: Fields): Fields {
   return { name: `tasks/${String(taskId)}/pushNotificationConfigs/${String(id)}`, pushNotificationConfig }
 }
 
-/** The signatures are of another form of the card, and the node's only kind of scheme is HTTP's. */
+/** The signatures are left out, because they were made over a different form of the card. */
 function toCard({
   securitySchemes,
   security,
@@ -90,14 +90,17 @@ function toCard({
   supportedInterfaces: __,
   ...card
 }: Fields): Fields {
-  const schemes = mapFields(securitySchemes, (it) => ({
-    httpAuthSecurityScheme: { scheme: fieldsOf(it).scheme },
-  }))
+  const schemes = mapFields(securitySchemes, (scheme) => toScheme(fieldsOf(scheme)))
   const needs = each(security, (scopes) => ({ schemes: mapFields(scopes, (list) => ({ list })) }))
   return { ...card, securitySchemes: schemes, security: needs }
 }
 
-/** By their camelCase names. It is shallow, so metadata and data keep theirs. */
+function toScheme({ openIdConnectUrl, scheme, bearerFormat, description }: Fields): Fields {
+  if (openIdConnectUrl) return { openIdConnectSecurityScheme: { openIdConnectUrl } }
+  return { httpAuthSecurityScheme: { scheme, bearerFormat, description } }
+}
+
+/** An object's fields under their camelCase names. Nested objects, such as metadata and data, keep their own keys. */
 function fieldsOf(value: unknown): Fields {
   if (typeof value !== 'object' || value === null) return {}
   const camel = (name: string) => name.replaceAll(/_([a-z])/g, (_, letter: string) => letter.toUpperCase())
