@@ -1,5 +1,5 @@
 /** Host names and addresses. An IPv6 address has brackets inside a URL, and none anywhere else. */
-import { isIPv6 } from 'node:net'
+import { isIP, isIPv6 } from 'node:net'
 import ipaddr from 'ipaddr.js'
 
 export function authorityOf(host: string, port: number): string {
@@ -8,6 +8,12 @@ export function authorityOf(host: string, port: number): string {
 
 export function withoutBrackets(hostname: string): string {
   return hostname.replace(/^\[(.*)\]$/, '$1')
+}
+
+/** One spelling for each host: lower case, no brackets or final dot, and an IP address in its canonical form. */
+export function normaliseHost(hostname: string): string {
+  const host = withoutBrackets(hostname).toLowerCase().replace(/\.$/, '')
+  return isIP(host) ? ipaddr.process(host).toString() : host
 }
 
 /** A wildcard address listens on every interface, but a client cannot connect to it. */

@@ -1,4 +1,4 @@
-/** Which agent a request is for. HTTP names it in the path. gRPC has none, so there the tenant or a header does. */
+/** Finds the agent that a request is for. HTTP names it in the path, and gRPC in the tenant or a header. */
 import { agentNamed, AGENTS_PATH, noSuchAgent, overridden, type AgentId } from '../../common/agents.ts'
 import { Fault } from './fault.ts'
 import type { CardSettings, DoorSettings } from './settings.ts'
@@ -7,7 +7,10 @@ export type CardSections = Pick<DoorSettings, 'card' | 'agents'>
 
 export const AGENT_METADATA = 'a2a-agent'
 
-/** What follows `/agents/` in the HTTP+JSON paths of a tenant that is called `agents`. */
+/**
+ * HTTP+JSON puts the tenant first in a path. With these endings, `/agents/…` is a call for a tenant named
+ * `agents`.
+ */
 const TENANT_ROUTE = /^(?:tasks|extendedAgentCard|message:\w+)$/
 
 /** Takes `/agents/<id>` off the start of a tenant or path. `name` is unchecked. */
@@ -24,12 +27,13 @@ export function locateAgent(path: string): { readonly agent: AgentId; readonly p
   return { agent: agentNamed(name), path: `/${rest.replace(/^\/+/, '')}` }
 }
 
-/** The `card` section as it holds for one agent. Throws a `Fault` if the settings have no such agent. */
+/** The `card` section with one agent's overrides applied. Throws a `Fault` if there is no such agent. */
 export function cardOf({ card, agents }: CardSections, agent: AgentId): CardSettings {
   if (agent === undefined) return card
   const own = agents.find(({ id }) => id === agent)
   if (own) return overridden(card, own.card)
-  // A client that resolves the card's path against an address with no final slash drops the id.
+  // If an agent's address has no final slash, a client that resolves the card's path against it loses the agent's
+  // id.
   const message =
     agent === '.well-known'
       ? `an agent's card is at ${AGENTS_PATH}<id>/.well-known/agent-card.json. End the agent's address with a slash`

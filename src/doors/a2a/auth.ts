@@ -11,9 +11,9 @@ import { ProviderKeys } from './jwt/provider-keys.ts'
 import { verifyJwt } from './jwt/verify.ts'
 import type { DoorSettings } from './settings.ts'
 
-/** A caller before its request has named a tenant or an agent. */
+/** Who sent a request. It becomes a `Caller` once the request's tenant and agent are known. */
 export interface Identity extends Omit<Caller, 'tenant' | 'agent'> {
-  /** The names of the agents that its JWT opens, if that is not all of them. */
+  /** The agents that the caller's JWT grants. Unset if it grants them all. */
   readonly agents?: readonly string[]
 }
 
@@ -26,7 +26,7 @@ const ANONYMOUS: Identity = { door: 'a2a', authenticated: false, id: '', access:
 
 export class Authenticator {
   readonly #settings: Pick<DoorSettings, 'auth' | 'server'>
-  /** By digest, so that the time which a lookup takes says nothing about any token. */
+  /** Keyed by the token's digest, so that the time a lookup takes reveals nothing about any token. */
   readonly #clients: () => ReadonlyMap<string, Identity>
   readonly #keys: () => ProviderKeys | undefined
   readonly #roster: () => Roster
@@ -44,7 +44,7 @@ export class Authenticator {
           ),
         ),
     )
-    // The keys outlast a save that leaves their provider as it is, which may be down.
+    // The cached keys survive a save that does not change the provider, which may be down just then.
     this.#keys = derived(
       () => [auth.jwt?.issuer, auth.jwt?.jwksUrl],
       () => (auth.jwt ? new ProviderKeys(auth.jwt, log) : undefined),
@@ -75,7 +75,10 @@ export class Authenticator {
     return this.#settings.auth.metricsTokens.some((token) => digestOf(token) === digest)
   }
 
-  /** A body can take minutes to arrive, and its sender may have been revoked since its headers did. */
+  /**
+   * Checks the caller's access again just before its request runs. It may have been revoked while the body
+   * arrived.
+   */
   confirm({ authenticated, id, access, agents }: Identity, agent: AgentId): void {
     if (authenticated && !allows(this.#roster(), id, access))
       throw new Fault('UNAUTHENTICATED', "the caller's access has been revoked")
@@ -97,7 +100,10 @@ function digestOf(token: string): string {
   return hash('sha256', token)
 }
 
-/** A web page can reach loopback too: by a cross-origin request, or under a name that it rebinds. */
+/**
+ * Admits a request when authentication is off. A web page can reach loopback too, by a cross-origin request or
+ * by DNS rebinding, so `Origin` and `Host` are checked.
+ */
 function admitLocal({ host = '', origin }: Credentials, corsOrigins: readonly string[]): Identity {
   const url = URL.parse(`http://${host}`)
   if (!url || !isLoopback(withoutBrackets(url.hostname))) {

@@ -28,8 +28,8 @@ interface CallOptions {
 }
 
 /**
- * One request, as the handler sees it on any binding. The SDK's transports pass it through untouched,
- * so it also carries back what they have no place for.
+ * One request, as the handler sees it on any protocol binding. The SDK's transports pass this object through
+ * unchanged, so it also carries results back that the SDK has no field for, such as an event's id.
  */
 export class Call extends ServerCallContext {
   readonly identity: Identity
@@ -44,7 +44,7 @@ export class Call extends ServerCallContext {
   readonly #agent: AgentId
   /** The id of the stream event that the handler yielded last. */
   eventId = 0
-  /** That event asks for input, and the stream closes with it. */
+  /** The last event asks for input, and the stream closes after it. */
   closesOnInput = false
   /** Why the handler refused the request. */
   fault: Fault | undefined
@@ -85,7 +85,7 @@ export class Call extends ServerCallContext {
   }
 }
 
-/** Only major and minor count. `undefined`: the request names no version. */
+/** Ignores a patch number. Returns `undefined` if the request names no version. */
 export function parseVersion(requested: string | null | undefined): Version | undefined {
   if (!requested) return undefined
   const version = VERSIONS.find((known) => requested === known || requested.startsWith(`${known}.`))

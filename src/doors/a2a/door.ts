@@ -1,4 +1,4 @@
-/** The A2A door. It needs a node, and nothing of dsh. */
+/** Opens and closes the A2A server. It depends on the node's interface, and not on dsh. */
 import { readFile } from 'node:fs/promises'
 import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
@@ -97,7 +97,7 @@ export class A2aDoor implements Door<DoorStatus> {
     this.#cards?.rebuild()
   }
 
-  /** Ends open streams and waits with an error. Their tasks are not affected. */
+  /** Ends open streams and blocking sends with an error. Their tasks are not affected. */
   async close(): Promise<void> {
     this.#status = { ...this.#status, state: 'off' }
     await Promise.all([this.#listeners?.http.close(), this.#listeners?.grpc?.close()])

@@ -1,11 +1,11 @@
-/** Every way in which the door says no, and what each binding calls it. */
+/** The errors that the door returns, with their code in each protocol binding. */
 import { A2A_ERROR_DOMAIN, ERROR_INFO_TYPE } from '@a2a-js/sdk/errors'
 import { Refusal, type RefusalReason } from '../../../machines/refusal.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Log } from '../../common/log.ts'
 import { unavailable } from '../../runtime/errors.ts'
 
-/** A2A has no code for these faults, and reserves all of JSON-RPC's server errors but this one. */
+/** The JSON-RPC code for errors that A2A does not define. A2A reserves every other server error code. */
 const SERVER_ERROR = -32000
 
 /** By the `reason` of the error's `google.rpc.ErrorInfo`. `status` is a `google.rpc.Code`. */
@@ -42,7 +42,7 @@ const REFUSALS: Record<RefusalReason, Reason> = {
   unavailable: 'UNAVAILABLE',
 }
 
-/** Its message is shown to the caller, so it names no path and no secret. */
+/** An error for the caller. Its message must name no path and no secret. */
 export class Fault extends Error {
   readonly reason: Reason
   readonly kind: Omit<(typeof KINDS)[Reason], 'http'> & { readonly http: number }
@@ -69,12 +69,15 @@ export function invalid(message: string): Fault {
   return new Fault('INVALID_PARAMS', message)
 }
 
-/** For a call whose signal has aborted. Only a client that is still there hears it, so the door is what went. */
+/**
+ * For a call whose signal has aborted. If the client is still there to receive this, it is the door that is
+ * closing.
+ */
 export function interrupted(): Fault {
   return new Fault('UNAVAILABLE', 'the node is stopping. The task is stored: ask again once the node is back')
 }
 
-/** The text of an unexpected error goes to the log alone. */
+/** Converts any error to a `Fault`. The text of an unexpected error is logged, and never sent to the caller. */
 export function toFault(error: unknown, log: Log): Fault {
   if (error instanceof Fault) return error
   if (error instanceof Refusal)

@@ -5,7 +5,7 @@ import { checkId } from '../../runtime/identity.ts'
 import type { Node } from '../../runtime/node.ts'
 import { Fault, invalid } from './fault.ts'
 
-/** Every operation on a task starts here, where someone else's task looks like a missing one. */
+/** Every operation on a task starts here. Another caller's task is reported as not found. */
 export async function findTask(node: Node, caller: Caller, taskId: string, remedy?: string): Promise<Task> {
   if (!taskId) throw invalid("the task's id is required")
   checkId("a task's id", taskId)

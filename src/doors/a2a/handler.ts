@@ -1,4 +1,4 @@
-/** The operations of A2A on the runtime, once for every binding and version. */
+/** A2A's operations, implemented once for every protocol binding and version. */
 import type { A2ARequestHandler } from '@a2a-js/sdk/server'
 import type { Log } from '../../common/log.ts'
 import { cardOf } from './agents.ts'
@@ -6,13 +6,13 @@ import type { Authenticator } from './auth.ts'
 import type { Call } from './call.ts'
 import type { Cards } from './card/cards.ts'
 import { toFault } from './fault.ts'
-import { lettingGo } from './let-go.ts'
+import { emptyingAfterSend } from './empty-after-send.ts'
 import type { Limits } from './limits.ts'
 import type { Webhooks } from './push/webhooks.ts'
 import type { DoorSettings } from './settings.ts'
 import type { Events, Tasks } from './tasks.ts'
 
-/** In v0.3, a request has no tenant, and that for the extended card has no parameters at all. */
+/** In v0.3 a request has no tenant, and the request for the extended card has no parameters at all. */
 type Addressed = { readonly tenant?: string } | undefined
 
 interface HandlerOptions {
@@ -25,11 +25,11 @@ interface HandlerOptions {
   readonly log: Log
 }
 
-/** Whatever an operation throws leaves it as a `Fault`, which is also noted on the call. */
+/** Any error from an operation is rethrown as a `Fault`, which is also stored in `call.fault`. */
 export function createHandler(options: HandlerOptions): A2ARequestHandler {
   const { settings, tasks, webhooks, cards, limits, authenticator, log } = options
 
-  /** The agent must be one that the settings have now, and that the caller may call. */
+  /** Checks that the requested agent exists, and that the caller may call it. */
   function admit(request: Addressed, call: Call): void {
     const { agent } = call.callerIn(request?.tenant ?? '')
     cardOf(settings, agent)
@@ -60,7 +60,7 @@ export function createHandler(options: HandlerOptions): A2ARequestHandler {
       try {
         admit(request, call)
         release = limits.countStream(call.identity)
-        yield* lettingGo(operation(request, call), (event) => [event, request])
+        yield* emptyingAfterSend(operation(request, call), (event) => [event, request])
       } catch (error) {
         refuse(call, error)
       } finally {

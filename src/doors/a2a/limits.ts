@@ -1,4 +1,4 @@
-/** What one caller may use. Its tenants share the allowance, since it can invent them at will. */
+/** Each caller's rate and stream limits. A caller's tenants share them, since it can invent tenants at will. */
 import { DAY_MS } from '../../../machines/usage.ts'
 import type { Message } from '../../../machines/vocabulary.ts'
 import type { Identity } from './auth.ts'
@@ -26,7 +26,7 @@ class Bucket {
     return this.#drain() === 0
   }
 
-  /** If it is full, `allowed` tells the caller what it counts. */
+  /** Throws if the bucket is full. `allowed` names the unit in the error, such as "requests a second". */
   add(amount: number, allowed: string): void {
     const size = this.#size()
     const excess = this.#drain() + 1 - size
@@ -68,13 +68,16 @@ export class Limits {
     this.#allowanceOf(caller).requests.add(1, 'requests a second')
   }
 
-  /** Every message stays on disk. A caller with full access has a shell, so this would hold it back from nothing. */
+  /**
+   * Limits the disk that a caller's messages take. A caller with full access has a shell, so limiting it would
+   * be pointless.
+   */
   countMessage(caller: Identity, message: Message): void {
     if (caller.access === 'full') return
     this.#allowanceOf(caller).messageBytes.add(jsonBytesOf(message), 'bytes of messages a day')
   }
 
-  /** Returns the function that gives the stream back. */
+  /** Counts an open stream, and returns the function to call when it closes. */
   countStream(caller: Identity): () => void {
     const limit = this.#settings.maxStreamsPerCaller
     const allowance = this.#allowanceOf(caller)
@@ -99,7 +102,7 @@ export class Limits {
     return allowance
   }
 
-  /** An identity provider has any number of subjects. One whose allowance is whole again needs no entry. */
+  /** Forgets callers that have used nothing lately, since an identity provider can have any number of subjects. */
   #forgetIdle(): void {
     for (const [id, { requests, messageBytes, streams }] of this.#allowances) {
       if (streams === 0 && requests.isEmpty && messageBytes.isEmpty) this.#allowances.delete(id)

@@ -1,4 +1,4 @@
-/** The door's own address, and the links to stored files. A link is made as it is sent, so no stored task holds one. */
+/** The door's address, and links to stored files. Links are built when they are sent, so none is ever stored. */
 import { hostname } from 'node:os'
 import type { StoredFile } from '../../../machines/vocabulary.ts'
 import { authorityOf, isWildcard } from '../../common/address.ts'
@@ -10,7 +10,7 @@ export const FILE_PATH = /^\/tasks\/([\w-]{1,64})\/files\/([\w-]{1,64})$/
 /** `host` is the request's `Host` header, where there is one. */
 export type LinkTo = (file: StoredFile, agent: AgentId, host?: string) => string
 
-/** `port` gives the one that the door listens on. */
+/** `port` returns the port that the door listens on. */
 export function fileLinks(server: ServerSettings, port: () => number): LinkTo {
   return ({ blob }, agent, host) => {
     const base = askedUrl(server, host) ?? ownUrl(server, port())
@@ -18,7 +18,7 @@ export function fileLinks(server: ServerSettings, port: () => number): LinkTo {
   }
 }
 
-/** A door that listens on every address, and has been given no public one, is where the request found it. */
+/** The address in the request's `Host` header, if the door listens on a wildcard address and has no public URL. */
 export function askedUrl(server: ServerSettings, host: string | undefined): string | undefined {
   if (!host || server.publicUrl || !isWildcard(server.host)) return undefined
   return URL.parse(`${schemeOf(server)}://${host}`)?.origin

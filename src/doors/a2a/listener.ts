@@ -7,10 +7,10 @@ import { MAX_ANONYMOUS } from './gate/connections.ts'
 import type { Gate } from './gate/gate.ts'
 import type { DoorSettings } from './settings.ts'
 
-/** The time that open requests get to send their last words. */
+/** How long open requests get to finish their replies when the listener closes. */
 const CLOSE_WITHIN_MS = 500
 
-/** A client that takes nothing of a waiting reply for this long is cut off, which frees what it holds. */
+/** A client that reads none of a pending reply for this long is disconnected, which frees its memory. */
 export const STALL_TIMEOUT_MS = 120_000
 
 export interface Endpoint {
@@ -32,7 +32,10 @@ export interface Listener {
   close(): Promise<void>
 }
 
-/** Opens the server's port, and shows each connection to the gate. Closing waits briefly for them to end by themselves. */
+/**
+ * Listens, and reports each connection to the gate. Closing waits briefly for connections to end before cutting
+ * them.
+ */
 export async function listenOn(
   server: Server,
   { host, port }: Endpoint,

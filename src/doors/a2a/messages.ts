@@ -20,7 +20,7 @@ import { admitOutput, checkSameOutput, withOutputModes } from './wire/output.ts'
 import { placementOf } from './wire/placement.ts'
 import { messageOf } from './wire/request-metadata.ts'
 
-/** A message is sent round again only if someone else's answer has just overtaken it. */
+/** A message is tried again only when another message has just answered the task first. */
 const MAX_ROUNDS = 8
 
 const FOLLOW_UP = 'To follow up, send the message with the contextId and no taskId'
@@ -90,8 +90,9 @@ export class Messages {
   }
 
   /**
-   * The conversation decides, in its turn: it takes no submission that is an answer, and no answer unless
-   * its task still waits. So what is read here only says what to try next, and cannot be wrong for long.
+   * Stores a message that names no task, as a new task or as an answer. Only the conversation's actor can
+   * decide which: it refuses a new task that should be an answer, and an answer to a task that no longer waits.
+   * What is read here just picks which to try next.
    */
   async #submitOrAnswer(incoming: Incoming): Promise<Acceptance> {
     const { contextId, message, mayAnswer, requestId } = incoming
@@ -115,7 +116,7 @@ export class Messages {
     throw new Fault('UNAVAILABLE', 'other messages keep answering this conversation first: try again')
   }
 
-  /** `undefined`: no task waits for this message, or none does any more. */
+  /** Resolves to `undefined` if no task is waiting for this message. */
   async #answerWaiting(incoming: Incoming): Promise<Acceptance | undefined> {
     const task = await this.#findWaiting(incoming)
     try {
@@ -140,14 +141,17 @@ export class Messages {
     return undefined
   }
 
-  /** An answer to a request that has closed must not run as a new prompt. */
+  /**
+   * The message names a request that has closed. It is either a repeat of its answer or an error, and never a
+   * new prompt.
+   */
   async #repeatOfAnswer({ caller, message }: Incoming): Promise<Acceptance> {
     const task = await this.#node.original(caller, message)
     if (task) return { task, repeated: true }
     throw invalid('metadata.inputRequestId names no open request. To start a task, leave it out')
   }
 
-  /** As the answer to `task`, or else as a new task. */
+  /** Stores the message as the answer to `task` or, without one, as a new task. */
   async #store(incoming: Incoming, task?: Task): Promise<Acceptance> {
     const { call, caller, message, contextId, mayAnswer, isDetached, conditions, requestId, webhook } =
       incoming

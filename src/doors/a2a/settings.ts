@@ -60,7 +60,7 @@ export interface CardSettings {
     readonly tags: readonly string[]
     readonly examples: readonly string[]
   }[]
-  /** Empty: any. */
+  /** An empty list allows any media type. */
   readonly inputModes: readonly string[]
   readonly legacyFields: boolean
   readonly signingKeyFile: string | null

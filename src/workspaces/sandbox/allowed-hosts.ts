@@ -3,7 +3,7 @@ import { lookup } from 'node:dns/promises'
 import { isIP } from 'node:net'
 import { networkInterfaces } from 'node:os'
 import ipaddr from 'ipaddr.js'
-import { withoutBrackets } from '../../common/address.ts'
+import { normaliseHost } from '../../common/address.ts'
 
 export class ForbiddenHost extends Error {}
 
@@ -26,7 +26,7 @@ export async function allowedAddresses(
   port: number,
   resolve = (name: string) => lookup(name, { all: true }),
 ) {
-  const host = normalise(hostname)
+  const host = normaliseHost(hostname)
   const listed = allowHosts.map(parseEntry).flatMap((entry) => (entry.ports.includes(port) ? entry.host : []))
   const isNamed = listed.includes(host)
   const isInDomain =
@@ -51,16 +51,11 @@ export async function allowedAddresses(
 
 function parseEntry(entry: string): { host: string; ports: number[] } {
   const [, host = entry, port] = /^(.*):(\d+)$/u.exec(entry) ?? []
-  return { host: normalise(host), ports: port ? [Number(port)] : WEB_PORTS }
-}
-
-function normalise(hostname: string): string {
-  const host = withoutBrackets(hostname).toLowerCase().replace(/\.$/u, '')
-  return isIP(host) ? ipaddr.process(host).toString() : host
+  return { host: normaliseHost(host), ports: port ? [Number(port)] : WEB_PORTS }
 }
 
 function isOwnAddress(ip: ipaddr.IPv4 | ipaddr.IPv6): boolean {
   if (ip.range() === 'loopback' || ip.range() === 'unspecified') return true
   const own = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? [])
-  return own.some(({ address }) => normalise(address) === ip.toString())
+  return own.some(({ address }) => normaliseHost(address) === ip.toString())
 }

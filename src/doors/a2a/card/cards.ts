@@ -1,4 +1,4 @@
-/** The cards as they are served. Each is built and signed once for the settings in force, which also keeps its ETag stable. */
+/** Builds and signs each agent card once for the current settings, which also keeps its ETag stable. */
 import { hash } from 'node:crypto'
 import { AgentCard } from '@a2a-js/sdk'
 import type { Caller } from '../../../../machines/vocabulary.ts'
@@ -24,7 +24,10 @@ export interface ServedCard {
   readonly typed: AgentCard
 }
 
-/** The public card for v1.0 alone or for both versions, or the extended card for what a caller is offered. */
+/**
+ * `current` is the public card for v1.0, and `compatible` adds v0.3's fields. An `Offer` selects an extended
+ * card.
+ */
 type Edition = 'current' | 'compatible' | Offer
 
 /** The agent that a card describes. */
@@ -57,8 +60,8 @@ export class Cards {
   }
 
   /**
-   * A door that listens on every address names the one that the request came to, its `host`.
-   * A signed card never does: anyone could then have the node sign an address of their choosing.
+   * If the door listens on a wildcard address, the card gives the request's `Host` as its address. A signed
+   * card never does, because anyone could then make the node sign an address of their choosing.
    */
   get(edition: Edition, host?: string, agent?: AgentId): Promise<ServedCard> {
     const { server } = this.#settings

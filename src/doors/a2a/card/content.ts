@@ -20,7 +20,7 @@ const ACCESS: Record<Access, string> = {
 export interface Addresses {
   readonly url: string
   readonly grpcAddress: string | null
-  /** What tells a named agent apart at that address. It is empty for the default agent. */
+  /** The tenant that selects a named agent at `grpcAddress`. Empty for the default agent. */
   readonly grpcTenant: string
 }
 
@@ -57,7 +57,10 @@ export function publicCard({ card, auth, repositories }: DoorSettings, addresses
   }
 }
 
-/** v0.3 has no tenant, so a client that followed a named agent's card there would reach the default agent. */
+/**
+ * A named agent offers no v0.3 gRPC interface. That version has no tenant, so its calls would reach the default
+ * agent.
+ */
 function grpcInterfaces({ grpcAddress: url, grpcTenant: tenant }: Addresses, protocolVersion: Version) {
   if (!url || (tenant && protocolVersion === '0.3')) return []
   return [{ url, protocolBinding: 'GRPC', protocolVersion, ...(tenant && { tenant }) }]

@@ -1,4 +1,4 @@
-/** What a caller may ask of a task's results, and what it finds in them. No client has to activate these. */
+/** The card's extensions that describe a task's results. They work without a client activating them. */
 import { MAX_DEPTH, MAX_SCHEMA_BYTES } from '../../../runtime/output/schema.ts'
 import type { Extension } from './workspace-extensions.ts'
 

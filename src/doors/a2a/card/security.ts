@@ -1,15 +1,15 @@
-/** How the card says that a caller proves who it is. Either scheme is enough. */
+/** The card's security schemes. A caller needs to satisfy only one of them. */
 import { discoveryUrlOf } from '../jwt/provider-keys.ts'
 import type { AuthSettings, JwtSettings } from '../settings.ts'
 
-/** No list may be empty on a card that is signed. */
+/** A placeholder scope, since a signed card must not contain an empty list. */
 const SCOPES = ['a2a']
 
 interface Scheme {
   readonly name: string
   readonly scopes: readonly string[]
   readonly current: object
-  /** The same for v0.3. */
+  /** The scheme in v0.3's form. */
   readonly legacy: object
 }
 
@@ -48,7 +48,7 @@ function bearer(name: string, details?: object): Scheme {
   }
 }
 
-/** A provider whose keys had to be named may have no discovery document to point at. */
+/** A provider that needs `jwksUrl` may have no discovery document, so it is described as a plain bearer scheme. */
 function jwtScheme({ issuer, audience, jwksUrl }: JwtSettings): Scheme {
   if (jwksUrl !== null)
     return bearer('jwt', { bearerFormat: 'JWT', description: `From ${issuer}, for ${audience}.` })

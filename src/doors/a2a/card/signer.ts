@@ -29,13 +29,13 @@ export async function loadSigner(keyFile: string): Promise<Signer> {
     const kid = await calculateJwkThumbprint(jwk)
     const sign: Signer['sign'] = async (card, url) => {
       const header = { alg, typ: 'JOSE', kid, jku: url.replace(/\/?$/, JWKS_PATH) }
-      // The SDK's canonical form leaves fields out.
+      // The SDK's canonical form leaves some fields out, so ours is used to sign them all.
       const jws = await new FlattenedSign(Buffer.from(canonicalJson(card)))
         .setProtectedHeader(header)
         .sign(key)
       return { protected: jws.protected, signature: jws.signature }
     }
-    // A key that is too weak to sign with is found out now, not at the first request.
+    // Sign once now, so that a key which is too weak fails at start-up instead of at the first request.
     await sign({}, '')
     return { publicKey: { ...jwk, alg, kid, use: 'sig' }, sign }
   } catch (cause) {

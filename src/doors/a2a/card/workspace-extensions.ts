@@ -1,4 +1,4 @@
-/** What a message may say about where it runs. No client has to activate these: the metadata is enough. */
+/** The card's extensions for choosing where a conversation runs. They work without a client activating them. */
 import type { Access } from '../../../../machines/vocabulary.ts'
 
 export interface Extension {
@@ -7,7 +7,7 @@ export interface Extension {
   readonly params?: object
 }
 
-/** What the reader of an extended card may ask for. */
+/** What one caller may use, as its extended card shows it. */
 export interface Offer {
   readonly access: Access
   readonly repositories: readonly string[]

@@ -3,7 +3,10 @@ import { interrupted } from '../fault.ts'
 import { STALL_TIMEOUT_MS } from '../listener.ts'
 import type { GrpcExchange } from './exchanges.ts'
 
-/** Sends a stream's events one at a time, so that a stalled reader leaves its backlog on disk. */
+/**
+ * Sends a stream's events one at a time, so that a slow reader's backlog stays in the journal instead of in
+ * memory.
+ */
 export class EventWriter {
   readonly #stream: Writable
   readonly #exchange: GrpcExchange

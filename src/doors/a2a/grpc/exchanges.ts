@@ -1,4 +1,7 @@
-/** Takes each gRPC call through the gate as soon as its headers are there, and charges it for its request as that arrives. */
+/**
+ * Passes each gRPC call through the gate when its headers arrive, and counts its request's memory as the bytes
+ * come in.
+ */
 import type { ServerHttp2Stream } from 'node:http2'
 import * as grpc from '@grpc/grpc-js'
 import { toFault } from '../fault.ts'
@@ -8,7 +11,7 @@ import { cutShort, transportOf, type BaseCall } from './transport.ts'
 
 /** A message begins with a flag and its length. */
 const PREFIX_BYTES = 5
-/** The most that deflate can make of one byte. */
+/** The highest compression ratio that deflate can reach. */
 const MAX_INFLATION = 1032
 
 /** A call that was admitted. */
@@ -17,7 +20,7 @@ export interface GrpcExchange {
   readonly transport: ServerHttp2Stream
   /** Aborts when the client has left or the listener closes. */
   readonly signal: AbortSignal
-  /** The operation, once it has begun. What the call was charged is kept until it has ended too. */
+  /** The running operation. The call's memory stays reserved until this has ended, even if the client has left. */
   serving?: Promise<void>
 }
 
@@ -30,7 +33,7 @@ export class Exchanges {
     this.#site = site
   }
 
-  /** `undefined`: the client has left already. */
+  /** Returns `undefined` if the client has already left. */
   find(metadata: grpc.Metadata): GrpcExchange | undefined {
     return this.#byMetadata.get(metadata)
   }
@@ -39,7 +42,7 @@ export class Exchanges {
     for (const { abort } of this.#byMetadata.values()) abort()
   }
 
-  /** The library reads nothing of the request until its metadata has been passed on. */
+  /** grpc-js reads none of the request until its metadata is passed on, so a refused call costs no memory. */
   intercept(call: BaseCall): grpc.ServerInterceptingCall {
     const onReceiveMetadata = (metadata: grpc.Metadata, pass: (metadata: grpc.Metadata) => void) => {
       this.#admit(call, metadata).then(
@@ -76,7 +79,7 @@ export class Exchanges {
     stream.prependListener('data', (chunk: Buffer) => {
       try {
         const stated = received === 0 && chunk.length >= PREFIX_BYTES ? chunk.readUInt32BE(1) : 0
-        // The library refuses a longer message by itself.
+        // grpc-js refuses a longer message by itself.
         if (stated <= maxRequestBytes) memory.expecting(stated)
         received += chunk.length
         memory.received(chunk.length)

@@ -13,7 +13,7 @@ export async function listenGrpc(endpoint: Endpoint, site: Site): Promise<Listen
   const exchanges = new Exchanges(site)
   const limitReflection = reflectionLimits()
   const server = new grpc.Server({
-    // The library reads this for each call.
+    // A getter, since grpc-js reads it for each call. A saved limit thus applies at once.
     get 'grpc.max_receive_message_length'() {
       return site.settings.limits.maxRequestBytes
     },
@@ -30,7 +30,7 @@ export async function listenGrpc(endpoint: Endpoint, site: Site): Promise<Listen
     SERVICES.map(({ descriptor }) => descriptor),
   )
 
-  // The port is ours and not the library's, so that the gate sees each connection.
+  // We open the port and hand its connections to grpc-js, so that the gate sees each one.
   const { tls } = endpoint
   const injector = server.createConnectionInjector(
     tls

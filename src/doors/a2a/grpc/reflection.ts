@@ -7,7 +7,7 @@ import { Fault } from '../fault.ts'
 import { cutShort, transportOf, type BaseCall } from './transport.ts'
 
 const MAX_CALLS = 128
-/** A tool asks for a dozen names. The library would queue an answer to each of any number. */
+/** A real client asks for about a dozen names. Without a limit, grpc-js would queue a reply for any number. */
 const MAX_BYTES_PER_CALL = 4096
 
 export function addReflection(server: grpc.Server, services: readonly DescService[]): void {
@@ -15,20 +15,20 @@ export function addReflection(server: grpc.Server, services: readonly DescServic
   const fileDescriptorProtos = files.map(({ proto }) =>
     Buffer.from(toBinary(FileDescriptorProtoSchema, proto)),
   )
-  // Of a package's definition, the library reads only the descriptors.
+  // The reflection service reads only the descriptors from a package definition.
   const definition = { a2a: { fileDescriptorProtos } } as unknown as ConstructorParameters<
     typeof ReflectionService
   >[0]
   new ReflectionService(definition).addToServer(server)
 }
 
-/** Bounds what nobody in particular can make the node hold. A new call takes the place of the oldest. */
+/** Limits reflection calls, which need no token. At the limit, a new call replaces the oldest. */
 export function reflectionLimits(): (call: BaseCall) => grpc.ServerInterceptingCall {
   const calls = new Set<BaseCall>()
   function refuse(call: BaseCall, why: string): void {
     calls.delete(call)
     cutShort(call, new Fault('LIMIT_REACHED', why))
-    // A client that reads nothing would never take the status.
+    // Destroy the stream too, since a client that reads nothing would keep it open.
     setImmediate(() => transportOf(call).stream.destroy())
   }
   return (call) => {

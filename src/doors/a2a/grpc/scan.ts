@@ -1,18 +1,21 @@
-/** Counts what a protobuf message holds, without decoding it. Two bytes on the wire can be an object on the heap. */
+/**
+ * Counts the values in a protobuf message without decoding it, since two bytes on the wire can become a heap
+ * object.
+ */
 import type { DescMessage } from '@bufbuild/protobuf'
 import { BinaryReader, WireType } from '@bufbuild/protobuf/wire'
 import type { Count } from '../gate/request-memory.ts'
 import { MAX_NESTING, nestedTooDeeply } from '../limits.ts'
 
-/** Each level of a JSON object takes three: the struct, its entry and the value. */
+/** Each level of a JSON object takes three in protobuf: the struct, its entry and the value. */
 const MAX_DEPTH = MAX_NESTING * 3
 const ENTRY_VALUE = 2
 const CONTAINERS = new Set(['google.protobuf.Struct', 'google.protobuf.ListValue'])
 
-/** The type of the message in each field that has one. A map's field holds entries, each with a value. */
+/** Gives the layout of the message nested in a field, if it has one. A map field holds entries, each with a value. */
 type Layout = (fieldNumber: number) => { readonly layout: Layout; readonly isContainer: boolean } | undefined
 
-/** Throws if the bytes are malformed, since a decoder might then read them otherwise. */
+/** Throws if the bytes are malformed, since the decoder might then find more in them than was counted. */
 export function scanMessage(bytes: Uint8Array, type: DescMessage, count: Count): void {
   const reader = new BinaryReader(bytes)
 
@@ -40,7 +43,7 @@ function layoutOf(type: DescMessage): Layout {
   if (known) return known
   const fields = new Map<number, ReturnType<Layout>>()
   const layout: Layout = (fieldNumber) => fields.get(fieldNumber)
-  // Set first, because a value may hold values.
+  // Cache the layout before filling it in, because message types can be recursive.
   layouts.set(type, layout)
   for (const { number, message, fieldKind } of type.fields) {
     if (!message) continue

@@ -1,5 +1,5 @@
 /**
- * The shapes of A2A's gRPC messages, which the SDK has only as generated codecs. A test holds the two together.
+ * The shapes of A2A's gRPC messages, which the SDK has only as generated codecs. A test compares the two.
  *
  * A message lists its fields in the order of their numbers, from 1, with `-` for a number that is not used. A field is
  * `name` for a string, or `name:Type`. After the type, `[]` is a list, `{}` a map from strings, `?` a field with
@@ -11,7 +11,7 @@ export interface ProtoSchema {
   /** By name: the request's type, then the response's. */
   readonly methods: Readonly<Record<string, string>>
   readonly messages: Readonly<Record<string, string>>
-  /** The values' names, from 0 on. */
+  /** The names of each enum's values, in order from 0. */
   readonly enums: Readonly<Record<string, readonly string[]>>
 }
 

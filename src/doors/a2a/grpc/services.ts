@@ -24,7 +24,7 @@ import { statusOf } from './transport.ts'
 /** Clients refuse a reply of over 4 MiB unless they are told otherwise, and a page's size is only an estimate. */
 const MAX_PAGE_BYTES = 3 * 1024 * 1024
 
-/** The library is given only bytes, so that each message is charged for before it is decoded or sent. */
+/** grpc-js handles only bytes, so that a message's memory can be reserved before it is decoded or sent. */
 type Stream = grpc.ServerWritableStream<Buffer, Buffer>
 type Reply = grpc.sendUnaryData<Buffer>
 const asIs = (bytes: Buffer) => bytes
@@ -105,7 +105,7 @@ async function serve(
     metadata: stream.metadata,
     sendMetadata: (metadata) => stream.sendMetadata(metadata),
     write(event) {
-      // In v0.3, the event that closes a stream says so. The SDK's translator says it of terminal states alone.
+      // In v0.3, a stream's last event has `final: true`. The SDK sets that only for terminal states.
       if (call.closesOnInput) Object.assign(event.payload.value, { final: true })
       events.write(codec.responseSerialize(event))
     },
@@ -113,7 +113,7 @@ async function serve(
     end() {},
   }
   await methods[descriptor.localName]?.(sdkCall, (error, result) => void (outcome = { error, result }))
-  // If the handler did not refuse the request, a translator did.
+  // An error that did not come from our handler came from the SDK's translation of the request.
   if (outcome.error) throw call.fault ?? invalid(outcome.error.details ?? 'the request is malformed')
   if (!reply) return void stream.end()
   const bytes = codec.responseSerialize(outcome.result)
@@ -153,7 +153,10 @@ function decode(bytes: Buffer, { descriptor, codec }: Method, memory: RequestMem
   }
 }
 
-/** The SDK writes events as fast as it gets them, so it gets the next only once the last has gone out. */
+/**
+ * Adds back-pressure. The SDK writes events as fast as it gets them, so it gets each only once the previous one
+ * is sent.
+ */
 function paced({ handler, log }: Site, writer: EventWriter, call: Call): A2ARequestHandler {
   async function* pace(events: Events): Events {
     for await (const event of events) {

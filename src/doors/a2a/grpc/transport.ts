@@ -1,4 +1,4 @@
-/** What lies under a gRPC call. */
+/** Access to the HTTP/2 stream beneath a gRPC call. */
 import type { ServerHttp2Stream } from 'node:http2'
 import { encodeGrpcStatusDetails, GRPC_STATUS_DETAILS_BIN } from '@a2a-js/sdk/errors/grpc'
 import * as grpc from '@grpc/grpc-js'
@@ -12,8 +12,8 @@ interface Transport {
 }
 
 /**
- * The library gathers a whole message before it shows any of it, so only these private fields of its first
- * interceptor's call tell how much a client has made it hold. The tests of the budget fail if they change.
+ * grpc-js buffers a whole message before exposing any of it. Only these private fields, on the call that its
+ * first interceptor gets, show how much it has buffered. The tests of the memory budget fail if they change.
  */
 export function transportOf(call: BaseCall): Transport {
   const { stream, incomingEncoding } = call as unknown as {

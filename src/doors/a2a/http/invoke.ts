@@ -3,7 +3,7 @@ import { LegacyJsonRpcTransportHandler } from '@a2a-js/sdk/compat/v0_3/server'
 import { JsonRpcTransportHandler, type A2ARequestHandler } from '@a2a-js/sdk/server'
 import type { Call } from '../call.ts'
 import { invalid } from '../fault.ts'
-import { lettingGo } from '../let-go.ts'
+import { emptyingAfterSend } from '../empty-after-send.ts'
 import { parseParams } from '../wire/params.ts'
 import type { Invocation } from './protocol-binding.ts'
 
@@ -21,7 +21,7 @@ export function invoker(handler: A2ARequestHandler): Invoke {
     const reply = await transports[version].handle(request, call)
     if (Symbol.asyncIterator in reply) {
       const replies = version === '0.3' ? markFinal(reply, call) : reply
-      return lettingGo<Reply>(replies, ({ result }) => [result, params, request.params])
+      return emptyingAfterSend<Reply>(replies, ({ result }) => [result, params, request.params])
     }
     if (!('error' in reply)) return reply
     // If the handler did not refuse the request, a translator did.

@@ -1,4 +1,4 @@
-/** An identity provider's public keys. Those that were fetched last stay in use for as long as it is down. */
+/** An identity provider's public keys. While the provider is down, the keys that were fetched last stay in use. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import { createLocalJWKSet, errors, type CryptoKey, type JSONWebKeySet, type JWSHeaderParameters } from 'jose'
 import { z } from 'zod'
@@ -9,11 +9,11 @@ import { Fault } from '../fault.ts'
 import type { JwtSettings } from '../settings.ts'
 
 const TIMING = {
-  /** After this long, the next token makes the node look whether a key was withdrawn. */
+  /** After this long, the next token makes the node fetch the keys again, in case one was withdrawn. */
   maxAgeMs: 300_000,
-  /** How long that token waits for the answer. */
+  /** How long that token waits for the new keys before the cached ones are used. */
   patienceMs: 1000,
-  /** Tokens with made-up key ids cannot make the node ask more often than this. */
+  /** The least time between two fetches, so that tokens with made-up key ids cannot flood the provider. */
   spacingMs: 2000,
   timeoutMs: 5000,
 }
@@ -39,7 +39,7 @@ export class ProviderKeys {
     this.#timing = { ...TIMING, ...timing }
   }
 
-  /** The key that a token's header names. One that is not known yet may be new, so the provider is asked. */
+  /** The key that a token's header names. An unknown key may be new, so the keys are then fetched again. */
   async keyFor(header: JWSHeaderParameters): Promise<CryptoKey> {
     const { maxAgeMs, patienceMs } = this.#timing
     try {

@@ -1,4 +1,4 @@
-/** Takes an identity provider's tokens. */
+/** Verifies an identity provider's tokens. */
 import { decodeJwt, errors, jwtVerify, type JWSHeaderParameters, type JWTPayload } from 'jose'
 import { isMapping } from '../../../common/json.ts'
 import { highest, jwtCallerId } from '../../../common/roster.ts'
@@ -6,12 +6,12 @@ import { Fault } from '../fault.ts'
 import type { JwtSettings } from '../settings.ts'
 import type { ProviderKeys } from './provider-keys.ts'
 
-/** A token that was issued a moment ago, by a clock that is ahead of ours, is good. An expired one never is. */
+/** Allows for a provider whose clock is ahead of ours. It does not extend a token's expiry. */
 const CLOCK_SKEW_SECONDS = 60
 /** OpenID Connect's limit. The subject is part of the caller's id, which is stored, indexed and printed. */
 const SUBJECT = /^[^\p{Cc}\p{Cs}]{1,255}$/u
 
-/** Throws a `Fault` unless the provider made the token for this node, and it still holds. */
+/** Throws a `Fault` unless the provider issued the token for this node and it has not expired. */
 export async function verifyJwt(token: string, settings: JwtSettings, keys: ProviderKeys) {
   const claims = await claimsOf(token, settings, keys).catch((error: unknown) => {
     throw error instanceof errors.JOSEError ? refused(error.message) : error
@@ -23,7 +23,8 @@ export async function verifyJwt(token: string, settings: JwtSettings, keys: Prov
 }
 
 async function claimsOf(token: string, { issuer, audience }: JwtSettings, keys: ProviderKeys) {
-  // Unverified, and only to spare the provider a request for another issuer's key.
+  // Check the issuer before verifying, so that another issuer's token does not cause a fetch of our provider's
+  // keys.
   if (decodeJwt(token).iss !== issuer) throw refused('it is from another issuer')
   const options = { issuer, audience, requiredClaims: ['exp'], clockTolerance: CLOCK_SKEW_SECONDS }
   // A key set holds public keys only, so neither an unsigned token nor one with a shared secret finds a key.
@@ -38,11 +39,11 @@ function grantedTo(claims: JWTPayload, { grants, agents }: JwtSettings) {
   }
 }
 
-/** A name with dots is a claim of its own, such as a URL, or else a path, such as `realm_access.roles`. */
+/** A name with dots is tried first as one claim, such as a URL, and then as a path, such as `realm_access.roles`. */
 function valuesOf(claims: JWTPayload, name: string): string[] {
   const path = Object.hasOwn(claims, name) ? [name] : name.split('.')
   const found = path.reduce<unknown>((value, key) => (isMapping(value) ? value[key] : undefined), claims)
-  // Only scopes are a list in one string. A space in any other claim, such as a name, separates nothing.
+  // Only scopes are a space-separated list. In any other claim, a space is part of the value.
   if (typeof found === 'string' && (name === 'scope' || name === 'scp')) return found.split(' ')
   return [found].flat().flatMap((each) => (/^(string|number|boolean)$/.test(typeof each) ? String(each) : []))
 }

@@ -8,9 +8,9 @@ import { toWireTask, type ContentReader } from '../wire/task.ts'
 import type { Notification, Poster } from './poster.ts'
 import { progressOf, targetOf, type WebhookTarget } from './target.ts'
 
-/** Counted from the event, so that a restart does not start it again. */
+/** How long a notification is retried. It counts from the event's time, so a restart does not extend it. */
 const RETRY_FOR_MS = 86_400_000
-/** The receiver has judged this very event, so holding back the later ones would gain nothing. */
+/** These statuses reject one particular event, so it is dropped instead of holding up the later ones. */
 const REJECTIONS = new Set([400, 410, 413, 415, 422])
 
 interface Post {
@@ -18,7 +18,7 @@ interface Post {
   readonly notification: Notification
 }
 
-/** Each caller's webhooks have a lane of their own, so those that hang or are down cost nobody else. */
+/** Each caller's webhooks have their own lane, so a receiver that hangs or is down delays no other caller. */
 export function laneOf(callerId: string): string {
   return `push ${callerId}`
 }
@@ -44,7 +44,10 @@ export function webhookChannel(reader: ContentReader, poster: Pick<Poster, 'post
   }
 }
 
-/** v0.3 posts the whole task, so it is told of changes of status alone: one post a chunk would cost quadratically. */
+/**
+ * v0.3 posts the whole task each time, so it gets only status changes. One post per chunk would cost
+ * quadratically.
+ */
 async function toNotification(
   reader: ContentReader,
   update: TaskUpdate,

@@ -1,4 +1,4 @@
-/** A caller's push notification config, checked and put into the journal's terms. */
+/** Validates a caller's push notification config, and converts it to the form that is stored. */
 import { hash } from 'node:crypto'
 import type { TaskPushNotificationConfig } from '@a2a-js/sdk'
 import { checkId } from '../../../runtime/identity.ts'
@@ -15,7 +15,8 @@ export function fromWireConfig(config: TaskPushNotificationConfig, guard: Guard)
   if (/[^ -~]/.test(token + scheme + credentials))
     throw invalid("a webhook's token and authentication must be printable ASCII")
   if (credentials && !scheme) throw invalid("a webhook's authentication.scheme is required")
-  // A config that comes again with each message replaces itself, instead of doubling its notifications.
+  // The default id comes from the URL, so a config that is resent with each message replaces itself instead of
+  // adding up.
   const id = config.id || hash('sha256', url).slice(0, 16)
   checkId("a webhook's id", id)
   return { id, url, token, scheme, credentials }

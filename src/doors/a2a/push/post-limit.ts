@@ -1,4 +1,4 @@
-/** Limits each caller's posts under way, so that its receivers that hang cannot take the others' sockets. */
+/** Limits each caller's concurrent posts, so that its hanging receivers cannot use up the other callers' sockets. */
 import { addAbortListener } from 'node:events'
 
 export const MAX_POSTS_PER_CALLER = 64
@@ -7,7 +7,7 @@ export class PostLimit {
   /** Each caller's posts, oldest first. The first `MAX_POSTS_PER_CALLER` have been told to start. */
   readonly #lines = new Map<string, Set<() => void>>()
 
-  /** First come, first served. Aborting gives up the place in the line. */
+  /** Runs `post` when its turn comes, in arrival order. Aborting `signal` removes it from the queue. */
   async inTurn<Result>(callerId: string, signal: AbortSignal, post: () => Promise<Result>): Promise<Result> {
     const { promise: turn, resolve: start } = Promise.withResolvers<void>()
     const line = (this.#lines.get(callerId) ?? new Set()).add(start)

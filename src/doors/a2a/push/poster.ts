@@ -1,4 +1,4 @@
-/** One attempt at one notification. It follows no redirect, and reads nothing of the answer but its status. */
+/** Makes one attempt at posting a notification. It follows no redirects, and reads only the response's status. */
 import { once } from 'node:events'
 import http, { type IncomingMessage } from 'node:http'
 import https from 'node:https'
@@ -11,7 +11,7 @@ import { PostLimit } from './post-limit.ts'
 import type { WebhookTarget } from './target.ts'
 
 const TIMEOUT_MS = 15_000
-/** Idle ones count too, so this holds however many hosts the webhooks name. */
+/** Idle sockets count too, so this limit holds however many hosts the webhooks name. */
 const MAX_SOCKETS = 1024
 
 export interface Notification {
@@ -78,7 +78,7 @@ export class Poster {
     const timeout = new AbortController()
     const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS)
     const signal = AbortSignal.any([abort, timeout.signal])
-    // An error either rejects the wait below, or comes once the status has settled the matter.
+    // An error before the response rejects the wait below. One after it no longer matters.
     const ignore = () => {}
     try {
       const { request } = url.protocol === 'https:' ? https : http

@@ -5,7 +5,7 @@ import type { Version } from '../call.ts'
 
 export type WebhookTarget = {
   readonly callerId: string
-  /** The named agent whose task it is. */
+  /** The named agent that the task belongs to. */
   readonly agent?: string
   readonly url: string
   readonly token: string
@@ -13,7 +13,7 @@ export type WebhookTarget = {
   readonly credentials: string
   /** Notifications take the form of the version that asked for them. */
   readonly version: Version
-  /** The facts up to this one were before its time. */
+  /** The webhook is sent only the facts after this `seq`. The earlier ones predate it. */
   readonly afterSeq: number
 }
 
@@ -21,7 +21,7 @@ export function targetOf(delivery: Delivery): WebhookTarget {
   return delivery.target as WebhookTarget
 }
 
-/** The last fact that the webhook needs no more. */
+/** The `seq` up to which the webhook needs nothing more. */
 export function progressOf(delivery: Delivery): number {
   return Math.max(delivery.sentSeq, targetOf(delivery).afterSeq)
 }

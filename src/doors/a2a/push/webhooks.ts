@@ -1,8 +1,9 @@
-/** A task's push notification configs. Each is a delivery in the journal, which the runtime works off. */
+/** A task's push notification configs. Each is stored as a delivery, which the runtime then sends. */
 import { isDeepStrictEqual } from 'node:util'
 import type * as Wire from '@a2a-js/sdk'
 import type { Task } from '../../../../machines/task.ts'
 import { isTerminal, type Caller } from '../../../../machines/vocabulary.ts'
+import { KeyedQueue } from '../../../common/keyed-queue.ts'
 import { weigh } from '../../../common/weigh.ts'
 import { checkId } from '../../../runtime/identity.ts'
 import type { Delivery, Node } from '../../../runtime/node.ts'
@@ -33,10 +34,10 @@ export class Webhooks {
   readonly #poster: Posting
   /** How many webhooks each caller is registering just now. */
   readonly #registering = new Map<string, number>()
-  /** The latest registration of each task that has one under way. */
-  readonly #registrations = new Map<string, Promise<unknown>>()
+  /** A task's registrations run one at a time, so that each counts the earlier ones against the limit. */
+  readonly #registrations = new KeyedQueue()
 
-  /** To be made before the runtime starts. Webhooks go out even while the door cannot open. */
+  /** Construct it before the runtime starts. Webhooks are sent even if the door cannot open. */
   constructor(node: Node, { push, limits }: DoorSettings, linkTo: LinkTo, poster?: Posting) {
     this.#node = node
     this.#limits = limits
@@ -49,7 +50,7 @@ export class Webhooks {
     this.#poster.close()
   }
 
-  /** Checks a config that comes with a message, and has `store` put it on disk together with that. */
+  /** Checks a config that came with a message, and passes it to `store`, which stores both in one transaction. */
   register<Result>(
     config: Config,
     sender: Sender,
@@ -58,7 +59,7 @@ export class Webhooks {
   ): Promise<Result> {
     return this.#admit(config, sender, task, async (order, replaced) => {
       const result = await store(order)
-      // The delivery that is under way would otherwise go on with the old address and credentials.
+      // Restart the running delivery, which would otherwise keep using the old address and credentials.
       if (replaced?.done === false && !hasSameAddress(replaced, order))
         await this.#order(replaced.taskId, order)
       return result
@@ -102,7 +103,10 @@ export class Webhooks {
     await this.#node.deliveries.withdraw({ channel: 'push', taskId: task.id, id }).catch(storageFailed)
   }
 
-  /** Calls `store` if the config is sound and there is room for it, on a task that exists or is about to. */
+  /**
+   * Calls `store` if the config is valid and within the limits. `task` is `undefined` if it is about to be
+   * created.
+   */
   #admit<Result>(
     config: Config,
     { call, caller: { id: callerId, agent } }: Sender,
@@ -123,7 +127,7 @@ export class Webhooks {
       this.#assertRoom(target, stored, replaced)
       return this.#counting(callerId, () => store({ channel: 'push', id, target }, replaced))
     }
-    return task ? this.#inTurn(task, attempt) : attempt()
+    return task ? this.#registrations.run(task.id, attempt) : attempt()
   }
 
   async #order(taskId: Task['id'], order: DeliveryOrder): Promise<Delivery> {
@@ -135,7 +139,7 @@ export class Webhooks {
   #assertRoom(target: WebhookTarget, stored: readonly Delivery[], replaced: Delivery | undefined): void {
     const { maxWebhooksPerTask: perTask, maxWebhooksPerCaller: perCaller } = this.#limits
     if (!replaced && stored.length >= perTask) throw invalid(`a task may have ${perTask} webhooks`)
-    // A replacement gives back what it takes, unless it is the heavier.
+    // A replacement that is no larger than the old config needs no extra room.
     const isReplacement = replaced?.done === false
     if (isReplacement && weigh(target) <= weigh(replaced.target)) return
     const { deliveries } = this.#node
@@ -164,15 +168,6 @@ export class Webhooks {
     }
   }
 
-  /** One after another, so that each counts those before it. */
-  #inTurn<Result>({ id }: Task, attempt: () => Promise<Result>): Promise<Result> {
-    const registration = Promise.resolve(this.#registrations.get(id)).then(attempt, attempt)
-    this.#registrations.set(id, registration)
-    return registration.finally(() => {
-      if (this.#registrations.get(id) === registration) this.#registrations.delete(id)
-    })
-  }
-
   async #configs(tenant: string, taskId: string, call: Call): Promise<Config[]> {
     const task = await findTask(this.#node, call.callerIn(tenant), taskId)
     return (await this.#stored(task)).map((delivery) => toWireConfig(delivery, tenant))
@@ -187,7 +182,10 @@ function hasSameAddress(one: DeliveryOrder, other: DeliveryOrder): boolean {
   return isDeepStrictEqual({ ...one.target, afterSeq: 0 }, { ...other.target, afterSeq: 0 })
 }
 
-/** A replacement carries on where the old webhook was. One that comes too late still hears how the task ended. */
+/**
+ * Where a webhook starts. A replacement continues from the old one. One added after the task ended still gets
+ * the ending.
+ */
 function startOf(task: Task | undefined, replaced: Delivery | undefined): number {
   if (!task) return 0
   if (replaced && !replaced.done) return progressOf(replaced)

@@ -1,4 +1,4 @@
-/** Facts as the events of streams and webhooks. */
+/** Converts facts to the A2A events that streams and webhooks send. */
 import type { StreamResponse } from '@a2a-js/sdk'
 import { isInternal, type AnswerWritten } from '../../../../machines/facts.ts'
 import type { Task, TaskUpdate } from '../../../../machines/task.ts'
@@ -22,7 +22,10 @@ export async function snapshotEvent(
   return { payload: { $case: 'task', value: await toWireTask(reader, task, historyLength) } }
 }
 
-/** All that later events need to know of a task's content: whether it has a history, an answer and artifacts. */
+/**
+ * A copy of the task without its content. Later events only need to know whether it has a history, an answer
+ * and artifacts.
+ */
 export function outlineOf(task: Task): Task {
   return {
     ...task,
@@ -45,7 +48,7 @@ export async function toEvent(
       return undefined
     case 'todosWritten':
     case 'jobsChanged':
-      // The next status update has each in its metadata.
+      // The next status update carries the to-do list and the jobs in its metadata.
       return undefined
     case 'messageReceived':
       return before.history.length === 0 ? snapshotEvent(reader, task) : undefined
@@ -68,8 +71,8 @@ export async function toEvent(
 }
 
 /**
- * Some clients join the text of every chunk, whether it appends or replaces. This event goes before one that
- * replaces, and starts a new paragraph for them. For all others, it is replaced at once with the rest.
+ * Some clients concatenate every chunk, even one that should replace the text. This event precedes a replacing
+ * chunk, and gives those clients a paragraph break. Other clients overwrite it at once.
  */
 export function separatorBefore({ fact }: TaskUpdate, before: Task): StreamResponse | undefined {
   if (fact.type !== 'answerWritten' || !fact.replace || before.answer === '' || before.answerIsJson)

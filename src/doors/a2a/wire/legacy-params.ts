@@ -1,4 +1,7 @@
-/** The parameters of v0.3, as loosely as its clients write them. The result is in that version's strict form. */
+/**
+ * Accepts v0.3 parameters in the loose forms that real clients send, and returns them in that version's strict
+ * form.
+ */
 import type { z } from 'zod'
 import {
   base64,
@@ -27,13 +30,13 @@ const file = fields({
   ...contentOf(bytes, uri),
 }))
 
-/** The SDK's translator asks whether a key is there, not whether it has a value. */
+/** Sets only one of the two keys, because the SDK checks whether a key is present and not whether it has a value. */
 function contentOf(bytes: unknown, uri: unknown) {
   if (uri && !bytes) return { uri }
   return bytes === undefined ? {} : { bytes }
 }
 
-/** A part need not name its kind if it has one content, which may also be spelled as in v1.0. */
+/** A part may omit `kind` if it has only one kind of content. v1.0's names for the content are accepted too. */
 const part = fields({
   kind: text,
   text,
@@ -69,7 +72,7 @@ const webhook = fields({
 
 const send = fields({
   message: fields({ ...MESSAGE_FIELDS, role, parts: list(part) }),
-  // A send blocks unless it says otherwise. The SDK's translator takes silence for a no.
+  // A send blocks by default, but the SDK treats a missing `blocking` as `false`.
   configuration: fields({
     acceptedOutputModes: list(text),
     pushNotificationConfig: webhook,
@@ -80,7 +83,7 @@ const send = fields({
   taskId: text,
   metadata: requestMetadata,
 }).transform(({ message, configuration, metadata, ...ids }) => ({
-  // Ids that were put beside the message would otherwise be dropped, and the conversation with them.
+  // Some clients put the ids beside the message. Dropping them would start a new conversation.
   message: message && { ...ids, ...message },
   configuration,
   metadata,

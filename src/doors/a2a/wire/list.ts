@@ -1,4 +1,4 @@
-/** ListTasks, to and from the journal's terms. */
+/** Converts a ListTasks request to a journal query, and the resulting page to a response. */
 import { TaskState as WireState, type ListTasksRequest, type ListTasksResponse } from '@a2a-js/sdk'
 import { TaskId } from '../../../../machines/ids.ts'
 import { TASK_STATES } from '../../../../machines/vocabulary.ts'
@@ -12,7 +12,7 @@ import { toWireTask, type ContentReader } from './task.ts'
 const DEFAULT_PAGE_SIZE = 50
 const MAX_PAGE_SIZE = 100
 
-/** `undefined`: the filter names a state that no task here is ever in. */
+/** Returns `undefined` if the filter names a state that this node's tasks never have. */
 export function toTaskQuery(request: ListTasksRequest, owner: string): TaskQuery | undefined {
   const { contextId, status, pageToken, statusTimestampAfter, pageSize = DEFAULT_PAGE_SIZE } = request
   checkId('contextId', contextId)
@@ -50,7 +50,7 @@ function parseCursor(token: string): TaskCursor {
   return { statusAt: Number(statusAt), taskId: TaskId(taskId) }
 }
 
-/** `Date.parse` alone would read a time without a zone in the node's own. */
+/** Requires a time zone, since `Date.parse` would otherwise assume the node's own. */
 function parseTimestamp(timestamp: string): number {
   const time = /^\d{4}-\d\d-\d\dT.+(Z|[+-]\d\d:\d\d)$/i.test(timestamp) ? Date.parse(timestamp) : NaN
   if (Number.isNaN(time)) throw invalid('statusTimestampAfter must be a time such as 2026-01-31T12:00:00Z')

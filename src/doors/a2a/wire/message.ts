@@ -1,4 +1,4 @@
-/** A caller's message, checked and put into the core's terms. The SDK's codecs check nothing. */
+/** Validates a caller's message, which the SDK's codecs do not, and converts it to the node's own type. */
 import { Role, type Message as WireMessage, type Part as WirePart } from '@a2a-js/sdk'
 import type { Message, Part } from '../../../../machines/vocabulary.ts'
 import { fromWirePart } from '../../../common/a2a-wire.ts'
@@ -31,7 +31,7 @@ function checkedPart(part: WirePart, index: number): Part {
   return fromWirePart(part)
 }
 
-/** With no modes, any type will do. */
+/** An empty list of modes allows any media type. */
 export function checkMediaTypes({ parts }: Message, modes: readonly string[]): void {
   if (modes.length === 0) return
   const index = parts.findIndex((part) => {

@@ -23,7 +23,10 @@ export async function admitOutput({ metadata }: Message, caller: Caller): Promis
   if (schema !== null) await admitSchema(schema, caller, 'metadata.outputSchema')
 }
 
-/** The answer to a task's question may repeat that task's schema. Another would be ignored, so it is refused. */
+/**
+ * An answer to a task's question may repeat the task's output schema. A different one is refused, as it would
+ * be ignored.
+ */
 export async function checkSameOutput({ metadata }: Message, task: Task, reader: BulkReader): Promise<void> {
   const schema = metadata?.outputSchema ?? null
   if (schema === null || canonicalJson(schema) === canonicalJson(await outputSchemaOfTask(reader, task)))

@@ -1,12 +1,13 @@
 /** The JSON types that the parameters of both versions are made of. */
 import { z } from 'zod'
+import { isMapping } from '../../../common/json.ts'
 import { MAX_PARTS } from './message.ts'
 
 type Fields = Record<string, unknown>
 
 /**
- * An object with these fields, each optional. ProtoJSON allows `null` for any field, and its snake_case name;
- * the result has neither. Unknown fields are dropped.
+ * An object with these fields, all optional. As ProtoJSON allows, a field may be `null` or have its snake_case
+ * name. The result has only camelCase names, no nulls and no unknown fields.
  */
 export function fields(shape: Record<string, z.ZodType>) {
   const spellings = Object.keys(shape).map(
@@ -14,7 +15,7 @@ export function fields(shape: Record<string, z.ZodType>) {
   )
   const optional = Object.entries(shape).map(([name, type]) => [name, type.optional()])
   const respell = (given: unknown) => {
-    if (!isObject(given)) return given
+    if (!isMapping(given)) return given
     const known: Fields = {}
     for (const [camel, snake] of spellings) {
       // A client that writes both spellings may leave one of them empty.
@@ -26,10 +27,6 @@ export function fields(shape: Record<string, z.ZodType>) {
   return z.preprocess(respell, z.object(Object.fromEntries(optional) as z.ZodRawShape, 'must be an object'))
 }
 
-export function isObject(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
 /** The length is checked first, so that an oversized list is refused without reading it. */
 export function list(item: z.ZodType) {
   const isShort = (value: unknown) => Array.isArray(value) && value.length <= MAX_PARTS
@@ -37,10 +34,11 @@ export function list(item: z.ZodType) {
 }
 
 export const text = z.string('must be a string')
-export const struct = z.custom(isObject, 'must be an object')
-// Only a few keys are looked up in it, so one that is no object is as good as empty.
+export const struct = z.custom(isMapping, 'must be an object')
+// Only a few keys are ever read from a request's metadata, so a value that is not an object just counts as empty.
 export const requestMetadata = z.unknown()
-// Either alphabet, padded or not, in one line or many. Node's decoder would skip anything else in silence.
+// Accepts either base64 alphabet, with or without padding and line breaks. Node would silently skip other
+// characters.
 export const base64 = text.regex(/^[\w+/\r\n-]*(=[\r\n=]*)?$/, 'must be base64')
 // Query strings give these as text.
 const WHOLE_NUMBER = /^-?\d{1,9}$/
@@ -49,7 +47,8 @@ export const integer = z.union(
   'must be a whole number',
 )
 export const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false')
-// Tried in this order because a miss is costly. A query string gives the number as text.
+// A name is tried first, as it is the usual case and a failed branch is slow. A query string gives a number as
+// text.
 const name = text.transform((value) => (WHOLE_NUMBER.test(value) ? Number(value) : value))
 export const enumValue = z.union([name, z.int32()], 'must be a name or a number')
 
