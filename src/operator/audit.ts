@@ -21,6 +21,6 @@ export function auditLog(log: Log): FactListener {
     if (fact.type === 'taskAccepted') return log.info('a task was accepted', about)
     const { state, failure, by } = fact
     const ending = { tokens: totalTokens(task.usage), by, code: failure?.code, reason: failure?.message }
-    log[failure ? 'warn' : 'info'](`a task ended as ${state}`, { ...about, ...ending })
+    log[failure ? 'error' : 'info'](`a task ended as ${state}`, { ...about, ...ending })
   }
 }

@@ -128,6 +128,6 @@ describe.each([
   })
 
   test('the node has logged no fault', () => {
-    expect(c.dsh.log.filter(({ level }) => level === 'error')).toEqual([])
+    expect(c.dsh.faults).toEqual([])
   })
 })

@@ -19,7 +19,7 @@ test('a disk that fails mid-turn refuses new work clearly, and nothing is lost o
 
   await limitFiles(1)
   hold.release()
-  await until(() => dsh.log.some(({ level }) => level === 'error'))
+  await until(() => dsh.faults.length > 0)
   await expect(client.send('refused')).rejects.toThrow(/disk .* (failing|full)/)
   expect((await fetch(dsh.uiUrl)).status).toBe(200)
 

@@ -109,6 +109,6 @@ describe.each(Object.keys(INTERRUPTIONS))('after %s', (interruption) => {
   })
 
   test('the node has logged no fault', () => {
-    expect(dsh.log.filter(({ level }) => level === 'error')).toEqual([])
+    expect(dsh.faults).toEqual([])
   })
 })

@@ -55,7 +55,7 @@ test('a full disk refuses new messages and completes nothing, and the node goes 
 
   disk.fill()
   await expectRefusal(/disk that holds the journal is.* full/)
-  const faults = () => dsh.log.filter(({ level }) => level === 'error').length
+  const faults = () => dsh.faults.length
   const before = faults()
   hold.release()
   await until(() => faults() > before)

@@ -51,7 +51,7 @@ describe('opening', () => {
   test('resolves once the session is on disk, with all the private state of dsh in place', async () => {
     const agent = await port.open()
     expect(logOf(agent.binding)).toBeDefined()
-    expect(port.dsh.log.filter(({ level }) => level === 'error')).toEqual([])
+    expect(port.dsh.faults).toEqual([])
   })
 
   test.each(['its length', 'no length'])('resumes a stored session, given %s', async (given) => {

@@ -216,7 +216,7 @@ test("`start` makes a replica when it is given the database's URL", async () => 
 
 test('no replica has logged a fault, or the password', () => {
   for (const dsh of cluster.replicas) {
-    expect(dsh.log.filter(({ level }) => level === 'error')).toEqual([])
+    expect(dsh.faults).toEqual([])
     expect(dsh.output).not.toContain(cluster.postgres.password)
   }
 })

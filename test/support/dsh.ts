@@ -118,6 +118,11 @@ export class Dsh {
     return lines.map((line) => JSON.parse(line))
   }
 
+  /** The errors in that log that are the node's own. A task that fails is logged as an error too. */
+  get faults() {
+    return this.log.filter(({ level, message }) => level === 'error' && !message.startsWith('a task ended'))
+  }
+
   /** The A2A door's address. It changes with every start and reload. */
   get url() {
     return this.#address(/^dsh-a2a-node a2a: (http\S+)/gm)
@@ -125,6 +130,11 @@ export class Dsh {
 
   get uiUrl() {
     return this.#address(/^dsh web: (\S+)/gm)
+  }
+
+  /** The plugin's row, as it was last given. */
+  get config() {
+    return this.#options.config ?? {}
   }
 
   get dataDirectory(): string {

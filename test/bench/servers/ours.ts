@@ -38,8 +38,9 @@ const agent: Agent = {
 const place = async () => ({ cwd: settings.directory, presetId: null })
 const agents: AgentHost = { place, locate: place, open: async () => agent }
 
-/** Some rows fail tasks on purpose, which is logged as a warning. */
-const reportErrors = (line: string) => line.includes('"level":"error"') && console.error(line)
+/** Some rows fail tasks on purpose. */
+const reportErrors = (line: string) =>
+  line.includes('"level":"error"') && !line.includes('"a task ended') && console.error(line)
 
 const startedAt = performance.now()
 const { row = {} } = settings
