@@ -5,6 +5,7 @@ import { chromium, type BrowserContextOptions, type Locator, type Page } from 'p
 import { expect } from 'vitest'
 import { cleanUp } from '../support/cleanup.ts'
 import type { Dsh } from '../support/dsh.ts'
+import { panelHostOf } from './deployment.ts'
 
 export type Browser = Awaited<ReturnType<typeof startBrowser>>
 export type OpenPanel = ReturnType<typeof partsOf>
@@ -45,7 +46,8 @@ export async function startBrowser() {
   }
 
   /** Resolves with the panel newly opened. An error that the page does not catch fails the test. */
-  async function open(dsh: Dsh, options: BrowserContextOptions = {}) {
+  async function open(watched: Dsh, options: BrowserContextOptions = {}) {
+    const dsh = panelHostOf(watched)
     const kind = JSON.stringify([dsh.root, dsh.uiUrl, options])
     const used = spare.get(kind)
     spare.delete(kind)

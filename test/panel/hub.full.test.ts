@@ -1,37 +1,61 @@
-import { expect, test } from 'vitest'
-import { LocalHub } from '../../src/demo/local-hub.ts'
-import { cleanUp } from '../support/cleanup.ts'
-import { startDsh } from '../support/dsh.ts'
-import { countOf, shown, startBrowser } from './browser.ts'
+import { beforeAll, expect, test } from 'vitest'
+import { KEYS, type TestHub } from '../hub/support/hubs.ts'
+import { startNetwork } from '../hub/support/network.ts'
+import type { Dsh } from '../support/dsh.ts'
+import { countOf, shown, startBrowser, type Browser } from './browser.ts'
+import { startHub, startNode } from './deployment.ts'
 
-const KEY = 'key-of-node-seven-5f2c91'
+let hub: TestHub
+let network: Awaited<ReturnType<typeof startNetwork>>
+let dsh: Dsh
+let browser: Browser
+
+const registrations = () => hub.calls.filter(({ method }) => method === 'registerNode').length
+
+beforeAll(async () => {
+  hub = await startHub()
+  network = await startNetwork(hub.url)
+  await hub.refuse('registerNode', 1000)
+  const config = { hub: { hubUrl: network.url, nodeId: 7, nodeToken: KEYS[7], heartbeatIntervalMs: 1000 } }
+  dsh = await startNode({ config })
+  browser = await startBrowser()
+}, 300_000)
 
 test("the hub's card is green only once the hub has accepted the node", async () => {
-  const keys: Record<string, string> = {}
-  const hub = await LocalHub.start({ keys })
-  cleanUp(() => hub.close())
-  const registrations: unknown[] = []
-  hub.onCall(({ method, argument }) => method === 'registerNode' && registrations.push(argument))
-  const dsh = await startDsh({
-    config: { hub: { hubUrl: hub.url, nodeId: 7, nodeToken: KEY, heartbeatIntervalMs: 1000 } },
-  })
-  const { page, entry, row, region, button } = await (await startBrowser()).open(dsh)
+  const { page, entry, row, region, button } = await browser.open(dsh)
   const card = region('Hub')
 
-  await shown(card).toMatch(/Disconnected .*Next retry in .*unknown node or wrong key/)
+  await shown(card).toMatch(/Disconnected .*Next retry in .*refused for the test/)
   await countOf(card.locator('[data-state=done]')).toBe(0)
   await shown(entry).toBe('Cluster !')
 
-  keys[7] = KEY
+  await hub.refuse('registerNode', 0)
   await shown(card).toMatch(
-    RegExp(`Registered Address ${hub.url} Node id 7 Last heartbeat .* ago Events 0 buffered · 0 dropped$`),
+    RegExp(
+      `Registered Address ${network.url} Node id 7 Last heartbeat .* ago Events 0 buffered · 0 dropped$`,
+    ),
   )
   await countOf(card.locator('[data-state=done]')).toBe(1)
 
-  hub.push('7', 'taskDispatched', { taskId: 'job-1', prompt: 'from the hub' })
+  await hub.push('7', 'taskDispatched', { taskId: 'job-1', prompt: 'from the hub' })
   await shown(row('from the hub')).toMatch(/^Completed from the hub Hub/)
 
+  const before = registrations()
   await button('Reconnect now').click()
-  await expect.poll(() => registrations).toHaveLength(2)
-  expect(await page.content()).not.toContain(KEY)
+  await expect.poll(registrations).toBe(before + 1)
+  expect(await page.content()).not.toContain(KEYS[7])
+})
+
+test('with a hub that accepts and never answers, the badge stays on through each new try', async () => {
+  const { entry, region, button } = await browser.open(dsh)
+  await shown(region('Hub')).toContain('Registered')
+  network.state = 'silent'
+  await button('Reconnect now').click()
+
+  await shown(region('Hub')).toMatch(/Trying again .*the hub did not answer in time/)
+  expect(await entry.innerText()).toMatch(/!$/)
+
+  network.mend()
+  await shown(region('Hub')).toContain('Registered')
+  await shown(entry).toBe('Cluster')
 })

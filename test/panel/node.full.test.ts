@@ -70,7 +70,7 @@ test('a refused save is shown with its line, until it is mended', async () => {
   const dsh = await startDsh()
   const { entry, panel } = await browser.open(dsh)
   await dsh.save({ config: { server: { prot: 1 } } })
-  await shown(panel.getByRole('alert')).toMatch(/not in force.*cordis.patch.yml:1: server.prot: unknown key/)
+  await shown(panel.getByRole('alert')).toMatch(/not applied.*cordis.patch.yml:1: server.prot: unknown key/)
   await shown(entry).toBe('Cluster !')
   await dsh.save({ config: {} })
   await countOf(panel.getByRole('alert')).toBe(0)
@@ -89,6 +89,20 @@ test('a door that could not open says why, in its card and in the log', async ()
   await shown(panel.getByRole('listitem')).toMatch(/Info started.*Error could not start/)
   await button('Error').click()
   await shown(panel.getByRole('listitem')).toMatch(/^(?!.*Info started).*Error could not start/)
+})
+
+test('a node that cannot store work says why, and goes back to work by itself', async () => {
+  const dsh = await startDsh()
+  const limitFiles = (bytes) => runToEnd('prlimit', [`--pid=${dsh.process.child.pid}`, `--fsize=${bytes}:`])
+  const { entry, panel } = await browser.open(dsh, { locale: 'zh-CN' })
+  await limitFiles(1)
+  await expect((await dsh.client()).send('refused')).rejects.toThrow()
+
+  await shown(panel.getByRole('alert')).toMatch(/^节点无法接收任务：任务库所在的磁盘.* 新任务会被拒绝/)
+  await shown(panel.locator('.top')).toContain('无法保存任务')
+  await shown(entry).toBe('集群 !')
+  await limitFiles('unlimited')
+  await countOf(panel.getByRole('alert')).toBe(0)
 })
 
 test('a node that has lost its journal says so, and does not look like a new one', async () => {

@@ -3,6 +3,7 @@ import { Button, IconCloseOutline16 } from '@deepseek-ai/dsh-client-ui-primitive
 import type { Status } from '../../operator/api.ts'
 import { TaskView } from './conversation/task-view.tsx'
 import { LogView } from './log/log-view.tsx'
+import { Notices } from './notices.tsx'
 import { useServices } from './services.ts'
 import { TasksView } from './tasks/tasks-view.tsx'
 import { Dialog } from './ui/dialog.tsx'
@@ -22,7 +23,6 @@ interface Props {
 export function Panel({ status, offline, navigation }: Props) {
   const { t, close } = useServices()
   const { tab, task, selectTab, goBack } = navigation
-  const problem = offline ? t('offline') : status?.problem
   return (
     <Dialog label={t('title')} onClose={close}>
       <header className="top">
@@ -37,17 +37,7 @@ export function Panel({ status, offline, navigation }: Props) {
         <State state={status && !offline ? status.state : 'unknown'} />
         <Button size="sm" aria-label={t('close')} icon={<IconCloseOutline16 size={14} />} onClick={close} />
       </header>
-      {problem && (
-        <p className="banner" role="alert">
-          {problem}
-        </p>
-      )}
-      {!offline &&
-        status?.settingsProblems.map((each) => (
-          <p key={each} className="banner" role="alert">
-            {t('settingsRefused')} {each}
-          </p>
-        ))}
+      <Notices status={status} offline={offline} />
       <div className="body" role="tabpanel" aria-label={t(`tab.${tab}`)} data-offline={offline}>
         <Pane isShown={tab === 'tasks' && !task}>
           {status && <TasksView status={status} offline={offline} />}

@@ -2,7 +2,7 @@
 import type { Status } from '../../operator/api.ts'
 import { formatCount } from './format.ts'
 import { useServices } from './services.ts'
-import { TONES } from './tones.ts'
+import { hubStateOf, TONES } from './tones.ts'
 import { ClusterIcon } from './ui/cluster-icon.tsx'
 
 interface Props {
@@ -14,7 +14,7 @@ interface Props {
 
 export function SidebarButton({ wide, status, offline, onClick }: Props) {
   const { t } = useServices()
-  const states = status ? [status.state, status.a2a.state, status.hub.state] : []
+  const states = status ? [status.state, status.a2a.state, hubStateOf(status.hub)] : []
   const hasProblem = !!status && (!!status.problem || status.settingsProblems.length > 0)
   const troubled = offline || hasProblem || states.some((state) => TONES[state] === 'error')
   const waiting = status?.tasks['input-required'] ?? 0
@@ -30,6 +30,7 @@ export function SidebarButton({ wide, status, offline, onClick }: Props) {
       data-wide={wide}
       aria-haspopup="dialog"
       aria-label={t('title')}
+      aria-description={hint}
       title={hint ?? t('title')}
       onClick={onClick}
     >

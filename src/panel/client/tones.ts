@@ -4,7 +4,13 @@ import type { A2aStatus, HubStatus, Status } from '../../operator/api.ts'
 
 export type Tone = 'done' | 'ongoing' | 'warning' | 'error' | 'quiet'
 
-export type AnyState = TaskState | Status['state'] | A2aStatus['state'] | HubStatus['state'] | 'unknown'
+export type AnyState =
+  | TaskState
+  | Status['state']
+  | A2aStatus['state']
+  | HubStatus['state']
+  | 'retrying'
+  | 'unknown'
 
 export const TONES: Record<AnyState, Tone> = {
   submitted: 'quiet',
@@ -30,5 +36,11 @@ export const TONES: Record<AnyState, Tone> = {
   registering: 'ongoing',
   ready: 'done',
   backingOff: 'error',
+  retrying: 'error',
   unknown: 'quiet',
+}
+
+/** A hub that never answers keeps the link `connecting` most of the time, which is trouble once a try has failed. */
+export function hubStateOf({ state, problem }: HubStatus): AnyState {
+  return problem && (state === 'connecting' || state === 'registering') ? 'retrying' : state
 }

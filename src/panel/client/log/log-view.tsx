@@ -1,12 +1,12 @@
 /** The log ring, newest first. */
 import { useCallback, useState } from 'react'
-import type { LogEntry, LogLevel } from '../../../operator/api.ts'
-import { formatTime } from '../format.ts'
+import type { LogLevel } from '../../../operator/api.ts'
 import { useServices } from '../services.ts'
 import { Choices } from '../ui/choices.tsx'
 import { Pager } from '../ui/pager.tsx'
 import { LoadProblem } from '../ui/problem.tsx'
 import { usePoll } from '../use-poll.ts'
+import { LogLine } from './log-line.tsx'
 
 const LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error']
 const PAGE_LENGTH = 200
@@ -43,27 +43,11 @@ export function LogView() {
       <LoadProblem error={error} />
       <ol>
         {page?.map((entry) => (
-          <Line key={entry.seq} entry={entry} />
+          <LogLine key={entry.seq} entry={entry} />
         ))}
       </ol>
       {page?.length === 0 && <p className="nothing">{t('log.empty')}</p>}
       <Pager trail={trail} next={older?.[PAGE_LENGTH] && String(page?.at(-1)?.seq)} onTurn={setTrail} />
     </div>
-  )
-}
-
-function Line({ entry: { time, level, message, fields = {} } }: { entry: LogEntry }) {
-  const { t } = useServices()
-  return (
-    <li data-level={level}>
-      <time className="muted">{formatTime(t, time)}</time>
-      <span className="level">{t(`level.${level}`)}</span>
-      <span>
-        {message}
-        {Object.entries(fields).map(([name, value]) => (
-          <span key={name} className="muted">{` ${name}=${JSON.stringify(value)}`}</span>
-        ))}
-      </span>
-    </li>
   )
 }

@@ -1,7 +1,9 @@
 import { Button } from '@deepseek-ai/dsh-client-ui-primitives'
 import type { HubStatus, Status } from '../../../operator/api.ts'
+import { translateCause } from '../causes.ts'
 import { formatCount, formatDuration } from '../format.ts'
 import { useServices } from '../services.ts'
+import { hubStateOf } from '../tones.ts'
 import { Fields } from '../ui/fields.tsx'
 import { Problem } from '../ui/problem.tsx'
 import { State } from '../ui/state.tsx'
@@ -27,7 +29,7 @@ export function HubCard({ status: { hub, now }, offline }: { status: Status; off
           {t('hub.reconnect')}
         </Button>
       )}
-      <State state={offline ? 'unknown' : hub.state} />
+      <State state={offline ? 'unknown' : hubStateOf(hub)} />
     </>
   )
   return (
@@ -47,7 +49,7 @@ export function HubCard({ status: { hub, now }, offline }: { status: Status; off
           }}
         />
       )}
-      {hub.problem && <p className="problem">{hub.problem}</p>}
+      {hub.problem && <p className="problem">{translateCause(t, hub.problem)}</p>}
       <Problem error={reconnect.error} />
     </Card>
   )

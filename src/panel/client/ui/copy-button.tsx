@@ -7,18 +7,21 @@ import {
 import { useState } from 'react'
 import { useServices } from '../services.ts'
 
-export function CopyButton({ text }: { text: string }) {
+/** `compact` shows the icon alone. */
+export function CopyButton({ text, compact }: { text: string; compact?: boolean }) {
   const { t } = useServices()
   const [copied, setCopied] = useState(false)
+  const label = t(copied ? 'copied' : 'copy')
   return (
     <Button
       size="sm"
-      variant="outline"
+      variant={compact ? 'ghost' : 'outline'}
+      title={compact ? label : undefined}
       icon={copied ? <IconCheckOutline16 size={14} /> : <IconCopyOutline16 size={14} />}
       onClick={() => void writeClipboard(text).then(setCopied)}
       onBlur={() => setCopied(false)}
     >
-      {t(copied ? 'copied' : 'copy')}
+      {!compact && label}
     </Button>
   )
 }

@@ -1,8 +1,9 @@
+import type { ReactNode } from 'react'
 import type { Key } from '../locales/en.ts'
 import { useServices } from '../services.ts'
 
 /** Labelled values. One that is `undefined` is left out. */
-export function Fields({ values }: { values: { readonly [Label in Key]?: string } }) {
+export function Fields({ values }: { values: { readonly [Label in Key]?: ReactNode } }) {
   const { t } = useServices()
   const shown = Object.entries(values).filter(([, value]) => value !== undefined)
   return (

@@ -1,6 +1,8 @@
 export const overview = {
   'door.address': 'Address',
   'a2a.title': 'A2A server',
+  'a2a.grpc': 'gRPC',
+  'a2a.listensOn': 'Listens on',
   'a2a.off': 'Set server.enabled to take tasks over A2A.',
   'hub.title': 'Hub',
   'hub.off': 'To join a cluster, set hub.hubUrl, hub.nodeId and hub.nodeToken.',

@@ -4,12 +4,21 @@ export const shell = {
   close: 'Close',
   copy: 'Copy',
   copied: 'Copied',
-  settingsRefused: 'The saved settings are not in force.',
-  offline: 'The node is not answering. What you see may be out of date; the panel keeps trying.',
+  settingsRefused: 'The saved settings were not applied.',
+  'settingsRefused.hint': 'This notice goes once the node has applied them.',
+  offline: 'The node is not answering.',
+  'offline.hint': 'What you see may be out of date. The panel keeps trying.',
+  draining: 'The node is draining.',
+  'draining.hint':
+    'It starts no task, and running ones pause at their next step. To set it working again, run',
+  'retrying.hint':
+    'New tasks are refused. The node keeps trying, and goes on with its open tasks once it can.',
   unreachable: 'The node did not answer.',
   'entry.trouble': 'The node needs attention',
   'entry.waiting': 'Tasks that need input: {count}',
   'tab.tasks': 'Tasks',
+  'tab.agents': 'Agents',
+  'tab.usage': 'Usage',
   'tab.log': 'Log',
 
   'state.submitted': 'Queued',
@@ -35,6 +44,7 @@ export const shell = {
   'state.registering': 'Registering',
   'state.ready': 'Registered',
   'state.backingOff': 'Disconnected',
+  'state.retrying': 'Trying again',
   'state.unknown': 'Unknown',
 
   'door.a2a': 'A2A',

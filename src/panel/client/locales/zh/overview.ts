@@ -3,6 +3,8 @@ import type { overview as english } from '../en/overview.ts'
 export const overview: typeof english = {
   'door.address': '地址',
   'a2a.title': 'A2A 服务',
+  'a2a.grpc': 'gRPC',
+  'a2a.listensOn': '监听地址',
   'a2a.off': '开启 server.enabled 后即可通过 A2A 接收任务。',
   'hub.title': '集群 Hub',
   'hub.off': '设置 hub.hubUrl、hub.nodeId 和 hub.nodeToken 即可加入集群。',

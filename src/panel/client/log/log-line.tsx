@@ -1,0 +1,41 @@
+/** One entry: what happened and to whose task, then why, then its other fields. */
+import type { LogEntry } from '../../../operator/api.ts'
+import { translateCause } from '../causes.ts'
+import { formatTime } from '../format.ts'
+import { useServices } from '../services.ts'
+
+export function LogLine({ entry: { time, level, message, fields = {} } }: { entry: LogEntry }) {
+  const { api, t, openTask } = useServices()
+  const { reason, error, problem, problems, failures, caller, ...others } = fields
+  const causes = [reason, error, problem, problems, failures]
+    .flat()
+    .filter((each) => typeof each === 'string')
+  const { taskId } = fields
+  return (
+    <li data-level={level}>
+      <time className="muted">{formatTime(t, time)}</time>
+      <span className="level">{t(`level.${level}`)}</span>
+      <div>
+        <p className="headline">
+          <span className="message">{translateCause(t, message)}</span>
+          {typeof caller === 'string' && <span className="muted">{caller}</span>}
+          {typeof taskId === 'string' && (
+            <button type="button" className="link" onClick={() => void api.task({ taskId }).then(openTask)}>
+              {t('log.openTask')}
+            </button>
+          )}
+        </p>
+        {causes.map((cause, index) => (
+          <p key={index} className="cause">
+            {translateCause(t, cause)}
+          </p>
+        ))}
+        <p className="values muted">
+          {Object.entries(others)
+            .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+            .join(' ')}
+        </p>
+      </div>
+    </li>
+  )
+}
