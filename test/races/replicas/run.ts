@@ -9,7 +9,9 @@ const CALM_MS = LEASE_MS + 7000
 const MAX_CALMS = 20
 
 const isHelpful = ({ name, weight }: Move) =>
-  /^(finish |mend |cancel the drain|start$)| (completes|hears from its peer)$/.test(name) ||
+  /^(finish |mend |cancel the drain|start$)| (completes|hears from its peer|gets past the chat)$/.test(
+    name,
+  ) ||
   (name.startsWith('say yes') && weight > 1)
 
 export function startCluster(setup: Setup) {
