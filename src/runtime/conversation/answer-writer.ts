@@ -2,8 +2,8 @@ import type { AnswerText } from '../../../machines/conversation/events.ts'
 import type { Clock } from '../../common/clock.ts'
 import type { Secrets } from '../../common/secrets.ts'
 
-/** Text is stored before anyone sees it, so this is both the stream's frame time and its write rate. */
-const WRITE_INTERVAL_MS = 25
+/** The longest that streamed text waits for more to share its commit. Nobody sees text before it is stored. */
+const GATHER_MS = 25
 
 /** Gathers a turn's streamed text into a few writes, with no secret or character split between two. */
 export class AnswerWriter {
@@ -22,12 +22,12 @@ export class AnswerWriter {
     this.#write = write
   }
 
+  /** Text that follows a quiet spell, such as a turn's first word, is written at once. */
   append(delta: string): void {
     this.#pending += delta
-    this.#cancelTimer ??= this.#clock.after(
-      Math.max(0, this.#lastWriteAt + WRITE_INTERVAL_MS - this.#clock.elapsed()),
-      () => this.flush(),
-    )
+    if (this.#cancelTimer) return
+    const wasQuiet = this.#clock.elapsed() - this.#lastWriteAt >= GATHER_MS
+    this.#cancelTimer = this.#clock.after(wasQuiet ? 0 : GATHER_MS, () => this.flush())
   }
 
   /** Withdraws the text at once, so that it is gone even if the task ends before any more comes. */
