@@ -8,8 +8,6 @@ export const MIN_SECRET_LENGTH = 8
 
 export class Secrets {
   #values: readonly string[] = []
-  /** The same values, escaped as they would be inside a JSON string. */
-  #escaped: readonly string[] = []
 
   constructor(values: Iterable<string> = []) {
     this.add(values)
@@ -20,7 +18,6 @@ export class Secrets {
     this.#values = [...new Set([...this.#values, ...values])]
       .filter((value) => value.length >= MIN_SECRET_LENGTH)
       .toSorted((a, b) => b.length - a.length)
-    this.#escaped = this.#values.map((secret) => JSON.stringify(secret).slice(1, -1))
   }
 
   /**
@@ -37,10 +34,8 @@ export class Secrets {
 
   /** Masks every string in a JSON value, the names of its fields included. */
   maskAll<Value>(value: Value): Value {
-    if (this.#values.length === 0 || value === undefined) return value
-    const json = JSON.stringify(value)
-    if (!this.#escaped.some((secret) => json.includes(secret))) return value
-    return JSON.parse(json, (_key, item: unknown) => {
+    if (this.#values.length === 0 || !this.#occurIn(value)) return value
+    return JSON.parse(JSON.stringify(value), (_key, item: unknown) => {
       if (typeof item === 'string') return this.mask(item)
       if (!isMapping(item)) return item
       return Object.fromEntries(Object.entries(item).map(([name, field]) => [this.mask(name), field]))
@@ -82,6 +77,15 @@ export class Secrets {
       }
     }
     return longest
+  }
+
+  /** Looks at each string that the value's JSON would hold, without the cost of writing that JSON. */
+  #occurIn(value: unknown): boolean {
+    if (typeof value === 'string') return this.#values.some((secret) => value.includes(secret))
+    if (Array.isArray(value)) return value.some((item) => this.#occurIn(item))
+    if (!isMapping(value)) return false
+    if (typeof value.toJSON === 'function') return this.#occurIn(JSON.parse(JSON.stringify([value])))
+    return Object.keys(value).some((name) => this.#occurIn(name) || this.#occurIn(value[name]))
   }
 
   /** Finds the secrets in bytes that were read as Latin-1. */

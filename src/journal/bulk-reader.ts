@@ -1,4 +1,3 @@
-import { buffer } from 'node:stream/consumers'
 import type { Recorded } from '../../machines/facts.ts'
 import type { BlobRef } from '../../machines/vocabulary.ts'
 import type { BlobStore } from './blobs.ts'
@@ -23,6 +22,7 @@ export function bulkReader(database: Database, blobs: BlobStore): ReadBulk {
     const fact = decodeAsWritten(row)
     // A fact of format 1 has its bulk inside it.
     if (!blobOf(fact)) return fact
-    return decodeAsWritten({ ...row, body: (await buffer(blobs.read(blob))).toString() })
+    const chunks = await Array.fromAsync(blobs.read(blob))
+    return decodeAsWritten({ ...row, body: Buffer.concat(chunks).toString() })
   }
 }

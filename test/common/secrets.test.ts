@@ -6,6 +6,15 @@ import { Secrets } from '../../src/common/secrets.ts'
 
 const VALUES = ['aaaabbbb', 'aaaabbbb-and.more', 'bbbb令牌令牌aaaa']
 
+test('a secret is masked wherever the JSON of a value would hold it', () => {
+  const secrets = new Secrets(['two\n"lines"', 'aaaabbbb'])
+  const clean = { list: [1, null, { text: 'aaaa' }], when: new Date(0) }
+  expect(secrets.maskAll(clean)).toBe(clean)
+  expect(secrets.maskAll([{ deep: ['a two\n"lines" b'] }])).toEqual([{ deep: ['a [redacted] b'] }])
+  expect(secrets.maskAll({ aaaabbbb: 1 })).toEqual({ '[redacted]': 1 })
+  expect(secrets.maskAll({ url: new URL('http://host/aaaabbbb') })).toEqual({ url: 'http://host/[redacted]' })
+})
+
 test('a file is masked alike wherever it is cut into pieces', async () => {
   const secrets = new Secrets(VALUES)
   const words = fc.array(fc.constantFrom(...VALUES, 'aaaa', 'bbbb', '-and', '令牌', ' '), { maxLength: 20 })
