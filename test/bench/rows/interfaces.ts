@@ -6,7 +6,7 @@ import { SendMessageRequest, TaskState } from '@a2a-js/sdk'
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc'
 import { HEADERS, message } from '../client.ts'
 import { launch, scratchDirectory, type Server } from '../launch.ts'
-import { alternate, LINEAR, p50Ms, rate, row, timeMs } from '../measure.ts'
+import { alternate, atMost, LINEAR, p50Ms, rate, row, timeMs } from '../measure.ts'
 
 const prose = (bytes: number) => ''.padEnd(bytes, 'The quick brown fox jumps over the "lazy" dog.\n')
 
@@ -14,8 +14,9 @@ const bySize = (
   name: string,
   bytes: number,
   sender: (server: Server) => Promise<(text: string) => Promise<unknown>>,
+  target = LINEAR,
 ) =>
-  row(name, 'p50 ms', LINEAR, async () => {
+  row(name, 'p50 ms', target, async () => {
     await using server = await launch('ours', { row: { server: { grpcPort: 0 } } })
     const send = await sender(server)
     const sendMs = (text: string) => () => p50Ms(Math.ceil(1e6 / (bytes + 2000)), () => send(text))
@@ -79,7 +80,7 @@ export const rows = [
     }
     return postJson(server, '/', '0.3', { jsonrpc: '2.0', id: 1, method: 'message/send', params })
   }),
-  bySize('8-mb-message', 780_000, async (server) => (text) => server.send(text)),
+  bySize('8-mb-message', 780_000, async (server) => (text) => server.send(text), atMost(11)),
   row('webhooks-2000', 'ms', LINEAR, async () => {
     const heard = new EventEmitter()
     await using receiver = createServer((request, response) => {

@@ -9,25 +9,33 @@ async function load(server: Server, tasks: number) {
   return { tasksPerSecond: value, cpuUs: (1000 * cpuMs) / tasks }
 }
 
-const beside = (store: string, stockTasks: number) =>
-  shared(async () => {
-    await using ours = await launch('ours')
-    await using stock = await launch('stock', { store })
-    return await alternate(
-      () => load(ours, 10_000),
-      () => load(stock, stockTasks),
-    )
-  })
+const latency = (server: Server) => () => p50Ms(500, () => server.send('How are you?'))
 
-const besideSqlite = beside('sqlite', 2000)
-const besideMemory = beside('memory', 10_000)
+const besideMemory = shared(async () => {
+  await using ours = await launch('ours')
+  await using stock = await launch('stock', { store: 'memory' })
+  return await alternate(
+    () => load(ours, 10_000),
+    () => load(stock, 10_000),
+  )
+})
+
+const besideSqlite = shared(async () => {
+  await using ours = await launch('ours')
+  await using stock = await launch('stock', { store: 'sqlite' })
+  const manyClients = await alternate(
+    () => load(ours, 10_000),
+    () => load(stock, 1500),
+  )
+  return { manyClients, oneClient: await alternate(latency(ours), latency(stock)) }
+})
 
 export const rows = [
-  row('sends-vs-sqlite', 'tasks/s', atLeast(5), async () =>
-    pick(await besideSqlite(), (sample) => sample.tasksPerSecond),
+  row('sends-vs-sqlite', 'tasks/s', atLeast(7), async () =>
+    pick((await besideSqlite()).manyClients, (sample) => sample.tasksPerSecond),
   ),
   row('sends-vs-sqlite-cpu', 'µs/task', atMost(0.2), async () =>
-    pick(await besideSqlite(), (sample) => sample.cpuUs),
+    pick((await besideSqlite()).manyClients, (sample) => sample.cpuUs),
   ),
   row('sends-vs-memory', 'tasks/s', atLeast(1), async () =>
     pick(await besideMemory(), (sample) => sample.tasksPerSecond),
@@ -35,10 +43,5 @@ export const rows = [
   row('sends-vs-memory-cpu', 'µs/task', atMost(1), async () =>
     pick(await besideMemory(), (sample) => sample.cpuUs),
   ),
-  row('sends-one-client', 'p50 ms', atMost(1), async () => {
-    await using ours = await launch('ours')
-    await using stock = await launch('stock', { store: 'sqlite' })
-    const latency = (server: Server) => () => p50Ms(1000, () => server.send('How are you?'))
-    return await alternate(latency(ours), latency(stock))
-  }),
+  row('sends-one-client', 'p50 ms', atMost(1), async () => (await besideSqlite()).oneClient),
 ]
