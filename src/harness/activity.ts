@@ -6,7 +6,7 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { SessionEvent } from '@deepseek-ai/dsh-session'
 import type { Job, ToolCall } from '../../machines/activity.ts'
 import type { Caller } from '../../machines/vocabulary.ts'
-import { summarise } from '../common/summary.ts'
+import { summarise, summariseLines } from '../common/summary.ts'
 import type { TurnListener } from '../runtime/ports/agents.ts'
 import { toolResultOf } from './compat/events.ts'
 import { jobsOf } from './compat/jobs.ts'
@@ -39,7 +39,7 @@ export class ActivityReporter {
     if (!this.#isDetailed) {
       if (type === 'tool/call') this.#listener.activity({ type: 'toolCalled', name: data.name })
     } else if (type === 'tool/call') {
-      const call = { name: data.name, callId: data.callId, summary: this.#summarise(this.#titleOf(data)) }
+      const call = { name: data.name, callId: data.callId, summary: summariseLines(this.#relative(this.#titleOf(data))) }
       this.#calls.set(data.callId, call)
       this.#listener.activity({ type: 'toolCalled', ...call })
     } else if (type === 'tool/result') {
@@ -54,7 +54,7 @@ export class ActivityReporter {
     } else if (type === 'todo/write') {
       const todos = data.todos
         .slice(0, MAX_TODOS)
-        .map(({ content, status }) => ({ content: this.#summarise(content), status }))
+        .map(({ content, status }) => ({ content: summarise(this.#relative(content)), status }))
       this.#listener.activity({ type: 'todosWritten', todos })
     }
   }
@@ -64,7 +64,7 @@ export class ActivityReporter {
     const running = jobsOf(this.#ctx, this.#agent).filter(
       ({ status, ownerSession }) => status === 'running' && ownerSession !== undefined,
     )
-    const jobs = running.map(({ id, label }) => ({ id, summary: this.#summarise(label) }))
+    const jobs = running.map(({ id, label }) => ({ id, summary: summarise(this.#relative(label)) }))
     if (!this.#isDetailed || isDeepStrictEqual(jobs, this.#jobs)) return
     this.#jobs = jobs
     this.#listener.activity({ type: 'jobsChanged', jobs })
@@ -80,8 +80,9 @@ export class ActivityReporter {
     }
   }
 
-  #summarise(text: string): string {
+  /** Makes the paths in a text relative to the agent's directory. */
+  #relative(text: string): string {
     const { cwd } = this.#agent.session.header
-    return summarise(cwd ? text.replaceAll(cwd + sep, '') : text)
+    return cwd ? text.replaceAll(cwd + sep, '') : text
   }
 }

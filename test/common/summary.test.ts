@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { summarise } from '../../src/common/summary.ts'
+import { summarise, summariseLines } from '../../src/common/summary.ts'
 
 test.each([
   ['git clone https://ann:hunter2@example.com/a.git', 'git clone https://[redacted]@example.com/a.git'],
@@ -21,4 +21,8 @@ test.each([
 test('a long text is cut between characters, after it has been masked', () => {
   expect(summarise('😀'.repeat(5000))).toBe(`${'😀'.repeat(159)}…`)
   expect(summarise(`${'a'.repeat(140)} https://ann:hunter2hunter2@example.com`)).not.toContain('hunter')
+})
+
+test('a script keeps its lines, and a credential is masked across a line break', () => {
+  expect(summariseLines('cd app\n  deploy \\\n--token\nabc')).toBe('cd app\ndeploy \\\n--token\n[redacted]')
 })

@@ -37,6 +37,11 @@ test("an earlier step's text stays, and that of a model call which was tried aga
   expect(await textsOf([...plan, ...retried])).toEqual(['a plan', 'the answer'])
 })
 
+test("a turn's last text stays when a subagent's result starts another, also if its end is stored late", async () => {
+  const facts = [piece('dele', true), stepFinished, piece('gated'), piece('', true), piece('done', false, true)]
+  expect(await textsOf(facts)).toEqual(['delegated', 'done'])
+})
+
 test('a turn that closes with the text of the turn before does not repeat it', async () => {
   const interrupted = { type: 'turnInterrupted', workedMs: 1 }
   expect(await textsOf([piece('done', true), interrupted, piece('done', true, true)])).toEqual(['done'])

@@ -13,6 +13,7 @@ import {
   type StoredFile,
 } from '../../../../machines/vocabulary.ts'
 import { toWirePart, WIRE_STATES } from '../../../common/a2a-wire.ts'
+import { onOneLine } from '../../../common/summary.ts'
 import { wholeTask, type BulkReader } from '../../../runtime/whole-task.ts'
 
 /** Common clients refuse an event or a gRPC reply of over 4 MiB, which one uploaded file could fill. */
@@ -105,7 +106,8 @@ function statusMessage({
 }
 
 /** Clients put a status message's data parts into their result, so what a program needs goes in metadata. */
-function describeCall({ name, callId, summary, succeeded }: NonNullable<Task['toolCall']>) {
+function describeCall({ name, callId, summary: lines, succeeded }: NonNullable<Task['toolCall']>) {
+  const summary = lines && onOneLine(lines)
   const toolStatus = succeeded === undefined ? 'running' : succeeded ? 'succeeded' : 'failed'
   const verb = { running: 'Using', succeeded: 'Used', failed: 'Failed using' }[toolStatus]
   return {

@@ -5,8 +5,10 @@ import { isMapping } from '../../../common/json.ts'
 import { useServices } from '../services.ts'
 import { Problem } from '../ui/problem.tsx'
 import { useGuardedPress } from '../use-guarded-press.ts'
-import { Code, PlainText } from './text.tsx'
+import { Code, PlainText, spellHidden } from './text.tsx'
 import type { Reply } from './use-reply.ts'
+
+const SHORT_LENGTH = 80
 
 /** Each argument is shown under its name, and a text as its own lines instead of as JSON. */
 export function ApprovalSubject({ request }: { request: ApprovalRequest }) {
@@ -17,18 +19,24 @@ export function ApprovalSubject({ request }: { request: ApprovalRequest }) {
       {isMapping(given) ? (
         <dl className="arguments">
           {Object.entries(given).map(([name, value]) => (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>
-                <Code text={textOf(value)} />
-              </dd>
-            </div>
+            <Argument key={name} name={name} text={textOf(value)} />
           ))}
         </dl>
       ) : (
         given !== undefined && <Code text={textOf(given)} />
       )}
     </>
+  )
+}
+
+/** A short argument takes one row, which leaves the command in view beside the buttons. */
+function Argument({ name, text }: { name: string; text: string }) {
+  const isShort = name !== 'command' && text.length <= SHORT_LENGTH && !text.includes('\n')
+  return (
+    <div data-short={isShort}>
+      <dt>{spellHidden(name)}</dt>
+      <dd>{isShort ? spellHidden(text) : <Code text={text} />}</dd>
+    </div>
   )
 }
 

@@ -27,7 +27,7 @@ export interface RequestEntry extends Placed {
 
 export interface ToolEntry extends Placed, ToolCall {
   readonly type: 'tool'
-  /** A call from the hub has none, since no results are stored for those. */
+  /** Absent in a hub caller's task, whose results are not stored. */
   status?: 'open' | 'succeeded' | 'failed' | 'cutOff'
 }
 
@@ -38,7 +38,7 @@ export type Step =
 
 export type Milestone = Placed &
   (
-    | { readonly type: 'started' | 'paused' | 'resumed' | 'interrupted' | 'continued' }
+    | { readonly type: 'started' | 'paused' | 'resumed' | 'interrupted' | 'continued' | 'heldByChat' }
     | { readonly type: 'held'; readonly byTaskId: string }
     | { readonly type: 'ended'; readonly state: TerminalState; readonly by?: Party }
   )
@@ -65,11 +65,12 @@ class EntryFold {
   readonly #promptIds = new Set<string | undefined>()
   #openRequest: RequestEntry | undefined
   #text: TextEntry | undefined
-  #previous: ShownFact | undefined
+  /** Whether any other fact has followed the start of that text. */
+  #isTextSettled = false
 
   add(fact: ShownFact): void {
     this.#apply(fact)
-    this.#previous = fact
+    if (fact.type !== 'answerWritten') this.#isTextSettled = true
   }
 
   #apply(fact: ShownFact): unknown {
@@ -93,6 +94,7 @@ class EntryFold {
       case 'inputResolved':
         return this.#settle(this.#openRequest?.answer ? 'answered' : 'withdrawn', fact.granted)
       case 'taskHeld':
+        if (fact.byChat) return this.entries.push({ type: 'heldByChat', seq, at })
         return fact.byTaskId && this.entries.push({ type: 'held', seq, at, byTaskId: fact.byTaskId })
       case 'workStarted':
         return this.#start(fact)
@@ -112,16 +114,18 @@ class EntryFold {
 
   /**
    * A caller's answer is only the agent's latest text, so each new text replaces the one before. Here the earlier
-   * ones stay, unless nothing happened in between: then the model call was tried again, or its text was corrected.
+   * ones stay, unless their model call was tried again, or the turn's closing text corrects them.
    */
   #write({ seq, at, text, replace, last, isJson }: FactOf<'answerWritten'>): void {
     const current = this.#text
+    const isCorrection = last && text !== '' && (text === current?.text || current === this.entries.at(-1))
     if (current && !replace) {
       Object.assign(current, { text: current.text + text, isJson })
-    } else if (current && (this.#previous?.type === 'answerWritten' || (last && text === current.text))) {
+    } else if (current && (!this.#isTextSettled || isCorrection)) {
       Object.assign(current, { text, isJson })
     } else {
       this.#text = { type: 'text', seq, at, text, isJson }
+      this.#isTextSettled = false
       this.entries.push(this.#text)
     }
   }
@@ -144,9 +148,9 @@ class EntryFold {
     this.#openCalls.clear()
   }
 
-  /** Steps that follow each other make one entry. An empty text between them shows nothing, and parts nothing. */
+  /** Steps that follow each other make one entry. An empty text is not shown, so it does not separate them. */
   #step(step: Step): void {
-    const last = this.entries.findLast((entry) => entry.type !== 'text' || entry.text !== '')
+    const last = this.entries.findLast((entry) => entry.type !== 'text' || entry.text.trim() !== '')
     if (last?.type === 'steps') last.steps.push(step)
     else this.entries.push({ type: 'steps', seq: step.seq, at: step.at, steps: [step] })
   }
@@ -174,7 +178,7 @@ class EntryFold {
     } else if (promptId !== undefined && this.#promptIds.has(promptId)) {
       this.#cutOffCalls()
       this.entries.push({ type: 'continued', seq, at })
-    } else if (this.entries.at(-1)?.type === 'paused') {
+    } else if (['paused', 'heldByChat'].includes(this.entries.at(-1)?.type ?? '')) {
       this.entries.push({ type: 'resumed', seq, at })
     }
     this.#promptIds.add(promptId)

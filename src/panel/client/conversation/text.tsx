@@ -52,6 +52,6 @@ export function Code({ text, limit }: Omit<LongTextProps, 'children'>) {
   )
 }
 
-function spellHidden(text: string): string {
+export function spellHidden(text: string): string {
   return text.replaceAll(HIDDEN, (hidden) => `\\u{${hidden.codePointAt(0)!.toString(16)}}`)
 }

@@ -17,6 +17,7 @@ export const conversation = {
   'timeline.agent': 'Agent',
   'timeline.published': 'Artifact: {name}',
   'timeline.held': 'Held behind an earlier task that asked for input.',
+  'timeline.heldByChat': "Held behind a turn that a person began in dsh's chat.",
   'timeline.openHolder': 'Open that task',
   'timeline.started': 'Work started',
   'timeline.paused': 'Paused, for a drain or to give way to another caller',

@@ -19,6 +19,7 @@ export const conversation: typeof english = {
   'timeline.agent': 'Agent',
   'timeline.published': '产物：{name}',
   'timeline.held': '前面的任务请求了输入，本任务排在它之后。',
+  'timeline.heldByChat': '有人在 dsh 的聊天中开始了一个回合，本任务排在它之后。',
   'timeline.openHolder': '打开该任务',
   'timeline.started': '开始执行',
   'timeline.paused': '已暂停：节点正在排空，或让位给其他调用方',
