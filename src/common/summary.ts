@@ -31,7 +31,9 @@ export function onOneLine(summary: string): string {
 
 /** Keeps the line breaks, without which a script's commands would read as one. */
 export function summariseLines(text: string): string {
-  const lines = text.slice(0, READ_LENGTH).replaceAll(/[\s\p{Cc}]+/gu, (gap) => (gap.includes('\n') ? '\n' : ' '))
+  const lines = text
+    .slice(0, READ_LENGTH)
+    .replaceAll(/[\s\p{Cc}]+/gu, (gap) => (gap.includes('\n') ? '\n' : ' '))
   const masked = CREDENTIALS.reduce((rest, pattern) => rest.replaceAll(pattern, `$1${MASK}`), lines).trim()
   const characters = Array.from(masked.toWellFormed())
   const isWhole = text.length <= READ_LENGTH && characters.length <= MAX_LENGTH

@@ -39,7 +39,11 @@ export class ActivityReporter {
     if (!this.#isDetailed) {
       if (type === 'tool/call') this.#listener.activity({ type: 'toolCalled', name: data.name })
     } else if (type === 'tool/call') {
-      const call = { name: data.name, callId: data.callId, summary: summariseLines(this.#relative(this.#titleOf(data))) }
+      const call = {
+        name: data.name,
+        callId: data.callId,
+        summary: summariseLines(this.#relative(this.#titleOf(data))),
+      }
       this.#calls.set(data.callId, call)
       this.#listener.activity({ type: 'toolCalled', ...call })
     } else if (type === 'tool/result') {

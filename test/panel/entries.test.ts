@@ -38,7 +38,13 @@ test("an earlier step's text stays, and that of a model call which was tried aga
 })
 
 test("a turn's last text stays when a subagent's result starts another, also if its end is stored late", async () => {
-  const facts = [piece('dele', true), stepFinished, piece('gated'), piece('', true), piece('done', false, true)]
+  const facts = [
+    piece('dele', true),
+    stepFinished,
+    piece('gated'),
+    piece('', true),
+    piece('done', false, true),
+  ]
   expect(await textsOf(facts)).toEqual(['delegated', 'done'])
 })
 

@@ -42,7 +42,7 @@ type PlainFact = Extract<
   }
 >
 
-/** The pieces of a text that follow each other come as one `answerWritten`, in the place of the first. */
+/** The pieces of a text that follow each other come as one `answerWritten`, with the place and flags of the first. */
 export type ShownFact = Recorded<PlainFact | AnswerWritten> | ShownMessage | ShownArtifact
 
 export interface ShownMessage {

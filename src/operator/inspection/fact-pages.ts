@@ -22,7 +22,7 @@ export async function readFactPage(tasks: TaskStore, taskId: TaskId, afterSeq: n
   for await (const fact of factsAfter(tasks, taskId, afterSeq)) {
     const previous = facts.at(-1)
     if (fact.type === 'answerWritten' && !fact.replace && isOpenText(previous)) {
-      facts[facts.length - 1] = { ...previous, text: previous.text + fact.text, last: fact.last }
+      facts[facts.length - 1] = { ...previous, text: previous.text + fact.text, isJson: fact.isJson }
       length += fact.text.length
     } else {
       const shown = await show(tasks, fact)

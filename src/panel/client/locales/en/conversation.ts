@@ -82,6 +82,7 @@ export const conversation = {
   'machine.task.submitted.waitingForSlot': 'Waiting for a slot',
   'machine.task.submitted.waitingForAgent': 'Waiting for the agent',
   'machine.task.submitted.backingOff': 'Waiting to try again',
+  'machine.task.submitted.waitingForChat': 'Waiting for the chat',
   'machine.task.submitted.paused': 'Paused',
   'machine.task.working': 'At work',
   'machine.task.working.running': 'Holding a slot',

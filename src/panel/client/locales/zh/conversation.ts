@@ -83,6 +83,7 @@ export const conversation: typeof english = {
   'machine.task.submitted.waitingForSlot': '等待并发名额',
   'machine.task.submitted.waitingForAgent': '等待 Agent',
   'machine.task.submitted.backingOff': '等待重试',
+  'machine.task.submitted.waitingForChat': '等待聊天回合',
   'machine.task.submitted.paused': '已暂停',
   'machine.task.working': '执行中',
   'machine.task.working.running': '占用并发名额',
