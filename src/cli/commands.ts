@@ -33,6 +33,7 @@ export function addTaskCommands(program: Command): void {
   define(program, 'tasks [task]', async () => (await import('./views.ts')).tasks)
     .description('list the latest tasks of all callers, or show one task in full')
     .option('-o, --out <directory>', "save that task's artifacts there")
+    .option('--search <text>', "only tasks with these words, this caller's name, or an id that starts so")
     .addOption(new Option('-s, --state <states...>', 'only tasks in these states').choices(TASK_STATES))
     .addOption(new Option('--door <door>', 'only tasks from this door').choices(['a2a', 'hub', 'operator']))
     .option('--caller <name>', "only this caller's tasks, by its id or as the list names it")

@@ -8,12 +8,14 @@ import type {
   TaskDetail,
   TaskFilter,
   TaskRow,
+  TaskRows,
   Timeline,
 } from '../operator/api.ts'
 import type { Control } from '../operator/control.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
 import { connect } from './connect.ts'
 import { callerName, duration, EXIT, print, remark, table, type CommonOptions } from './output.ts'
+import { Progress } from './progress.ts'
 import { prepareDirectory, saveArtifacts } from './save-artifacts.ts'
 
 export interface TasksOptions extends CommonOptions, Omit<TaskFilter, 'states' | 'contextId'> {
@@ -89,8 +91,8 @@ export async function tasks(taskId: string | undefined, options: TasksOptions): 
     ])
     return EXIT.ok
   }
-  const { state: states, context: contextId, door, caller, agent, limit, cursor } = options
-  const page = await connection.node.tasks({ states, contextId, door, caller, agent, limit, cursor })
+  const { state: states, context: contextId, door, caller, agent, search, limit, cursor } = options
+  const page = await readWhenIndexed(connection.node, { states, contextId, door, caller, agent, search, limit, cursor })
   const ifNamed = agentColumn(page.tasks.map((task) => task.caller))
   const rows = page.tasks.map((task) => [
     task.id,
@@ -105,6 +107,16 @@ export async function tasks(taskId: string | undefined, options: TasksOptions): 
   print(options, page, rows.length > 0 ? table([heading, ...rows]) : ['No tasks.'])
   if (!options.json) mentionMore(page)
   return EXIT.ok
+}
+
+/** After an upgrade, a search must wait for the older tasks to be indexed. Each request indexes more of them. */
+async function readWhenIndexed(node: Control, filter: TaskFilter): Promise<TaskRows> {
+  using progress = new Progress()
+  for (;;) {
+    const { isIndexing, ...page } = await node.tasks(filter)
+    if (!isIndexing) return page
+    progress.show('Indexing the stored tasks')
+  }
 }
 
 /** A table has a column for the agent only if one of its rows is of a named agent. */

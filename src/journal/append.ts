@@ -13,6 +13,7 @@ import { erasureIndexer } from './erasure.ts'
 import type { GroupCommit } from './group-commit.ts'
 import type { Append, AppendResult, Receipt } from './journal.ts'
 import type { Schema } from './schema.ts'
+import { unindexedTaskWrites } from './search/unindexed.ts'
 import { usageCounter } from './usage.ts'
 
 const GUARD = { isGuard: true }
@@ -86,7 +87,9 @@ function streamWrites({ build }: Database) {
   }
 }
 
-function taskIndexer({ build }: Database): (conversation: Conversation, fact: Recorded) => Statement[] {
+function taskIndexer(database: Database): (conversation: Conversation, fact: Recorded) => Statement[] {
+  const { build } = database
+  const { list: listForSearch } = unindexedTaskWrites(database)
   type Row = Schema['tasks']
   const insert = prepare(
     ({ id, conversation, owner, context_id, alias, status_at }: Omit<Row, 'state' | 'open'>) =>
@@ -130,6 +133,6 @@ function taskIndexer({ build }: Database): (conversation: Conversation, fact: Re
       ]
     }
     if (!isTerminal(state)) return [update({ id, state, status_at })]
-    return [close({ id, state, status_at }), count({ owner, state })]
+    return [close({ id, state, status_at }), count({ owner, state }), listForSearch({ id, status_at })]
   }
 }

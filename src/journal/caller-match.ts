@@ -20,6 +20,12 @@ export function ownerMatches({ door, caller, agent }: CallerSearch): Expression<
   return sql<boolean>`${isOfDoor} and (${isCaller}) and ${isOfAgent}`
 }
 
+/** Every value of `CallerSearch.caller` that matches this caller. */
+export function namesOf({ door, tenant, id }: Caller): string[] {
+  const ids = id === '' ? [id, 'anonymous'] : [id]
+  return [id, ...ids.flatMap((each) => [`${door}:${each}`, `${door}:${tenant}/${each}`])]
+}
+
 /** An agent is the first of two strings after `true` or `false`. A quote inside a tenant or an id is escaped. */
 function hasAgent(name: string) {
   if (name === DEFAULT_AGENT) return sql`owner not like '%e,"%","%'`

@@ -3,7 +3,10 @@ import type { Compilable, CompiledQuery, Kysely, RawBuilder } from 'kysely'
 import type { FaultListener } from './faults.ts'
 import type { Schema } from './schema.ts'
 
+export type Dialect = 'sqlite' | 'postgres'
+
 export interface Database {
+  readonly dialect: Dialect
   /** Builds queries in the database's dialect. It cannot run them. */
   readonly build: Kysely<Schema>
   read<Row>(statement: Statement<Row> | CompiledQuery<Row>): Promise<Row[]>
@@ -12,6 +15,8 @@ export interface Database {
    * stored and the result is that guard's index.
    */
   commit(statements: readonly Statement[]): Promise<number | undefined>
+  /** As `commit`, for work that nobody waits for. On PostgreSQL, no task's commit waits behind it. */
+  commitInBackground(statements: readonly Statement[]): Promise<number | undefined>
   hasTable(name: string): Promise<boolean>
   /** As `ErasureStore.scrub`. Only a database whose files are the node's own has it. */
   scrub?(): Promise<void>

@@ -11,7 +11,7 @@ import { decodeSnapshot } from './codec/snapshot.ts'
 import { prepare, type Database, type Statement } from './database.ts'
 import type { GroupCommit } from './group-commit.ts'
 import { sessionRemoval } from './postgres/session-search.ts'
-import { taskRemoval } from './pruning.ts'
+import { taskRemoval, type EndedTask } from './pruning.ts'
 import type { Schema } from './schema.ts'
 
 /** Small enough that the tasks which share its transaction hardly notice. */
@@ -23,7 +23,7 @@ export interface Erasure {
   readonly version: number
 }
 
-export interface DoomedTask extends Pick<Schema['tasks'], 'id' | 'owner' | 'state'> {
+export interface DoomedTask extends EndedTask {
   readonly pendingDeliveries: readonly Pick<Schema['deliveries'], 'channel' | 'id'>[]
 }
 
@@ -48,7 +48,7 @@ export function erasureStore(database: Database, writer: GroupCommit, blobs: Blo
     if ((await writer.write([query.isUnchanged(erasure), ...statements])) === 0) throw movedOn()
   }
 
-  async function withDeliveries(task: Omit<DoomedTask, 'pendingDeliveries'>): Promise<DoomedTask> {
+  async function withDeliveries(task: EndedTask): Promise<DoomedTask> {
     return { ...task, pendingDeliveries: await database.read(query.pendingDeliveries(task)) }
   }
 
@@ -128,7 +128,7 @@ function queries(database: Database) {
     tasks: prepare((found: Erasure & { owner: string; contextId: string }) =>
       build
         .selectFrom('tasks')
-        .select(['id', 'owner', 'state'])
+        .select(['id', 'owner', 'state', 'status_at'])
         .where((where) =>
           where.and({ context_id: found.contextId, owner: found.owner, conversation: found.key }),
         )

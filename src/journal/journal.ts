@@ -14,6 +14,7 @@ import type { Overview } from './overview.ts'
 import type { PeerConversationStore } from './peer-conversations.ts'
 import type { SharedSessionSearch } from './postgres/session-search.ts'
 import type { Prune } from './pruning.ts'
+import type { SearchStore } from './search/search.ts'
 import type { TaskPage, TaskQuery } from './task-query.ts'
 import type { UsageStore } from './usage.ts'
 import type { WorkspaceFileStore } from './workspace-files.ts'
@@ -30,6 +31,7 @@ export interface Journal {
   readonly workspaceFiles: WorkspaceFileStore
   readonly usage: UsageStore
   readonly overview: Overview
+  readonly search: SearchStore
   readonly prune: Prune
   readonly erasure: ErasureStore
   readonly scan: ConversationScan

@@ -1,13 +1,15 @@
 /** The journal's formats, in order. A released step never changes; a change is a new step. */
 import { sql, type ColumnDefinitionBuilder, type Compilable, type Kysely } from 'kysely'
+import type { Dialect } from './database.ts'
 import type { Schema } from './schema.ts'
 
-type Migration = (db: Kysely<Schema>) => Compilable[]
+type Migration = (db: Kysely<Schema>, dialect: Dialect) => Compilable[]
+type Tables = (db: Kysely<Schema>) => Compilable[]
 
 const required = (column: ColumnDefinitionBuilder) => column.notNull()
 const key = (column: ColumnDefinitionBuilder) => column.notNull().primaryKey()
 
-const createConversationTables: Migration = ({ schema }) => [
+const createConversationTables: Tables = ({ schema }) => [
   schema
     .createTable('facts')
     .addColumn('subject', 'text', required)
@@ -28,7 +30,7 @@ const createConversationTables: Migration = ({ schema }) => [
     .addColumn('task_id', 'text', required),
 ]
 
-const createTaskTables: Migration = ({ schema }) => [
+const createTaskTables: Tables = ({ schema }) => [
   schema
     .createTable('tasks')
     .addColumn('id', 'text', key)
@@ -57,7 +59,7 @@ const createTaskTables: Migration = ({ schema }) => [
     .addPrimaryKeyConstraint('task_totals_key', ['owner', 'state']),
 ]
 
-const createDeliveryTable: Migration = ({ schema }) => [
+const createDeliveryTable: Tables = ({ schema }) => [
   schema
     .createTable('deliveries')
     .addColumn('channel', 'text', required)
@@ -74,7 +76,7 @@ const createDeliveryTable: Migration = ({ schema }) => [
     .where(sql.ref('done'), '=', 0),
 ]
 
-const createPeerTable: Migration = ({ schema }) => [
+const createPeerTable: Tables = ({ schema }) => [
   schema
     .createTable('peer_conversations')
     .addColumn('session_id', 'text', required)
@@ -83,7 +85,7 @@ const createPeerTable: Migration = ({ schema }) => [
     .addPrimaryKeyConstraint('peer_conversations_key', ['session_id', 'peer']),
 ]
 
-const createClusterTables: Migration = ({ schema }) => [
+const createClusterTables: Tables = ({ schema }) => [
   schema.createTable('replicas').addColumn('id', 'text', key).addColumn('expires_at', 'bigint', required),
   schema
     .createTable('leases')
@@ -93,11 +95,11 @@ const createClusterTables: Migration = ({ schema }) => [
   schema.createTable('inbox').addColumn('recipient', 'text', required).addColumn('body', 'text', required),
 ]
 
-const createProbeTable: Migration = ({ schema }) => [
+const createProbeTable: Tables = ({ schema }) => [
   schema.createTable('write_probe').addColumn('filler', 'text', required),
 ]
 
-const createBlobTables: Migration = ({ schema }) => [
+const createBlobTables: Tables = ({ schema }) => [
   schema
     .createTable('blobs')
     .addColumn('task_id', 'text', required)
@@ -117,7 +119,7 @@ const createBlobTables: Migration = ({ schema }) => [
     .addPrimaryKeyConstraint('blob_chunks_key', ['task_id', 'name', 'start']),
 ]
 
-const createUsageTable: Migration = ({ schema }) => [
+const createUsageTable: Tables = ({ schema }) => [
   schema
     .createTable('daily_usage')
     .addColumn('principal', 'text', required)
@@ -130,6 +132,55 @@ const createUsageTable: Migration = ({ schema }) => [
     .addColumn('reasoning_tokens', 'bigint', required)
     .addPrimaryKeyConstraint('daily_usage_key', ['principal', 'day', 'agent']),
 ]
+
+/** Nothing here reads the stored tasks, so the upgrade takes no longer for a large journal. */
+const createSearchTables: Migration = (db, dialect) => [
+  db.schema
+    .createTable('search_entries')
+    // In SQLite, only an `integer` key is the rowid by which FTS5 refers to a row.
+    .addColumn('number', dialect === 'sqlite' ? 'integer' : 'bigint', key)
+    .addColumn('task_id', 'text', (column) => required(column).unique().references('tasks.id').onDelete('cascade'))
+    .addColumn('state', 'text', required)
+    .addColumn('status_at', 'bigint', required)
+    .addColumn('terms', 'text', required),
+  ...TEXT_INDEX[dialect].map((statement) => ({ compile: () => sql.raw(statement).compile(db) })),
+  db.schema
+    .createTable('unindexed_tasks')
+    .addColumn('ended_at', 'bigint', required)
+    .addColumn('task_id', 'text', required)
+    .addPrimaryKeyConstraint('unindexed_tasks_key', ['ended_at', 'task_id'])
+    // The commit that ends a task then writes one more page, and not two.
+    .modifyEnd(sql.raw(dialect === 'sqlite' ? 'without rowid' : '')),
+  db.schema
+    .createTable('search_progress')
+    .addColumn('oldest', 'bigint', key)
+    .addColumn('newest', 'bigint', required)
+    .addColumn('next_old_task', 'text'),
+  db.insertInto('search_progress').values({
+    oldest: 2 ** 30,
+    newest: 2 ** 30,
+    next_old_task: db.selectFrom('tasks').select('id').orderBy('id', 'desc').limit(1),
+  }),
+]
+
+const TEXT_INDEX: Record<Dialect, string[]> = {
+  sqlite: [
+    `create virtual table search_index using fts5(
+       terms, content = search_entries, content_rowid = number, tokenize = ascii, detail = none, columnsize = 0)`,
+    // Without this, FTS5 would only mark a removed entry's terms as deleted.
+    `insert into search_index (search_index, rank) values ('secure-delete', 1)`,
+    `create trigger search_entry_added after insert on search_entries begin
+       insert into search_index (rowid, terms) values (new.number, new.terms); end`,
+    `create trigger search_entry_removed after delete on search_entries begin
+       insert into search_index (search_index, rowid, terms) values ('delete', old.number, old.terms); end`,
+  ],
+  postgres: [
+    // With `fastupdate`, a search would read the list of pending entries once for each block.
+    `create index search_index on search_entries
+       using gin (array_to_tsvector(string_to_array(terms, ' ') || ('_' || (number / 4096)::text)))
+       with (fastupdate = off)`,
+  ],
+}
 
 /** The step at index N takes a journal from format N to format N + 1. */
 export const MIGRATIONS: readonly Migration[] = [
@@ -154,9 +205,9 @@ export const MIGRATIONS: readonly Migration[] = [
     db.schema.createTable('erasures').addColumn('conversation', 'text', key),
     db.schema.createTable('original').addColumn('id', 'integer', key),
   ],
-  (db) => [
+  (db, dialect) => [
     // Format 3.
-    db.schema.createTable('upkeep').addColumn('job', 'text', key).addColumn('position', 'text', required),
+    ...createSearchTables(db, dialect),
   ],
 ]
 

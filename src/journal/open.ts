@@ -20,6 +20,7 @@ import { sharedSessionSearch } from './postgres/session-search.ts'
 import { pruner } from './pruning.ts'
 import { adoptCopy, markAsCopy, markAsOriginal } from './restored.ts'
 import type { Schema } from './schema.ts'
+import { searchStore } from './search/search.ts'
 import { hasJournalFile, openSqlite } from './sqlite/database.ts'
 import { taskStore } from './tasks.ts'
 import { countFormat1, usageStore } from './usage.ts'
@@ -92,6 +93,7 @@ export function journalOn(database: Database | SharedDatabase): Journal {
     workspaceFiles: workspaceFileStore(database, writer),
     usage: usageStore(database),
     overview: overview(database, readBulk),
+    search: searchStore(database, readBulk),
     prune: pruner(database, writer, blobs),
     erasure: erasureStore(database, writer, blobs),
     scan: conversationScan(database, writer),
@@ -125,7 +127,7 @@ async function migrate(
   if (format === FORMAT) return id
   const { build } = database
   const steps = [
-    ...MIGRATIONS.slice(format).flatMap((migration) => migration(build)),
+    ...MIGRATIONS.slice(format).flatMap((migration) => migration(build, database.dialect)),
     build.deleteFrom('journal'),
     build.insertInto('journal').values({ id, format: FORMAT }),
   ].map((step): Statement => step.compile())

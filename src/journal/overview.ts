@@ -2,16 +2,18 @@
 import { sql } from 'kysely'
 import type { Conversation } from '../../machines/conversation.ts'
 import type { Fact, Recorded, SessionBound } from '../../machines/facts.ts'
-import type { ConversationKey } from '../../machines/ids.ts'
+import type { ConversationKey, TaskId } from '../../machines/ids.ts'
+import type { Task } from '../../machines/task.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
 import type { ReadBulk } from './bulk-reader.ts'
 import { padded, type Database } from './database.ts'
 import { blobOf } from './codec/bulk.ts'
 import { decodeAsWritten, decodeFact } from './codec/facts.ts'
+import { readOpenTasks, type OpenTaskRow } from './open-tasks.ts'
 import type { TaskPage } from './task-query.ts'
 import { decodeSnapshot } from './codec/snapshot.ts'
-import { readTasks } from './task-list.ts'
-import { searchTasks, type TaskSearch } from './task-search.ts'
+import { readTasks, readTasksById } from './task-list.ts'
+import { searchTasks, type TaskFilter, type TaskSearch } from './task-filter.ts'
 
 const OPENING_FACTS = 10
 const CLOSING_FACTS = 40
@@ -32,6 +34,9 @@ export interface BulkyFact {
 export interface Overview {
   /** The tasks come without their messages and output. */
   search(search: TaskSearch): Promise<Omit<TaskPage, 'total'>>
+  /** Those of the tasks that are still stored, in the same order and without their messages and output. */
+  tasks(ids: readonly TaskId[]): Promise<Task[]>
+  openTasks(filter: TaskFilter): Promise<OpenTaskRow[]>
   /** A state that no task is in may be left out. */
   countByState(): Promise<{ state: TaskState; total: number }[]>
   summaries(keys: readonly ConversationKey[]): Promise<ConversationSummary[]>
@@ -62,6 +67,8 @@ export function overview(database: Database, readBulk: ReadBulk): Overview {
         next: last && { statusAt: last.status_at, taskId: last.id },
       }
     },
+    tasks: (ids) => readTasksById(database, ids),
+    openTasks: (filter) => readOpenTasks(database, filter),
     countByState: () => countByState(database),
     summaries: async (keys) =>
       keys.length > 0 ? summariesFrom(conversations.where('key', 'in', padded(keys))) : [],

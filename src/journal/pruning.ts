@@ -1,10 +1,12 @@
 /** Removes ended tasks. Conversations and receipts stay, so nothing forgets and nothing runs twice. */
 import { sql } from 'kysely'
 import { TaskId } from '../../machines/ids.ts'
-import type { TaskState, TerminalState } from '../../machines/vocabulary.ts'
+import type { TerminalState } from '../../machines/vocabulary.ts'
 import { blobWrites, type BlobStore } from './blobs.ts'
 import { prepare, type Database } from './database.ts'
 import type { GroupCommit } from './group-commit.ts'
+import type { Schema } from './schema.ts'
+import { unindexedTaskWrites } from './search/unindexed.ts'
 import type { TaskCursor } from './task-query.ts'
 
 /** Small enough that the tasks which share its transaction hardly notice. */
@@ -20,7 +22,7 @@ export type Prune = (
   after?: TaskCursor,
 ) => Promise<{ removed: number; next?: TaskCursor }>
 
-type Ended = { id: TaskId; owner: string; state: TaskState }
+export type EndedTask = Pick<Schema['tasks'], 'id' | 'owner' | 'state' | 'status_at'>
 
 export function pruner(database: Database, writer: GroupCommit, blobs: BlobStore): Prune {
   const { oldest, removal } = queries(database)
@@ -49,7 +51,7 @@ function queries(database: Database) {
     .limit(1)
   return {
     oldest: prepare(
-      ({ state, before, statusAt, taskId }: Pick<Ended, 'state'> & TaskCursor & { before: number }) =>
+      ({ state, before, statusAt, taskId }: Pick<EndedTask, 'state'> & TaskCursor & { before: number }) =>
         build
           .selectFrom('tasks')
           .select(['id', 'owner', 'status_at', unsent.as('unsent')])
@@ -64,7 +66,7 @@ function queries(database: Database) {
     removal: [
       // A guard: since the batch was read, a delivery may have been ordered or another replica been quicker.
       prepare(
-        ({ id }: Ended) =>
+        ({ id }: EndedTask) =>
           build
             .deleteFrom('tasks')
             .where('id', '=', id)
@@ -76,16 +78,17 @@ function queries(database: Database) {
   }
 }
 
-/** What goes with an ended task's row. Its blobs are left to the next sweep. */
+/** Deletes what belongs to an ended task. Its search entry goes with its row, and its blobs in the next sweep. */
 export function taskRemoval(database: Database) {
   const { build } = database
   const { discardAll } = blobWrites(database)
   return [
-    prepare(({ id }: Ended) => build.deleteFrom('facts').where('subject', '=', id)),
-    ({ id }: Ended) => discardAll({ taskId: id }),
-    prepare(({ id }: Ended) => build.deleteFrom('deliveries').where('task_id', '=', id)),
+    prepare(({ id }: EndedTask) => build.deleteFrom('facts').where('subject', '=', id)),
+    ({ id }: EndedTask) => discardAll({ taskId: id }),
+    unindexedTaskWrites(database).unlist,
+    prepare(({ id }: EndedTask) => build.deleteFrom('deliveries').where('task_id', '=', id)),
     prepare(
-      ({ owner, state }: Ended) =>
+      ({ owner, state }: EndedTask) =>
         build
           .updateTable('task_totals')
           .set({ total: sql`total - 1` })

@@ -78,8 +78,12 @@ export interface Schema {
   workspace_files: { session_id: string; body: string }
   /** It has one row, which a backup lacks. */
   original: { id: 1 }
-  /** How far each job has got that the journal does in the background. */
-  upkeep: { job: string; position: string }
+  /** What the text index holds for each task, as the task was in `state` at `status_at`. It is deleted with its task. */
+  search_entries: { number: number; task_id: TaskId; state: TaskState; status_at: number; terms: string }
+  /** The tasks that have ended and that the indexer has not reached yet. */
+  unindexed_tasks: { ended_at: number; task_id: TaskId }
+  /** One row: the range of entry numbers that are taken, and the next task from before format 3 to be indexed. */
+  search_progress: { oldest: number; newest: number; next_old_task: TaskId | null }
   /** Written only to prove that writes work. */
   write_probe: { filler: string }
   /** These three stay empty on a single node. */

@@ -54,6 +54,15 @@ export async function readTasks(database: Database, rows: Rows, bulk: Bulk): Pro
   })
 }
 
+/** The tasks that are still stored, in the order of their ids here, without their messages and output. */
+export async function readTasksById(database: Database, ids: readonly TaskId[]): Promise<Task[]> {
+  if (ids.length === 0) return []
+  const tasks = database.build.selectFrom('tasks').select(['id', 'conversation'])
+  const rows = await database.read(tasks.where('id', 'in', padded(ids)).compile())
+  const ordered = rows.toSorted((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id))
+  return readTasks(database, ordered, { withMessages: false, withOutput: false })
+}
+
 /** How many of the first rows fit in a page, and their size with the blobs that they refer to. The very first always fits. */
 async function fitting(database: Database, rows: Rows, query: TaskQuery) {
   const { withMessages, withOutput, maxBytes = MAX_PAGE_BYTES } = query

@@ -18,7 +18,7 @@ import type { QuestionAnswer } from '../common/answers.ts'
 export interface Operator {
   /** Answers whatever state the node is in. */
   status(): Promise<Status>
-  /** Newest status first. */
+  /** The latest first. Queued tasks, if only they are asked for, come in the order in which they will start. */
   tasks(filter: TaskFilter): Promise<TaskRows>
   /** `taskId` may also be the id that a hub caller gave the task, here and below. */
   task(request: { taskId: string }): Promise<TaskDetail>
@@ -134,6 +134,8 @@ export interface TaskFilter {
   /** An agent's id, or `default`. It need not be in the settings any more. */
   readonly agent?: string
   readonly contextId?: string
+  /** Words that must all be in the task's messages or answer; or a caller's name; or an id or its start. */
+  readonly search?: string
   /** The `next` of the page before. */
   readonly cursor?: string
   /** 50 unless given, and at most 200. */
@@ -143,6 +145,8 @@ export interface TaskFilter {
 export interface TaskRows {
   readonly tasks: readonly TaskRow[]
   readonly next?: string
+  /** A search may have missed tasks that are not in the index yet. Each search indexes more of them. */
+  readonly isIndexing?: boolean
 }
 
 export interface TaskRow {

@@ -9,6 +9,7 @@ import { auditLog } from './audit.ts'
 import { createControl } from './control.ts'
 import type { HostControl } from './host-control.ts'
 import { createInspector, type Inspector } from './inspection/inspection.ts'
+import { keepIndexing } from './indexing.ts'
 import type { NodeLog } from './log.ts'
 import { Metrics } from './metrics.ts'
 import { createOperator, type OperatorOptions } from './operator.ts'
@@ -34,7 +35,7 @@ export interface Operations {
   readonly operator: Operator
   readonly inspector: Inspector
   readonly metrics: () => Promise<string>
-  /** Opens the command line's socket and starts on retention and revocation. For when the runtime has started. */
+  /** Opens the command line's socket and starts on retention, indexing and revocation. For when the runtime has started. */
   open(): Promise<void>
 }
 
@@ -61,6 +62,7 @@ export function watchNode(options: OperationsOptions): Operations {
     metrics: async () => metrics.render(await operator.status()),
     async open() {
       lifetime.own('retention', keepRetention(runtime, settings, clock, log))
+      lifetime.own('indexing', keepIndexing(runtime, clock, log))
       lifetime.own('revocation', keepRevoking(runtime, settings, log))
       const host: HostControl = {
         launch: async () => ({ failures: lifetime.failures, tokenFile: config.generatedTokenFile }),

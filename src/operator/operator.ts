@@ -9,6 +9,7 @@ import type { ActivityTally } from './activity.ts'
 import type { DoorStatuses, LogEntry, Operator, Status } from './api.ts'
 import { OPERATOR, type Core } from './core.ts'
 import * as requests from './requests.ts'
+import { readTaskPage } from './task-pages.ts'
 import { findTask, taskContent, taskRows } from './task-views.ts'
 import { readTimeline } from './timeline.ts'
 
@@ -41,9 +42,9 @@ export function createOperator(options: OperatorOptions): Operator {
   return {
     status,
     async tasks(filter) {
-      const { cursor: after, ...search } = requests.taskFilter(filter)
-      const { tasks, next } = await core.journal.overview.search({ ...search, after })
-      return { tasks: await taskRows(core.journal, tasks, clock.now()), next: requests.encodeCursor(next) }
+      const { tasks, next, isIndexing } = await readTaskPage(core, requests.taskFilter(filter))
+      const rows = await taskRows(core.journal, tasks, clock.now())
+      return { tasks: rows, next: requests.encodeCursor(next), isIndexing }
     },
     async task(request) {
       const task = await findTask(core.journal, requests.taskRequest(request).taskId)

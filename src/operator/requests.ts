@@ -80,6 +80,7 @@ export const taskFilter = parser({
   caller: callerName.optional(),
   agent,
   contextId: id.optional(),
+  search: z.string().trim().min(1, 'must not be empty').max(520, 'takes at most 520 characters').optional(),
   cursor: cursor.optional(),
   limit: z.int().min(1).max(200).default(50),
 })

@@ -9,6 +9,7 @@ import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
 import { weigh } from '../common/weigh.ts'
 import type { DeliveryKey, Journal } from '../journal/journal.ts'
+import type { OpenTaskRow } from '../journal/open-tasks.ts'
 import { newSessionId } from './identity.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
 import { unavailable } from './errors.ts'
@@ -27,6 +28,7 @@ import type { Tracer } from './ports/tracer.ts'
 import { Replica } from './cluster/replica.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Services } from './services.ts'
+import { predictRunOrder } from './admission/run-order.ts'
 import { Slots } from './admission/slots.ts'
 import { TokenBudgets, type BudgetSettings } from './admission/token-budgets.ts'
 import { Store } from './supervisor/store.ts'
@@ -186,6 +188,11 @@ export class Runtime implements Node {
       liveAgents: liveAgents.count,
       loadedConversations: this.#supervisor.conversations.count,
     }
+  }
+
+  /** The queued ones of these tasks, in the order in which they are expected to start. */
+  runOrder(open: readonly OpenTaskRow[]) {
+    return predictRunOrder(open, this.#services.slots)
   }
 
   /** For asking the other replicas something. A single node gets no answers. */

@@ -5,6 +5,7 @@
 import { writeFileSync } from 'node:fs'
 import { FORMAT } from '../../src/journal/migrations.ts'
 import { markAsOriginal } from '../../src/journal/restored.ts'
+import { ordinaryTables } from '../../src/journal/sqlite/file.ts'
 import { Run } from '../races/simulation/run.ts'
 import { database } from '../races/simulation/store.ts'
 import { contentsOf } from './fixture.ts'
@@ -25,14 +26,21 @@ for (const move of MOVES)
 const { node, store, keyOf } = run.world
 await node.runtime.importBinding('imported', { sessionId: 'older', cwd: '/work', presetId: 'standard' })
 
+await store.truth.search.indexBatch()
 await database.commit([markAsOriginal(database)])
 
 const query = (sql: string) => database.read({ sql, parameters: [] })
 const literal = (value: unknown) =>
   typeof value === 'string' ? `'${value.replaceAll("'", "''")}'` : String(value)
-const schema = await query('select type, name, sql from sqlite_schema where sql is not null')
-const lines = [...schema.map(({ sql }) => sql), `insert into "journal" values ('fixture', ${FORMAT})`]
-for (const { name } of schema.filter(({ type }) => type === 'table')) {
+// FTS5 makes its own tables, and the triggers fill them.
+const schema = await query(`select sql from sqlite_schema
+  where sql is not null and name not in (select name from pragma_table_list where type = 'shadow')`)
+const lines = [
+  ...schema.map(({ sql }) => sql),
+  `insert into search_index (search_index, rank) values ('secure-delete', 1)`,
+  `insert into "journal" values ('fixture', ${FORMAT})`,
+]
+for (const name of ordinaryTables(database.connection)) {
   for (const row of await query(`select * from "${name}"`)) {
     lines.push(`insert into "${name}" values (${Object.values(row).map(literal).join(', ')})`)
   }

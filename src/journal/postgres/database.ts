@@ -45,11 +45,13 @@ export function openPostgres(url: string): SharedDatabase {
   let closed: Promise<unknown> | undefined
   const read: Database['read'] = (statement) => run(reads, statement).catch(faults.rethrowFromRead)
   return {
+    dialect: 'postgres',
     build,
     read,
     notices,
     now: sql<number>`cast(extract(epoch from clock_timestamp()) * 1000 as bigint)`,
     commit: (statements) => commit(commits, statements).catch(faults.rethrow),
+    commitInBackground: (statements) => commit(changes, statements),
     change: (statement) => run(changes, statement).catch(faults.rethrow),
     changeUrgently: (statement) => run(urgent, statement).catch(faults.rethrow),
     hasTable: (name) => hasTable(read, name),

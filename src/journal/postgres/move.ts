@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type pg from 'pg'
 import type { Database, Statement } from '../database.ts'
 import { MIGRATIONS } from '../migrations.ts'
+import { ordinaryTables } from '../sqlite/file.ts'
 import { connect, openPool, run } from './connections.ts'
 import { build, hasTable } from './database.ts'
 import { batchWrites, sessionStore, type SessionBatch } from './sessions.ts'
@@ -41,11 +42,9 @@ export async function moveToPostgres(
 
   await target.read(plain('begin'))
   if (await hasTable(target.read, 'journal')) throw new Error('the database already holds a journal')
-  await target.commit(MIGRATIONS.flatMap((migration) => migration(build)).map((step) => step.compile()))
+  await target.commit(MIGRATIONS.flatMap((migration) => migration(build, 'postgres')).map((step) => step.compile()))
   const rows: Moved['rows'] = {}
-  for (const { name } of source.prepare("select name from sqlite_schema where type = 'table'").all()) {
-    rows[String(name)] = await copyTable(source, target, String(name))
-  }
+  for (const table of ordinaryTables(source)) rows[table] = await copyTable(source, target, table)
   const count = await copySessions(sessions, target)
   await target.commit([plain('analyze'), plain('commit')])
   return { rows, sessions: count }
@@ -65,7 +64,8 @@ async function copyTable(source: DatabaseSync, target: Target, table: string): P
   const sql = `insert into "${table}" (${columns.join()}) values (${columns.map((_, n) => `$${n + 1}`).join()})`
   const [written, readBack] = [new Checksum(), new Checksum()]
 
-  const batch: Statement[] = []
+  // A migration may have given the table a first row.
+  const batch: Statement[] = [plain(`delete from "${table}"`)]
   for (const row of select.iterate()) {
     written.add(row)
     batch.push({ sql, parameters: Object.values(row) })

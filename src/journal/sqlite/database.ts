@@ -68,10 +68,13 @@ export async function openSqlite(directory: string): Promise<Database> {
     opened.defer(() => faults.clear())
     const kept = opened.move()
     const read: Database['read'] = (statement) => query(statement).catch(faults.rethrowFromRead)
+    const commit: Database['commit'] = (statements) => access.commit(statements).catch(explain).catch(faults.rethrow)
     return {
+      dialect: 'sqlite',
       build,
       read,
-      commit: (statements) => access.commit(statements).catch(explain).catch(faults.rethrow),
+      commit,
+      commitInBackground: commit,
       hasTable: async (name) =>
         (await read({ sql: 'select 1 from sqlite_schema where name = ?', parameters: [name] })).length > 0,
       scrub: () => access.scrub().catch(explain),

@@ -29,3 +29,10 @@ export function findDamage(directory: string): string | undefined {
     return (error as Error).message
   }
 }
+
+/** The journal's tables in the order of their creation, without those in which FTS5 keeps its index. */
+export function ordinaryTables(journal: DatabaseSync): string[] {
+  const ordinary = "select name from pragma_table_list where type = 'table'"
+  const tables = journal.prepare(`select name from sqlite_schema where name in (${ordinary}) order by rowid`)
+  return tables.all().map(({ name }) => String(name))
+}

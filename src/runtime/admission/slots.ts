@@ -25,8 +25,8 @@ interface Claimant {
 
 export class Slots {
   #limit: number
-  readonly #limitOf: (caller: Caller) => number
-  #inUse = 0
+  readonly limitOf: (caller: Caller) => number
+  readonly #granted = new Set<SlotRequest>()
   /** Slots that are kept for tasks which are still being stored. */
   readonly #reserved = new Set<TaskId>()
   readonly #claimants = new Map<string, Claimant>()
@@ -41,7 +41,7 @@ export class Slots {
   /** `limitOf` is one caller's own limit. It is read at each use. */
   constructor(limit: number, limitOf: (caller: Caller) => number) {
     this.#limit = limit
-    this.#limitOf = limitOf
+    this.limitOf = limitOf
   }
 
   get limit(): number {
@@ -55,19 +55,25 @@ export class Slots {
   }
 
   get inUse(): number {
-    return this.#inUse
+    return this.#granted.size
   }
 
   /** The free slots, less one for each task that waits in spite of them because its caller is at its own limit. */
   get spare(): number {
     if (!this.#hasFree) return 0
     const waiting = this.#waiters.values().reduce((sum, each) => sum + demandOf(each) - each.holding.size, 0)
-    return this.#limit - this.#inUse - this.#reserved.size - waiting
+    return this.#limit - this.#granted.size - this.#reserved.size - waiting
   }
 
   /** A task waits that one more slot would start. */
   get hasBacklog(): boolean {
     return this.#nextInTurn() !== undefined
+  }
+
+  /** The tasks that hold a slot, oldest first, and then those that wait for one, in the order of their callers' turns. */
+  get lineUp(): TaskId[] {
+    const waiting = [...this.#waiters].flatMap(({ returning, starting }) => [...returning, ...starting])
+    return [...this.#granted, ...waiting].map(({ taskId }) => taskId)
   }
 
   /** Keeps a slot for the task's request, if one is free. */
@@ -96,7 +102,8 @@ export class Slots {
   release(request: SlotRequest): void {
     const claimant = this.#claimantOf(request)
     if (!claimant) return
-    if (claimant.holding.delete(request)) this.#inUse--
+    claimant.holding.delete(request)
+    this.#granted.delete(request)
     this.#leaveLine(claimant, request)
     if (claimant.holding.size === 0) this.#holders.delete(claimant)
     if (demandOf(claimant) === 0) this.#claimants.delete(principalOf(request.caller))
@@ -122,7 +129,7 @@ export class Slots {
   }
 
   get #hasFree(): boolean {
-    return this.#inUse + this.#reserved.size < this.#limit
+    return this.#granted.size + this.#reserved.size < this.#limit
   }
 
   #claimantOf({ caller }: SlotRequest): Claimant | undefined {
@@ -157,7 +164,7 @@ export class Slots {
   #grant(claimant: Claimant, request: SlotRequest): void {
     claimant.holding.add(request)
     this.#holders.add(claimant)
-    this.#inUse++
+    this.#granted.add(request)
     request.grant()
   }
 
@@ -178,7 +185,7 @@ export class Slots {
   }
 
   #mayHoldMore({ caller, holding }: Claimant): boolean {
-    return holding.size < this.#limitOf(caller)
+    return holding.size < this.limitOf(caller)
   }
 
   /** Not every caller could have as many as the holder has, and handing one on would make things more even. */
@@ -187,7 +194,7 @@ export class Slots {
     if (!next || !isFarAhead(holder, next)) return false
     let needed = 0
     for (const claimant of this.#claimants.values()) {
-      const usable = Math.max(this.#limitOf(claimant.caller), claimant.holding.size)
+      const usable = Math.max(this.limitOf(claimant.caller), claimant.holding.size)
       needed += Math.min(demandOf(claimant), usable, holder.holding.size)
       if (needed + this.#reserved.size > this.#limit) return true
     }

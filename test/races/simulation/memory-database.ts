@@ -19,21 +19,29 @@ export function memoryDatabase() {
     statements.get(sql) ?? statements.set(sql, connection.prepare(sql)).get(sql)!
   const run = (sql: string, parameters: readonly any[] = []) => prepared(sql).run(...parameters)
 
-  for (const step of MIGRATIONS.flatMap((migration) => migration(build))) connection.exec(step.compile().sql)
+  for (const step of MIGRATIONS.flatMap((migration) => migration(build, 'sqlite'))) {
+    const { sql, parameters } = step.compile()
+    run(sql, parameters)
+  }
   run('begin')
 
+  async function commit(writes: readonly Statement[]) {
+    run('savepoint write')
+    const failed = writes.findIndex(
+      ({ sql, parameters, isGuard }) => run(sql, parameters).changes === 0 && isGuard,
+    )
+    if (failed !== -1) run('rollback to write')
+    run('release write')
+    return failed === -1 ? undefined : failed
+  }
+
   return {
+    dialect: 'sqlite' as const,
+    connection,
     build,
     read: async ({ sql, parameters }: Statement) => prepared(sql).all(...(parameters as any[])) as any[],
-    async commit(writes: readonly Statement[]) {
-      run('savepoint write')
-      const failed = writes.findIndex(
-        ({ sql, parameters, isGuard }) => run(sql, parameters).changes === 0 && isGuard,
-      )
-      if (failed !== -1) run('rollback to write')
-      run('release write')
-      return failed === -1 ? undefined : failed
-    },
+    commit,
+    commitInBackground: commit,
     hasTable: async () => true,
     onFault: () => () => {},
     repair: async () => {},

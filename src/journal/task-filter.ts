@@ -12,9 +12,12 @@ import type { Schema } from './schema.ts'
 /** More owners than this are common enough to be picked out of a wider range. */
 const MAX_RANGES = 64
 
-export interface TaskSearch extends CallerSearch {
+export interface TaskFilter extends CallerSearch {
   readonly states: readonly TaskState[]
   readonly contextId?: string
+}
+
+export interface TaskSearch extends TaskFilter {
   /** Given with `contextId`, it names one conversation. */
   readonly owner?: string
   readonly after?: TaskCursor

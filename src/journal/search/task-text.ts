@@ -1,0 +1,56 @@
+/** Reads the text by which a task can be found. */
+import { describeRequest } from '../../../machines/input.ts'
+import type { TaskId } from '../../../machines/ids.ts'
+import type { Caller, Part } from '../../../machines/vocabulary.ts'
+import type { ReadBulk } from '../bulk-reader.ts'
+import { blobOf } from '../codec/bulk.ts'
+import { decodeAsWritten, type FactRow } from '../codec/facts.ts'
+import { prepare, type Database } from '../database.ts'
+import { UnreadableRecord } from '../errors.ts'
+import { MAX_CHARACTERS, type TaskText } from './terms.ts'
+
+export function textReader(database: Database, readBulk: ReadBulk): (id: TaskId) => Promise<TaskText> {
+  const factsWithText = prepare(({ id }: { id: TaskId }) =>
+    database.build
+      .selectFrom('facts')
+      .select(['subject', 'body'])
+      .where('subject', '=', id)
+      .where('type', 'in', ['taskAccepted', 'messageReceived', 'inputRequested', 'answerWritten'])
+      .orderBy('seq'),
+  )
+
+  /** A damaged fact must not keep the rest of its task, or any other task, out of the index. */
+  async function readWhole(row: FactRow) {
+    try {
+      const fact = decodeAsWritten(row)
+      const blob = blobOf(fact)
+      return blob ? await readBulk(blob) : fact
+    } catch (error) {
+      if (error instanceof UnreadableRecord) return undefined
+      throw error
+    }
+  }
+
+  return async (id) => {
+    let caller: Caller | undefined
+    let [fromCaller, earlierTurns, answer] = ['', '', '']
+    for (const row of await database.read(factsWithText({ id }))) {
+      const fact = await readWhole(row)
+      if (fact?.type === 'taskAccepted') caller = fact.caller
+      if (fact?.type === 'answerWritten') answer = fact.replace ? fact.text : answer + fact.text
+      if (fact?.type === 'inputRequested') earlierTurns += `${answer}\n${describeRequest(fact.request)}\n`
+      if (fact?.type === 'messageReceived' && 'parts' in fact.message && fromCaller.length < MAX_CHARACTERS) {
+        fromCaller += `${fact.message.parts.map(textOfPart).join('\n')}\n`
+      }
+    }
+    return { caller, fromCaller, fromAgent: `${answer}\n${earlierTurns}` }
+  }
+}
+
+/** A file is found by its name or address, and not by its content. */
+function textOfPart(part: Part): string {
+  if ('text' in part) return part.text
+  // In JSON, the `n` of an escaped line break would join the next word.
+  if ('data' in part) return JSON.stringify(part.data).replaceAll(/\\./g, ' ')
+  return [part.filename, 'url' in part ? part.url : ''].join(' ')
+}
