@@ -1,12 +1,12 @@
-import { IconSearchOutline16, Input } from '@deepseek-ai/dsh-client-ui-primitives'
 import type { Status } from '../../../operator/api.ts'
 import { formatCount } from '../format.ts'
 import { useServices } from '../services.ts'
 import { Choices } from '../ui/choices.tsx'
+import { DOORS } from './describe.ts'
+import { FilterInput } from './filter-input.tsx'
 import { GROUPS, type Search } from './search.ts'
 
 const CHOICES = ['all', ...Object.keys(GROUPS)] as Search['group'][]
-const DOORS = ['a2a', 'hub', 'operator'] as const
 
 interface Props {
   readonly search: Search
@@ -17,7 +17,7 @@ interface Props {
 export function Filters({ search, counts, onChange }: Props) {
   const { t } = useServices()
   // The counts are the whole node's, so they would mislead beside a narrower list.
-  const isNarrowed = Boolean(search.door ?? (search.caller || search.contextId))
+  const isNarrowed = Boolean(search.door ?? (search.text || search.caller || search.contextId))
 
   function labelOf(group: Search['group']) {
     const parts = group === 'all' ? Object.values(counts) : GROUPS[group].map((state) => counts[state])
@@ -30,24 +30,16 @@ export function Filters({ search, counts, onChange }: Props) {
   }
 
   const idInput = (field: 'caller' | 'contextId') => (
-    <Input
-      className="id-input"
-      icon={<IconSearchOutline16 size={14} />}
-      aria-label={t(`filter.${field}`)}
-      placeholder={t(`filter.${field}`)}
-      value={search[field]}
-      onChange={({ target }) => onChange({ [field]: target.value })}
-    />
+    <FilterInput className="id-input" label={t(`filter.${field}`)} onChange={(text) => onChange({ [field]: text })} />
   )
 
   return (
     <div className="toolbar">
-      <Choices
-        label={t('task.state')}
-        choices={CHOICES}
-        chosen={[search.group]}
-        render={labelOf}
-        onChoose={(group) => onChange({ group })}
+      <FilterInput
+        className="search-input"
+        label={t('filter.search')}
+        placeholder={t('filter.searchHint')}
+        onChange={(text) => onChange({ text })}
       />
       <select
         aria-label={t('filter.door')}
@@ -63,6 +55,13 @@ export function Filters({ search, counts, onChange }: Props) {
       </select>
       {idInput('caller')}
       {idInput('contextId')}
+      <Choices
+        label={t('task.state')}
+        choices={CHOICES}
+        chosen={[search.group]}
+        render={labelOf}
+        onChoose={(group) => onChange({ group })}
+      />
     </div>
   )
 }

@@ -20,9 +20,11 @@ export function TaskList({
 }) {
   const { api, t } = useServices()
   const [search, setSearch] = useState(EVERYTHING)
-  const { value: found, error } = usePoll(useCallback(() => find(api, search), [api, search]))
+  const { value, error } = usePoll(useCallback(() => find(api, t, search), [api, t, search]))
+  // The last rows stay while the next load, but must not pass for the result of a search that has failed.
+  const found = error && value?.search !== search ? undefined : value
   const list = useRef<HTMLElement>(null)
-  const narrow = (changes: Partial<Search>) => setSearch({ ...search, ...changes, trail: [] })
+  const narrow = (changes: Partial<Search>) => setSearch((last) => ({ ...last, ...changes, trail: [] }))
 
   function turn(trail: Search['trail']) {
     setSearch({ ...search, trail })
@@ -33,11 +35,16 @@ export function TaskList({
     ...tasks.map((task) => <TaskLine key={task.id} task={task} onChoose={() => onChoose(task)} />),
     next && (
       <tr key={group} className="more">
-        <td colSpan={COLUMNS.length}>
-          <Button size="sm" onClick={() => narrow({ group })}>
-            {t('list.more', { group: t(`group.${group}`) })}
-          </Button>
-        </td>
+        {/* One cell that spanned the columns would bring back those that a narrow window hides. */}
+        {COLUMNS.map((column) => (
+          <td key={column} className={`of-${column}`}>
+            {column === 'title' && (
+              <Button size="sm" onClick={() => narrow({ group })}>
+                {t('list.more', { group: t(`group.${group}`) })}
+              </Button>
+            )}
+          </td>
+        ))}
       </tr>
     ),
   ])
@@ -45,6 +52,11 @@ export function TaskList({
     <section ref={list} className="tasks">
       <Filters search={search} counts={counts} onChange={narrow} />
       <LoadProblem error={error} />
+      {found?.isIndexing && (
+        <p className="muted" role="status">
+          {t('list.indexing')}
+        </p>
+      )}
       <table aria-label={t('tab.tasks')}>
         <thead>
           <tr>
