@@ -21,7 +21,7 @@ beforeAll(async () => {
 })
 
 test('a task is found by a word of its prompt or answer, by the start of its id, and by its caller', async () => {
-  dsh.model.on('迁移数据库', [{ text: 'Moved to Frankfurt' }])
+  dsh.model.on('迁移数据库', 'Moved to Frankfurt')
   const { id } = await bob.send('请帮我迁移数据库')
   await alice.send('Tidy the changelog')
   await cli(dsh, ['send', 'typed in a terminal'])
