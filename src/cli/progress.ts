@@ -22,7 +22,8 @@ export class Progress implements Disposable {
   show(step: string, done?: number, total?: number): void {
     if (!this.#terminal.isTTY) return
     const numbers = [done, total].filter((number) => number !== undefined)
-    this.#count = numbers.length > 0 ? `: ${numbers.map((number) => number.toLocaleString('en')).join(' of ')}` : ''
+    this.#count =
+      numbers.length > 0 ? `: ${numbers.map((number) => number.toLocaleString('en')).join(' of ')}` : ''
     this.#timer ??= setInterval(() => this.#draw(), REDRAW_MS).unref()
     if (step === this.#step) return
     this.#step = step

@@ -92,7 +92,16 @@ export async function tasks(taskId: string | undefined, options: TasksOptions): 
     return EXIT.ok
   }
   const { state: states, context: contextId, door, caller, agent, search, limit, cursor } = options
-  const page = await readWhenIndexed(connection.node, { states, contextId, door, caller, agent, search, limit, cursor })
+  const page = await readWhenIndexed(connection.node, {
+    states,
+    contextId,
+    door,
+    caller,
+    agent,
+    search,
+    limit,
+    cursor,
+  })
   const ifNamed = agentColumn(page.tasks.map((task) => task.caller))
   const rows = page.tasks.map((task) => [
     task.id,

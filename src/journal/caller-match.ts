@@ -11,7 +11,7 @@ export interface CallerSearch {
   readonly agent?: string
 }
 
-const NAME = /^(a2a|hub):(.+)$/su
+const NAME = /^(a2a|hub|operator):(.+)$/su
 
 export function ownerMatches({ door, caller, agent }: CallerSearch): Expression<boolean> {
   const isOfDoor = door === undefined ? sql`1 = 1` : startsWith(door)

@@ -139,7 +139,9 @@ const createSearchTables: Migration = (db, dialect) => [
     .createTable('search_entries')
     // In SQLite, only an `integer` key is the rowid by which FTS5 refers to a row.
     .addColumn('number', dialect === 'sqlite' ? 'integer' : 'bigint', key)
-    .addColumn('task_id', 'text', (column) => required(column).unique().references('tasks.id').onDelete('cascade'))
+    .addColumn('task_id', 'text', (column) =>
+      required(column).unique().references('tasks.id').onDelete('cascade'),
+    )
     .addColumn('state', 'text', required)
     .addColumn('status_at', 'bigint', required)
     .addColumn('terms', 'text', required),

@@ -9,13 +9,18 @@ export interface OpenTaskRow extends Pick<Schema['tasks'], 'id' | 'conversation'
 }
 
 /** Every task that has not ended, with each conversation's in the order of their acceptance. */
-export function readOpenTasks(database: Database, filter: Omit<TaskFilter, 'states'>): Promise<OpenTaskRow[]> {
+export function readOpenTasks(
+  database: Database,
+  filter: Omit<TaskFilter, 'states'>,
+): Promise<OpenTaskRow[]> {
   const inContext = filter.contextId === undefined ? sql`1 = 1` : sql`context_id = ${filter.contextId}`
   return database.read(
     database.build
       .selectFrom('tasks')
       .select(['id', 'conversation', 'owner', 'state'])
-      .select(sql<0 | 1>`case when ${ownerMatches(filter)} and ${inContext} then 1 else 0 end`.as('passesFilter'))
+      .select(
+        sql<0 | 1>`case when ${ownerMatches(filter)} and ${inContext} then 1 else 0 end`.as('passesFilter'),
+      )
       .where('open', '=', sql.lit(1))
       // Ids would not do: two that are made in the same millisecond are in no order.
       .orderBy(sql`(select min(seq) from facts where subject = tasks.id)`)

@@ -23,7 +23,7 @@ export function keepIndexing(core: Core, clock: Clock, log: Log): { close(): voi
   const pause = (ms: number) => new Promise<void>((resolve) => (cancelPause = clock.after(ms, resolve)))
 
   async function run(): Promise<void> {
-    for (let pauseMs = PAUSE_WHILE_BUSY_MS; !closed.signal.aborted; ) {
+    for (let pauseMs = PAUSE_WHILE_BUSY_MS; !closed.signal.aborted;) {
       const endedBefore = endedTasks
       await pause(pauseMs)
       taskEnded = Promise.withResolvers()
@@ -31,7 +31,8 @@ export function keepIndexing(core: Core, clock: Clock, log: Log): { close(): voi
         if (!(await core.journal.search.indexBatch())) await taskEnded.promise
         pauseMs = endedTasks > endedBefore ? PAUSE_WHILE_BUSY_MS : PAUSE_WHILE_IDLE_MS
       } catch (error) {
-        if (!closed.signal.aborted) log.warn('could not index tasks for search', { error: describeError(error) })
+        if (!closed.signal.aborted)
+          log.warn('could not index tasks for search', { error: describeError(error) })
         pauseMs = RETRY_MS
       }
     }

@@ -26,7 +26,10 @@ export async function readTaskPage(core: Core, request: PageRequest): Promise<Pa
 }
 
 /** A task's place depends on every other open task, so the whole queue is ordered before it is filtered. */
-async function readQueuePage(core: Core, { search: text, cursor, limit, ...filter }: PageRequest): Promise<Page> {
+async function readQueuePage(
+  core: Core,
+  { search: text, cursor, limit, ...filter }: PageRequest,
+): Promise<Page> {
   const { overview, search } = core.journal
   const open = await overview.openTasks(filter)
   const found = text === undefined ? undefined : await search.find({ ...filter, text, limit: open.length })

@@ -25,9 +25,9 @@ test('the queue is listed with callers in turn, conversations in order, and task
   expect(await titles({ search: 'first' })).toEqual(['alice first', 'bob first'])
 })
 
-test('at any moment, the predicted order is the one in which the slots then start the tasks', () => {
+test('at any moment, the predicted order is the one in which the slots then start the tasks', async () => {
   const arrivals = fc.array(fc.tuple(fc.constantFrom('a', 'b', 'c'), fc.nat(2)), { maxLength: 20 })
-  fc.assert(
+  await fc.assert(
     fc.property(arrivals, fc.integer({ min: 1, max: 3 }), fc.nat(6), (sent, limit, endedBefore) => {
       const slots = new Slots(limit, ({ id }) => (id === 'c' ? 1 : Infinity))
       const open: any[] = []

@@ -68,13 +68,19 @@ test('an index that is half built goes through a backup, a move and a restore, a
     using file = new DatabaseSync(join(store.home, 'a2a-node/journal.sqlite'))
     file.exec(AS_UPGRADED)
   }
-  expect(await store.node.tasks({ search: ids[0] })).toMatchObject({ tasks: [{ id: ids[0] }], isIndexing: true })
+  expect(await store.node.tasks({ search: ids[0] })).toMatchObject({
+    tasks: [{ id: ids[0] }],
+    isIndexing: true,
+  })
   await storeEnded(store.journal, ids.slice(800))
   await store.close()
   const [backup, dump, restored, replica] = Array.from({ length: 4 }, () => ({ home: temporaryDirectory() }))
   const [url, otherUrl] = [await postgres.createDatabase(), await postgres.createDatabase()]
   const succeed = async (node, args: string[], storeUrl?: string) =>
-    expect(await cli(node, args, { env: { A2A_NODE_STORE_SECRET_URL: storeUrl } })).toMatchObject({ code: 0, stderr: '' })
+    expect(await cli(node, args, { env: { A2A_NODE_STORE_SECRET_URL: storeUrl } })).toMatchObject({
+      code: 0,
+      stderr: '',
+    })
 
   await succeed(store, ['backup', backup!.home])
   await succeed(restored, ['restore', backup!.home])

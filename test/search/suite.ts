@@ -6,7 +6,12 @@ import { removeEndedBefore } from '../../src/operator/retention.ts'
 import { accepted, ended, writerOf } from '../journal/contract-support.ts'
 import { caller } from '../operator/support.ts'
 
-export const answer = (text: string, replace = true) => ({ type: 'answerWritten', text, replace, last: false })
+export const answer = (text: string, replace = true) => ({
+  type: 'answerWritten',
+  text,
+  replace,
+  last: false,
+})
 
 /** The ids on all pages, once the index is complete. */
 export async function found(node, search: string, filter = {}, limit = 200): Promise<string[]> {
@@ -33,15 +38,29 @@ export function searchSuite(open) {
       for (const search of ['staging deploy', 'billing-v2', 'rolled back', 'cafe staging', 'ｓｔａｇｉｎｇ'])
         expect(await found(node, search), search).toEqual([first.id])
       for (const search of ['everything', '🚀']) expect(await found(node, search)).toEqual([second.id])
-      for (const search of ['staging everything', 'stag', 'draft']) expect(await found(node, search)).toEqual([])
+      for (const search of ['staging everything', 'stag', 'draft'])
+        expect(await found(node, search)).toEqual([])
     })
 
     test('finds Chinese words of any length', async () => {
       const { node, addTask } = await open()
-      const { id } = await addTask({ text: '请把数据库迁移到PostgreSQL集群。', facts: [answer('已完成，猫')] })
+      const { id } = await addTask({
+        text: '请把数据库迁移到PostgreSQL集群。',
+        facts: [answer('已完成，猫')],
+      })
       await addTask({ text: '据说仓库里的数字' })
 
-      for (const search of ['猫', '迁', '迁移', '数据', '数据库', '数据库迁移', 'postgresql', '到postgresql', '集群 完成'])
+      for (const search of [
+        '猫',
+        '迁',
+        '迁移',
+        '数据',
+        '数据库',
+        '数据库迁移',
+        'postgresql',
+        '到postgresql',
+        '集群 完成',
+      ])
         expect(await found(node, search), search).toEqual([id])
       for (const search of ['狗', '移迁', '成猫']) expect(await found(node, search), search).toEqual([])
     })
@@ -51,7 +70,14 @@ export function searchSuite(open) {
       const { id } = await addTask({ text: 'cats AND dogs, NOT near' })
       await addTask({ text: 'cats dogs' })
 
-      for (const search of ['cats NOT dogs', 'NEAR(cats dogs)', '"and', "and' --", '!near & cats:*', 'near\0'])
+      for (const search of [
+        'cats NOT dogs',
+        'NEAR(cats dogs)',
+        '"and',
+        "and' --",
+        '!near & cats:*',
+        'near\0',
+      ])
         expect(await found(node, search), search).toEqual([id])
       for (const search of ['cats OR mice', '*', '%', '____', '"', '\\', 'cat*', '\ud800', 'state completed'])
         expect(await found(node, search), search).toEqual([])
@@ -84,7 +110,8 @@ export function searchSuite(open) {
       const ids = []
       for (const from of callers) ids.push((await addTask({ from })).id)
 
-      for (const [index, from] of callers.entries()) expect(await found(node, callerName(from))).toEqual([ids[index]])
+      for (const [index, from] of callers.entries())
+        expect(await found(node, callerName(from))).toEqual([ids[index]])
       expect(await found(node, 'Hub · alice')).toEqual([ids[1]])
       expect(await found(node, 'A2A · bob · acme → reviewer')).toEqual([ids[4]])
       expect(await found(node, 'alice hello')).toEqual(ids.slice(0, 3).toReversed())
@@ -92,7 +119,11 @@ export function searchSuite(open) {
 
     test('lists what each filter lists by itself, a page at a time', async () => {
       const { node, addTask } = await open()
-      const callers = [caller('alice'), caller('', 'a2a', 'a/b'), { ...caller('节点%', 'hub'), agent: 'coder' }]
+      const callers = [
+        caller('alice'),
+        caller('', 'a2a', 'a/b'),
+        { ...caller('节点%', 'hub'), agent: 'coder' },
+      ]
       for (let n = 0; n < 42; n++) await addTask({ from: callers[n % 3], state: TASK_STATES[n % 7] })
       await addTask({ contextId: 'Ticket 1' })
       const filters = [
@@ -107,7 +138,9 @@ export function searchSuite(open) {
       for (const filter of filters) {
         const listed = (await node.tasks(filter)).tasks.map(({ id }) => id)
         expect(listed).not.toEqual([])
-        expect((await found(node, 'hello', filter, 5)).toSorted(), JSON.stringify(filter)).toEqual(listed.toSorted())
+        expect((await found(node, 'hello', filter, 5)).toSorted(), JSON.stringify(filter)).toEqual(
+          listed.toSorted(),
+        )
       }
     })
 

@@ -42,7 +42,9 @@ export async function moveToPostgres(
 
   await target.read(plain('begin'))
   if (await hasTable(target.read, 'journal')) throw new Error('the database already holds a journal')
-  await target.commit(MIGRATIONS.flatMap((migration) => migration(build, 'postgres')).map((step) => step.compile()))
+  await target.commit(
+    MIGRATIONS.flatMap((migration) => migration(build, 'postgres')).map((step) => step.compile()),
+  )
   const rows: Moved['rows'] = {}
   for (const table of ordinaryTables(source)) rows[table] = await copyTable(source, target, table)
   const count = await copySessions(sessions, target)

@@ -79,7 +79,10 @@ export function indexer(database: Database, readBulk: ReadBulk): Indexer {
     if (progress.next_old_task === null) return false
     const tasks = await database.read(query.old({ id: progress.next_old_task }))
     const entries = (await entriesOf(tasks)).toReversed()
-    const next = { oldest: progress.oldest - entries.length, next_old_task: tasks[entries.length]?.id ?? null }
+    const next = {
+      oldest: progress.oldest - entries.length,
+      next_old_task: tasks[entries.length]?.id ?? null,
+    }
     return !(await store(entries, next.oldest, progress, next)) || next.next_old_task !== null
   }
 
@@ -110,7 +113,11 @@ function reads({ build }: Database) {
       // An expression, so that the database keeps to the index of open tasks.
       .orderBy(sql`status_at + 0`)
       .compile(),
-    ended: tasks.innerJoin('unindexed_tasks', 'task_id', 'id').orderBy('ended_at').orderBy('task_id').compile(),
+    ended: tasks
+      .innerJoin('unindexed_tasks', 'task_id', 'id')
+      .orderBy('ended_at')
+      .orderBy('task_id')
+      .compile(),
     old: prepare(({ id }: { id: TaskId }) =>
       tasks
         .where('id', '<=', id)
@@ -133,7 +140,9 @@ function writes(database: Database) {
           .where((where) => where.and({ oldest: fromOldest, newest: fromNewest })),
       { isGuard: true },
     ),
-    removeEntry: prepare(({ task_id }: Entry) => build.deleteFrom('search_entries').where('task_id', '=', task_id)),
+    removeEntry: prepare(({ task_id }: Entry) =>
+      build.deleteFrom('search_entries').where('task_id', '=', task_id),
+    ),
     unlist: unindexedTaskWrites(database).unlist,
   }
 }

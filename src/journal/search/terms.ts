@@ -17,7 +17,10 @@ import { wordsOfQuery, wordsOfText } from './words.ts'
 export const MAX_CHARACTERS = 1_000_000
 const MAX_WORDS = 20_000
 
-export type TermQuery = string | { readonly all: readonly TermQuery[] } | { readonly any: readonly TermQuery[] }
+export type TermQuery =
+  | string
+  | { readonly all: readonly TermQuery[] }
+  | { readonly any: readonly TermQuery[] }
 
 export interface TaskText {
   readonly caller?: Caller

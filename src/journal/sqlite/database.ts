@@ -68,7 +68,8 @@ export async function openSqlite(directory: string): Promise<Database> {
     opened.defer(() => faults.clear())
     const kept = opened.move()
     const read: Database['read'] = (statement) => query(statement).catch(faults.rethrowFromRead)
-    const commit: Database['commit'] = (statements) => access.commit(statements).catch(explain).catch(faults.rethrow)
+    const commit: Database['commit'] = (statements) =>
+      access.commit(statements).catch(explain).catch(faults.rethrow)
     return {
       dialect: 'sqlite',
       build,

@@ -13,7 +13,9 @@ export function predictRunOrder(open: readonly OpenTaskRow[], actual: Slots): Ta
   // Other replicas have slots too, and a stopped node has none.
   const slots = new Slots(Math.max(actual.limit, working.length, 1), actual.limitOf)
   const conversations = [...Map.groupBy(open, ({ conversation }) => conversation).values()]
-  const nextOf = new Map(conversations.flatMap((tasks) => tasks.map((task, n) => [task, tasks[n + 1]] as const)))
+  const nextOf = new Map(
+    conversations.flatMap((tasks) => tasks.map((task, n) => [task, tasks[n + 1]] as const)),
+  )
   const started = new Map<OpenTaskRow, SlotRequest>()
 
   function ask(task: OpenTaskRow): void {
@@ -30,7 +32,9 @@ export function predictRunOrder(open: readonly OpenTaskRow[], actual: Slots): Ta
   const places = new Map(actual.lineUp.map((id, place) => [id, place]))
   const placeOf = ({ id, state }: OpenTaskRow) => places.get(id) ?? (state === 'working' ? -1 : places.size)
   const { ready = [], asking = [] } = Object.groupBy(
-    conversations.map((tasks) => tasks[0]!).toSorted((a, b) => placeOf(a) - placeOf(b) || (a.id < b.id ? -1 : 1)),
+    conversations
+      .map((tasks) => tasks[0]!)
+      .toSorted((a, b) => placeOf(a) - placeOf(b) || (a.id < b.id ? -1 : 1)),
     ({ state }) => (state === 'input-required' ? 'asking' : 'ready'),
   )
   for (const heads of [ready, asking]) {

@@ -13,12 +13,17 @@ export function callerOf(t: Translate, { caller }: TaskRow): string {
   return caller.agent ? `${name} → ${caller.agent}` : name
 }
 
+/** In a caller's name that was copied from the list, replaces the door's label with the name that the node uses. */
+export function withDoorUntranslated(t: Translate, text: string): string {
+  const door = DOORS.find((each) => text.startsWith(`${t(`door.${each}`)} · `))
+  return door ? door + text.slice(text.indexOf(' · ')) : text
+}
+
 /** The inverse of `callerOf`: the filter for a caller whose name was copied from the list. */
-export function filterForCaller(t: Translate, text: string): Pick<TaskFilter, 'caller' | 'agent'> | undefined {
-  const [name = '', agent] = text.split(' → ')
-  const [label, id, tenant] = name.split(' · ')
-  const door = DOORS.find((each) => t(`door.${each}`) === label)
-  if (!door || id === undefined) return undefined
+export function filterForCaller(t: Translate, text: string): Pick<TaskFilter, 'caller' | 'agent'> {
+  const [name = '', agent] = withDoorUntranslated(t, text).split(' → ')
+  const [door, id, tenant] = name.split(' · ')
+  if (id === undefined || !DOORS.some((each) => each === door)) return { caller: text }
   return { caller: `${door}:${tenant ? `${tenant}/` : ''}${id}`, agent }
 }
 

@@ -30,7 +30,11 @@ export function Filters({ search, counts, onChange }: Props) {
   }
 
   const idInput = (field: 'caller' | 'contextId') => (
-    <FilterInput className="id-input" label={t(`filter.${field}`)} onChange={(text) => onChange({ [field]: text })} />
+    <FilterInput
+      className="id-input"
+      label={t(`filter.${field}`)}
+      onChange={(text) => onChange({ [field]: text })}
+    />
   )
 
   return (

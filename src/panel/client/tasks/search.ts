@@ -3,7 +3,7 @@ import type { TaskState } from '../../../../machines/vocabulary.ts'
 import type { TaskFilter, TaskRows } from '../../../operator/api.ts'
 import type { PanelApi } from '../../wire.ts'
 import type { Translate } from '../locales/en.ts'
-import { filterForCaller } from './describe.ts'
+import { filterForCaller, withDoorUntranslated } from './describe.ts'
 
 export const GROUPS = {
   waiting: ['input-required'],
@@ -34,7 +34,14 @@ export interface Found {
   readonly isIndexing: boolean
 }
 
-export const EVERYTHING: Search = { group: 'all', text: '', door: undefined, caller: '', contextId: '', trail: [] }
+export const EVERYTHING: Search = {
+  group: 'all',
+  text: '',
+  door: undefined,
+  caller: '',
+  contextId: '',
+  trail: [],
+}
 
 const OPEN_GROUPS = ['waiting', 'running', 'queued'] as const
 const OPEN_ROWS = 10
@@ -58,10 +65,11 @@ export async function find(api: PanelApi, t: Translate, search: Search): Promise
 
 /** Both the search box and the caller's box take a caller as the list shows it. */
 function filterFor(t: Translate, search: Search): TaskFilter {
-  const [text, caller, contextId] = [search.text, search.caller, search.contextId].map((each) => each.trim() || undefined)
-  const searched = text === undefined ? undefined : filterForCaller(t, text)
-  const byCaller = caller === undefined ? searched : (filterForCaller(t, caller) ?? { caller })
-  return { door: search.door, contextId, ...byCaller, search: searched && !caller ? undefined : text }
+  const [text, caller, contextId] = [search.text, search.caller, search.contextId].map(
+    (each) => each.trim() || undefined,
+  )
+  const byCaller = caller === undefined ? undefined : filterForCaller(t, caller)
+  return { door: search.door, contextId, ...byCaller, search: text && withDoorUntranslated(t, text) }
 }
 
 /** A task that changes state between two of the requests is in both replies. Its latest row stays. */

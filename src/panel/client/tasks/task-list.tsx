@@ -34,18 +34,11 @@ export function TaskList({
   const rows = found?.sections.flatMap(({ group, tasks, next }) => [
     ...tasks.map((task) => <TaskLine key={task.id} task={task} onChoose={() => onChoose(task)} />),
     next && (
-      <tr key={group} className="more">
-        {/* One cell that spanned the columns would bring back those that a narrow window hides. */}
-        {COLUMNS.map((column) => (
-          <td key={column} className={`of-${column}`}>
-            {column === 'title' && (
-              <Button size="sm" onClick={() => narrow({ group })}>
-                {t('list.more', { group: t(`group.${group}`) })}
-              </Button>
-            )}
-          </td>
-        ))}
-      </tr>
+      <MoreRow
+        key={group}
+        label={t('list.more', { group: t(`group.${group}`) })}
+        onClick={() => narrow({ group })}
+      />
     ),
   ])
   return (
@@ -74,5 +67,22 @@ export function TaskList({
       )}
       <Pager trail={search.trail} next={found?.next} onTurn={turn} />
     </section>
+  )
+}
+
+/** It has a cell in each column, because one cell that spanned them would bring back those that a narrow window hides. */
+function MoreRow({ label, onClick }: { label: string; onClick: () => void }) {
+  return (
+    <tr className="more">
+      {COLUMNS.map((column) => (
+        <td key={column} className={`of-${column}`}>
+          {column === 'title' && (
+            <Button size="sm" onClick={onClick}>
+              {label}
+            </Button>
+          )}
+        </td>
+      ))}
+    </tr>
   )
 }

@@ -5,6 +5,7 @@ export const log = {
   'could not start the {term}': '无法启动{term}',
   'could not stop the {term}': '无法停止{term}',
   'stopping without waiting any longer for agents': '不再等待 Agent，直接停止',
+  'could not index tasks for search': '无法为任务建立搜索索引',
   'the node is draining': '节点正在排空',
   'the drain waits for a task': '排空正在等待一个任务',
   'a turn could not be brought to its end': '无法正常结束一个轮次',

@@ -16,6 +16,7 @@ export const terms = {
   peers: '协作方连接',
   'peer tools': '协作工具',
   metrics: '指标统计',
+  indexing: '搜索索引',
   retention: '过期清理',
   revocation: '权限撤销',
 
