@@ -183,7 +183,8 @@ async function start(plugin: Plugin): Promise<Runtime> {
   }
   await operations.open()
   const { operator, inspector } = operations
-  servePanel(ctx, { operator, inspector, secrets, tokenFile: () => config.generatedTokenFile })
+  const tokenFile = () => config.generatedTokenFile
+  servePanel(ctx, { operator, inspector, secrets, tokenFile, showSession: agents.showSession })
 
   const [a2aUrl, hubUrl] = [doors.a2a.status().url, doors.hub.status().url]
   log.info('started', { a2aUrl, hubUrl, problem: runtime.status().problem, failures: lifetime.failures })

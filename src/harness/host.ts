@@ -31,6 +31,8 @@ export interface DshAgentHost extends AgentHost {
   readonly closing: AbortSignal
   /** What replicas must share. */
   readonly sharedDirectories: () => SharedDirectory[]
+  /** Has dsh list a session in its sidebar, however long ago it was used. */
+  readonly showSession: (sessionId: string) => void
   /** For a replica that has started: drops what dsh has cached of the sessions that were erased while it was down. */
   uncacheErased(): Promise<void>
   /** Why a task could not continue this session, if it could not. It only reads. */
@@ -66,6 +68,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
     removeFootprint: (footprint) => loaded().then(() => eraser.removeFootprint(footprint)),
     uncacheErased: () => loaded().then(() => uncacheErasedSessions(ctx)),
     closing,
+    showSession: (sessionId) => ctx.get('a2aNodeSidebar')?.show(sessionId),
     sharedDirectories: () => workspaces.shared,
     checkAgent: (agent) => void settingsToAdmit(options, agent),
     place: (caller, repository) => placeIn(caller.agent, () => workspaces.directoryOf(caller, repository)),

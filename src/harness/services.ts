@@ -11,6 +11,7 @@ import type {} from '@deepseek-ai/dsh-session-title'
 import type {} from '@deepseek-ai/dsh-shell-env'
 import type {} from '@deepseek-ai/dsh-subagent'
 import type {} from '@deepseek-ai/dsh-workspace'
+import type {} from './storage/plugin.ts'
 
 /** The services without which no agent runs. A profile may lack any other, so those are read with `ctx.get`. */
 export const inject = ['agents', 'agentLoop', 'agentDefaultModel', 'llm', 'sessions', 'tools']

@@ -9,6 +9,7 @@ import { invalid } from '../../machines/refusal.ts'
 import type { Binding, Caller, RepositoryChoice } from '../../machines/vocabulary.ts'
 import type { AgentId } from '../common/agents.ts'
 import { describeError } from '../common/errors.ts'
+import { isNodeSession } from '../runtime/identity.ts'
 import { AgentError } from '../runtime/ports/agents.ts'
 import { Layout } from '../workspaces/layout.ts'
 import { exists } from '../workspaces/missing.ts'
@@ -164,8 +165,11 @@ export class Workspaces {
     const registry = this.#ctx.get('workspaceRegistry')
     const title = cwd === this.#default ? this.#options.agent.workspaceTitle : null
     try {
-      const workspace = await registry?.create(cwd, title ?? undefined)
-      await workspace?.attachSession(sessionId)
+      const known = registry?.list().find(({ path }) => path === cwd)
+      const workspace = known ?? (await registry?.create(cwd, title ?? undefined))
+      // The node's own sessions are grouped many at a time. An imported one counts as a person's.
+      if (isNodeSession(sessionId)) this.#ctx.get('a2aNodeSidebar')?.show(sessionId)
+      else await workspace?.attachSession(sessionId)
     } catch (error) {
       this.#options.log.warn('a session is not listed under its workspace', {
         sessionId,

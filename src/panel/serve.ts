@@ -1,6 +1,7 @@
 /** The panel's host half: carries the page's calls to the operator, on dsh's own connection. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { ConnectionRpcHandler } from '@deepseek-ai/dsh-client-connection'
+import { z } from 'zod'
 import { describeError } from '../common/errors.ts'
 import type { Operator } from '../operator/api.ts'
 import { firstCommand } from '../operator/first-command.ts'
@@ -10,20 +11,28 @@ import { createDownloads, DOWNLOADS_PATH } from './downloads.ts'
 import { redact } from './redact.ts'
 import { CHANNEL, METHODS, type PanelApi } from './wire.ts'
 
+const sessionRequest = z.object({ sessionId: z.string().max(256) })
+
 export interface PanelOptions {
   readonly operator: Operator
   readonly inspector: Inspector
   readonly secrets: Secrets
   readonly tokenFile: () => string | undefined
+  readonly showSession: (sessionId: string) => void
 }
 
 /** Does nothing in a profile without a UI. The channel closes with `ctx`. */
-export function servePanel(ctx: Context, { operator, inspector, secrets, tokenFile }: PanelOptions): void {
+export function servePanel(ctx: Context, options: PanelOptions): void {
+  const { operator, inspector, secrets, tokenFile } = options
   const downloads = createDownloads(inspector, secrets)
   const api: PanelApi = {
     ...operator,
     ...inspector,
     downloadLink: (address) => downloads.link(address),
+    async showSession(request) {
+      options.showSession(sessionRequest.parse(request).sessionId)
+      return null
+    },
     async firstCommand() {
       const { url } = (await operator.status()).a2a
       return url ? firstCommand(url, tokenFile()) : null

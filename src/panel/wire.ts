@@ -19,6 +19,7 @@ export const METHODS = [
   'logs',
   'reconnect',
   'firstCommand',
+  'showSession',
 ] as const
 
 type Offered = Operator &
@@ -27,6 +28,8 @@ type Offered = Operator &
     downloadLink(address: PartAddress): Promise<string>
     /** A shell command that sends a task, while the A2A door is open. It holds no token. */
     firstCommand(): Promise<string | null>
+    /** Has dsh list a session. It lists only the node's latest, and its page opens no other. */
+    showSession(request: { sessionId: string }): Promise<null>
   }
 
 export type PanelApi = Pick<Offered, (typeof METHODS)[number]>

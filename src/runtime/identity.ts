@@ -45,9 +45,14 @@ export function timeOf(id: string): number {
   return Number.parseInt(id.slice(0, 9), 36)
 }
 
+/** Whether the node named this session, as opposed to dsh, which names a person's and a subagent's. */
+export function isNodeSession(id: string): boolean {
+  return id.startsWith('a2a-')
+}
+
 /** When `newSessionId` made the id. For a session that was imported, it is 0. */
 export function sessionTimeOf(id: SessionId): number {
-  return id.startsWith('a2a-') ? timeOf(id.slice('a2a-'.length)) : 0
+  return isNodeSession(id) ? timeOf(id.slice('a2a-'.length)) : 0
 }
 
 /** These ids go into indexed columns, which take neither any length nor every character. */

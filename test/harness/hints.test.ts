@@ -36,8 +36,8 @@ describe('a workspace hint', () => {
     expect([existsSync(join(root, 'new')), await registered(cwd)]).toEqual([false, undefined])
 
     const { sessionId } = await locate(cwd, [root], true)
-    const { workspaceId, title, sessionIds } = await registered(cwd)
-    expect(sessionIds).toEqual([sessionId])
+    const { workspaceId, title } = await registered(cwd)
+    await expect.poll(() => registered(cwd)).toMatchObject({ sessionIds: [sessionId] })
     for (const hint of [workspaceId, title, cwd]) {
       expect(await locate(hint)).toMatchObject({ cwd })
       expect(await locate(hint, [outside])).toEqual(refusal('workspaceRoots'))

@@ -95,8 +95,9 @@ describe('the settings', () => {
     let client = await dsh.client()
     const { contextId, sessionId } = await converse(dsh, client)
     const path = `${dsh.home}-workspaces/default`
-    const { items } = await ui(dsh, 'workspace.list')
-    expect(items).toMatchObject([{ path, title: 'Callers', sessionIds: [sessionId] }])
+    await expect
+      .poll(() => ui(dsh, 'workspace.list'))
+      .toMatchObject({ items: [{ path, title: 'Callers', sessionIds: [sessionId] }] })
 
     await dsh.reload({ config: { agent: { ...agent, sandboxMode: 'read-only', approvalPolicy: 'never' } } })
     client = await dsh.client()

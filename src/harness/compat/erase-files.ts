@@ -23,8 +23,13 @@ export async function removeImages(dshHome: string, hashes: readonly string[]): 
 export async function removeCacheDrafts(dshHome: string, sessionIds: readonly string[]): Promise<void> {
   for (const path of (await pathsIn(join(dshHome, 'storages'))).filter(isDraft)) {
     const text = await readFile(path, 'utf8').catch(unlessMissing)
-    if (sessionIds.some((id) => text?.includes(`${JSON.stringify(id)}: {`))) await rm(path, { force: true })
+    if (sessionIds.some((id) => hasRecord(text ?? '', JSON.stringify(id)))) await rm(path, { force: true })
   }
+}
+
+/** As the cache and the index write one. A draft of `workspace.json` has bare ids, and dsh may be writing it now. */
+function hasRecord(text: string, quotedId: string): boolean {
+  return text.includes(`${quotedId}: {`) || text.includes(`"id":${quotedId}`)
 }
 
 async function pathsIn(directory: string): Promise<string[]> {

@@ -2,16 +2,10 @@
 import type { Context } from '@deepseek-ai/cordis'
 import { SessionId } from '@deepseek-ai/dsh-session'
 import type { SessionHolder } from '../footprint.ts'
+import type SharedSessions from '../shared-sessions/plugin.ts'
+import { cacheOf } from './cache-domain.ts'
 import { stoppedDsh } from './erase-stopped.ts'
 import { readStored } from './storage.ts'
-
-interface CacheTable {
-  keys(): Iterable<string>
-  delete(sessionId: string): Promise<boolean>
-}
-
-const tableOf = (ctx: Context) =>
-  (ctx.get('sessionProjectionCache') as { table: CacheTable } | undefined)?.table
 
 export function runningDsh(ctx: Context, dshHome: string): SessionHolder {
   return {
@@ -31,19 +25,19 @@ export function runningDsh(ctx: Context, dshHome: string): SessionHolder {
     },
     mentions: (text) => ctx.sessions.list().some(({ events }) => JSON.stringify(events).includes(text)),
     async uncache(sessionIds) {
-      const table = tableOf(ctx)
+      await ctx.get('a2aNodeSidebar')?.forget(sessionIds)
+      const table = cacheOf(ctx)?.table
       // A profile with no cache may share its home with one that had it.
       if (!table) return stoppedDsh(dshHome).uncache(sessionIds)
-      for (const id of sessionIds) await table.delete(id)
+      await Promise.all(sessionIds.map((id) => table.delete(id)))
     },
   }
 }
 
 /** For a replica, which is not told of the erasures that happen while it is down. */
 export async function uncacheErasedSessions(ctx: Context): Promise<void> {
-  const table = tableOf(ctx)
-  const cached = new Set(table?.keys())
-  if (cached.size === 0) return
-  for (const { id } of (await ctx.get('sessionPersistence')?.list()) ?? []) cached.delete(id)
-  for (const id of cached) await table?.delete(id)
+  const table = cacheOf(ctx)?.table
+  if (!table) return
+  const erased = await (ctx.get('sessionPersistence') as SharedSessions).missing([...table.keys()])
+  await Promise.all(erased.map((id) => table.delete(id)))
 }

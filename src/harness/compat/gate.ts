@@ -37,6 +37,15 @@ export async function restoreSessionFiles(ctx: Context): Promise<void> {
   await ctx.plugin(pluginOf(files), { root: join(resolveDshHome(), 'sessions') })
 }
 
+/** `cordis.yml` has dsh's workspaces wait for the first of these services, and its cache for the second. */
+export const LIST_READY = 'a2aNodeSidebar'
+export const CACHE_READY = 'a2aNodeCacheFile'
+
+/** Lets those rows load as they would without the plugin. */
+export async function leaveStorageAlone(ctx: Context): Promise<void> {
+  for (const name of [LIST_READY, CACHE_READY]) ctx.provide(name as string, true)
+}
+
 /** Later versions of dsh's packages have no default export. */
 export function pluginOf(module: { readonly default?: unknown }): Plugin {
   return (module.default ?? module) as Plugin

@@ -6,22 +6,13 @@
  */
 import type { Context } from '@deepseek-ai/cordis'
 import { SessionId, type SessionHeader } from '@deepseek-ai/dsh-session'
-import type { SessionPersistence } from '@deepseek-ai/dsh-session-persistence'
 import { exists } from '../../workspaces/missing.ts'
-import { inheritedMethod } from './override.ts'
-
-interface FileBackend extends SessionPersistence {
-  findLog(id: SessionId, signal?: AbortSignal): Promise<string | undefined>
-}
+import { isFileBackend, type FileBackend } from './file-list.ts'
 
 export interface Guess {
   readonly cwd: string
   /** If the log is not under `cwd`, there is none. */
   readonly isSure: boolean
-}
-
-export function lacksFindLog(storage: object): boolean {
-  return Reflect.get(storage, 'name') === 'session-persistence-jsonl' && !inheritedMethod(storage, 'findLog')
 }
 
 export class LogFinder {
@@ -31,7 +22,7 @@ export class LogFinder {
   constructor(ctx: Context) {
     this.#ctx = ctx
     ctx.inject(['sessionPersistence'], ({ sessionPersistence: storage, fiber }) => {
-      if (inheritedMethod(storage, 'findLog')) fiber.effect(() => this.#shadow(storage as FileBackend))
+      if (isFileBackend(storage)) fiber.effect(() => this.#shadow(storage))
     })
   }
 
@@ -45,7 +36,7 @@ export class LogFinder {
   #shadow(backend: FileBackend): () => void {
     const { findLog } = Object.getPrototypeOf(backend) as { findLog: FileBackend['findLog'] }
     backend.findLog = async (id, signal) => {
-      const guess = this.#guesses.get(id) ?? this.#fromLive(id)
+      const guess = this.#guesses.get(id) ?? this.#fromHeader(id)
       const path = guess && backend.locate({ id, cwd: guess.cwd } as SessionHeader)?.path
       if (path && (await exists(path))) return path
       return guess?.isSure ? undefined : findLog.call(backend, id, signal)
@@ -53,9 +44,12 @@ export class LogFinder {
     return () => void Reflect.deleteProperty(backend, 'findLog')
   }
 
-  /** A subagent's id is random, so no other log can have it. */
-  #fromLive(id: SessionId): Guess | undefined {
-    const header = this.#ctx.get('sessions')?.get(id)?.header
-    return header?.cwd === undefined ? undefined : { cwd: header.cwd, isSure: header.origin === 'subagent' }
+  /** A live session that is a subagent's, or that the index lacks, is new and has a random id. No other log has it. */
+  #fromHeader(id: SessionId): Guess | undefined {
+    const index = this.#ctx.get('a2aNodeSidebar')?.index
+    const live = this.#ctx.get('sessions')?.get(id)?.header
+    const cwd = (live ?? index?.header(id))?.cwd
+    const isNew = live?.origin === 'subagent' || index?.lacks(id) === true
+    return cwd === undefined ? undefined : { cwd, isSure: isNew }
   }
 }

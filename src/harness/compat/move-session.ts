@@ -24,10 +24,16 @@ export async function moveSession(ctx: Context, { meta: header, events }: Stored
   if (ctx.agents.get(header.id)) throw new AgentError(OPEN_IN_UI)
   const storage = ctx.get('sessionPersistence')!
   if ('move' in storage) return (storage as SharedSessions).move(header, cwd)
-  // Finding the children means reading every session's header. The parent goes last: its header asks for the move.
+  const sidebar = ctx.get('a2aNodeSidebar')
+  // dsh lists a session's subagents only while it lists the session.
+  sidebar?.index?.note(header)
   const mayHaveChildren = new FileUse(cwd, events).hasActedUnseen
   const children = mayHaveChildren ? descendantsOf(header, await storage.list()) : []
-  for (const each of [...children, header]) if (each.cwd === header.cwd) await moveLog(storage, each, cwd)
+  // The parent goes last: its header asks for the move.
+  for (const each of [...children, header].filter((session) => session.cwd === header.cwd)) {
+    await moveLog(storage, each, cwd)
+    sidebar?.index?.note({ ...each, cwd })
+  }
 }
 
 /** Ends a move that a crash cut short after the old log had gone. Resolves to whether there was one. */

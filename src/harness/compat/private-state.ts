@@ -6,16 +6,18 @@ import type { Context } from '@deepseek-ai/cordis'
 import { agentUnavailable } from '../../../machines/failures.ts'
 import type { Log } from '../../common/log.ts'
 import { AgentError } from '../../runtime/ports/agents.ts'
-import { lacksFindLog } from './log-finder.ts'
+import { lackedByFileBackend } from './file-list.ts'
 import { inheritedMethod, OVERRIDDEN } from './override.ts'
 import { lackedByWatchers } from './settings-source.ts'
 import { dshVersion } from './versions.ts'
+import { lackedByRegistry } from './workspace-groups.ts'
 
 /** For each service, the names of the members that it should have and does not. A service may be absent. */
 const CHECKS: Readonly<Record<string, (service: object) => string[]>> = {
   hmr: lackedByWatchers,
   sessionProjectionCache: (cache) => ('table' in cache ? [] : ['table']),
-  sessionPersistence: (storage) => (lacksFindLog(storage) ? ['findLog'] : []),
+  sessionPersistence: lackedByFileBackend,
+  workspaceRegistry: lackedByRegistry,
   ...Object.fromEntries(
     Object.entries(OVERRIDDEN).map(([name, methods]) => [
       name,

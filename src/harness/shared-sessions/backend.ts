@@ -15,6 +15,7 @@ import {
   type SessionStore,
 } from '../../journal/postgres/sessions.ts'
 import { commit } from '../../journal/postgres/transaction.ts'
+import { LatestIds, LISTED_CONVERSATIONS } from '../storage/listed.ts'
 
 /** A long session is read in one statement. */
 const TIMEOUT_MS = 20_000
@@ -28,6 +29,8 @@ interface Hold {
 export class PostgresBackend implements PersistenceBackend {
   readonly name = 'a2a-node-sessions'
   readonly store: SessionStore
+  /** The sessions that this replica has worked on or shown. They are listed beside the newest. */
+  readonly shown = new LatestIds()
   readonly #pool: pg.Pool
   readonly #pins: pg.Pool
   readonly #holds = new Map<SessionId, Hold>()
@@ -48,6 +51,7 @@ export class PostgresBackend implements PersistenceBackend {
   hold(id: SessionId, lease: Lease): () => void {
     const hold = { lease, sessions: [id] }
     this.#holds.set(id, hold)
+    this.shown.add(id)
     return () => {
       for (const held of hold.sessions) if (this.#holds.get(held) === hold) this.#holds.delete(held)
     }
@@ -100,7 +104,7 @@ export class PostgresBackend implements PersistenceBackend {
   }
 
   async listSnapshots(): Promise<SessionPersistenceSnapshot[]> {
-    return (await this.store.heads()).map(snapshotOf)
+    return (await this.store.heads(LISTED_CONVERSATIONS, [...this.shown])).map(snapshotOf)
   }
 
   /**

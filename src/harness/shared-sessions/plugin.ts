@@ -9,6 +9,7 @@ import type { Lease } from '../../journal/cluster.ts'
 import { JournalMisconfigured } from '../../journal/errors.ts'
 import { PostgresBackend } from './backend.ts'
 import { watchRetirements } from '../compat/retirement.ts'
+import type { SessionList } from '../storage/listed.ts'
 
 const RETRY_MS = 1000
 
@@ -17,6 +18,10 @@ export default class SharedSessions extends SessionPersistence {
   static readonly inject = ['sessions']
   override readonly supportsRawArtifacts = false
   readonly url: string
+  readonly sessionList: SessionList = {
+    headers: () => this.backend.list(),
+    show: (id) => void this.backend.shown.add(id),
+  }
   private readonly backend: PostgresBackend
   private readonly coordinator: PersistenceCoordinator
   private readonly retired: (id: SessionId) => Promise<unknown>
@@ -52,6 +57,11 @@ export default class SharedSessions extends SessionPersistence {
   /** Gives a session that is held here, and its subagents' sessions, another directory. */
   move(header: SessionHeader, cwd: string): Promise<void> {
     return this.backend.move(header, cwd)
+  }
+
+  /** Those of these sessions that are not stored. */
+  missing(ids: readonly string[]): Promise<string[]> {
+    return this.backend.store.missing(ids)
   }
 
   override async prepare(id: SessionId, signal?: AbortSignal) {

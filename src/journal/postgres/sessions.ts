@@ -39,6 +39,16 @@ const CREATE_TABLES = [
 
 const HEADS = 'select header, length, conversation from sessions'
 
+/** The node's own ids sort by the time at which they were made, so the primary key finds the newest. */
+const LISTED_HEADS = `
+  ${HEADS} where conversation is null
+  union all
+  ${HEADS} where conversation = any (array(
+    (select conversation from sessions where id < 'a2b' and id like 'a2a-%' order by id desc limit $1)
+    union select conversation from sessions where id = any ($2)))`
+
+const MISSING = 'select id from unnest($1::text[]) id where not exists (select from sessions s where s.id = id.id)'
+
 const MOVE = `
   with recursive family (id) as (
     select $1::text
@@ -57,7 +67,11 @@ export function sessionStore({ read, commit }: Pick<Database, 'read' | 'commit'>
   return {
     createTables: () => commit(CREATE_TABLES),
     head,
-    heads: () => read(statement<SessionHead>(HEADS)),
+    /** People's own sessions, and those of some conversations: the newest `count`, and the ones with these sessions. */
+    heads: (count: number, ids: readonly string[]) => read(statement<SessionHead>(LISTED_HEADS, count, ids)),
+    /** Those of these sessions that are not stored. */
+    missing: async (ids: readonly string[]) =>
+      (await read(statement<{ id: string }>(MISSING, ids))).map(({ id }) => id),
 
     /** The events as they were at `head`. Rejects if any is missing. */
     async events<Event>(id: string, { length }: SessionHead): Promise<Event[]> {

@@ -15,6 +15,7 @@ export function apply(ctx: PageContext): void {
   const api = connect(ctx.connection.rpc)
 
   async function openSession(sessionId: string) {
+    await api.showSession({ sessionId })
     // The page drops a session from its list when the node releases an idle agent.
     await ctx.sessions.refresh()
     ctx.sessions.open(sessionId)
