@@ -47,10 +47,11 @@ function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[], op
   let output = ''
   child.stdout!.on('data', (text) => (output += text))
   const printed = async (pattern: RegExp) => {
-    while (!pattern.test(output)) await once(child.stdout!, 'data', { signal: AbortSignal.timeout(60_000) })
+    while (!pattern.test(output)) await once(child.stdout!, 'data', { signal: AbortSignal.timeout(300_000) })
     return pattern.exec(output)![1]!
   }
-  return { child, home, printed }
+  const ask = (...question: unknown[]) => (child.send(question), nextAnswer(child))
+  return { child, home, ask, exited, printed }
 }
 
 export async function launchNode(
@@ -61,22 +62,45 @@ export async function launchNode(
 ) {
   await using stack = new AsyncDisposableStack()
   const config = { server: { port: 0 }, auth: { clients: [CLIENT] }, ...row }
-  const { child, home, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', config }, ...patch], options)
+  const { child, home, ask, exited, printed } = boot(
+    stack,
+    modelUrl,
+    [{ id: 'a2a-node', config }, ...patch],
+    options,
+  )
   const client = stack.use(connect(await printed(/^dsh-a2a-node a2a: (\S+)/m)))
-  await printed(/^dsh web: (\S+)/m)
+  const uiUrl = await printed(/^dsh web: (\S+)/m)
   const kept = stack.move()
-  return { ...client, home, pid: child.pid!, [Symbol.asyncDispose]: () => kept.disposeAsync() }
+  return {
+    ...client,
+    home,
+    uiUrl,
+    ask,
+    exited,
+    pid: child.pid!,
+    [Symbol.asyncDispose]: () => kept.disposeAsync(),
+  }
 }
 
-export async function launchBareLoop(modelUrl: string) {
+const pluginRow = (name: string) => ({
+  insert: [{ id: name, name: join(import.meta.dirname, `servers/${name}.ts`) }],
+})
+const withGc = (options?: ProcessOptions) => ({ ...options, nodeFlags: ['--expose-gc'] })
+
+export type ProbedNode = Awaited<ReturnType<typeof launchProbedNode>>
+
+/** A node that `ask` can question about what it has used. See `servers/probe-dsh.ts`. */
+export function launchProbedNode(modelUrl: string, row: object = {}, options?: ProcessOptions) {
+  return launchNode(modelUrl, row, [pluginRow('probe-dsh')], withGc(options))
+}
+
+/** It has the plugin's storage row, unless `patch` turns that off. */
+export async function launchBareLoop(modelUrl: string, patch: object[] = [], options?: ProcessOptions) {
   await using stack = new AsyncDisposableStack()
-  const plugin = { id: 'bare-loop', name: join(import.meta.dirname, 'servers/bare-dsh.ts') }
-  const { child, printed } = boot(stack, modelUrl, [{ id: 'a2a-node', disabled: true }, { insert: [plugin] }])
+  const rows = [{ id: 'a2a-node', disabled: true }, pluginRow('bare-dsh'), ...patch]
+  const { child, ask, printed } = boot(stack, modelUrl, rows, withGc(options))
   await nextAnswer(child)
   await printed(/^dsh web: (\S+)/m)
   const kept = stack.move()
-  return {
-    ask: (...question: unknown[]) => (child.send(question), nextAnswer(child)),
-    [Symbol.asyncDispose]: () => kept.disposeAsync(),
-  }
+  return { ask, [Symbol.asyncDispose]: () => kept.disposeAsync() }
 }

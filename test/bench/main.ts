@@ -6,8 +6,11 @@ import { parseArgs } from 'node:util'
 import { median, spread, type Row } from './measure.ts'
 import { rows as bystander } from './rows/bystander.ts'
 import { rows as dsh } from './rows/dsh.ts'
+import { rows as dshStored } from './rows/dsh-stored.ts'
+import { rows as dshStreams } from './rows/dsh-streams.ts'
 import { rows as interfaces } from './rows/interfaces.ts'
 import { rows as lifecycle } from './rows/lifecycle.ts'
+import { rows as modelCost } from './rows/model-cost.ts'
 import { rows as operator } from './rows/operator.ts'
 import { rows as options } from './rows/options.ts'
 import { rows as replicas } from './rows/replicas.ts'
@@ -21,6 +24,9 @@ const ROWS: Row[] = [
   ...sends,
   ...streams,
   ...dsh,
+  ...dshStored,
+  ...dshStreams,
+  ...modelCost,
   ...bystander,
   ...sandbox,
   ...stored,

@@ -85,13 +85,18 @@ export async function p50(count: number, value: () => Promise<number>) {
 
 export const p50Ms = (count: number, work: () => Promise<unknown>) => p50(count, () => timeMs(work))
 
-/** Does the work `count` times over `lanes` lanes, and resolves to how many that makes a second. */
-export async function rate(count: number, lanes: number, work: (lane: number) => Promise<unknown>) {
+/** Does the work `count` times over `lanes` lanes, and resolves to how many that makes a second. The time includes `finish`. */
+export async function rate(
+  count: number,
+  lanes: number,
+  work: (lane: number) => Promise<unknown>,
+  finish?: () => unknown,
+) {
   let left = count
   const lane = async (_: unknown, index: number) => {
     while (left-- > 0) await work(index)
   }
-  return (1000 * count) / (await timeMs(() => Promise.all(Array.from({ length: lanes }, lane))))
+  return (1000 * count) / (await timeMs(() => Promise.all(Array.from({ length: lanes }, lane)).then(finish)))
 }
 
 export function median(values: number[]) {

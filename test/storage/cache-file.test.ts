@@ -34,7 +34,9 @@ test('the file is valid whichever of its pages a power cut lets through', async 
   const { cache, path } = await open()
   await cache.put('session-0', record('first'))
   const before = readFileSync(path)
-  await Promise.all(Array.from({ length: 30 }, (_, n) => cache.put(`session-${n}`, record('é'.repeat(20 * n)))))
+  await Promise.all(
+    Array.from({ length: 30 }, (_, n) => cache.put(`session-${n}`, record('é'.repeat(20 * n)))),
+  )
   const after = readFileSync(path)
   expect(after).toHaveLength(before.length)
   const counts = new Set<number>()

@@ -66,7 +66,9 @@ export function logsOf(backend: FileBackend): IndexedLogs {
 /** Synchronous, because twenty thousand small directories then take a quarter of the time. */
 function directoriesIn(project: string): string[] {
   try {
-    return readdirSync(project, { withFileTypes: true }).flatMap((entry) => (entry.isDirectory() ? entry.name : []))
+    return readdirSync(project, { withFileTypes: true }).flatMap((entry) =>
+      entry.isDirectory() ? entry.name : [],
+    )
   } catch (error) {
     return unlessMissing(error as NodeJS.ErrnoException) ?? []
   }

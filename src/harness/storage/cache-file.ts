@@ -72,7 +72,8 @@ export class CacheFile {
 
   async put(sessionId: string, record: CacheRecord): Promise<void> {
     let json = isNodeSession(sessionId) ? undefined : JSON.stringify(record)
-    if (json === undefined || Buffer.byteLength(lineOf(sessionId, json)) > PAGE_BYTES) json = listedPart(record)
+    if (json === undefined || Buffer.byteLength(lineOf(sessionId, json)) > PAGE_BYTES)
+      json = listedPart(record)
     if (json === this.#records.get(sessionId)) return
     this.#records.set(sessionId, json)
     this.#changed.add(sessionId)

@@ -43,7 +43,10 @@ export function apply(ctx: Context): void {
     inner.effect(() => useCacheFile(inner))
     inner.provide(CACHE_READY, true)
   })
-  ctx.inject(['sessionPersistence'], (inner) => void inner.provide(LIST_READY, sidebarOf(inner, listOf(inner))))
+  ctx.inject(
+    ['sessionPersistence'],
+    (inner) => void inner.provide(LIST_READY, sidebarOf(inner, listOf(inner))),
+  )
 }
 
 function listOf(ctx: Context): SessionList {
@@ -61,7 +64,10 @@ function sidebarOf(ctx: Context, list: SessionList): Sidebar {
   const index = list instanceof SessionIndex ? list : undefined
   const warn = (error: unknown) => ctx.logger.warn(`the sidebar is not up to date: ${String(error)}`)
   const regroupNext = batched(async () => {
-    await list.headers().then((listed) => regroup(ctx, listed)).catch(warn)
+    await list
+      .headers()
+      .then((listed) => regroup(ctx, listed))
+      .catch(warn)
     await sleep(REGROUP_PAUSE_MS, undefined, { ref: false })
   })
   ctx.inject(['workspaceRegistry'], () => void regroupNext())

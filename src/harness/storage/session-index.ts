@@ -140,7 +140,8 @@ export class SessionIndex implements SessionList {
 
   #derive(): void {
     for (const derived of [this.#latest, this.#alwaysListed, this.#subagents]) derived.clear()
-    for (const { header } of [...this.#entries.values()].sort((a, b) => a.usedAt - b.usedAt)) this.#place(header)
+    for (const { header } of [...this.#entries.values()].sort((a, b) => a.usedAt - b.usedAt))
+      this.#place(header)
   }
 
   #place({ id, origin, parentSession }: SessionHeader): void {
@@ -165,7 +166,9 @@ export class SessionIndex implements SessionList {
     try {
       if (this.#linesLeft < 0) {
         this.#linesLeft = this.#mostLines - this.#entries.size
-        await (await replaceFile(this.#path, linesOf([this.#logs.identity, ...this.#entries.values()]))).close()
+        await (
+          await replaceFile(this.#path, linesOf([this.#logs.identity, ...this.#entries.values()]))
+        ).close()
       } else if (unsaved.length > 0) await appendFile(this.#path, linesOf(unsaved), { mode: 0o600 })
     } catch (error) {
       this.#linesLeft = -1

@@ -47,7 +47,8 @@ const LISTED_HEADS = `
     (select conversation from sessions where id < 'a2b' and id like 'a2a-%' order by id desc limit $1)
     union select conversation from sessions where id = any ($2)))`
 
-const MISSING = 'select id from unnest($1::text[]) id where not exists (select from sessions s where s.id = id.id)'
+const MISSING =
+  'select id from unnest($1::text[]) id where not exists (select from sessions s where s.id = id.id)'
 
 const MOVE = `
   with recursive family (id) as (

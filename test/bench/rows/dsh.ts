@@ -1,35 +1,27 @@
-/** Tasks through real dsh and an instant model, by each door, beside a bare loop inside dsh. */
+/** Tasks through real dsh and an instant model, by each door, beside a bare loop inside dsh. The homes have 2,000 conversations. */
 import { randomUUID } from 'node:crypto'
 import { EventEmitter, once } from 'node:events'
-import { setTimeout } from 'node:timers/promises'
 import { LocalHub } from '../../../src/demo/local-hub.ts'
-import { serveModel } from '../../../src/demo/model-server.ts'
 import { openJournal } from '../../../src/journal/open.ts'
+import { STOCK_STORAGE } from '../../support/session-copies.ts'
 import { drain, type Client } from '../client.ts'
-import { launchBareLoop, launchNode } from '../dsh.ts'
+import { launchBareLoop, launchNode, launchProbedNode } from '../dsh.ts'
+import { storedHome } from '../homes.ts'
+import { DEFAULT_EVENT_BATCH_MS, startModel } from '../instant-model.ts'
 import { scratchDirectory } from '../launch.ts'
-import { alternate, atLeast, atMost, p50, p50Ms, rate, row, within, type Row } from '../measure.ts'
+import { alternate, atLeast, atMost, p50, p50Ms, rate, row, shared, within, type Row } from '../measure.ts'
 
 /** The default concurrency limit. */
 const LANES = 4
 const TASKS = 100
+/** Stock dsh takes a tenth of a second or more for each. */
+const STOCK_TASKS = 16
+const LONE_TASKS = 20
+const STORED = 2000
+const ROUNDS = 5
 const NODE = { nodeId: '1', nodeToken: 'Benchmark-node-key' }
-const DEFAULT_EVENT_BATCH_MS = 100
 
 type Send = (text: string, contextId?: string) => Promise<string>
-
-export async function startModel(onToolCall = () => {}) {
-  const model = await serveModel(async function* ({ prompt, toolResults }) {
-    yield 'Well, '
-    if (prompt === 'slowly') yield { wait: setTimeout(20) }
-    if (prompt !== 'use a tool' || toolResults.length > 0) return yield 'thank you.'
-    // A task that has been quiet for a while.
-    await setTimeout(3 * DEFAULT_EVENT_BATCH_MS)
-    onToolCall()
-    yield { tool: 'glob', arguments: { pattern: '*' } }
-  })
-  return { url: model.url, [Symbol.asyncDispose]: () => model.close() }
-}
 
 async function startHub() {
   const hub = await LocalHub.start({ keys: { [NODE.nodeId]: NODE.nodeToken } })
@@ -50,28 +42,86 @@ async function startHub() {
   return { send, reports, settings: { ...NODE, hubUrl: hub.url }, [Symbol.asyncDispose]: () => hub.close() }
 }
 
-const WORK = {
-  fresh: (send: Send) => rate(TASKS, LANES, () => send('How are you?')),
-  async followUps(send: Send) {
-    const contextIds = await Promise.all(Array.from({ length: LANES }, () => send('Hello')))
-    return rate(TASKS, LANES, (lane) => send('And now?', contextIds[lane]))
-  },
+const WORKS = { new: 'fresh', 'follow-up': 'followUps' } as const
+type Work = (typeof WORKS)[keyof typeof WORKS]
+
+/** The same work as the bare loop's, through a door. A follow-up goes to a conversation whose agent is live. */
+function through(send: Send, settle: () => Promise<unknown>) {
+  const begin = (lanes: number) => Promise.all(Array.from({ length: lanes }, () => send('Hello')))
+  return {
+    fresh: () => rate(TASKS, LANES, () => send('How are you?'), settle),
+    async followUps() {
+      const contextIds = await begin(LANES)
+      return rate(TASKS, LANES, (lane) => send('And now?', contextIds[lane]), settle)
+    },
+    freshMs: () => p50Ms(LONE_TASKS, () => send('How are you?')),
+    async followUpsMs() {
+      const [contextId] = await begin(1)
+      return p50Ms(LONE_TASKS, () => send('And now?', contextId))
+    },
+  }
 }
 
-const throughput = (name: string, door: 'a2a' | 'hub', work: keyof typeof WORK) =>
-  row(name, 'tasks/s', atLeast(0.85), async () => {
-    await using model = await startModel()
-    await using hub = await startHub()
-    await using node = await launchNode(model.url, door === 'hub' ? { hub: hub.settings } : {})
-    await using bare = await launchBareLoop(model.url)
-    const send: Send =
-      door === 'hub' ? hub.send : async (text, contextId) => (await node.send(text, { contextId })).contextId
-    return await alternate(
-      () => WORK[work](send),
-      () => bare.ask(work, TASKS, LANES),
-      7,
-    )
+/** Like `alternate`, for any number of sides. */
+async function inTurn<Side extends string>(sides: Record<Side, () => Promise<number>>) {
+  const names = Object.keys(sides) as Side[]
+  const samples = Object.fromEntries(names.map((name) => [name, [] as number[]]))
+  for (let round = 0; round <= ROUNDS; round++) {
+    for (const name of names) {
+      const sample = await sides[name]()
+      if (round > 0) samples[name]!.push(sample)
+    }
+  }
+  return samples as Record<Side, number[]>
+}
+
+const measured = shared(async () => {
+  await using model = await startModel()
+  await using hub = await startHub()
+  using homes = new DisposableStack()
+  const home = async () => ({ root: homes.use(await storedHome(STORED)).root })
+  await using node = await launchProbedNode(model.url, { hub: hub.settings }, await home())
+  await using bare = await launchBareLoop(model.url, [], await home())
+  await using stock = await launchBareLoop(model.url, STOCK_STORAGE, await home())
+  const settle = () => node.ask('settle')
+  const byA2a = through(async (text, contextId) => (await node.send(text, { contextId })).contextId, settle)
+  const byHub = through(hub.send, settle)
+  const measure = async (work: Work) => ({
+    rates: await inTurn({
+      a2a: byA2a[work],
+      hub: byHub[work],
+      bare: () => bare.ask(work, TASKS, LANES),
+      stock: () => stock.ask(work, STOCK_TASKS, LANES),
+    }),
+    latencies: await inTurn({
+      a2a: byA2a[`${work}Ms`],
+      hub: byHub[`${work}Ms`],
+      bare: () => bare.ask(`${work}Ms`, LONE_TASKS),
+    }),
   })
+  return { followUps: await measure('followUps'), fresh: await measure('fresh') }
+})
+
+function rowsOf(door: 'a2a' | 'hub', name: string, work: Work): Row[] {
+  const rates = (baseline: 'bare' | 'stock') => async () => {
+    const samples = (await measured())[work].rates
+    return { ours: samples[door], baseline: samples[baseline] }
+  }
+  return [
+    row(`dsh-${door}-${name}-stock`, 'tasks/s', atLeast(2), rates('stock')),
+    row(`dsh-${door}-${name}`, 'tasks/s', atLeast(0.85), rates('bare')),
+    {
+      // One task at a time, from its sending to its result. The allowance is three commits and 10 ms.
+      name: `dsh-${door}-${name}-latency`,
+      unit: 'p50 ms',
+      async run() {
+        const { latencies } = (await measured())[work]
+        const samples = { ours: latencies[door], baseline: latencies.bare }
+        return { samples, target: within(3 * (await commitMs()) + 10) }
+      },
+    },
+  ]
+}
 
 async function firstTokenMs(node: Client, contextId: string) {
   const start = performance.now()
@@ -98,10 +148,9 @@ async function commitMs() {
 }
 
 export const rows: Row[] = [
-  throughput('dsh-a2a-new', 'a2a', 'fresh'),
-  throughput('dsh-a2a-follow-up', 'a2a', 'followUps'),
-  throughput('dsh-hub-new', 'hub', 'fresh'),
-  throughput('dsh-hub-follow-up', 'hub', 'followUps'),
+  ...(['a2a', 'hub'] as const).flatMap((door) =>
+    Object.entries(WORKS).flatMap(([name, work]) => rowsOf(door, name, work)),
+  ),
   {
     name: 'dsh-first-token',
     unit: 'p50 ms',

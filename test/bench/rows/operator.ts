@@ -6,7 +6,7 @@ import { cli } from '../cli.ts'
 import { launchNode } from '../dsh.ts'
 import { launch, scratchDirectory, type Server } from '../launch.ts'
 import { alternate, FLAT, LINEAR, p50Ms, rate, row, shared, type Samples, type Target } from '../measure.ts'
-import { startModel } from './dsh.ts'
+import { startModel } from '../instant-model.ts'
 
 type Node = Awaited<ReturnType<typeof launchNode>>
 type Measure<Subject> = [target: Target, measure: (subject: Subject) => Promise<number>]

@@ -6,7 +6,7 @@ import { connect, type Client } from '../client.ts'
 import { launchNode } from '../dsh.ts'
 import { launch } from '../launch.ts'
 import { alternate, atLeast, rate, row, shared, type Samples } from '../measure.ts'
-import { startModel } from './dsh.ts'
+import { startModel } from '../instant-model.ts'
 
 const CLIENTS = [4, 40]
 const SMALL_COST = atLeast(0.8)

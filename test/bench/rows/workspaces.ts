@@ -7,7 +7,7 @@ import { CLIENT, message } from '../client.ts'
 import { launchNode } from '../dsh.ts'
 import { scratchDirectory } from '../launch.ts'
 import { alternate, atMost, p50Ms, row, timeMs, type Row } from '../measure.ts'
-import { startModel } from './dsh.ts'
+import { startModel } from '../instant-model.ts'
 
 const FILES = 10_000
 const TENANTS = 550
