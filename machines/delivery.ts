@@ -146,7 +146,7 @@ function needsMinimal(message: Outgoing | undefined, failures: number): boolean 
   return isDue && message?.minimal !== undefined
 }
 
-function isHopeless({ queue: [head], failures, firstFailure, now }: DeliveryContext, failure: SendFailure) {
+function shouldGiveUp({ queue: [head], failures, firstFailure, now }: DeliveryContext, failure: SendFailure) {
   if (!head || head.importance === 'final') return false
   if (failure.isRejection || now() >= (head.expiresAt ?? Infinity)) return true
   const takesOthers = failure.takenCount !== firstFailure?.takenCount
@@ -189,7 +189,7 @@ export const deliveryMachine = setup({
       ({ context }) => context.queue.length > 0 && context.inFlight === 0 && !context.needsSaving,
       cursorIsSaved,
     ]),
-    isHopeless: ({ context, event }) => event.type === 'failed' && isHopeless(context, event.failure),
+    shouldGiveUp: ({ context, event }) => event.type === 'failed' && shouldGiveUp(context, event.failure),
     holdsHeavyFact: ({ context: { queue } }) =>
       queue.at(-1)?.fact !== undefined && bytesOf(queue) >= READ_AHEAD_BYTES,
     needsSaving: ({ context }) => context.needsSaving,
@@ -282,7 +282,8 @@ export const deliveryMachine = setup({
   },
   states: {
     loading: {
-      description: 'Waits its turn, then reads the stored cursor, which an earlier sender may have moved.',
+      description:
+        'Queues with other deliveries, then reads the stored cursor, which an earlier sender may have moved.',
       invoke: {
         src: 'load',
         onDone: [
@@ -306,11 +307,11 @@ export const deliveryMachine = setup({
           initial: 'waiting',
           states: {
             waiting: {
-              description: 'There is no news, or the queue is full, or the sender is backing off.',
+              description: 'There are no new facts, or the queue is full, or the sender is backing off.',
               always: { guard: 'mayRead', target: 'reading' },
             },
             reading: {
-              description: 'Waits its turn and for room on the way out, then has the next facts encoded.',
+              description: 'Waits until there is room to send, then reads and encodes the next facts.',
               entry: 'takeUpNews',
               invoke: {
                 src: 'read',
@@ -338,21 +339,21 @@ export const deliveryMachine = setup({
               on: {
                 taken: { actions: 'advance' },
                 failed: [
-                  { guard: 'isHopeless', actions: ['logGivenUp', 'advance'] },
+                  { guard: 'shouldGiveUp', actions: ['logGivenUp', 'advance'] },
                   { target: 'backingOff', actions: ['abandonSends', 'logRetry', 'planRetry'] },
                 ],
               },
             },
             backingOff: {
               description:
-                'The message that failed goes again, and all that followed it. A heavy fact is let go, to be read again.',
+                'Waits to resend the failed message and all after it. A large fact is dropped from memory and read again.',
               always: { guard: 'holdsHeavyFact', actions: 'dropLastFact' },
               after: { retryDelay: { target: 'sending' } },
             },
           },
         },
         cursor: {
-          description: 'Keeps the journal up to date, one write at a time.',
+          description: 'Saves the cursor to the journal, one write at a time.',
           initial: 'saved',
           states: {
             saved: {
@@ -377,7 +378,7 @@ export const deliveryMachine = setup({
       },
     },
     finished: {
-      description: 'The receiver has heard the end, or the delivery was withdrawn.',
+      description: 'The receiver has been sent the end of the task, or the delivery was withdrawn.',
       type: 'final',
     },
   },

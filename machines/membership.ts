@@ -128,7 +128,8 @@ export const membershipMachine = setup({
           },
         },
         member: {
-          description: 'Holds leases, and trusts them for four fifths of their time from each renewal.',
+          description:
+            'Holds leases, and works under them until four fifths of a lease have passed since the last renewal.',
           entry: ['extendTrust', 'beginIncarnation'],
           exit: 'endTrust',
           initial: 'sweeping',
@@ -151,13 +152,13 @@ export const membershipMachine = setup({
               on: { replicaLeft: { target: 'sweeping', reenter: true, actions: 'noteLeaver' } },
             },
             resting: {
-              description: "Between beats. Another replica's leaving brings the next one forward.",
+              description: 'Between beats. The next beat starts early if another replica leaves.',
               after: { beatInterval: { target: 'renewing' } },
               on: { replicaLeft: { target: 'renewing', actions: 'noteLeaver' } },
             },
             renewing: {
               description:
-                'Extends its row. After a failure its agents go on for as long as the trust lasts.',
+                'Renews its row. If that fails, its agents keep working until the lease is nearly over.',
               entry: 'noteAsking',
               invoke: {
                 src: 'renew',
@@ -202,7 +203,7 @@ export const membershipMachine = setup({
     },
 
     contact: {
-      description: 'What the supervisor has been told.',
+      description: 'Whether the database is reachable. Each change is reported to the supervisor.',
       initial: 'inTouch',
       states: {
         inTouch: {
@@ -221,7 +222,8 @@ export const membershipMachine = setup({
       initial: 'claiming',
       states: {
         claiming: {
-          description: 'Claims what it is asked for, and adopts what others have left.',
+          description:
+            'Claims conversations as requests arrive, and adopts those that other replicas have left.',
           on: {
             leasesReleased: { guard: 'isMember', actions: 'reportVacancy' },
             stopClaiming: { target: 'draining' },

@@ -135,7 +135,7 @@ export const peerCallMachine = setup({
       },
       states: {
         trying: {
-          description: 'Holds one request to the peer, which is dropped on leaving.',
+          description: 'One request to the peer is open. Leaving this state aborts it.',
           invoke: { src: 'attempt' },
           initial: 'connecting',
           on: {
@@ -180,7 +180,7 @@ export const peerCallMachine = setup({
             },
             awaitingAuthorization: {
               description:
-                'The task may go on by itself. If it does not soon, the agent is told what it needs.',
+                'The task needs authorization. Unless it continues by itself soon, the agent is told.',
               on: { stillWorking: { target: '#peerCall.ended' } },
               after: { quietSpell: { target: '#peerCall.ended' } },
             },

@@ -144,12 +144,12 @@ export const supervisorMachine = setup({
       },
       states: {
         starting: {
-          description: 'Passed through at once.',
+          description: 'Chooses at once between recovering and serving a command offline.',
           always: [{ guard: 'isOffline', target: 'offline' }, { target: 'recovering' }],
         },
         offline: {
           description:
-            'Serves repairs for a command. Conversations are never recovered, so no task starts, times out or fails.',
+            'Serves a CLI command while the node is stopped. Conversations are never recovered, so no task starts, times out or fails.',
           type: 'final',
         },
         recovering: {
@@ -171,7 +171,8 @@ export const supervisorMachine = setup({
           on: { stop: { target: 'stopping' } },
         },
         running: {
-          description: 'Takes work. Conversations are loaded as they are needed, and leave once at rest.',
+          description:
+            'Takes work. Conversations are loaded as they are needed, and unloaded once they are idle.',
           entry: ['clearProblem', 'logHealth'],
           always: [
             { guard: 'hasLapsedLease', target: 'degraded.awaitingLease' },
@@ -223,7 +224,7 @@ export const supervisorMachine = setup({
 
     drain: {
       description:
-        'Whether the node is getting ready to be stopped. A fault and its repair leave that as it is.',
+        'Whether the node is getting ready to be stopped. A store fault and its repair do not change this.',
       initial: 'off',
       on: { stop: { target: '.over' } },
       states: {
@@ -245,7 +246,7 @@ export const supervisorMachine = setup({
                 'Running tools finish, and each turn pauses at its next step. A replica then hands it over.',
               invoke: { src: 'pause', onDone: { target: 'drained' } },
             },
-            drained: { description: 'No turn is acting, so stopping is harmless.' },
+            drained: { description: 'No turn is running, so stopping is harmless.' },
           },
         },
         over: { description: 'The node is stopping, drained or not.', type: 'final' },
@@ -302,7 +303,7 @@ export const supervisorMachine = setup({
             },
             ready: {
               description:
-                'Registered. It lasts while the node stops, so that a last push still gets its refusal.',
+                'Registered. The link stays up while the node stops, so that a late push can still be refused.',
               entry: 'releaseEvents',
               exit: 'holdEvents',
               initial: 'resting',
@@ -310,12 +311,13 @@ export const supervisorMachine = setup({
               always: { guard: 'nodeHasStopped', target: '#supervisor.hub.closed' },
               states: {
                 resting: {
-                  description: 'Between heartbeats. A refused report casts doubt on the registration.',
+                  description:
+                    'Between heartbeats. A refused report starts one early, to check the registration.',
                   after: { heartbeatInterval: { target: 'beating' } },
                   on: { reportRefused: { target: 'beating' } },
                 },
                 beating: {
-                  description: 'A heartbeat waits behind earlier reports, so their replies count as its own.',
+                  description: 'A heartbeat can queue behind reports, so a reply to any of those counts too.',
                   invoke: {
                     src: 'heartbeat',
                     onDone: { target: 'resting', actions: ['noteHeartbeat', 'forgetFailures'] },

@@ -191,7 +191,10 @@ function mentionMore({ next }: { next?: string }): void {
   if (next) remark(`For earlier tasks, add: --cursor ${next}`)
 }
 
-/** Callers choose their context ids, so a name can fit several conversations. None of them is then picked. */
+/**
+ * Callers choose their context ids, so a name can match several conversations. That is an error, which lists
+ * them.
+ */
 export async function findConversation(
   node: Control,
   name: string,

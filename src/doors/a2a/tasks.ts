@@ -72,7 +72,8 @@ export class Tasks {
     }
   }
 
-  // A generator keeps all its variables for as long as its stream is open, so these two hold the tasks instead.
+  // A generator keeps its variables alive while its stream is open. These two are plain functions, so that the
+  // whole task can be freed once the snapshot is built.
   async #openSent(request: Wire.SendMessageRequest, call: Call): Promise<Events> {
     const { task, repeated } = await this.#messages.accept(request, call, true)
     const start = repeated ? await this.#lastSeen(task, call) : task
@@ -102,7 +103,10 @@ export class Tasks {
     if (current) yield* this.#updates(start, current, call)
   }
 
-  /** Many requests may be reading at once, so each is charged for what it reads before it has it. */
+  /**
+   * Reads large content for one request. Its memory is reserved before the read, since many requests may read
+   * at once.
+   */
   #readerFor({ memory, pace, host }: Call): ContentReader {
     const { tasks } = this.#node
     async function inTurn<Content>(bytes: number, read: () => Promise<Content>): Promise<Content> {
@@ -116,7 +120,7 @@ export class Tasks {
     }
   }
 
-  /** The task as a returning client last saw it. For any other client, the task as it is. */
+  /** The task as of the client's `Last-Event-ID`, or the current task if it sent none. */
   async #lastSeen(task: Task, { lastEventId }: Call): Promise<Task> {
     if (lastEventId === undefined) return task
     const seq = /^\d+$/.test(lastEventId) ? Number(lastEventId) : Infinity
@@ -125,7 +129,10 @@ export class Tasks {
     return (await this.#node.tasks.asOf(task.id, seq))?.task ?? task
   }
 
-  /** Up to the task's end, or to a request for input that had not been answered by `current`. */
+  /**
+   * Yields the events after `start`, until the task ends or asks for input. A request for input that was
+   * already answered when the stream opened, which `current` shows, does not end the stream.
+   */
   async *#updates(start: Task, current: Task, call: Call): Events {
     let before = start
     for await (const update of this.#node.follow(start, call.signal, outlineOf)) {

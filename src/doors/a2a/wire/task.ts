@@ -19,7 +19,7 @@ import { wholeTask, type BulkReader } from '../../../runtime/whole-task.ts'
 /** Common clients refuse an event or a gRPC reply of over 4 MiB, which one uploaded file could fill. */
 const DEFAULT_HISTORY_BYTES = 512 * 1024
 
-/** Gives what a task only refers to. */
+/** Resolves what a task only refers to: large messages, large artifacts and stored files. */
 export interface ContentReader extends BulkReader {
   linkTo(file: StoredFile, agent: Task['caller']['agent']): string
 }
@@ -105,7 +105,10 @@ function statusMessage({
   return toolCall && { ...note(), ...describeCall(toolCall) }
 }
 
-/** Clients put a status message's data parts into their result, so what a program needs goes in metadata. */
+/**
+ * Clients copy a status message's data parts into their result, so the machine-readable details go in its
+ * metadata.
+ */
 function describeCall({ name, callId, summary: lines, succeeded }: NonNullable<Task['toolCall']>) {
   const summary = lines && onOneLine(lines)
   const toolStatus = succeeded === undefined ? 'running' : succeeded ? 'succeeded' : 'failed'
