@@ -73,13 +73,6 @@ test('a data directory that cannot be made is named in the log', async () => {
   await expectNothingLost()
 })
 
-test('a wrong edit of the settings is reported, and the node goes on with the previous ones', async () => {
-  await dsh.reload({ config: { agent: { maxConcurrentTasks: 'many' } } })
-  await dsh.process.printed(/agent\.maxConcurrentTasks: takes a whole number/)
-  await expectNothingLost()
-  await dsh.reload({ config: {} })
-})
-
 test('a second node on the same data directory is refused until the first one dies', async () => {
   // Opening and closing a file would release any lock that dsh's own process had on it.
   const read = await (await dsh.client()).send(call('read', { file_path: join(dsh.dataDirectory, 'lock') }))

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { cliJson } from '../cli/support.ts'
+import { cliJson } from './support.ts'
 import { busyPort } from '../support/busy-port.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { FREE_PORTS, pasteCurlLine } from '../support/launcher.ts'
