@@ -12,7 +12,7 @@ import type { Conversation } from '../conversation.ts'
 import type { Recorded } from '../facts.ts'
 import { isAwaited, issue, NOTHING_AWAITED, type Issued } from './awaited.ts'
 import type { Context, Event, Rules } from './events.ts'
-import { canonical, travel, type State } from './routes.ts'
+import { canonical, takeTransition, type State } from './routes.ts'
 
 export interface Snapshot {
   readonly value: State
@@ -27,7 +27,7 @@ export interface Decision {
 
 const LOADED = canonical({ task: 'loaded', agent: 'cold', mode: 'active' })
 
-/** The machine over a stored conversation. It starts nothing until it is sent `recover`. */
+/** The machine over a stored conversation. The machine starts nothing until it is sent `recover`. */
 export function load(conversation: Conversation, rules: Rules): Snapshot {
   const context: Context = {
     rules,
@@ -45,7 +45,7 @@ export function decide(before: Snapshot, event: Event): Decision {
   const effectId = 'effectId' in event ? event.effectId : undefined
   if (effectId !== undefined && !isAwaited(before.context.awaited, effectId))
     return { facts: [], snapshot: before, effects: [] }
-  const { value, context, effects } = travel(before.value, before.context, event)
+  const { value, context, effects } = takeTransition(before.value, before.context, event)
   const [awaited, issued] = issue(context.awaited, effects)
   return {
     facts: context.unsaved,
@@ -54,15 +54,15 @@ export function decide(before: Snapshot, event: Event): Decision {
   }
 }
 
-/** Nothing is held and nothing is awaited, so the conversation can leave memory. */
+/** Whether the conversation can leave memory: it holds no agent, and has no task to work on. */
 export function isAtRest({ value: { task, agent } }: Snapshot): boolean {
-  // The stored tasks can go on only after a new load, which must not wait for dsh for ever.
+  // dsh may never release this agent. The actor leaves anyway, because its tasks can go on only after a new load.
   if (task === 'suspended' && matchesState('unresponsive', agent)) return true
   const hasNoWork = task === 'loaded' || task === 'idle' || task === 'suspended'
   return hasNoWork && (agent === 'cold' || agent === 'historyUnavailable')
 }
 
-/** Stopping now is harmless: no task is interrupted by it, and the next load goes on where this one left off. */
+/** Whether the node could stop now without interrupting a task. The next load would go on where this one left off. */
 export function isQuiescent({ value: { task, agent }, context }: Snapshot): boolean {
   if (task === 'loaded' || task === 'suspended') return true
   return !context.conversation.tasks[0]?.isActing && !matchesState({ live: 'settling' }, agent)

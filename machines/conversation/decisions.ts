@@ -37,7 +37,7 @@ function record(decide: (step: Step) => readonly Fact[]): Decide {
 
 type Ending = Omit<TaskEnded, 'type' | 'taskId'>
 
-/** Ends the current task, and tells those that it held that it no longer does. */
+/** The facts that end the current task, and that release the queued tasks which its question was holding up. */
 function end(context: Context, ending: Ending): Fact[] {
   const { id } = currentTask(context)
   const released = context.conversation.tasks.filter((task) => task.heldByTaskId === id)
@@ -49,7 +49,7 @@ function end(context: Context, ending: Ending): Fact[] {
 
 const endAs = (ending: Ending) => record(({ context }) => end(context, ending))
 
-/** Parks the current task, and tells those behind it what they wait for. */
+/** The facts that park the current task on a request for input, and that mark the tasks behind it as held up by it. */
 function park(step: Step, request: InputRequest, callSeq?: number): Fact[] {
   const { context } = step
   const { id } = currentTask(context)
@@ -147,7 +147,7 @@ export const decisions = {
     const callSeq = step.event.type === 'checkpoint' ? step.event.callSeq : undefined
     return [{ type: 'turnPaused', ...timeOf(step), callSeq }]
   }),
-  /** An approval that could not outlast its turn goes with it. */
+  /** An approval that is still open belongs to the interrupted turn, so it is withdrawn. */
   saveInterruption: record((step) => {
     const { id: taskId, parkedAt } = currentTask(step.context)
     const interrupted: Fact = { type: 'turnInterrupted', ...timeOf(step) }

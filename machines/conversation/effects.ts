@@ -12,7 +12,7 @@ import type { Timer } from './resources.ts'
 
 /** How long a turn may take to stop and flush before its agent is disposed regardless. */
 const SETTLE_TIMEOUT_MS = 30_000
-/** How long dsh may take to open an agent, and to close one, before the conversation's tasks fail for it. */
+/** How long dsh may take to open an agent, and to close one, before the conversation's tasks fail. */
 const OPEN_TIMEOUT_MS = 60_000
 const CLOSE_TIMEOUT_MS = 30_000
 /** How long streams, webhooks and the hub have to pass a task's end on, before an erasure removes it. */
@@ -26,7 +26,7 @@ export type Effect =
   | { readonly type: 'refuse'; readonly refusal: Refusal }
   | { readonly type: 'setTimer'; readonly timer: Timer; readonly ms: number; readonly timeout: Timeout }
   | { readonly type: 'clearTimer'; readonly timer: Timer }
-  /** A task that has run before goes ahead of its caller's others. */
+  /** With `hasRun`, the task goes ahead of its caller's tasks that have never had a slot. */
   | { readonly type: 'requestSlot'; readonly task: OpenTask; readonly hasRun: boolean }
   | { readonly type: 'releaseSlot' }
   | {
@@ -37,7 +37,7 @@ export type Effect =
     }
   | { readonly type: 'runTurn'; readonly task: OpenTask }
   | { readonly type: 'decideApproval'; readonly decision: ApprovalDecision }
-  /** Ends the agent's waits, up to this one. */
+  /** Lets the agent go on from each of its waits up to `lastWaitId`. */
   | { readonly type: 'continueTurn'; readonly lastWaitId: number }
   | { readonly type: 'stopTurn' }
   | { readonly type: 'flushSession' }
@@ -57,7 +57,7 @@ const setTimer = (timer: Timer, timeout: Timeout, ms: number): Effect => ({
 const refuse = (refusal: Refusal): Effect => ({ type: 'refuse', refusal })
 const clamp = (ms: number, most: number) => Math.min(Math.max(ms, 0), most)
 
-/** A task that has had a slot before is never rejected for want of one. */
+/** Whether the current task has had a slot before. Such a task never times out in the queue. */
 function hasRun({ context }: Step): boolean {
   const task = currentTask(context)
   return task.turnOpen || task.request !== undefined || context.failedOpens > 0

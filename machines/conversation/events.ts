@@ -9,7 +9,9 @@ import type { Awaited } from './resources.ts'
 
 export interface Rules {
   readonly turnTimeoutMs: number
-  /** How often the time worked is stored in the course of that timeout. A crash gives back at most one part. */
+  /**
+   * How many times within `turnTimeoutMs` the time worked is stored. A crash forgets at most the time since the last.
+   */
   readonly turnClockTicks?: number
   readonly inputTimeoutMs: number
   readonly idleTtlMs: number
@@ -20,25 +22,27 @@ export interface Rules {
 export interface Context {
   readonly rules: Rules
   readonly conversation: Conversation
-  /** The facts of the step under way, already applied to `conversation`. */
+  /** The facts that the current event has led to so far. They are already applied to `conversation`. */
   readonly unsaved: readonly Recorded[]
   readonly awaited: Awaited
-  /** When the current task would have begun had it never waited, on the clock that never jumps. Set while it works. */
+  /** While the current task works, `event.elapsed` minus this is how much of its turn timeout it has used. */
   readonly turnClockZero: number | undefined
-  /** How often in a row the current task's agent has failed to open for a passing reason. */
+  /** How often in a row the current task's agent has failed to open with a temporary error. */
   readonly failedOpens: number
   readonly turn?: HeldTurn
 }
 
-/** The turn that the agent has not yet let go of. Its task may have ended already. */
+/** A turn that the agent is still running, stopping or flushing. Its task may have ended already. */
 export interface HeldTurn {
   readonly taskId: TaskId
   readonly openPeerCalls: number
-  /** Nothing with side effects is under way beside those calls. */
+  /** Nothing with side effects is under way apart from the open calls to peers. */
   readonly onlyWaitsOnPeers: boolean
-  /** The latest of the waits that the agent has reported. Their ids count up from 1. */
+  /** The id of the latest wait that the agent has reported. The ids count up from 1. */
   readonly lastWaitId: number
-  /** Set while the turn waits behind a person's. `isQuiet`: the wait is also a checkpoint. */
+  /**
+   * Set while the turn waits behind one that a person began in dsh's chat. With `isQuiet`, the wait is a checkpoint.
+   */
   readonly chatWait?: { readonly isQuiet: boolean }
   readonly end?: TurnEnd
   readonly agentIsLost?: boolean
@@ -53,17 +57,17 @@ export type Output =
 
 export interface TurnEnd {
   readonly outcome: TurnOutcome
-  /** What is still missing from the stored answer. */
+  /** The last write of the answer, with the text that has not been stored yet. */
   readonly closingText: AnswerText
 }
 
-/** Asked of the conversation by a caller or an operator, who waits for the reply. */
+/** The events that come from a caller or an operator, who waits for the reply. */
 export type Request =
   | {
       readonly type: 'submit'
       readonly task: Omit<TaskAccepted, 'type'>
       readonly message: Message
-      /** Used only if the conversation has none. */
+      /** The binding is used only if the conversation has none yet. */
       readonly binding: Binding
     }
   | {
@@ -76,7 +80,7 @@ export type Request =
   | { readonly type: 'cancel'; readonly taskId: TaskId; readonly by: Party }
   | { readonly type: 'import'; readonly binding: Binding }
   | { readonly type: 'reset'; readonly binding: Binding; readonly by: Party }
-  /** With `ifVersion`, it is refused if anything has happened in the conversation since. */
+  /** With `ifVersion`, the erasure is refused unless the conversation is still at that version. */
   | { readonly type: 'erase'; readonly by: Party; readonly ifVersion?: number }
 
 export type Timeout =
@@ -91,7 +95,7 @@ export type Timeout =
   | 'evict'
   | 'graceEnded'
 
-/** Reported by the runtime. The outcome of an effect quotes that effect's id. */
+/** The events that come from the runtime. The outcome of an effect quotes that effect's id. */
 export type Report = { readonly effectId?: number } & (
   | { readonly type: 'recover' }
   | { readonly type: 'pause' }
@@ -100,7 +104,7 @@ export type Report = { readonly effectId?: number } & (
   /** Another replica may take the conversation over at any moment. */
   | { readonly type: 'leaseLost' }
   | { readonly type: Exclude<Timeout, 'queueTimedOut'> }
-  /** `wasOwedSlot`: for some of that time, the task waited behind a caller that was over its share. */
+  /** `wasOwedSlot`: for part of its time in the queue, the task waited behind a caller that was over its share. */
   | { readonly type: 'queueTimedOut'; readonly wasOwedSlot: boolean }
   | { readonly type: 'slotGranted' }
   | { readonly type: 'agentOpened' }
@@ -118,7 +122,10 @@ export type Report = { readonly effectId?: number } & (
       /** The task's caller is over its share of the slots, and another caller waits. */
       readonly isSlotWanted: boolean
     }
-  /** The same is so before a model call that is no checkpoint, because a job or a subagent is at work. */
+  /**
+   * Another caller is owed the slot, and the agent waits before a model call. A job or subagent keeps this from being
+   * a checkpoint.
+   */
   | { readonly type: 'slotWanted'; readonly waitId: number }
   | {
       readonly type: 'approvalRequested'

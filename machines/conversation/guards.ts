@@ -6,10 +6,10 @@ import { readApproval } from '../input.ts'
 import { isUnknown } from '../vocabulary.ts'
 import type { Context, Step } from './events.ts'
 
-/** With the longest back-off, about ten minutes. */
+/** How often opening an agent is retried. At the longest back-off, that takes about ten minutes. */
 const MAX_FAILED_OPENS = 120
 
-/** The head of the queue, in a state that has one. */
+/** The task at the head of the queue. Only for states in which the queue cannot be empty. */
 export function currentTask({ conversation }: Context): OpenTask {
   const [task] = conversation.tasks
   if (!task) throw new Error('the machine needs a current task, but the queue is empty')
@@ -32,7 +32,7 @@ export const turnIsCurrent = (step: Step) =>
 const wasInterrupted = ({ event }: Step) =>
   event.type === 'turnEnded' && event.end.outcome.kind === 'interrupted'
 
-/** A parked question is not runnable, and neither is anything behind it. */
+/** A task that waits for input cannot run, and neither can the tasks behind it. */
 function hasRunnableWork(step: Step): boolean {
   const task = head(step)
   return task !== undefined && task.parkedAt === undefined
@@ -49,7 +49,7 @@ const turnIsParked = (step: Step) =>
 const currentTurnWasInterrupted = (step: Step) =>
   turnIsCurrent(step) && isActing(step) && wasInterrupted(step)
 
-/** Format 1 did not name its prompts, so their work cannot be found in the session. */
+/** A task from journal format 1 cannot continue: its prompt has no id, so its work cannot be found in the session. */
 function canContinue(step: Step): boolean {
   const task = head(step)
   return task?.promptId !== undefined && task.interruptions < MAX_CONTINUATIONS
@@ -76,7 +76,7 @@ export const guards = {
   queueIsFull: ({ context }: Step) =>
     context.conversation.tasks.length >= context.rules.maxQueuedTasksPerConversation,
   wasNeverPrompted: ({ context }: Step) => context.conversation.historyLength === null,
-  /** An import overwrites nothing, but it may supply the binding that an earlier one could not read. */
+  /** An import never replaces a binding, except one that an earlier import could not read and marked as unknown. */
   importAddsBinding({ context: { conversation }, event }: Step) {
     if (!conversation.binding) return true
     if (conversation.erasure) return false
@@ -105,7 +105,7 @@ export const guards = {
   currentTurnAsked: (step: Step) => turnIsCurrent(step) && step.context.turn?.end?.outcome.kind === 'asked',
   turnWaitsOnPeer: (step: Step) => turnIsCurrent(step) && openPeerCalls(step) > 0,
   turnWaitsForChat: (step: Step) => turnIsCurrent(step) && step.context.turn?.chatWait !== undefined,
-  /** Other work is half done beside the call, so a new turn could not take the call up. */
+  /** Other work is half done beside the call that needs approval, so only this turn can run that call. */
   approvalNeedsItsTurn: ({ event }: Step) =>
     event.type === 'approvalRequested' && event.callSeq === undefined,
   isLastPeerCall: (step: Step) => openPeerCalls(step) === 1,
@@ -126,7 +126,7 @@ export const guards = {
   canDequeue: (step: Step) => agentHasSettled(step) && hasTask(step),
 }
 
-/** Each region follows the other through these. */
+/** The guards by which one region of the machine looks at the state of another. */
 export const regionGuards = {
   isPaused: stateIn({ mode: 'paused' }),
   taskNeedsAgent: stateIn({ task: { submitted: 'waitingForAgent' } }),

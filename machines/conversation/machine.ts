@@ -1,6 +1,7 @@
 /**
  * One conversation. The `task` region takes its tasks one at a time; the `agent` region holds the dsh
- * agent that they run on; `mode` says whether work may start. Guards, decisions and effects are named here and defined next door.
+ * agent that they run on; `mode` says whether work may start. Guards, decisions and effects are named here and
+ * defined in the files of those names.
  */
 import { and, assign, not, or, setup } from 'xstate'
 import { mapValues } from '../map-values.ts'
@@ -15,7 +16,7 @@ export const conversationMachine = setup({
     ...guards,
     ...regionGuards,
     taskNeedsFirstAgent: and(['taskNeedsAgent', 'wasNeverPrompted']),
-    // A turn that cannot be held back must go on, or it would never reach a point at which it can.
+    // A turn that is still acting must go on during a drain, or it would never reach a checkpoint at which it can pause.
     mustPause: and(['isPaused', 'taskIsHeldBack']),
     mayGoOn: not('mustPause'),
     mayWaitOnPeer: and(['turnWaitsOnPeer', 'mayGoOn']),

@@ -1,13 +1,15 @@
-/** What a conversation holds, and so can await reports of. */
+/**
+ * The resources that a conversation holds. Each can send it reports, which `awaited.ts` sorts into current and stale.
+ */
 
-/** Each region has one timer. Setting it replaces the one before. */
+/** The `task` and `agent` regions each have one timer. Setting a timer cancels its earlier setting. */
 export type Timer = 'task' | 'agent'
 
-/** The conversation has at most one of each at a time. */
+/** A conversation holds at most one resource of each kind at a time. */
 export type Resource = `${Timer}Timer` | 'slot' | 'agent' | 'turn'
 
 export interface Awaited {
   readonly lastId: number
-  /** The effect whose reports count, for each resource. */
+  /** For each resource, the id of the effect whose reports count. */
   readonly ids: Readonly<Partial<Record<Resource, number>>>
 }

@@ -17,7 +17,7 @@ assertRoutable(conversationMachine, { guards, actions: { ...decisions, ...effect
 
 export type State = SnapshotFrom<typeof conversationMachine>['value']
 
-export interface Arrival {
+export interface Transitioned {
   readonly value: State
   readonly context: Context
   readonly effects: readonly Effect[]
@@ -29,7 +29,10 @@ type Move =
   | { readonly kind: 'effect'; readonly run: (step: Step) => Effect }
   | { readonly kind: 'arrive'; readonly value: State }
 
-/** What is known to follow. A guard forks the route; every other move has only `onward`. */
+/**
+ * One move of a transition, and the moves known to follow it. A guard that fails leads to `otherwise`, all else to
+ * `onward`.
+ */
 interface Route {
   move?: Move
   onward?: Route
@@ -39,27 +42,28 @@ interface Route {
 const states = new Map<string, State>()
 const routes = new Map<State, Partial<Record<Event['type'], Route>>>()
 
-/** The one object that stands for this state. */
+/** Returns the same object for equal state values, so that a state can be a key of `routes`. */
 export function canonical(value: State): State {
   const name = JSON.stringify(value)
   if (!states.has(name)) states.set(name, value)
   return states.get(name) ?? value
 }
 
-/** `from` must be canonical. */
-export function travel(from: State, context: Context, event: Event): Arrival {
+/** As XState's `transition()`, by a recorded route if there is one. `from` must come from `canonical`. */
+export function takeTransition(from: State, context: Context, event: Event): Transitioned {
   let byEvent = routes.get(from)
   if (!byEvent) routes.set(from, (byEvent = {}))
   const start = (byEvent[event.type] ??= {})
-  const known = retrace(start, context, event)
+  const known = followRoute(start, context, event)
   if (known) return known
-  explore(start, from, context, event)
-  const found = retrace(start, context, event)
+  recordRoute(start, from, context, event)
+  const found = followRoute(start, context, event)
   if (!found) throw new Error('a guard gave two answers to one question')
   return found
 }
 
-function retrace(start: Route, context: Context, event: Event): Arrival | undefined {
+/** Runs the recorded guards and actions. `undefined`: a guard has given an answer that no route records yet. */
+function followRoute(start: Route, context: Context, event: Event): Transitioned | undefined {
   const asked: Effect[] = []
   // The decisions all change this one copy, which is cheaper than a copy for each.
   const step: Step = { context: { ...context }, event }
@@ -75,7 +79,7 @@ function retrace(start: Route, context: Context, event: Event): Arrival | undefi
 }
 
 /** Lets XState take the transition, and notes each guard and action as it is reached. */
-function explore(start: Route, value: State, context: Context, event: Event): void {
+function recordRoute(start: Route, value: State, context: Context, event: Event): void {
   let route = start
   const note = (move: Move, passed: boolean) => {
     route.move = move

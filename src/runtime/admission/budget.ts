@@ -1,18 +1,20 @@
-/** Shares something scarce among callers, so that no one of them, and no few of them, can take it all. */
+/** Shares something scarce among callers, so that neither one caller nor a few together can take it all. */
 import { Refusal } from '../../../machines/refusal.ts'
 import { HEAP_SHARES } from './heap.ts'
 
-/** What one request or task holds. */
+/** The part of a budget that one request or task holds. */
 export interface Reservation {
   /** Throws a `Refusal`, and adds nothing, if the caller would then be over its limit. */
   add(amount: number): void
   /** Gives back part of what was added. */
   subtract(amount: number): void
-  /** Gives everything back. It may be repeated. */
+  /** Gives everything back. Calling it again does nothing. */
   release(): void
 }
 
-/** A caller may hold half of what the others leave free. So the total is never reached, and a newcomer always has room. */
+/**
+ * A caller may hold half of what the others leave free. So the total is never reached, and a newcomer always has room.
+ */
 export class Budget {
   readonly total: number
   readonly #unit: string
@@ -28,7 +30,7 @@ export class Budget {
     return this.#used
   }
 
-  /** The most that the caller may hold now, what it holds included. */
+  /** The most that the caller may hold now, including what it holds already. */
   limitOf(principal: string): number {
     return Math.floor((this.total - this.#used + (this.#heldBy.get(principal) ?? 0)) / 2)
   }
@@ -37,7 +39,7 @@ export class Budget {
     return (this.#heldBy.get(principal) ?? 0) + amount <= this.limitOf(principal)
   }
 
-  /** Counts what has been accepted already, and so cannot be refused. The result gives it back, and is to be called once. */
+  /** Counts an amount that can no longer be refused. Returns the function that gives it back, to be called once. */
   charge(principal: string, amount: number): () => void {
     this.#change(principal, amount)
     return () => this.#change(principal, -amount)
@@ -49,7 +51,7 @@ export class Budget {
     let isReleased = false
     return {
       add: (more) => {
-        // Work that outlives its request would otherwise take what nobody gives back.
+        // Work can outlive its request, and nobody would give back what it added after the release.
         if (isReleased) throw new Refusal('overBudget', 'the request has ended')
         this.#take(principal, more)
         held += more
@@ -83,5 +85,5 @@ export class Budget {
   }
 }
 
-/** The bytes of requests and replies in flight. There is one, as there is one heap, and it follows the heap's size. */
+/** The budget for the bytes of requests and replies in flight. All doors share it, as they share one heap. */
 export const memoryBudget = new Budget(HEAP_SHARES.requests, 'bytes of memory')

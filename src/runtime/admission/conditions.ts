@@ -1,4 +1,4 @@
-/** What a message demands of its conversation. It is judged in that conversation's turn, so nothing changes in between. */
+/** What a message demands of its conversation. The actor checks this just before it stores the message. */
 import { isDeepStrictEqual } from 'node:util'
 import type { Conversation } from '../../../machines/conversation.ts'
 import { invalid } from '../../../machines/refusal.ts'
@@ -10,11 +10,11 @@ export interface Conditions {
   readonly mustExist?: boolean
   /** If the conversation exists, this must be its owner. */
   readonly owner?: string
-  /** The caller's name for the session. It names a new conversation's, and must match a bound one's. */
+  /** The caller's name for the session. A new conversation takes it as an alias, and an existing one must match it. */
   readonly sessionId?: string
-  /** It chooses a new conversation's workspace, and must name a bound one's. */
+  /** The workspace that a new conversation gets, and that an existing one must have. */
   readonly workspaceHint?: string
-  /** A new conversation gets a checkout of it, and a bound one must have that very checkout. */
+  /** The repository that a new conversation checks out, and that an existing one must have checked out. */
   readonly repository?: RepositoryChoice
 }
 

@@ -1,4 +1,4 @@
-/** Takes messages in: each exactly once, however often it is sent. */
+/** Accepts messages from the doors. Each message is stored exactly once, however often it is sent. */
 import { TaskId } from '../../../machines/ids.ts'
 import { Refusal, taskNotFound, wrongState } from '../../../machines/refusal.ts'
 import { foldTask, type Task } from '../../../machines/task.ts'
@@ -27,16 +27,16 @@ export class Intake {
     const { contextId } = submission
     return this.#once(
       submission,
-      this.#open(submission),
+      this.#openTask(submission),
       (task) => (contextId ?? task.contextId) === task.contextId,
     )
   }
 
   answer(answer: Answer): Promise<Acceptance> {
-    return this.#once(answer, this.#continue(answer), (task) => task.id === answer.task.id)
+    return this.#once(answer, this.#answerTask(answer), (task) => task.id === answer.task.id)
   }
 
-  /** The task that took this message before, if any did. Refuses an id that was used for other content. */
+  /** The task that has already taken this message, if there is one. Throws if the id was used for other content. */
   async original(caller: Caller, message: Message): Promise<Task | undefined> {
     const { conversations, tasks } = this.#services.journal()
     const receipt = await conversations.receipt(receiptKey(caller, message.messageId))
@@ -49,8 +49,8 @@ export class Intake {
   }
 
   /**
-   * A message is simply tried, since the journal takes each id once. Only a refused one is looked up:
-   * a repeat must get its first answer, whatever it would be refused for today.
+   * Storing a message is tried without first looking for a repeat, since the journal refuses an id that it has seen.
+   * After any refusal the id is looked up, because a repeat must get its first task even if, say, the queue is now full.
    */
   async #once(
     sent: Submission | Answer,
@@ -69,7 +69,7 @@ export class Intake {
     }
   }
 
-  async #open(submission: Submission): Promise<Task> {
+  async #openTask(submission: Submission): Promise<Task> {
     const { clock } = this.#services
     const {
       caller,
@@ -86,15 +86,15 @@ export class Intake {
     checkId('taskId', alias)
     const taskId = TaskId(newId(clock.now()))
     const key = conversationKey(caller, contextId)
-    const enclosed = this.#enclose(submission, taskId)
+    const fields = this.#commandFields(submission, taskId)
     const task = {
       taskId,
       contextId,
       caller,
-      title: titleOf(enclosed.message),
+      title: titleOf(fields.message),
       queueTimeoutMs,
       alias,
-      messageId: enclosed.message.messageId.slice(0, MAX_ID_LENGTH),
+      messageId: fields.message.messageId.slice(0, MAX_ID_LENGTH),
       trace: this.#services.tracer?.place(submission.trace),
       origin,
     }
@@ -102,20 +102,20 @@ export class Intake {
     const isNew = submission.contextId === undefined
     const facts = await this.#supervisor.conversations.ask(
       key,
-      { type: 'submit', task, mayAnswer, needsFreeSlot, ...enclosed },
+      { type: 'submit', task, mayAnswer, needsFreeSlot, ...fields },
       { isNew, principal: principalOf(caller) },
     )
-    for (const delivery of enclosed.deliveries) this.#supervisor.deliveries.dispatch(delivery)
+    for (const delivery of fields.deliveries) this.#supervisor.deliveries.dispatch(delivery)
     return foldTask(
       key,
       facts.filter((fact) => 'taskId' in fact),
     )
   }
 
-  async #continue(answer: Answer): Promise<Task> {
+  async #answerTask(answer: Answer): Promise<Task> {
     const { id: taskId, conversationKey: key } = answer.task
     const { tasks } = this.#services.journal()
-    const enclosed = this.#enclose(answer, taskId)
+    const fields = this.#commandFields(answer, taskId)
     const facts = await this.#supervisor.conversations
       .ask(
         key,
@@ -124,23 +124,26 @@ export class Intake {
           taskId,
           requestId: answer.requestId,
           by: answer.by ?? 'caller',
-          ...enclosed,
+          ...fields,
         },
         { principal: principalOf(answer.caller) },
       )
       .catch(async (refusal: Refusal) => {
-        // The machine knows open tasks only.
+        // The machine knows only open tasks, so it cannot tell an ended task from one that never existed.
         const ended = refusal.reason === 'taskNotFound' ? await tasks.get(taskId) : undefined
         throw ended ? wrongState(ended.state) : refusal
       })
-    for (const delivery of enclosed.deliveries) this.#supervisor.deliveries.dispatch(delivery)
+    for (const delivery of fields.deliveries) this.#supervisor.deliveries.dispatch(delivery)
     const answered = await tasks.asOf(taskId, facts.at(-1)?.seq ?? 0)
     if (!answered) throw taskNotFound()
     return answered.task
   }
 
-  /** What a message's command carries: its conditions, and what is stored in the same commit as its facts. */
-  #enclose({ caller, message, conditions, deliveries = [] }: Submission | Answer, taskId: TaskId) {
+  /**
+   * The fields that `submit` and `answer` commands share. The receipt and deliveries are stored with the message's
+   * facts.
+   */
+  #commandFields({ caller, message, conditions, deliveries = [] }: Submission | Answer, taskId: TaskId) {
     return {
       message: this.#services.secrets.for(caller).maskAll(message),
       conditions,
@@ -159,6 +162,6 @@ function titleOf(message: Message): string {
     .trimStart()
     .slice(0, TITLE_LENGTH * 4)
   const line = start.replaceAll(/[\s\p{Cc}]+/gu, ' ').slice(0, TITLE_LENGTH)
-  // It is copied, since a slice would keep the message's whole text in memory for as long as the task is open.
+  // The title is copied, since a slice would keep the message's whole text in memory for as long as the task is open.
   return Buffer.from(line.replace(/\p{Cs}$/u, '').trimEnd()).toString()
 }

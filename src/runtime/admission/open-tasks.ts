@@ -5,7 +5,10 @@ import { weigh } from '../../common/weigh.ts'
 import { Budget } from './budget.ts'
 import { HEAP_SHARES } from './heap.ts'
 
-/** What a task that waits in a conversation of its own takes: the actor, its snapshot and its place in the line. */
+/**
+ * The heap that a queued task takes if it has a conversation to itself: the actor, its snapshot and its request for a
+ * slot.
+ */
 const TASK_BYTES = 5 * 1024
 
 interface Counted {
@@ -45,7 +48,9 @@ export class OpenTasks {
     this.add(taskId, caller)
   }
 
-  /** A task keeps the last `request` that its agent made. One that is counted already is weighed anew. */
+  /**
+   * Counts a task, or weighs it again. `request` is its agent's latest question, which stays in memory with the task.
+   */
   add(taskId: TaskId, caller: Caller, request?: InputRequest): void {
     this.remove(taskId)
     const principal = principalOf(caller)

@@ -5,41 +5,46 @@ import type { Caller, JsonObject, Message, Party, TraceContext } from '../../../
 import type { Delivery } from '../../journal/journal.ts'
 import type { Conditions } from './conditions.ts'
 
-/** A delivery whose task is yet to be named. */
+/** A delivery to create for a message's task, which has no id yet. */
 export type DeliveryOrder = Pick<Delivery, 'channel' | 'id' | 'target'>
 
 interface Sent {
   readonly caller: Caller
   readonly message: Message
-  /** Stored in the same commit as the message, so that no fact after it goes unreported. */
+  /** The deliveries are stored in the same commit as the message, so that they miss none of the task's facts. */
   readonly deliveries?: readonly DeliveryOrder[]
   readonly conditions?: Conditions
 }
 
 /** A message that opens a task. */
 export interface Submission extends Sent {
-  /** Left out, the runtime starts a conversation under an id of its own making. */
+  /** Without a `contextId`, the runtime starts a new conversation and makes up its id. */
   readonly contextId?: string
   /** Overrides the node's queue timeout; `null` waits for ever. */
   readonly queueTimeoutMs?: number | null
-  /** The sender has not stayed for the reply, so its task times out in the queue only if the operator says so. */
+  /** The sender does not wait for the reply, so the task times out in the queue only if the settings give a timeout. */
   readonly isDetached?: boolean
-  /** If the message turns out to answer a task that waits, it is refused with `answerExpected`. */
+  /**
+   * When the message counts as the answer to a parked task. If it does, the submission is refused with
+   * `answerExpected`.
+   */
   readonly mayAnswer?: MayAnswer
   readonly alias?: string
   readonly origin?: JsonObject
-  /** The caller's span, as it was sent. */
+  /** The trace context that the caller sent. */
   readonly trace?: TraceContext
-  /** Refuses the task unless it can have a slot at once, or waits behind its own conversation. */
+  /**
+   * The task is refused unless a slot is free now, or the task would queue behind another of its conversation anyway.
+   */
   readonly needsFreeSlot?: boolean
 }
 
 /** A message that answers a parked task. The door has already checked that the caller may see the task. */
 export interface Answer extends Sent {
   readonly task: Pick<Task, 'id' | 'conversationKey'>
-  /** If given, it must be the id of the request that is open. */
+  /** The id of the request that is being answered. If it is given, that request must still be open. */
   readonly requestId?: string
-  /** Left out, the caller answers. */
+  /** Who answers. The default is the task's caller. */
   readonly by?: Party
 }
 

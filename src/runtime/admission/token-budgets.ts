@@ -40,7 +40,7 @@ export class TokenBudgets {
     return (await this.#spentDay(caller, recorded))?.failure
   }
 
-  /** A caller without a daily budget costs neither a query nor a wait. */
+  /** The failure for a caller who has used up today's tokens. Without a daily budget, nothing is read or awaited. */
   async #spentDay(caller: Caller, recorded?: Promise<void>) {
     const limit = this.#settings.maxTokensPerDayOf?.(caller)
     if (!limit) return undefined

@@ -30,15 +30,15 @@ interface PendingCommand {
 
 interface PendingReport {
   readonly report: Report
-  readonly onHeard?: () => void
+  readonly onHandled?: () => void
 }
 
 export interface ActorOptions {
-  /** Promises that nothing is stored under the key, which saves looking. */
+  /** The key has just been made up, so the journal is not searched for it. */
   readonly isNew?: boolean
-  /** As if `pause` came before the stored tasks were recovered. */
+  /** The node is draining, so the actor pauses before it recovers the stored tasks. */
   readonly isPaused?: boolean
-  /** The conversation can leave memory. With `fault`, it let go of its open tasks for that reason. */
+  /** The conversation can leave memory. `fault` is set if an error made the actor give up its open tasks. */
   readonly onRest: (fault?: Refusal) => void
   /** The conversation is paused, and has nothing more to do before it can be unloaded. May be called many times. */
   readonly onQuiescent?: () => void
@@ -48,7 +48,7 @@ export class ConversationActor {
   readonly key: ConversationKey
   /** Resolves once the stored conversation has been recovered, or has failed to be. */
   readonly loaded: Promise<void>
-  /** Resolves when the actor first comes to rest, with the fault that made it, if any did. */
+  /** Resolves when the actor can first leave memory, with the fault that unloaded it, if there was one. */
   readonly rested: Promise<Refusal | undefined>
   workSeq = 0
   readonly #services: Services
@@ -68,7 +68,9 @@ export class ConversationActor {
     this.#mailbox = new Mailbox(
       this.loaded,
       (item) =>
-        'command' in item ? this.#serve(item.command).then(item.resolve, item.reject) : this.#hear(item),
+        'command' in item
+          ? this.#handleCommand(item.command).then(item.resolve, item.reject)
+          : this.#handleReport(item),
       () => {
         if (isAtRest(this.#snapshot)) {
           options.onRest(this.#fault)
@@ -79,7 +81,7 @@ export class ConversationActor {
     )
   }
 
-  /** Stopping now is harmless. Never while an event is under way, since it may start something. */
+  /** Whether the node could stop without interrupting a task. An event that is being handled might yet start one. */
   get isQuiescent(): boolean {
     return !this.#mailbox.isBusy && isQuiescent(this.#snapshot)
   }
@@ -106,15 +108,15 @@ export class ConversationActor {
     return new Promise((resolve, reject) => this.#mailbox.push({ command, resolve, reject }))
   }
 
-  report(report: Report, effectId?: number, onHeard?: () => void): void {
-    this.#mailbox.push({ report: { effectId, ...report }, onHeard })
+  report(report: Report, effectId?: number, onHandled?: () => void): void {
+    this.#mailbox.push({ report: { effectId, ...report }, onHandled })
   }
 
   evict(): void {
     this.report({ type: 'evict' })
   }
 
-  /** Nothing new starts. Running tools finish, and the turn is held at its next checkpoint. */
+  /** From now on no task starts. Running tools finish, and the turn is held at its next checkpoint. */
   pause(): void {
     this.report({ type: 'pause' })
   }
@@ -123,18 +125,21 @@ export class ConversationActor {
     this.report({ type: 'unpause' })
   }
 
-  /** Jumps the queue, so that nothing is started only to be interrupted. */
+  /**
+   * Gives up the agent and the open tasks. It goes first in the mailbox, so that nothing starts only to be
+   * interrupted.
+   */
   unload(): void {
     this.#mailbox.pushFirst({ report: { type: 'unload' } })
   }
 
-  /** As `unload`, for an actor that nobody will wait for: it keeps no deadline, and only disposes of its agent. */
+  /** Unloads an actor that nobody will wait for. It sets no more timers, and only disposes of its agent. */
   stop(): void {
     this.#effects.stopTimers()
     this.unload()
   }
 
-  /** As `unload`, but those who follow its tasks must look elsewhere. */
+  /** Unloads the actor because another replica may take over. The followers of its tasks are told to try again. */
   loseLease(): void {
     this.#fault ??= new Refusal('unavailable', 'the conversation is moving to another replica: try again')
     this.#mailbox.pushFirst({ report: { type: 'leaseLost' } })
@@ -161,7 +166,7 @@ export class ConversationActor {
     }
   }
 
-  async #serve(command: Command): Promise<readonly Recorded[]> {
+  async #handleCommand(command: Command): Promise<readonly Recorded[]> {
     if (this.#fault) throw this.#fault
     const request = await completeRequest(command, this.#snapshot.context.conversation, this.#services)
     try {
@@ -173,17 +178,17 @@ export class ConversationActor {
     }
   }
 
-  async #hear({ report, onHeard }: PendingReport): Promise<void> {
+  async #handleReport({ report, onHandled }: PendingReport): Promise<void> {
     try {
       const decision = this.#decide(report)
       if (decision.facts.length > 0) await this.#commit(decision)
       else this.#adopt(decision)
     } catch (error) {
       this.#suspend(error)
-      // The report is true all the same: it may bring the handle that now has to be disposed.
+      // The suspended machine still needs the report: it may announce an agent, which must now be disposed.
       this.#adopt(this.#decide(report))
     }
-    onHeard?.()
+    onHandled?.()
   }
 
   /** Stores the decision's facts, and only then adopts it. */
@@ -216,7 +221,10 @@ export class ConversationActor {
     for (const effect of decision.effects) this.#effects.run(effect)
   }
 
-  /** What is on disk is now unknown, so the actor lets go of everything. A fresh one will read the truth. */
+  /**
+   * After a failed append, the snapshot may not match the journal. So the actor unloads, and a new one reads the
+   * journal.
+   */
   #suspend(error: unknown): Refusal {
     const fault = this.#noteFault(error)
     this.#adopt(this.#decide({ type: 'unload' }))

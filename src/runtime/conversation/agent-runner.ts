@@ -14,13 +14,13 @@ import { storeFile } from './stored-files.ts'
 import { TokenMeter } from './token-meter.ts'
 import { Turn } from './turn.ts'
 
-/** The actor, as those who perform its effects see it. */
+/** What the runners of a conversation's effects may ask of its actor. */
 export interface Reporter {
   readonly key: ConversationKey
-  /** The `seq` of the latest `workStarted`. */
+  /** The `seq` of the conversation's latest `workStarted` fact. */
   readonly workSeq: number
-  /** `effectId` names the effect that the report is an outcome of. `onHeard` is called once it is dealt with. */
-  report(report: Report, effectId?: number, onHeard?: () => void): void
+  /** `effectId` names the effect that the report is an outcome of. `onHandled` is called once its facts are stored. */
+  report(report: Report, effectId?: number, onHandled?: () => void): void
   /** An effect has failed half way. The conversation is unloaded, and its next load begins that effect again. */
   fail(error: unknown): void
 }
@@ -32,10 +32,10 @@ export class AgentRunner {
   readonly #isSlotWanted: () => boolean
   #opening: Promise<Agent> | undefined
   #agent: Agent | undefined
-  /** The effect that opened the agent. What it spends counts for as long as it is held, in a turn or not. */
+  /** The id of the effect that opened the agent. Token reports quote it, so that they also count between turns. */
   #openId = 0
   #turn: Turn | undefined
-  /** The latest task's. A subagent from before a question can still be at work after it, so the turns share one count. */
+  /** The latest task's token count. All of the task's turns share it, because a subagent can outlast a question. */
   #meter: TokenMeter | undefined
 
   constructor(services: Services, actor: Reporter, isSlotWanted: () => boolean) {
@@ -77,9 +77,9 @@ export class AgentRunner {
     }
   }
 
-  /** Stops waiting for an agent that is on its way. Should it still come, it is disposed. */
+  /** Stops waiting for an agent that is being opened. If the agent still arrives, it is disposed. */
   abandon(): void {
-    // It may have come while the decision was being stored. Its report is then stale.
+    // The agent may have arrived while this decision was being stored. The machine will then ignore `agentOpened`.
     const agent = this.#agent
     this.#opening = this.#agent = undefined
     void this.#dispose(agent)

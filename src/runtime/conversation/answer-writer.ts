@@ -10,7 +10,7 @@ export class AnswerWriter {
   readonly #clock: Clock
   readonly #secrets: Secrets
   readonly #write: (text: AnswerText) => void
-  /** The answer as stored. `undefined`: the next write must replace whatever is there. */
+  /** The text that this turn has stored. `undefined` before its first write, which replaces any earlier turn's text. */
   #written: string | undefined
   #pending = ''
   #lastWriteAt = -Infinity

@@ -1,4 +1,4 @@
-/** Keeps what all conversations share in step with one of them: the counts behind the limits, and the feed. */
+/** Tells the node's shared services what has happened in a conversation: the counts behind the limits, and the feed. */
 import type { Conversation, OpenTask } from '../../../machines/conversation.ts'
 import { agentResidency, type Decision, type Snapshot } from '../../../machines/conversation/decide.ts'
 import type { TaskId } from '../../../machines/ids.ts'
@@ -9,7 +9,7 @@ import type { AgentHolder } from './live-agents.ts'
 export function noteLoaded({ openTasks, feed }: Services, { tasks }: Conversation): void {
   for (const task of tasks) {
     openTasks.add(task.id, task.caller, task.request)
-    // The previous owner's last facts must reach followers before any of ours.
+    // Another replica may have stored facts of this task. Its followers must read those before they get new ones.
     feed.catchUp(task.id)
   }
 }

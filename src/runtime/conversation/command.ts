@@ -1,4 +1,4 @@
-/** Commands for a conversation's actor. They are plain data, and lack only what the conversation itself decides. */
+/** Commands for a conversation's actor. They are plain data, so that they can be passed to another replica. */
 import type { Conversation } from '../../../machines/conversation.ts'
 import type { Request } from '../../../machines/conversation/events.ts'
 import { answeredBy, type MayAnswer } from '../../../machines/implicit-answer.ts'
@@ -18,7 +18,10 @@ type Submit = Omit<Extract<Request, { type: 'submit' }>, 'binding'> & {
 export type Command = (Submit | Exclude<Request, { type: 'submit' }>) &
   Pick<Append, 'receipt' | 'deliveries'> & { readonly conditions?: Conditions }
 
-/** Admits a command, in its conversation's turn, and gives the first task the binding that it brings with it. */
+/**
+ * Turns a command into the machine's request, or throws a `Refusal`. It checks the command's conditions and budget, and
+ * chooses a new conversation's binding. The actor handles nothing else meanwhile, so the checks cannot go stale.
+ */
 export async function completeRequest(
   command: Command,
   conversation: Conversation,
@@ -28,20 +31,23 @@ export async function completeRequest(
   const { conditions } = command
   const agent = agentToRun(command, conversation)
   if (agent !== undefined) agents.checkAgent(agent)
-  if (conditions) await orUnplaced(checkConditions(conditions, conversation, agents), services)
+  if (conditions) await hidingHostErrors(checkConditions(conditions, conversation, agents), services)
   if (command.type !== 'submit') return command
   if (answeredBy(conversation, command)) throw new Refusal('answerExpected', 'a task waits for this answer')
   const { task, message } = command
   await services.tokenBudgets.admit(task.caller)
   const binding =
-    conversation.binding ?? (await orUnplaced(bind(task.caller, conditions, services), services))
+    conversation.binding ?? (await hidingHostErrors(bind(task.caller, conditions, services), services))
   if (command.needsFreeSlot && conversation.tasks.length === 0 && !slots.reserve(task.taskId)) {
     throw new Refusal('queueFull', 'no slot is free')
   }
   return { type: 'submit', task, message, binding }
 }
 
-/** Only a message needs its agent to be there. A removed agent's tasks can still be cancelled. */
+/**
+ * The named agent that must still be in the settings. Only a message needs it: a removed agent's tasks can be
+ * cancelled.
+ */
 function agentToRun(command: Command, { tasks }: Conversation): Caller['agent'] {
   if (command.type === 'submit') return command.task.caller.agent
   return command.type === 'answer' ? tasks[0]?.caller.agent : undefined
@@ -58,8 +64,8 @@ async function bind(
   return { ...placement, workspaceHint, repository, sessionAlias, sessionId: newSessionId(clock.now()) }
 }
 
-/** The host's own faults may name paths, so the caller is told only that there was one. */
-async function orUnplaced<Result>(placing: Promise<Result>, { log }: Services): Promise<Result> {
+/** An error from the agent host may name paths, so it is logged and the caller gets a general refusal. */
+async function hidingHostErrors<Result>(placing: Promise<Result>, { log }: Services): Promise<Result> {
   try {
     return await placing
   } catch (error) {

@@ -37,7 +37,7 @@ export class Conversations {
   #pause: Pause | undefined
   #stopped: PromiseWithResolvers<void> | undefined
 
-  /** `onVacancy` asks for a call of `recover`. */
+  /** `onVacancy` is called when a conversation is due to be loaded again after a fault. It must lead to `recover`. */
   constructor(services: Services, onVacancy: () => void) {
     this.#services = services
     this.#reloads = new Reloads(services.clock, onVacancy)
@@ -69,7 +69,10 @@ export class Conversations {
     return this.#askOwner(key, { command, ...options })
   }
 
-  /** Loads every conversation that has an open task or erasure, and no owner. The same after a restart, fault or takeover. */
+  /**
+   * Loads every conversation that has an open task or erasure, and no owner. It follows a restart, a fault or a
+   * takeover.
+   */
   async recover(): Promise<void> {
     const keys = await this.#services.journal().conversations.unfinished()
     if (this.#stopped) return
@@ -77,7 +80,10 @@ export class Conversations {
     this.#announceBacklog()
   }
 
-  /** Resolves once no turn is acting. A replica lets go of each conversation then, and any that is loaded later starts nothing. */
+  /**
+   * Resolves once every turn has paused or ended. A replica then hands its conversations over. Any loaded later start
+   * paused.
+   */
   pause(): Promise<void> {
     const pause = (this.#pause = {
       ...Promise.withResolvers<void>(),
@@ -117,11 +123,11 @@ export class Conversations {
 
   async #serve(key: ConversationKey, { command, isNew = false }: Asked): Promise<readonly Recorded[]> {
     const { openTasks, slots } = this.#services
-    // A task is counted already if the replica that sent it has lost the first reply.
+    // The task is counted already if another replica, having lost our first reply, sends the command again.
     const task = command.type === 'submit' && !openTasks.has(command.task.taskId) ? command.task : undefined
     if (task) openTasks.reserve(task.taskId, task.caller)
     try {
-      // An actor that is leaving would refuse the command, so the one after it is asked.
+      // An actor that is being handed over would refuse the command, so the command waits for its successor.
       const leaving = this.#leaving.get(key)
       if (leaving) await leaving.promise
       if (leaving && this.#stopped) throw shuttingDown()
@@ -183,9 +189,9 @@ export class Conversations {
   #remove(actor: ConversationActor, fault: Refusal | undefined): void {
     const { key } = actor
     this.#actors.delete(key)
-    // An agent that dsh is late with may still reach it.
+    // dsh may still deliver a late agent to the departed actor, which must dispose of it without setting timers.
     if (actor.snapshot.value.task === 'suspended') actor.stop()
-    // An actor leaves with open tasks only if it was unloaded. After a fault, their latest followers must hear of it too.
+    // An actor leaves with open tasks only if it was unloaded. Followers that came after the fault must hear of it too.
     for (const { id } of actor.snapshot.context.conversation.tasks) {
       this.#services.openTasks.remove(id)
       if (fault) this.#services.feed.interrupt(id, fault)

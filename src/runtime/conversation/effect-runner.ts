@@ -25,7 +25,7 @@ export class EffectRunner {
     return this.#agent.sessionBytes
   }
 
-  /** Never throws: a failure is an outcome like any other. */
+  /** Performs one effect. It never throws: a failure is reported to the actor like any other outcome. */
   run(effect: Issued): void {
     switch (effect.type) {
       case 'setTimer':
@@ -59,7 +59,7 @@ export class EffectRunner {
     }
   }
 
-  /** For good, since a timer would otherwise outlive the plugin. */
+  /** Cancels the timers and sets no new ones, since a timer would otherwise outlive the plugin. */
   stopTimers(): void {
     this.#setsTimers = false
     for (const cancel of Object.values(this.#cancelTimer)) cancel?.()

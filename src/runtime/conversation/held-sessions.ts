@@ -4,12 +4,13 @@ import type { Failure } from '../../../machines/vocabulary.ts'
 import { AgentError, type Agent, type AgentHost, type OpenRequest } from '../ports/agents.ts'
 
 /**
- * Keeps each conversation to one agent on its session. An actor that is unloaded leaves its agent behind if dsh misses the deadline
- * for it. Until that agent has gone, opening the session fails as a passing error does, so the task waits with no slot.
+ * Makes sure that a conversation never has two agents on its session. If dsh is too slow to open or close an agent, the
+ * actor unloads and leaves that agent behind. Until it has gone, opening the session again fails with a temporary
+ * error, so the task backs off without holding a slot.
  */
 export class HeldSessions {
   readonly #host: AgentHost
-  /** Why each held session can have no other agent. Imports can bind two conversations to one, so both name it. */
+  /** For each session that has an agent, the failure that a second opening gets. See `nameOf` for the keys. */
   readonly #failures = new Map<string, Failure>()
   readonly #names = new WeakMap<Agent, string>()
 
@@ -47,4 +48,5 @@ export class HeldSessions {
   }
 }
 
+/** Imports can bind two conversations to one session, so the name includes the conversation. */
 const nameOf = (key: ConversationKey, sessionId: SessionId) => `${key} ${sessionId}`

@@ -2,17 +2,20 @@ import type { Residency } from '../../../machines/conversation/decide.ts'
 import { HEAP_SHARES } from '../admission/heap.ts'
 
 export interface AgentHolder {
-  /** What its agent's session takes on the heap. */
+  /** The bytes of heap that the holder's agent and session take. */
   readonly sessionBytes: number
   evict(): void
 }
 
-/** Keeps live agents to their limit by evicting those that have been idle longest, and idle ones to their share of the heap. */
+/**
+ * Keeps live agents to their limit by evicting those that have been idle longest, and idle ones to their share of the
+ * heap.
+ */
 export class LiveAgents {
   #limit: number
   readonly #maxIdleBytes: number
   readonly #needed = new Set<AgentHolder>()
-  /** Oldest first, each with its weight as it became idle. */
+  /** The idle agents, longest idle first, each with its size in bytes when it became idle. */
   readonly #evictable = new Map<AgentHolder, number>()
   #idleBytes = 0
 

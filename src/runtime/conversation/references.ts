@@ -1,4 +1,4 @@
-/** Puts the results of the tasks that a message refers to before the agent. */
+/** Adds to a prompt the results of the earlier tasks that its message names in `referenceTaskIds`. */
 import { TaskId } from '../../../machines/ids.ts'
 import type { WholeTask } from '../../../machines/task.ts'
 import {
@@ -15,15 +15,15 @@ import { isStorableId } from '../identity.ts'
 import { wholeTask, type BulkReader } from '../whole-task.ts'
 
 export const MAX_REFERENCES = 32
-/** Once the results come to this much, no further one is read. */
+/** Once the results add up to this many bytes, no further task is read. */
 const MAX_RESULT_BYTES = 8 * 1024 * 1024
 
-/** The distinct ids that are worth looking up, in the message's order. */
+/** The distinct, well-formed task ids that the message refers to, in its order. */
 export function referencesOf({ referenceTaskIds }: Message): TaskId[] {
   return [...new Set(referenceTaskIds)].filter(isStorableId).map(TaskId)
 }
 
-/** Only the caller's own finished tasks count. Anyone else's is passed over like one that does not exist. */
+/** Only the caller's own finished tasks count. Another caller's task is skipped as if it did not exist. */
 export async function withReferencedResults(
   message: Message,
   caller: Caller,

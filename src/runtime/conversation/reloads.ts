@@ -5,14 +5,17 @@ import type { Clock } from '../../common/clock.ts'
 const BACKOFF = { firstMs: 1000, longestMs: 600_000 }
 
 interface Fault {
-  /** How far the conversation had got. One that fails again at the same version has made no progress. */
+  /** The conversation's version at the fault. Another fault at the same version means that it has made no progress. */
   readonly version: number
   readonly repeats: number
-  /** On the clock that never jumps. */
+  /** When the conversation may be loaded again, by `Clock.elapsed`. */
   readonly dueAt: number
 }
 
-/** When to load each conversation that was unloaded by a fault. One that keeps failing is tried ever less often. */
+/**
+ * Schedules the next load of each conversation that a fault has unloaded. One that keeps failing is tried ever less
+ * often.
+ */
 export class Reloads {
   readonly #clock: Clock
   readonly #onDue: () => void
@@ -51,7 +54,7 @@ export class Reloads {
     this.#timer?.cancel()
   }
 
-  /** One timer serves all the conversations, so that an outage does not end in a search for each. */
+  /** One timer serves all the conversations, so that an outage ends in one search of the journal, not one for each. */
   #wakeAt(dueAt: number): void {
     if (this.#timer && this.#timer.dueAt <= dueAt) return
     this.#timer?.cancel()

@@ -9,7 +9,7 @@ import type { Ownership } from '../cluster/ownership.ts'
 import type { Eraser, Footprint } from '../ports/agents.ts'
 import type { HeldSessions } from './held-sessions.ts'
 
-/** The log keeps only its latest entries, so it can be about only a conversation's latest tasks. */
+/** How many of a conversation's latest tasks are cleared from each replica's log, which holds only recent entries. */
 const MAX_LOGGED_TASKS = 1000
 
 export interface RemovalParts {
@@ -21,22 +21,24 @@ export interface RemovalParts {
   readonly withdraw: (key: DeliveryKey) => Promise<void>
 }
 
-/** What each replica has of a conversation by itself: files, dsh's cache, and entries in its log. */
+/** The parts of a conversation that each replica keeps for itself: files, dsh's cache, and entries in its log. */
 interface LocalContent {
   readonly footprint: Footprint
   readonly loggedIds: readonly string[]
 }
 
 /**
- * Removes the content of conversations that are being erased. Every step can be repeated. They take turns: two that
- * share an image would otherwise each leave it to the other.
+ * Removes the content of conversations that are being erased. Every step can be repeated. Removals run one at a time:
+ * two conversations that share an image would otherwise each leave it for the other to delete.
  */
 export class Removals {
   readonly #parts: RemovalParts
   readonly #removeEverywhere: (content: LocalContent) => Promise<void>
   readonly removeDirectoryOf: (caller: Caller) => Promise<void>
   readonly #oneAtATime = pLimit(1)
-  /** A scrub that waits in the queue. It costs as much as the journal is large, so all that go before it share it. */
+  /**
+   * The scrub that is waiting to run. A scrub rewrites the whole journal, so all the removals ahead of it share one.
+   */
   #nextScrub: Promise<void> | undefined
 
   constructor(parts: RemovalParts) {
@@ -64,13 +66,13 @@ export class Removals {
     for (const { sessionId } of bindings) heldSessions.assertFree(erasure.key, sessionId)
     const footprint = await eraser.findFootprint(bindings)
     const content = { footprint, loggedIds: [erasure.key, ...taskIds, ...footprint.sessionIds] }
-    // The search can take long, and after a reset the same directory may be in use again.
+    // Finding the footprint can take long. If the conversation was reset meanwhile, its directory may be in use again.
     await journal().erasure.assertCurrent(erasure)
     await this.#removeEverywhere(content)
     await journal().erasure.removeSessions(erasure, footprint.sessionIds)
   }
 
-  /** Resolves to the ids of the latest. */
+  /** Resolves to the ids of the latest tasks that it removed. */
   async #removeTasks(erasure: Erasure): Promise<TaskId[]> {
     const { journal, withdraw, log } = this.#parts
     let latest: TaskId[] = []
@@ -80,7 +82,7 @@ export class Removals {
         for (const delivery of pendingDeliveries) await withdraw({ ...delivery, taskId })
       }
       const ids = tasks.map(({ id }) => id)
-      // Also here, because an attempt after a failure no longer finds these tasks.
+      // The log is cleared now as well as at the end, because a retry after a failure would no longer find these tasks.
       log.forget?.(ids)
       await journal().erasure.removeTasks(erasure, tasks)
       latest = [...latest, ...ids].slice(-MAX_LOGGED_TASKS)
@@ -101,7 +103,9 @@ export class Removals {
   }
 }
 
-/** The result runs `remove` here and then on each other replica, and rejects unless all of them confirm it. */
+/**
+ * Returns a function that runs `remove` here and then on every other replica. It rejects unless all of them confirm.
+ */
 function onEveryReplica<What>(
   ownership: Ownership,
   name: string,

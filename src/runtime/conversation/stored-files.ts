@@ -14,7 +14,7 @@ class OverQuota extends Error {
   }
 }
 
-/** Whatever it throws is safe to show to the agent and its caller. */
+/** Stores the file as a blob of the task. Any error that it throws is safe to show to the agent and its caller. */
 export async function storeFile(
   { journal, secrets, log }: Services,
   { id: taskId, caller }: { readonly id: TaskId; readonly caller: Caller },
@@ -35,7 +35,7 @@ export async function storeFile(
     await assertRoomFor(0)
   }
   try {
-    // What a crash left half written would count against the caller.
+    // Blobs that a crash left half written would count against the caller's quota.
     await blobs.sweep()
     await assertRoomFor(size)
     return await blobs.write(taskId, checked(), account)

@@ -6,13 +6,16 @@ import type { Usage } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Services } from '../services.ts'
 
-/** Counts what one agent spends on a task, on top of the task's earlier tokens. It outlasts a turn, as background work can. */
+/**
+ * Adds the tokens that one agent spends to its task's earlier count. The meter outlasts a turn, as background work
+ * can.
+ */
 export class TokenMeter {
   readonly #services: Services
   readonly #task: OpenTask
   readonly #record: (usage: Usage) => Promise<void>
   #taskTokens: number
-  /** Reports are dealt with in order, so the latest stands for them all. */
+  /** Resolves once the latest token report is stored. Reports are handled in order, so the earlier ones are too. */
   #recorded = Promise.resolve()
 
   constructor(services: Services, task: OpenTask, record: (usage: Usage) => Promise<void>) {
@@ -31,7 +34,9 @@ export class TokenMeter {
     this.#recorded = this.#record(usage)
   }
 
-  /** As `TurnListener.checkBudget`. */
+  /**
+   * The outcome that must end the turn if the task or its caller has no tokens left, or `undefined` if it may go on.
+   */
   async check(): Promise<TurnOutcome | undefined> {
     const { tokenBudgets, log } = this.#services
     try {

@@ -27,7 +27,7 @@ const REFUSED: ApprovalDecision = { granted: false }
 export class Turn implements TurnListener {
   readonly #options: TurnOptions
   readonly #answer: AnswerWriter
-  /** Lets the agent go on from each wait, by the wait's id. */
+  /** For each wait that the agent is in, by the wait's id, the function that lets the agent go on. */
   readonly #waits = new Map<number, () => void>()
   #lastWaitId = 0
   /** A task has one open request, so approvals are asked for one at a time. Most turns ask for none. */
@@ -98,7 +98,7 @@ export class Turn implements TurnListener {
     return this.#wait((waitId) => ({ type: 'checkpoint', callSeq, waitId, isSlotWanted }))
   }
 
-  /** Subagents call the model side by side, and all of them wait for the one slot. */
+  /** Gives up the slot if another caller is owed it. Subagents may call this side by side, and then share one wait. */
   async giveWay(): Promise<void> {
     if (!this.#givingWay && this.#options.isSlotWanted()) {
       const wait = this.#wait((waitId) => ({ type: 'slotWanted', waitId }))
@@ -131,7 +131,7 @@ export class Turn implements TurnListener {
     this.#decision = decision
   }
 
-  /** Ends the waits that the machine had heard of. A later one is still in its mailbox. */
+  /** Ends the agent's waits up to `lastWaitId`. The machine has not seen a later wait yet, so that one goes on. */
   continue(lastWaitId: number): void {
     for (const [waitId, resume] of this.#waits) {
       if (waitId > lastWaitId) return
@@ -140,7 +140,7 @@ export class Turn implements TurnListener {
     }
   }
 
-  /** From here on the agent is not heard, and whatever it waits for is refused. */
+  /** From here on the agent's output is dropped, its waits end, and its approvals are refused. */
   close(): void {
     this.#isOver = true
     this.#answer.stop()
@@ -168,7 +168,7 @@ export class Turn implements TurnListener {
     return this.#isOver || signal?.aborted ? REFUSED : this.#decision
   }
 
-  /** Makes the report, and resolves once the machine has heard it and lets the turn go on. */
+  /** Reports that the agent waits, and resolves once the machine lets the turn go on. */
   #wait(reportOf: (waitId: number) => Report): Promise<void> {
     if (this.#isOver) return Promise.resolve()
     return new Promise((resume) => {
