@@ -6,7 +6,7 @@ import type { TaskQueries } from '../runtime/node.ts'
 
 const PIECE_BYTES = 1024 * 1024
 
-/** A name begins a file, and the pieces after it are its bytes. */
+/** A `filename` starts a file, and the `base64` pieces after it are that file's bytes. */
 export type FilePiece = { readonly filename: string } | { readonly base64: string }
 
 export interface PartFile {
@@ -22,12 +22,12 @@ export async function* piecesOf(tasks: TaskQueries, { name, parts }: Artifact): 
   }
 }
 
-/** `name` serves for a part that has no file name of its own. */
+/** `name` is used if the part has no file name of its own. */
 export function fileOf(tasks: TaskQueries, part: ArtifactPart, name: string): PartFile {
   if ('blob' in part) return { filename: part.filename, content: readStored(tasks, part) }
   const { bytes, suffix } = contentOf(part)
   const filename = part.filename ?? (extname(name) ? name : `${name}.${suffix}`)
-  // A link is never fetched, so its file must not pass for what it points at.
+  // A link is saved as a `.url` file. It is never fetched, so it must not be named like the file that it points at.
   return { filename: 'url' in part ? `${part.filename ?? name}.url` : filename, content: inPieces(bytes) }
 }
 
