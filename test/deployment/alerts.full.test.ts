@@ -4,11 +4,11 @@ import { expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { Metrics } from '../../src/operator/metrics.ts'
 import { openStore } from '../operator/support.ts'
+import { example } from '../manual/pages.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { runToEnd } from '../support/program.ts'
-import { example } from './examples.ts'
 
-const text = example('Prometheus alerts', 'yaml')
+const text = example('docs/deployment.md#prometheus-alerts', 'yaml')
 const alerts: string[] = parse(text).groups[0].rules.map(({ alert }) => alert)
 
 /** A value for each minute of an hour, in promtool's notation. */
@@ -61,4 +61,12 @@ test('the node has each metric that they name', async () => {
     await node.status(),
   )
   for (const name of text.match(/a2a_node_\w+/g)!) expect(served).toContain(`# TYPE ${name} `)
+})
+
+test('Prometheus takes the scrape job', async () => {
+  const cwd = temporaryDirectory()
+  writeFileSync(join(cwd, 'metrics.token'), 'the-token-of-the-scraper')
+  const job = example('docs/monitoring.md#metrics', 'yaml prometheus', { '/etc/dsh': cwd })
+  writeFileSync(join(cwd, 'prometheus.yml'), job)
+  expect(await runToEnd('promtool', ['check', 'config', 'prometheus.yml'], { cwd })).toContain('SUCCESS')
 })

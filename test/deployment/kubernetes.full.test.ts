@@ -15,16 +15,16 @@ import { parseAllDocuments } from 'yaml'
 import { packageRoot } from '../../src/common/package.ts'
 import { message, wire } from '../a2a/support.ts'
 import { cli, spawnCli } from '../cli/support.ts'
+import { example } from '../manual/pages.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { freePort } from '../support/free-port.ts'
 import { startModel } from '../support/model.ts'
 import { startPostgres } from '../support/postgres.ts'
 import { runProgram, runToEnd } from '../support/program.ts'
 import { until } from '../support/wait.ts'
-import { example } from './examples.ts'
 
 const objectsOf = (changes = {}) =>
-  parseAllDocuments(example('Kubernetes', 'yaml', changes)).map((each) => each.toJS())
+  parseAllDocuments(example('docs/deployment.md#kubernetes', 'yaml', changes)).map((each) => each.toJS())
 
 /** An API server on loopback, with its own etcd and no nodes. Resolves to a function that validates an object. */
 async function startApiServer() {

@@ -1,13 +1,13 @@
 import { chmodSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { example } from '../manual/pages.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { connect, stateOf, textOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
 import { freePort } from '../support/free-port.ts'
 import { runProgram } from '../support/program.ts'
 import { until } from '../support/wait.ts'
-import { example } from './examples.ts'
 
 const TOKEN = 'token-of-the-only-client'
 
@@ -19,7 +19,7 @@ test('the nginx example serves the card, a stream and a large message under its 
   const temporaryPaths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
     (name) => `${name}_temp_path ${name};`,
   )
-  const server = `server { listen 127.0.0.1:${proxyPort};\n${example('nginx', 'nginx', { 3081: String(nodePort) })}}`
+  const server = `server { listen 127.0.0.1:${proxyPort};\n${example('docs/deployment.md#nginx', 'nginx', { 3081: String(nodePort) })}}`
   const http = `http { access_log off; ${temporaryPaths.join(' ')} ${server} }`
   writeFileSync(join(root, 'nginx.conf'), `daemon off; pid nginx.pid; events {} ${http}`)
   // As root, nginx runs its workers as nobody.

@@ -2,14 +2,17 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { spawnCli } from '../cli/support.ts'
+import { example } from '../manual/pages.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { call, startModel } from '../support/model.ts'
 import { CLI, runProgram } from '../support/program.ts'
 import { until } from '../support/wait.ts'
-import { example } from './examples.ts'
 
 const root = temporaryDirectory()
-const unit = example('systemd', 'ini', { '/opt/dsh-a2a-node': root, '/var/lib/dsh-a2a-node': root })
+const unit = example('docs/deployment.md#systemd', 'ini', {
+  '/opt/dsh-a2a-node': root,
+  '/var/lib/dsh-a2a-node': root,
+})
 const valueOf = (key: string) => new RegExp(`^${key}=(.*)`, 'm').exec(unit)![1]!
 const [program, ...args] = valueOf('ExecStart').split(' ')
 mkdirSync(join(root, 'node_modules/.bin'), { recursive: true })

@@ -1,8 +1,9 @@
 /** Each way of installing, outside the checkout and on the system's own Node, ends with a task answered. */
 import { cpSync, existsSync, globSync, mkdirSync, writeFileSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
+import { basename, delimiter, join } from 'node:path'
 import { beforeAll, expect, test } from 'vitest'
 import { packageRoot } from '../../src/common/package.ts'
+import { example } from '../manual/pages.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { answerOf, connect } from '../support/client.ts'
 import { FREE_PORTS, pasteCurlLine } from '../support/launcher.ts'
@@ -39,8 +40,10 @@ test('publint finds nothing in the package', async () => {
 })
 
 test('npm install <tarball>, then npx dsh-a2a-node start, which installs dsh once', async () => {
-  const project = await projectWith(tarball)
-  const first = npxStart(project)
+  const project = emptyProject()
+  cpSync(tarball, join(project, basename(tarball)))
+  const commands = example('docs/install.md#as-a-package', 'sh', { npx: 'exec npx --no' })
+  const first = runProgram('bash', ['-ec', [commands.trim(), ...FREE_PORTS].join(' ')], optionsFor(project))
   expectDemoAnswer(await pasteCurlLine(first, INSTALL_MS))
   expect(first.output).toContain('Installing dsh 0.1.0-rc.8')
   await first.kill()
@@ -56,24 +59,26 @@ test('npm install <git URL>, then npx dsh-a2a-node start', async () => {
 })
 
 test.each([
-  { profile: 'web', args: ['--no-open', '--port', '0'] },
-  { profile: 'without-ui', args: [] },
-])('dsh plugin --profile $profile add <tarball>', async ({ profile, args }) => {
+  { place: 'docs/install.md#into-your-own-dsh', flags: '--no-open --port 0' },
+  { place: 'docs/install.md#without-a-ui', flags: '' },
+])('the commands at $place', async ({ place, flags }) => {
   const model = await startModel()
-  const cwd = temporaryDirectory()
   const home = join(temporaryDirectory(), 'home')
   const options = {
-    cwd,
+    cwd: root,
     env: { DSH_HOME: home, DEEPSEEK_API_KEY: 'offline', DEEPSEEK_BASE_URL: model.url, A2A_NODE_PORT: '0' },
   }
-  const script = await installedDsh()
-  await runToEnd(process.execPath, [script, 'plugin', '--profile', profile, 'add', tarball], options)
+  const dshCommand = `dsh() { '${process.execPath}' '${await installedDsh()}' "$@"; }`
+  const [add, start] = example(place, 'sh').trim().split('\n')
+  await runToEnd('bash', ['-c', `${dshCommand}; ${add}`], options)
+  if (!flags) writeFileSync(join(home, 'profiles/server/cordis.patch.yml'), example(place, 'yaml'))
 
-  const dsh = runProgram(process.execPath, [script, '--profile', profile, ...args], options)
+  const dsh = runProgram('bash', ['-c', `${dshCommand}; ${start} ${flags}`], options)
   const [, url] = await dsh.printed(/^dsh-a2a-node a2a: (\S+)/m)
   const token = await runToEnd('cat', [join(home, 'a2a-node/token')])
   const client = await connect(url, { token: token.trim() })
   expect(answerOf(await client.send('hello'))).toBe('echo: hello')
+  expect(model.requestsFor('hello').flatMap(({ tools }) => tools)).toContain('ask_user_question')
 })
 
 /** A repository with what a commit would hold now, so that uncommitted work is tested too. */
@@ -89,19 +94,25 @@ async function commitWorkingTree(target) {
   await git('commit', '--no-gpg-sign', '--message', 'Working tree')
 }
 
-async function projectWith(source) {
+function emptyProject() {
   const project = join(temporaryDirectory(), 'project')
   mkdirSync(project)
   writeFileSync(join(project, 'package.json'), '{}')
+  return project
+}
+
+async function projectWith(source) {
+  const project = emptyProject()
   await runToEnd('npm', ['install', source], { cwd: project, env })
   return project
 }
 
+function optionsFor(project) {
+  return { cwd: project, env: { ...env, DSH_HOME: join(project, '../home') } }
+}
+
 function npxStart(project) {
-  return runProgram('npx', ['--no', 'dsh-a2a-node', 'start', ...FREE_PORTS], {
-    cwd: project,
-    env: { ...env, DSH_HOME: join(project, '../home') },
-  })
+  return runProgram('npx', ['--no', 'dsh-a2a-node', 'start', ...FREE_PORTS], optionsFor(project))
 }
 
 /** The pinned host that `start` installs, which shares no module with the checkout. */

@@ -9,8 +9,8 @@ export interface Block {
   /** The anchor of the heading above it. */
   readonly section: string
   readonly language: string
-  /** Marked ` ```text output `: it shows what the block before it prints. */
-  readonly isOutput: boolean
+  /** The word after the language. `output` is what the block before prints, and `continued` goes on with its script. */
+  readonly mark?: string
   readonly text: string
   /** The comment just above it, which says why the examples' test leaves it out. */
   readonly exemption?: string
@@ -39,18 +39,23 @@ export function readPage(path: string): Page {
       const [language = '', mark] = (token.lang ?? '').split(' ')
       const exemption = previous?.type === 'html' ? EXEMPTION.exec(previous.raw.trim())?.[0] : undefined
       const section = page.anchors.at(-1)!
-      page.blocks.push({ section, language, isOutput: mark === 'output', text: `${token.text}\n`, exemption })
+      page.blocks.push({ section, language, mark, text: `${token.text}\n`, exemption })
     }
     if (token.type !== 'space') previous = token
   })
   return page
 }
 
-/** The first block of that language at a place such as `docs/deployment.md#nginx`, with the given texts replaced. */
-export function example(place: string, language: string, changes: Record<string, string> = {}): string {
-  const [path, section] = place.split('#')
-  const block = readPage(path!).blocks.find((each) => each.section === section && each.language === language)
-  if (!block) throw new Error(`${place} has no ${language} block`)
+/**
+ * The first block at a place such as `docs/deployment.md#nginx`, with the given texts replaced.
+ * `kind` is what follows its opening fence: the language, and any mark.
+ */
+export function example(place: string, kind: string, changes: Record<string, string> = {}): string {
+  const [[path, section], [language, mark]] = [place.split('#'), kind.split(' ')]
+  const block = readPage(path!).blocks.find(
+    (each) => each.section === section && each.language === language && each.mark === mark,
+  )
+  if (!block) throw new Error(`${place} has no ${kind} block`)
   return Object.entries(changes).reduce((text, [from, to]) => {
     if (!text.includes(from)) throw new Error(`the example at ${place} no longer has ${from}`)
     return text.replaceAll(from, to)

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { parse } from 'yaml'
+import { example } from '../manual/pages.ts'
 import { client, tokenOf } from '../support/bystander.ts'
 import { temporaryDirectory } from '../support/cleanup.ts'
 import { startDsh } from '../support/dsh.ts'
@@ -10,8 +11,6 @@ import { marker } from '../support/model.ts'
 import { runProgram } from '../support/program.ts'
 import { commit, git } from '../workspaces/origin.ts'
 
-const page = readFileSync(new URL('../../docs/review-bot.md', import.meta.url), 'utf8')
-const block = (language: string) => new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, 'm').exec(page)![1]!
 const bash = (command: string) => ({ tool: 'bash', arguments: { command, description: 'Review' } })
 
 /** Pull request 1 breaks the test, and 2 does not. */
@@ -32,7 +31,9 @@ function repository() {
 
 test('two sandbox callers review two refs at once, run the tests, and each get their own verdict and patch', async () => {
   const origin = repository()
-  const [{ config }] = parse(block('yaml').replace('git@git.example.com:team/app.git', origin))
+  const [{ config }] = parse(
+    example('docs/review-bot.md#the-node', 'yaml', { 'git@git.example.com:team/app.git': origin }),
+  )
   config.auth.clients.push(client('other', { access: 'sandbox' }))
   const dsh = await startDsh({ config, env: { CI_TOKEN: tokenOf('ci') } })
 
@@ -63,9 +64,9 @@ test('two sandbox callers review two refs at once, run the tests, and each get t
   async function job(id: string, pullRequest: string) {
     const cwd = temporaryDirectory()
     git(cwd, 'clone', '--quiet', '--branch', `pull-${pullRequest}`, origin, '.')
-    writeFileSync(join(cwd, 'review.mjs'), block('js'))
+    writeFileSync(join(cwd, 'review.mjs'), example('docs/review-bot.md#the-bot', 'js'))
     const env = { A2A_URL: dsh.url, CI_TOKEN: tokenOf(id), PULL_REQUEST: pullRequest }
-    const program = runProgram('sh', ['-c', block('sh')], { cwd, env })
+    const program = runProgram('sh', ['-c', example('docs/review-bot.md#the-job', 'sh')], { cwd, env })
     const code = await program.exited
     const read = (name: string) => existsSync(join(cwd, name)) && readFileSync(join(cwd, name), 'latin1')
     const files = { sum: read('sum.sh'), dataBytes: read('data.bin').length, pried: read('pried') }

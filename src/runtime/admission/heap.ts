@@ -1,4 +1,4 @@
-/** How the heap is divided among the things that callers can make the node hold. `docs/a2a.md` has the same table. */
+/** How the heap is divided among the things that callers can make the node hold. `docs/limits.md` has the same table. */
 import { getHeapStatistics } from 'node:v8'
 
 const MIB = 2 ** 20
