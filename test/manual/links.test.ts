@@ -2,7 +2,7 @@ import { existsSync, globSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { packageRoot } from '../../src/common/package.ts'
-import { EXEMPTION, PAGES } from './pages.ts'
+import { example, EXEMPTION, PAGES } from './pages.ts'
 
 const pageAt = (path: string) => PAGES.find((page) => page.path === path)
 const exists = (path: string) => existsSync(join(packageRoot, path))
@@ -51,6 +51,13 @@ test('an example that is said to be run by another test is taken from its page b
     }),
   )
   expect(unread).toEqual([])
+})
+
+test("each arrow in the README's diagram is a transition of the conversation machine", () => {
+  const arrowsAt = (place: string) => example(place, 'mermaid').match(/\w+ --> \w+/g)!
+  expect(arrowsAt('docs/machines.md#a-task')).toEqual(
+    expect.arrayContaining(arrowsAt('README.md#how-it-works')),
+  )
 })
 
 test('both READMEs show the same commands and replies', () => {
