@@ -41,11 +41,8 @@ export interface Node {
    * Each fact is folded into what `keep` leaves of the task before it.
    */
   follow(task: Task, signal?: AbortSignal, keep?: (task: Task) => Task): AsyncGenerator<TaskUpdate, void>
-  /**
-   * The task once it has ended or needs input; or as it stands, if `signal` aborts first.
-   * `onHeld` is told how many bytes the wait holds, and ends it by throwing.
-   */
-  settled(task: Task, signal?: AbortSignal, onHeld?: (bytes: number) => void): Promise<Task>
+  /** Follows the task until it has ended or needs input, or until `signal` aborts, and returns it as it then stands. */
+  settled(task: Task, signal?: AbortSignal, keep?: (task: Task) => Task): Promise<Task>
 }
 
 export type TaskQueries = Pick<

@@ -7,7 +7,6 @@ import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { Binding, Caller, Message, Party } from '../../machines/vocabulary.ts'
 import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
-import { weigh } from '../common/weigh.ts'
 import type { DeliveryKey, Journal } from '../journal/journal.ts'
 import type { OpenTaskRow } from '../journal/open-tasks.ts'
 import { newSessionId } from './identity.ts'
@@ -282,18 +281,12 @@ export class Runtime implements Node {
     return follow(this.#services, task, isCurrent, signal, keep)
   }
 
-  async settled(task: Task, signal?: AbortSignal, onHeld?: (bytes: number) => void): Promise<Task> {
+  async settled(task: Task, signal?: AbortSignal, keep?: (task: Task) => Task): Promise<Task> {
     if (task.state === 'input-required') return task
     let latest = task
-    const startBytes = weigh(task)
-    let answerBytes = 0
-    onHeld?.(startBytes)
-    for await (const { fact, task: next } of this.follow(task, signal)) {
-      latest = next
+    for await (const update of this.follow(task, signal, keep)) {
+      latest = update.task
       if (latest.state === 'input-required') break
-      if (fact.type !== 'answerWritten' || fact.last) continue
-      answerBytes = (fact.replace ? 0 : answerBytes) + weigh(fact.text)
-      onHeld?.(startBytes + answerBytes)
     }
     return latest
   }

@@ -1,8 +1,10 @@
 /** The sums behind the door's limits on memory. */
+import { setImmediate } from 'node:timers/promises'
 import { fromJson, toBinary } from '@bufbuild/protobuf'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import type { Count } from '../../src/doors/a2a/gate/request-memory.ts'
+import { Overdrafts } from '../../src/doors/a2a/gate/overdrafts.ts'
+import { RequestMemory, type Count } from '../../src/doors/a2a/gate/request-memory.ts'
 import { scanMessage } from '../../src/doors/a2a/grpc/scan.ts'
 import { SERVICES } from '../../src/doors/a2a/grpc/services.ts'
 import { scanJson } from '../../src/doors/a2a/http/scan.ts'
@@ -30,6 +32,35 @@ test('a caller gets half of what the others leave, so a newcomer always has room
   alice.release()
   expect(() => alice.add(1)).toThrow('has ended')
   expect([budget.limitOf('carol'), budget.used]).toEqual([375, 250])
+})
+
+test('replies that are owed and have no room are not refused, and are read one at a time for each caller', async () => {
+  const budget = new Budget(1_000_000, 'bytes')
+  const overdrafts = new Overdrafts()
+  const read: string[] = []
+  function request(principal: string, name: string) {
+    const memory = new RequestMemory(budget, overdrafts, principal)
+    memory.oweReply()
+    void memory.reading(1_000_000, async () => read.push(name))
+    return memory
+  }
+  const [stream, first, second] = ['stream', 'first', 'second'].map((name) => request('alice', name))
+  const other = request('bob', 'other')
+  await setImmediate()
+  expect(read).toEqual(['stream', 'other'])
+
+  stream.streaming(1_000_000)
+  stream.snapshotSent()
+  await setImmediate()
+  expect(read).toEqual(['stream', 'other', 'first'])
+  // The client knows its task by now, so a later event can be refused.
+  await expect(stream.reading(1_000_000, async () => {})).rejects.toThrow('may together hold')
+
+  first.release()
+  await setImmediate()
+  expect(read).toEqual(['stream', 'other', 'first', 'second'])
+  for (const memory of [stream, second, other]) memory.release()
+  expect(budget.used).toBe(0)
 })
 
 test("a JSON text's objects and lists are counted exactly, whatever its strings hold", async () => {

@@ -185,6 +185,19 @@ describe('readers that stall hold only their own share', () => {
     }),
   )
 
+  test('and a blocking send that was accepted before they came still gets its whole answer', async () => {
+    const held = dsh.model.hold({ after: [...chunks, ...chunks] })
+    const reply = door.rpc('SendMessage', { message: message(held.prompt) }, AS_MALLORY)
+    await held.reached()
+    const readers = await Promise.all(times(40, () => rawHttp(head(`GET /tasks/${id}`))))
+    expect(await Promise.all(readers.map(({ status }) => status))).toContain(429)
+    held.release()
+    const { result, error } = await reply
+    expect(error).toBeUndefined()
+    expect(result.task.status.state).toBe('TASK_STATE_COMPLETED')
+    expect(result.task.artifacts[0].parts[0].text === chunks.join('').repeat(2)).toBe(true)
+  })
+
   test.each(['getTask', 'subscribeToTask'] as const)('of %s on gRPC', (name) =>
     besideBystander(dsh, async () => {
       const grpc = await rawGrpc(dsh.url)

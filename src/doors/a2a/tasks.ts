@@ -1,8 +1,10 @@
 /** Sending messages, and reading, following and cancelling tasks. */
 import type * as Wire from '@a2a-js/sdk'
-import { Refusal } from '../../../machines/refusal.ts'
+import { Refusal, taskNotFound } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
 import { isTerminal, ownerOf } from '../../../machines/vocabulary.ts'
+import { weigh } from '../../common/weigh.ts'
+import type { Acceptance } from '../../runtime/admission/submission.ts'
 import type { Node } from '../../runtime/node.ts'
 import type { CardSections } from './agents.ts'
 import type { Call } from './call.ts'
@@ -32,11 +34,9 @@ export class Tasks {
 
   async send(request: Wire.SendMessageRequest, call: Call): Promise<Wire.Task> {
     const { returnImmediately, historyLength } = request.configuration ?? {}
-    const { task } = await this.#messages.accept(request, call, !returnImmediately)
-    if (returnImmediately) return toWireTask(this.#readerFor(call), task, historyLength)
-    const settled = await this.#node.settled(task, call.signal, (bytes) => call.memory?.sending(bytes))
-    if (!isSettled(settled)) throw interrupted()
-    return toWireTask(this.#readerFor(call), settled, historyLength)
+    const { task } = await this.#accept(request, call, !returnImmediately)
+    const reply = returnImmediately ? task : await this.#settled(task, call)
+    return toWireTask(this.#readerFor(call), reply, historyLength)
   }
 
   async *sendAndStream(request: Wire.SendMessageRequest, call: Call): Events {
@@ -72,10 +72,35 @@ export class Tasks {
     }
   }
 
+  /** A repeat has stored nothing, so it can be refused like any read. */
+  async #accept(request: Wire.SendMessageRequest, call: Call, awaitsReply: boolean): Promise<Acceptance> {
+    const acceptance = await this.#messages.accept(request, call, awaitsReply)
+    if (!acceptance.repeated) call.memory?.oweReply()
+    return acceptance
+  }
+
+  /** Gathers the answer for as long as the caller's share of memory has room. Failing that, it is read at the end. */
+  async #settled(start: Task, { memory, signal }: Call): Promise<Task> {
+    const otherBytes = weigh(start) - start.answer.length
+    let isWhole = true
+    const keep = (task: Task) => {
+      isWhole &&= memory?.holding(otherBytes + task.answer.length) ?? true
+      return isWhole ? task : outlineOf(task)
+    }
+    const settled = keep(await this.#node.settled(keep(start), signal, keep))
+    if (!isSettled(settled)) throw interrupted()
+    if (isWhole) return settled
+    await memory?.overdraw()
+    if (signal.aborted) throw interrupted()
+    const stored = await this.#node.tasks.asOf(settled.id, settled.seq)
+    if (!stored) throw taskNotFound()
+    return stored.task
+  }
+
   // A generator keeps its variables alive while its stream is open. These two are plain functions, so that the
   // whole task can be freed once the snapshot is built.
   async #openSent(request: Wire.SendMessageRequest, call: Call): Promise<Events> {
-    const { task, repeated } = await this.#messages.accept(request, call, true)
+    const { task, repeated } = await this.#accept(request, call, true)
     const start = repeated ? await this.#lastSeen(task, call) : task
     const snapshot = await snapshotEvent(this.#readerFor(call), start, request.configuration?.historyLength)
     const isOver = start === task && isSettled(task)

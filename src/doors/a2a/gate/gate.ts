@@ -10,6 +10,7 @@ import type { Limits } from '../limits.ts'
 import { AuthFailures } from './auth-failures.ts'
 import { connectionLimit, Connections, type Ends } from './connections.ts'
 import { LargeTransfers } from './large-transfers.ts'
+import { Overdrafts } from './overdrafts.ts'
 import { RequestMemory } from './request-memory.ts'
 
 const MAX_LOGGED_HEADER_LENGTH = 200
@@ -38,6 +39,7 @@ export class Gate {
   readonly #options: GateOptions
   readonly #connections = new Connections(connectionLimit())
   readonly #transfers = new LargeTransfers(systemClock)
+  readonly #overdrafts = new Overdrafts()
   readonly #failures: AuthFailures
 
   constructor(options: GateOptions) {
@@ -63,7 +65,7 @@ export class Gate {
     this.#options.limits.countRequest(identity)
     const principal = principalOf({ ...identity, tenant: '' })
     this.#transfers.noteRequest(principal)
-    const memory = new RequestMemory(this.#options.memory, principal)
+    const memory = new RequestMemory(this.#options.memory, this.#overdrafts, principal)
     try {
       const freeConnection = this.#connections.use(ends, principal)
       const release = () => {

@@ -2,6 +2,7 @@
 import { weigh } from '../../../common/weigh.ts'
 import type { Budget, Reservation } from '../../../runtime/admission/budget.ts'
 import { Fault } from '../fault.ts'
+import type { Overdraft, Overdrafts } from './overdrafts.ts'
 
 /** The request's own objects, its follower, and a small reply. */
 const BASE_BYTES = 16 * 1024
@@ -27,16 +28,20 @@ export type Count = (kind: keyof typeof PARSED_BYTES) => void
 
 export class RequestMemory {
   readonly #budget: Budget
+  readonly #overdrafts: Overdrafts
   readonly #principal: string
   readonly #reservation: Reservation
   #receivedBytes = 0
   #bodyBytes = 0
   #readBytes = 0
   #replyBytes = BASE_BYTES
+  #isReplyOwed = false
+  #overdraft: Overdraft | undefined
 
-  /** The constructor and every method throw a `Refusal` if the caller's share has no room. */
-  constructor(budget: Budget, principal: string) {
+  /** The constructor and every method throw a `Refusal` if the caller's share has no room, unless the reply is owed. */
+  constructor(budget: Budget, overdrafts: Overdrafts, principal: string) {
     this.#budget = budget
+    this.#overdrafts = overdrafts
     this.#principal = principal
     this.#reservation = budget.reserve(principal, BASE_BYTES)
   }
@@ -71,26 +76,39 @@ export class RequestMemory {
     this.#reservation.add(structureBytes)
   }
 
+  /**
+   * The request's message has been stored. A refusal would now tell its caller that nothing was run, so from here until
+   * the reply, or a stream's first event, has gone out, a lack of room makes the request wait instead.
+   */
+  oweReply(): void {
+    this.#isReplyOwed = true
+  }
+
+  /** Charges for the task that a blocking send waits with. `false`: it must let go of the task's content. */
+  holding(bytes: number): boolean {
+    if (this.#chargeReply(bytes)) return true
+    this.#unchargeReply()
+    return false
+  }
+
+  /** Resolves once an owed reply may be made without room for it in the caller's share. */
+  async overdraw(): Promise<void> {
+    if (this.#isReplyOwed) await (this.#overdraft ??= this.#overdrafts.request(this.#principal)).granted
+  }
+
   /** Charges for large stored content before it is read. From `sending` on, the reply is charged in its place. */
   async reading<Content>(storedBytes: number, read: () => Promise<Content>): Promise<Content> {
-    this.#chargeRead(storedBytes)
+    await this.#chargeRead(storedBytes)
     const content = await read()
-    this.#chargeRead(Math.max(0, weigh(content) - storedBytes))
+    await this.#chargeRead(Math.max(0, weigh(content) - storedBytes))
     return content
   }
 
-  /**
-   * Charges for a reply. One that is larger than any share is charged three quarters of the caller's, so it still goes
-   * out, one at a time.
-   */
+  /** Charges for a reply that is about to be written. */
   sending(bytes: number): void {
     this.#reservation.subtract(this.#readBytes)
     this.#readBytes = 0
-    if (bytes <= this.#replyBytes) return
-    const charged = Math.min(bytes, Math.floor(this.#budget.limitOf(this.#principal) * 0.75))
-    if (charged <= this.#replyBytes) return
-    this.#reservation.add(charged - this.#replyBytes)
-    this.#replyBytes = charged
+    this.#chargeReply(bytes)
   }
 
   /** A stream stays charged for its largest event, since it goes on holding the task's output. */
@@ -100,16 +118,44 @@ export class RequestMemory {
 
   /** A stream keeps nothing of the task that it opened with, once that has gone out. */
   snapshotSent(): void {
-    this.#reservation.subtract(this.#replyBytes - BASE_BYTES)
-    this.#replyBytes = BASE_BYTES
+    this.#unchargeReply()
+    this.#settleDebt()
   }
 
   release(): void {
     this.#reservation.release()
+    this.#settleDebt()
   }
 
-  #chargeRead(bytes: number): void {
-    this.#reservation.add(bytes * COPIES_OF_READ)
-    this.#readBytes += bytes * COPIES_OF_READ
+  /** A reply that is larger than any share is charged three quarters of the caller's, so it still goes out, one at a time. */
+  #chargeReply(bytes: number): boolean {
+    if (bytes <= this.#replyBytes) return true
+    const charged = Math.min(bytes, Math.floor(this.#budget.limitOf(this.#principal) * 0.75))
+    if (charged <= this.#replyBytes) return true
+    if (!this.#charge(charged - this.#replyBytes)) return false
+    this.#replyBytes = charged
+    return true
+  }
+
+  #unchargeReply(): void {
+    this.#reservation.subtract(this.#replyBytes - BASE_BYTES)
+    this.#replyBytes = BASE_BYTES
+  }
+
+  async #chargeRead(bytes: number): Promise<void> {
+    if (this.#charge(bytes * COPIES_OF_READ)) this.#readBytes += bytes * COPIES_OF_READ
+    else await this.overdraw()
+  }
+
+  /** `false`: the reply is owed and the share has no room, so nothing is charged. */
+  #charge(bytes: number): boolean {
+    if (this.#isReplyOwed && !this.#budget.hasRoom(this.#principal, bytes)) return false
+    this.#reservation.add(bytes)
+    return true
+  }
+
+  #settleDebt(): void {
+    this.#isReplyOwed = false
+    this.#overdraft?.end()
   }
 }
