@@ -42,7 +42,7 @@ export function load(conversation: Conversation, rules: Rules): Snapshot {
 }
 
 export function decide(before: Snapshot, event: Event): Decision {
-  const effectId = 'effectId' in event ? event.effectId : undefined
+  const { effectId } = event
   if (effectId !== undefined && !isAwaited(before.context.awaited, effectId))
     return { facts: [], snapshot: before, effects: [] }
   const { value, context, effects } = takeTransition(before.value, before.context, event)

@@ -95,8 +95,8 @@ export type Timeout =
   | 'evict'
   | 'graceEnded'
 
-/** The events that come from the runtime. The outcome of an effect quotes that effect's id. */
-export type Report = { readonly effectId?: number } & (
+/** The events that come from the runtime. */
+export type Report =
   | { readonly type: 'recover' }
   | { readonly type: 'pause' }
   | { readonly type: 'unpause' }
@@ -143,10 +143,14 @@ export type Report = { readonly effectId?: number } & (
   | { readonly type: 'flushed'; readonly length: number }
   | { readonly type: 'flushFailed'; readonly isTemporary: boolean }
   | { readonly type: 'contentRemoved' }
-)
 
 /** The machine reads no clock, so each event brings the time: `at` may jump, `elapsed` never does. */
-export type Event = (Request | Report) & { readonly at: number; readonly elapsed: number }
+export type Event = (Request | Report) & {
+  readonly at: number
+  readonly elapsed: number
+  /** The id of the effect whose outcome the event reports, if it reports one. */
+  readonly effectId?: number
+}
 
 /** What each guard, decision and effect is given. */
 export interface Step {

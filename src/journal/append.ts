@@ -39,8 +39,10 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
     const statements: Statement[] = [...fence(lease), row.expected === 0 ? begin(row) : advance(row)]
     const receiptIndex = statements.length
     if (receipt) statements.push(insertReceipt(receipt))
+    const storedFacts: Recorded[] = []
     for (const fact of facts) {
-      const { row: factRow, bulk } = encodeFact(key, fact)
+      const { row: factRow, stored, bulk } = encodeFact(key, fact)
+      storedFacts.push(stored)
       statements.push(insertFact(factRow), ...index(conversation, fact), ...countUsage(fact))
       if (!('taskId' in fact)) statements.push(...indexErasure(key, fact))
       if (bulk) statements.push(...putBlob(bulk.blob, bulk.bytes))
@@ -48,7 +50,7 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
     for (const delivery of deliveries) statements.push(putDelivery(delivery))
 
     const failedGuard = await writer.write(statements)
-    if (failedGuard === undefined) return 'stored'
+    if (failedGuard === undefined) return storedFacts
     return failedGuard === receiptIndex ? 'repeated' : 'stale'
   }
 }

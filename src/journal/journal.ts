@@ -79,8 +79,11 @@ export interface Append {
   readonly summary?: string
 }
 
-/** `stale`: someone else appended first, or the lease is lost. `repeated`: the receipt's key is taken. */
-export type AppendResult = 'stored' | 'stale' | 'repeated'
+/**
+ * The facts as they were stored, with each large message or artifact replaced by a reference to its blob. Or why nothing was.
+ * `stale`: someone else appended first, or the lease is lost. `repeated`: the receipt's key is taken.
+ */
+export type AppendResult = readonly Recorded[] | 'stale' | 'repeated'
 
 /** Proof that a message was taken. Receipts are kept for good, so no repeat ever runs. */
 export interface Receipt {

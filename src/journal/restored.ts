@@ -46,7 +46,7 @@ export async function adoptCopy(database: Database, store: ConversationStore): P
     const storing = endings
       .filter((ending) => ending !== undefined)
       .map(async ({ append, taskIds }) => {
-        if ((await store.append(append)) === 'stored') ended.push(...taskIds)
+        if (Array.isArray(await store.append(append))) ended.push(...taskIds)
         else keys.push(append.conversation.key)
       })
     await Promise.all(storing)

@@ -43,7 +43,8 @@ export function writerOf(journal: Journal, key: string) {
     const facts = news.map((fact, index) => ({ ...fact, seq: stored.version + index + 1, at }))
     const conversation = facts.reduce(applyFact, stored)
     const result = await journal.conversations.append({ conversation, facts, ...attached })
-    if (result === 'stored') stored = conversation
-    return result
+    if (typeof result === 'string') return result
+    stored = conversation
+    return 'stored'
   }
 }

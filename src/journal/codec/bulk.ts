@@ -7,11 +7,11 @@ const MAX_INLINE_BYTES = 16 * 1024
 
 /**
  * The fact as it is stored and read. The blob is named after the fact's `seq`, and holds the whole fact's JSON.
- * A fact that has no bulk is returned itself. Giving `json` saves writing it again.
+ * A fact that has no bulk is returned itself. `json` is the fact's own JSON.
  */
-export function withoutBulk(fact: Recorded, json?: string): Recorded {
+export function withoutBulk(fact: Recorded, json: string): Recorded {
   if ((fact.type !== 'messageReceived' && fact.type !== 'artifactPublished') || blobOf(fact)) return fact
-  const bytes = Buffer.byteLength(json ?? JSON.stringify(fact))
+  const bytes = Buffer.byteLength(json)
   if (bytes <= MAX_INLINE_BYTES) return fact
   const blob = { taskId: fact.taskId, name: String(fact.seq), bytes }
   if (fact.type === 'artifactPublished') return { ...fact, artifact: { name: fact.artifact.name, blob } }

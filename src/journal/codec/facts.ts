@@ -25,7 +25,7 @@ function checkFact(fact: unknown): Recorded {
   return fact as Recorded
 }
 
-/** The fact's row, and its blob if it has bulk. Throws rather than store a fact that could not be read back. */
+/** The fact's row, the fact as that row holds it, and its blob if it has bulk. Throws rather than store a fact that could not be read back. */
 export function encodeFact(conversationKey: ConversationKey, fact: Recorded) {
   const subject = 'taskId' in fact ? fact.taskId : conversationKey
   const json = JSON.stringify(checkFact(fact))
@@ -33,7 +33,7 @@ export function encodeFact(conversationKey: ConversationKey, fact: Recorded) {
   const blob = stored === fact ? undefined : blobOf(stored)
   const body = blob ? JSON.stringify(stored) : json
   const row: Schema['facts'] = { subject, seq: fact.seq, type: fact.type, format: FORMAT, body }
-  return { row, bulk: blob && { blob, bytes: Buffer.from(json) } }
+  return { row, stored, bulk: blob && { blob, bytes: Buffer.from(json) } }
 }
 
 /** `F` is what the query has selected. Format 1 kept bulk inside its facts, and they too are read without it. */

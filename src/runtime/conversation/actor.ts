@@ -13,7 +13,6 @@ import type { Recorded } from '../../../machines/facts.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
 import { Refusal } from '../../../machines/refusal.ts'
 import { describeError } from '../../common/errors.ts'
-import { withoutBulk } from '../../journal/codec/bulk.ts'
 import type { Append } from '../../journal/journal.ts'
 import { unavailable } from '../errors.ts'
 import type { Services } from '../services.ts'
@@ -30,6 +29,7 @@ interface PendingCommand {
 
 interface PendingReport {
   readonly report: Report
+  readonly effectId?: number
   readonly onHandled?: () => void
 }
 
@@ -109,7 +109,7 @@ export class ConversationActor {
   }
 
   report(report: Report, effectId?: number, onHandled?: () => void): void {
-    this.#mailbox.push({ report: { effectId, ...report }, onHandled })
+    this.#mailbox.push({ report, effectId, onHandled })
   }
 
   evict(): void {
@@ -178,15 +178,15 @@ export class ConversationActor {
     }
   }
 
-  async #handleReport({ report, onHandled }: PendingReport): Promise<void> {
+  async #handleReport({ report, effectId, onHandled }: PendingReport): Promise<void> {
     try {
-      const decision = this.#decide(report)
+      const decision = this.#decide(report, effectId)
       if (decision.facts.length > 0) await this.#commit(decision)
       else this.#adopt(decision)
     } catch (error) {
       this.#suspend(error)
       // The suspended machine still needs the report: it may announce an agent, which must now be disposed.
-      this.#adopt(this.#decide(report))
+      this.#adopt(this.#decide(report, effectId))
     }
     onHandled?.()
   }
@@ -196,21 +196,18 @@ export class ConversationActor {
     { facts, snapshot, effects }: Decision,
     { receipt, deliveries }: Pick<Append, 'receipt' | 'deliveries'> = {},
   ): Promise<readonly Recorded[]> {
-    if (facts.length > 0) {
-      const append = { conversation: snapshot.context.conversation, facts, receipt, deliveries }
-      const result = await this.#services.journal().conversations.append(append)
-      if (result === 'repeated') throw new Refusal('messageIdReused', 'the message id has been used before')
-      if (result === 'stale') throw new Error('someone else has written to the conversation, or owns it')
-    }
-    // Followers keep the facts that they are given, so a large message is replaced by its reference, as in the journal.
-    const stored = facts.map((fact) => withoutBulk(fact))
+    const append = { conversation: snapshot.context.conversation, facts, receipt, deliveries }
+    const stored = facts.length > 0 ? await this.#services.journal().conversations.append(append) : facts
+    if (stored === 'repeated') throw new Refusal('messageIdReused', 'the message id has been used before')
+    if (stored === 'stale') throw new Error('someone else has written to the conversation, or owns it')
+    // Followers keep the facts that they are given, so they get the stored ones, which only refer to a large message.
     this.#adopt({ facts: stored, snapshot, effects })
     return stored
   }
 
-  #decide(event: Request | Report): Decision {
+  #decide(event: Request | Report, effectId?: number): Decision {
     const { clock } = this.#services
-    return decide(this.#snapshot, { at: clock.now(), elapsed: clock.elapsed(), ...event })
+    return decide(this.#snapshot, { at: clock.now(), elapsed: clock.elapsed(), effectId, ...event })
   }
 
   #adopt(decision: Decision): void {

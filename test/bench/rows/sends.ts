@@ -9,13 +9,19 @@ async function load(server: Server, tasks: number) {
   return { tasksPerSecond: value, cpuUs: (1000 * cpuMs) / tasks }
 }
 
+/** Our server indexes ended tasks for search once it is idle. That must not run beside the baseline's next round. */
+const thenIndexed =
+  <Sample>(ours: Server, round: () => Promise<Sample>) =>
+  () =>
+    round().finally(() => ours.ask('indexed'))
+
 const latency = (server: Server) => () => p50Ms(500, () => server.send('How are you?'))
 
 const besideMemory = shared(async () => {
   await using ours = await launch('ours')
   await using stock = await launch('stock', { store: 'memory' })
   return await alternate(
-    () => load(ours, 10_000),
+    thenIndexed(ours, () => load(ours, 10_000)),
     () => load(stock, 10_000),
   )
 })
@@ -24,10 +30,10 @@ const besideSqlite = shared(async () => {
   await using ours = await launch('ours')
   await using stock = await launch('stock', { store: 'sqlite' })
   const manyClients = await alternate(
-    () => load(ours, 10_000),
+    thenIndexed(ours, () => load(ours, 10_000)),
     () => load(stock, 1500),
   )
-  return { manyClients, oneClient: await alternate(latency(ours), latency(stock)) }
+  return { manyClients, oneClient: await alternate(thenIndexed(ours, latency(ours)), latency(stock)) }
 })
 
 export const rows = [

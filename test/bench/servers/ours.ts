@@ -102,6 +102,9 @@ serve(
       return ids
     },
     operator: (method: string, request: object) => operations.operator[method](request),
+    async indexed() {
+      while (await runtime.journal.search.indexBatch());
+    },
     async tasksEnded() {
       while (runtime.status().openTasks > 0) await setTimeout(1)
     },

@@ -88,7 +88,7 @@ export class Store {
 
   async #append(append: Append) {
     const result = await journal.conversations.append(append)
-    if (result !== 'stored') return result
+    if (typeof result === 'string') return result
     const { key } = append.conversation
     const conversation = this.#subjectOf(append)
     this.#names.set(key, conversation)
