@@ -1,4 +1,4 @@
-/** The last hour's tasks and latency, for a small plot. */
+/** Counts the last hour's tasks and their latency, for the panel's plot. */
 import type { Recorded } from '../../machines/facts.ts'
 import { timeOf } from '../runtime/identity.ts'
 import type { ActivitySample } from './api.ts'

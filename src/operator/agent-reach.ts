@@ -1,15 +1,19 @@
-/** Which agents each caller may call, as further entries of a roster. Losing one is then a revocation like any other. */
+/**
+ * A caller's right to call one agent is its "reach". Each such right is written as a further entry of the roster,
+ * so that losing it is handled like any other revocation.
+ */
 import { DEFAULT_AGENT } from '../common/agents.ts'
 import { agentListsOf, rosterOf, type Roster } from '../common/roster.ts'
 import type { Config } from '../config/config.ts'
 
-/** No client's id begins with a space, and no agent's has a slash. */
+/** Splits a reach key. It cannot be mistaken: no client's id begins with a space, and no agent's id has a slash. */
 const REACH = /^ (?<agent>[^/]+)\/(?<entry>.*)$/su
 
 export function reachKey(entry: string, agentName: string): string {
   return ` ${agentName}/${entry}`
 }
 
+/** One roster entry for each pair of a caller and an agent that it may call. */
 export function reachIn(config: Config): Roster {
   const lists = agentListsOf(config.auth)
   const all = agentNamesIn(config)
@@ -19,13 +23,16 @@ export function reachIn(config: Config): Roster {
   return new Map(keys.map((key) => [key, 'workspace']))
 }
 
-/** Removing an agent revokes nobody: its tasks and webhooks stay, for when it is restored. */
+/**
+ * Removing an agent from the settings revokes no caller. The agent's tasks and webhooks stay, in case it is
+ * restored.
+ */
 export function isOfRemovedAgent(key: string, config: Config): boolean {
   const agent = REACH.exec(key)?.groups?.agent
   return agent !== undefined && !agentNamesIn(config).includes(agent)
 }
 
-/** The caller's own entry, for any key of a roster. */
+/** The caller that a roster key is about, whether it is a reach key or the caller's own. */
 export function callerIn(key: string): string {
   return REACH.exec(key)?.groups?.entry ?? key
 }

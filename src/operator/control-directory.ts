@@ -1,4 +1,4 @@
-/** Where a node and the command line meet: a directory in dsh's home that only its owner can enter. */
+/** The directory in dsh's home that holds the control socket and a node's notes. Only its owner can enter it. */
 import {
   chmodSync,
   existsSync,
@@ -16,12 +16,15 @@ import { isDeepStrictEqual } from 'node:util'
 import type { Access } from '../../machines/vocabulary.ts'
 import type { Roster } from '../common/roster.ts'
 
-/** macOS's limit, which is the lowest. */
+/** The longest path of a Unix socket on macOS. Other systems allow more. */
 const MAX_SOCKET_PATH_BYTES = 103
 
-/** Where the last node kept its journal, however its settings came to say so. It holds no credential. */
+/**
+ * Where the last node kept its journal, so that a command can find it while the node is stopped. It holds no
+ * credential.
+ */
 export interface StoreNote {
-  /** Absent for the default, so that the copy of a home does not point back at the original. */
+  /** Absent for the default directory, so that the copy of a home does not point back at the original. */
   readonly dataDirectory?: string
   readonly isPostgres: boolean
 }
@@ -41,7 +44,7 @@ export function readStoreNote(dshHome: string): StoreNote | undefined {
   return readNote(dshHome, 'store.json') as StoreNote | undefined
 }
 
-/** The callers that this node's settings have named, and whose work it has not ended since. */
+/** Stores the callers that this node's settings have named. A removed caller stays until its work has been ended. */
 export function noteRoster(dshHome: string, roster: Roster): void {
   if (!isDeepStrictEqual(roster, readRoster(dshHome))) writeNote(dshHome, 'callers.json', [...roster])
 }
@@ -62,7 +65,10 @@ function readNote(dshHome: string, name: string): unknown {
   return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : undefined
 }
 
-/** A path that is too long for a socket's address goes through a short link, until it is disposed. */
+/**
+ * The control socket's path. If that is too long for a socket, it leads through a short link, which disposal
+ * removes.
+ */
 export function socketAddress(dshHome: string): Disposable & { readonly path: string } {
   const path = join(directoryIn(dshHome), 'socket')
   if (Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return { path, [Symbol.dispose]() {} }

@@ -4,7 +4,7 @@ import type { Runtime } from '../runtime/runtime.ts'
 /** The runtime as the operator uses it: a running node's, or an offline one on a stopped node's journal. */
 export type Core = Omit<Runtime, 'start' | 'stop'>
 
-/** Whoever reaches the panel or the command line. */
+/** The caller in whose name the panel and the command line send messages. */
 export const OPERATOR: Caller = {
   door: 'operator',
   tenant: '',

@@ -1,6 +1,9 @@
 /** The shell command that a new node suggests, in the terminal and in the panel. */
 
-/** The token stays out of the terminal, and each paste has a new message id, so it is not taken for a repeat. */
+/**
+ * The command reads the token instead of showing it. Each run makes a new message id, so none is taken for a
+ * repeat.
+ */
 export function firstCommand(url: string, tokenFile: string | undefined): string {
   const message = {
     messageId: `'$(date +%s)$RANDOM'`,
@@ -14,7 +17,7 @@ export function firstCommand(url: string, tokenFile: string | undefined): string
   return `curl -sS -w '\\n' ${quote(url)} ${headers} -d '${body}'`
 }
 
-/** The same for the launcher's local hub, which prints the task's events as they come. */
+/** The command that sends a task through the launcher's local hub, and prints the task's events as they come. */
 export function firstDispatch(url: string, tokenFile: string): string {
   return `curl -sSN ${quote(url)} -H "Authorization: Bearer $(cat ${quote(tokenFile)})" -d '{"prompt":"Hello"}'`
 }

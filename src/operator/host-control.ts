@@ -1,12 +1,12 @@
-/** What only the dsh that runs a node can tell the command line. */
+/** The commands that only a running dsh can answer, because the journal does not hold their answers. */
 import { Refusal } from '../../machines/refusal.ts'
 import { serveControl, type SocketOptions } from './socket.ts'
 
 export interface HostControl {
-  /** The socket opens last, so whoever gets this answer knows that the start is over. */
+  /** How the node's start went. The control socket opens last, so any answer means that the start is over. */
   launch(): Promise<Launch>
   limits(): Promise<{ readonly maxRequestBytes: number }>
-  /** Asks each model of new conversations for one token. */
+  /** Tests each model that new conversations would use, by asking it for one token. */
   checkModels(): Promise<ModelCheck[]>
 }
 
@@ -23,7 +23,7 @@ export interface ModelCheck {
   readonly failure?: { readonly code: string; readonly message: string }
 }
 
-/** For a node that could not start at all: every command is told why. */
+/** Opens the control socket for a node that could not start at all, and refuses every command with the cause. */
 export function serveFailure(cause: string, options: SocketOptions): Promise<{ close(): void }> {
   const refusal = new Refusal('unavailable', `the node could not start: ${cause}`)
   const launch: HostControl['launch'] = async () => ({ failures: [cause] })

@@ -27,7 +27,7 @@ const bindingFile = z.object({
 
 export interface ImportSummary {
   imported: number
-  /** Already bound to the session in their file. */
+  /** How many conversations were already bound to the session that their file names. */
   unchanged: number
   /** The files whose conversations are bound to another session, and stay so. */
   readonly kept: string[]
@@ -51,7 +51,7 @@ export async function importBindings(core: Core, directory: string): Promise<Imp
   ): Promise<void> {
     const binding = await readBinding(file, key).catch((error: unknown) => {
       summary.damaged.push({ file, problem: describeError(error) })
-      // Bound all the same, so that the conversation fails instead of beginning empty.
+      // The conversation is bound all the same, so that its tasks fail instead of running with no history.
       return UNKNOWN_BINDING
     })
     const isNew = (!bound || isUnknown(bound)) && (await core.importBinding(key, binding))
@@ -70,7 +70,7 @@ export async function importBindings(core: Core, directory: string): Promise<Imp
   return summary
 }
 
-/** For the start of the node, before it takes work. It rejects if a directory exists but cannot be read. */
+/** Imports from those directories that exist, before the node takes work. It rejects if one of them cannot be read. */
 export async function importWherePresent(
   core: Core,
   directories: readonly string[],

@@ -1,4 +1,4 @@
-/** The labels of the task metrics. The settings bound their values, whoever calls. */
+/** The labels of the task metrics. Their values come from the settings, so no caller can add a series. */
 import { ERROR_CODES } from '../../machines/error-codes.ts'
 import { NODE_RESTORED } from '../../machines/failures.ts'
 import type { Caller } from '../../machines/vocabulary.ts'
@@ -30,7 +30,7 @@ export function expectedCallers({ auth, agents }: LabelSettings): Addressed[] {
   return [...callers, ...agents.flatMap(({ id: agent }) => callers.map((caller) => ({ ...caller, agent })))]
 }
 
-/** The hub and an identity provider have any number of callers, so each counts as one. */
+/** The hub and an identity provider have any number of callers, so each has one label for all of them. */
 function callerLabel({ door, id }: Addressed): string {
   if (door !== 'a2a') return door
   return id.startsWith(JWT_PREFIX) ? 'jwt' : `a2a:${id || 'anonymous'}`

@@ -9,7 +9,7 @@ import { expectedCallers, FAILURE_CODES, labelsOf, type LabelSettings } from './
 
 const PREFIX = 'a2a_node_'
 const DURATION_BUCKETS = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600]
-const WHOSE = ['agent', 'caller']
+const OWNER_LABELS = ['agent', 'caller']
 const TOKEN_KINDS = [
   ['input', 'inputTokens'],
   ['output', 'outputTokens'],
@@ -32,7 +32,7 @@ const GAUGES: readonly (readonly [name: string, help: string, read: (status: Sta
   ['hub_buffered_events', 'Events that wait to be sent to the hub.', ({ hub }) => hub.bufferedEvents ?? 0],
 ]
 
-/** Totals that their owners keep. */
+/** Counters whose totals the doors keep. They are copied from the status at each scrape. */
 const TOTALS: typeof GAUGES = [
   ['auth_failures_total', 'A2A requests that failed to authenticate.', ({ a2a }) => a2a.authFailures ?? 0],
   ['connections_shed_total', 'Idle connections closed to make room.', ({ a2a }) => a2a.shedConnections ?? 0],
@@ -42,15 +42,17 @@ const TOTALS: typeof GAUGES = [
 /** Facts are counted as they are stored. Everything else is read from the status when it is scraped. */
 export class Metrics {
   readonly #settings: LabelSettings
-  // Not prom-client's global one, which would outlive a reload of the plugin.
+  // prom-client's global registry is not used, because it would outlive a reload of the plugin.
   readonly #registry = new Registry()
-  readonly #accepted = new Counter(this.#define('tasks_accepted_total', 'Tasks accepted.', 'door', ...WHOSE))
-  readonly #ended = new Counter(this.#define('tasks_ended_total', 'Tasks ended.', 'state', ...WHOSE))
+  readonly #accepted = new Counter(
+    this.#define('tasks_accepted_total', 'Tasks accepted.', 'door', ...OWNER_LABELS),
+  )
+  readonly #ended = new Counter(this.#define('tasks_ended_total', 'Tasks ended.', 'state', ...OWNER_LABELS))
   readonly #failures = new Counter(
     this.#define('task_failures_total', 'Tasks that ended with an error.', 'code', 'agent'),
   )
   readonly #tokens = new Counter(
-    this.#define('model_tokens_total', 'Model tokens that tasks used.', 'kind', ...WHOSE),
+    this.#define('model_tokens_total', 'Model tokens that tasks used.', 'kind', ...OWNER_LABELS),
   )
   readonly #totals = TOTALS.map(([name, help, read]) => ({
     counter: new Counter(this.#define(name, help)),
@@ -96,7 +98,10 @@ export class Metrics {
     return this.#registry.metrics()
   }
 
-  /** A series that appears only with its first event hides that event from rate(). A save can add callers at any time. */
+  /**
+   * Creates each series at zero, because rate() misses the event with which a series first appears.
+   * This runs at every scrape, since saved settings can add callers at any time.
+   */
   #startAtZero(): void {
     for (const caller of expectedCallers(this.#settings)) {
       const labels = labelsOf(caller)

@@ -8,7 +8,7 @@ import { noteStore } from './control-directory.ts'
 import { DEFAULT_BINDINGS_DIRECTORY, importWherePresent } from './import-bindings.ts'
 import { revokeAtStart } from './revocation.ts'
 
-/** What must be done to a journal that was just opened before it takes work. If that fails, it is closed. */
+/** Readies a newly opened journal before the node takes work. If that fails, the journal is closed. */
 export async function prepareJournal(
   journal: Journal,
   config: Config,

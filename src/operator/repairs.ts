@@ -28,9 +28,9 @@ const BINDINGS_PER_PAGE = 100
 export interface Sessions {
   /** Where a new conversation of this caller would run. `undefined` while dsh is not there to say. */
   place(caller: Caller, repository?: RepositoryChoice): Promise<Placement | undefined>
-  /** Why a task could not continue this session, if it could not. It only reads. */
+  /** Resolves to the reason why no task could continue this session, or to nothing if one could. It changes nothing. */
   check(binding: Binding, historyLength: number): Promise<string | undefined>
-  /** Only a running node has it. */
+  /** Present only on a running node. */
   checkSharing?(): Promise<Sharing>
 }
 
@@ -38,7 +38,7 @@ export interface ConversationRow {
   readonly conversationKey: string
   readonly contextId?: string
   readonly agent?: string
-  /** Of its latest stored task, or else the one that began it. */
+  /** The caller of the conversation's latest stored task, or else the caller that began the conversation. */
   readonly caller?: Caller
   readonly binding?: Binding
 }
@@ -47,7 +47,7 @@ export interface BindingsPage {
   readonly checked: number
   readonly broken: readonly (ConversationRow & {
     readonly problem: string
-    /** The journal's own record of it is damaged, so not even a reset can mend it. */
+    /** The journal's own record of the conversation is damaged, so not even a reset can mend it. */
     readonly isUnreadable?: true
   })[]
   readonly next?: string
@@ -57,7 +57,7 @@ export interface Repairs {
   /** The conversations that a context id or a conversation key names; with `agent`, only that agent's. */
   conversations(request: { name: string; agent?: string }): Promise<ConversationRow[]>
   checkBindings(request: { after?: string }): Promise<BindingsPage>
-  /** Whether the other replicas see this one's files. A node that is stopped or alone hears from none. */
+  /** Whether the other replicas see this one's files. A node that is stopped or alone reports no replicas. */
   checkSharing(): Promise<Sharing>
   reset(request: { conversationKey: string }): Promise<Binding>
   importBindings(request: { directory: string }): Promise<ImportSummary>
@@ -68,7 +68,7 @@ export function createRepairs(core: Core, sessions: Sessions, log: Log): Repairs
     async conversations(request) {
       const { name, agent } = requests.nameRequest(request)
       const { overview, scan } = core.journal
-      // A caller may choose another conversation's key as its context id.
+      // A key is tried first, because a caller could choose another conversation's key as its context id.
       const [named] = await overview.summaries([ConversationKey(name)])
       const isOfAgent = ({ owner }: Pick<ConversationSummary, 'owner'>) =>
         agent === undefined || agent === nameOfAgent(agentOfOwner(owner))
@@ -141,7 +141,7 @@ async function reset(core: Core, sessions: Sessions, key: ConversationKey): Prom
   const [conversation] = await core.journal.overview.summaries([key])
   if (!conversation?.binding) throw new Refusal('taskNotFound', `no conversation has the key ${key}`)
   const { sessionId, ...before } = conversation.binding
-  // With its tasks gone, nothing says what access the caller has, so the conversation stays where it was.
+  // Once a conversation's tasks are removed, nothing says what access the caller has, so the conversation stays where it was.
   const caller = conversation.owner === undefined ? OPERATOR : await latestCaller(core, conversation)
   const placed = caller ?? (isUnknown(conversation.binding) ? callerOfOwner(conversation.owner!) : undefined)
   const fresh = placed && (await sessions.place(placed, before.repository))

@@ -21,22 +21,28 @@ import { noteRoster, readRoster } from './control-directory.ts'
 import type { Core } from './core.ts'
 
 const PAGE_SIZE = 100
-/** Before the second sweep, which finds a task that was being stored during the first; and before a retry. */
+/**
+ * The wait before a retry, and before the second sweep, which finds any task that was being stored during the
+ * first.
+ */
 const PAUSE_MS = 1000
 /** The roster's entry for all who call through the hub. No client's id begins with a space. */
 const HUB = ' hub'
 const UNFINISHED = 'could not yet end the work of revoked callers'
 
 /** What a sweep acts on: a running node, or a journal that has yet to be recovered. */
-interface Work extends Pick<Core, 'journal'> {
+interface SweepTarget extends Pick<Core, 'journal'> {
   cancel(task: Task): Promise<Task>
   withdraw(key: DeliveryKey): Promise<void>
 }
 
-/** For a lone node, before it recovers: nothing of a caller who was removed meanwhile then runs or is sent. */
+/**
+ * Sweeps a lone node's journal before recovery, so that no task or webhook of a caller who was removed
+ * meanwhile runs.
+ */
 export async function revokeAtStart(journal: Journal, config: Config, clock: Clock, log: Log): Promise<void> {
   const runtime = offlineRuntime(journal, clock, log)
-  const work: Work = {
+  const work: SweepTarget = {
     journal,
     cancel: (task) => runtime.cancel(task, 'node'),
     withdraw: (key: DeliveryKey) => journal.deliveries.remove(key),
@@ -47,7 +53,7 @@ export async function revokeAtStart(journal: Journal, config: Config, clock: Clo
   )
 }
 
-/** Follows the settings of a node that has started. */
+/** Sweeps a running node whenever its settings take a caller's access away. */
 export function keepRevoking(runtime: Runtime, settings: Settings, log: Log): { close(): void } {
   const { config } = settings
   const withdraw = (key: DeliveryKey) => runtime.deliveries.withdraw(key)
@@ -96,7 +102,10 @@ function allowedIn(config: Config): Roster {
   return new Map([...rosterOf(config.auth), ...reachIn(config), [HUB, config.hub.access]])
 }
 
-/** The generated token's holder owns the node. Its tasks go on when the first client takes the token's place. */
+/**
+ * The callers to note. The generated token's holder owns the node, and is left out: its tasks must go on when the
+ * first client takes the token's place.
+ */
 function namedIn(config: Config): Roster {
   return config.generatedTokenFile === undefined ? allowedIn(config) : new Map([[HUB, config.hub.access]])
 }
@@ -106,7 +115,7 @@ function merge(noted: Roster, named: Roster): Roster {
   return new Map([...noted, ...raised])
 }
 
-/** The entries of the note that have been removed since, or given less access. */
+/** The noted callers that the settings have since removed, or given less access. */
 function lossesIn(config: Config): string[] {
   const roster = allowedIn(config)
   return [...readRoster(config.dshHome)].flatMap(([id, access]) =>
@@ -114,7 +123,7 @@ function lossesIn(config: Config): string[] {
   )
 }
 
-async function sweep(work: Work, config: Config, log: Log): Promise<void> {
+async function sweep(work: SweepTarget, config: Config, log: Log): Promise<void> {
   const losses = new Set(lossesIn(config))
   if (losses.size === 0) return
   const roster = allowedIn(config)
@@ -129,7 +138,7 @@ async function sweep(work: Work, config: Config, log: Log): Promise<void> {
   )
   for (const { channel, taskId, id } of webhooks) await work.withdraw({ channel, taskId, id })
 
-  // Then the queue, since each task that ends would let one of those start.
+  // Queued tasks go before running ones, since each task that ends would let a queued one start.
   const outcomes: PromiseSettledResult<Task>[] = []
   for (const state of OPEN_STATES) {
     let after: TaskCursor | undefined

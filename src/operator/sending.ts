@@ -1,4 +1,7 @@
-/** The operator as a caller. dsh's web port has no login, so only the command line can open a task. */
+/**
+ * Lets the operator send a task and follow it. dsh's web port has no login, so only the command line can open
+ * a task.
+ */
 import { nanoid } from 'nanoid'
 import type { Task } from '../../machines/task.ts'
 import type { Json, RepositoryChoice } from '../../machines/vocabulary.ts'

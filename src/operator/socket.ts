@@ -21,7 +21,7 @@ export type ReplyLine =
   | { readonly result?: unknown }
   | { readonly error: string; readonly reason?: RefusalReason }
 
-/** Each checks its own argument. */
+/** The commands by name. Each checks its own argument. */
 type Methods = Readonly<
   Record<string, (argument: never, listener: PieceListener<unknown>) => Promise<unknown>>
 >
@@ -31,11 +31,11 @@ export interface SocketOptions {
   readonly limits: { readonly maxRequestBytes: number }
   readonly clock: Clock
   readonly log: Log
-  /** The answer to any command that the control lacks. */
+  /** The answer to a command that is not among the methods. */
   readonly refusal?: Refusal
 }
 
-/** While another node of the same home answers on the socket, this one waits for its turn. */
+/** While another node of the same home answers on the socket, this node keeps trying until it is free. */
 export async function serveControl(control: Methods, options: SocketOptions): Promise<{ close(): void }> {
   const { dshHome, clock, log } = options
   const report = (error: unknown) => log.error('the control socket failed', { error: describeError(error) })
@@ -100,7 +100,7 @@ async function reply(
     if (!Object.hasOwn(control, name))
       throw options.refusal ?? invalid(`the running node has no command ${name}`)
     if (!(Number(request.headers['content-length']) <= maxBytes)) {
-      // A client that is still writing would miss the refusal.
+      // The request is read to its end first, because a client that is still writing would miss the refusal.
       await once(request.resume(), 'end')
       throw invalid(`the request is larger than limits.maxRequestBytes (${maxBytes})`)
     }

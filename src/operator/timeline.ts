@@ -1,4 +1,4 @@
-/** One conversation's facts, cut down to what a person can read. */
+/** Reads one conversation: its state and tasks, and for `history` an outline of their facts. */
 import type { OpenTask } from '../../machines/conversation.ts'
 import type { Recorded } from '../../machines/facts.ts'
 import type { ConversationKey } from '../../machines/ids.ts'
@@ -50,13 +50,16 @@ export async function readTimeline(
     present(await core.journal.overview.outline(taskId ?? key), taskId)
   const ofTasks = (await Promise.all(page.tasks.map(({ id }) => outlineOf(id)))).flat()
   const firstSeq = page.next ? Math.min(...ofTasks.map(({ seq }) => seq)) : 0
-  // The first page has no end, and the last no start. A binding just ahead of a task is shown with it.
+  // The newest page takes all later bindings, and the oldest all earlier ones. A binding just ahead of a task goes with it.
   const lastSeq = after ? Math.max(...ofTasks.map(({ seq }) => seq)) : Infinity
   const bindings = (await outlineOf()).filter(({ seq }) => seq >= firstSeq - 1 && seq <= lastSeq)
   return { ...page, facts: [...bindings, ...ofTasks].toSorted((a, b) => a.seq - b.seq) }
 }
 
-/** For a conversation that this node does not hold: it is at rest, or on another replica, or the node is stopped. */
+/**
+ * The machine's state for a conversation that this node does not hold: it is at rest, or on another replica,
+ * or the node is stopped.
+ */
 function storedState(current: OpenTask | undefined): Timeline['machine'] {
   if (!current) return { task: 'idle', agent: 'cold' }
   if (current.parkedAt !== undefined) return { task: 'inputRequired', agent: 'cold' }

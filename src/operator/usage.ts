@@ -1,4 +1,4 @@
-/** Who has used how much. It reads the daily totals, so it is the same before and after retention or erasure. */
+/** Reports each caller's tasks and tokens. It reads the daily totals, which retention and erasure leave as they are. */
 import { DAY_MS, dayOf, totalTokens } from '../../machines/usage.ts'
 import type { Usage } from '../../machines/vocabulary.ts'
 import { nameOfAgent } from '../common/agents.ts'
@@ -10,7 +10,7 @@ export interface UsageFilter {
   /** Dates in UTC, both included. */
   readonly since?: string
   readonly until?: string
-  /** A caller's id, with or without its door before it. */
+  /** A caller's id, such as `ci`, or the same with its door, such as `a2a:ci`. */
   readonly caller?: string
   readonly agent?: string
 }
@@ -20,7 +20,7 @@ export interface UsageRow extends Usage {
   readonly caller: string
   readonly agent: string
   readonly tasks: number
-  /** What budgets count. */
+  /** The tokens that count towards a budget. */
   readonly totalTokens: number
 }
 
