@@ -1,5 +1,7 @@
 import type { Usage } from './vocabulary.ts'
 
+export const NO_TOKENS: Usage = { inputTokens: 0, cacheReadTokens: 0, outputTokens: 0, reasoningTokens: 0 }
+
 export function addUsage(total: Usage | undefined, more: Usage | undefined): Usage | undefined {
   if (!total || !more) return total ?? more
   return {

@@ -69,13 +69,15 @@ export function sessionStoreUrl(input: unknown, env: Environment = process.env):
 }
 
 export function runtimeSettingsOf({ agent, agents, auth, limits, store }: Config) {
+  type Principal = Pick<Caller, 'door' | 'id'>
   type CallerLimits = Record<'maxConcurrentTasks' | 'maxTokensPerDay', number | null>
-  const limitsOf = ({ door, id }: Caller) => (door === 'a2a' ? settingsOf<CallerLimits>(auth, id) : undefined)
+  const limitsOf = ({ door, id }: Principal) =>
+    door === 'a2a' ? settingsOf<CallerLimits>(auth, id) : undefined
   return {
     ...agent,
     ...limits,
     maxConcurrentTasksOf: (caller: Caller) => limitsOf(caller)?.maxConcurrentTasks,
-    maxTokensPerDayOf: (caller: Caller) => limitsOf(caller)?.maxTokensPerDay,
+    maxTokensPerDayOf: (caller: Principal) => limitsOf(caller)?.maxTokensPerDay,
     maxTokensPerTaskOf: (caller: Caller) =>
       (settingsOfAgent({ agent, agents }, caller.agent) ?? agent).maxTokensPerTask,
     idleTtlMs: agent.contextIdleTtlMs,

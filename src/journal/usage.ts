@@ -1,14 +1,13 @@
 /** Tasks and tokens by caller, agent and day. The totals grow in the transaction of each fact, and are never reduced. */
 import { sql } from 'kysely'
 import type { Recorded } from '../../machines/facts.ts'
-import { addUsage, dayOf, totalTokens } from '../../machines/usage.ts'
+import { addUsage, dayOf, NO_TOKENS, totalTokens } from '../../machines/usage.ts'
 import { principalOf, type Caller, type Usage } from '../../machines/vocabulary.ts'
 import { decodeFact, type FactRow } from './codec/facts.ts'
 import { prepare, type Database, type Statement } from './database.ts'
 import { UnreadableRecord } from './errors.ts'
 
 const FACTS_PER_PAGE = 1000
-const NO_TOKENS: Usage = { inputTokens: 0, cacheReadTokens: 0, outputTokens: 0, reasoningTokens: 0 }
 
 export interface DailyUsage extends Usage {
   readonly principal: string

@@ -61,6 +61,8 @@ export interface Status extends DoorStatuses {
   readonly settingsProblems: readonly string[]
   /** The default agent first. Only a running node that has named agents lists any. */
   readonly agents?: readonly AgentStatus[]
+  /** It shares its journal with other nodes. Its slots, live agents, activity and log are still its own. */
+  readonly isReplica?: boolean
   readonly slotsInUse: number
   readonly slotLimit: number
   readonly liveAgents: number
@@ -73,11 +75,15 @@ export interface Status extends DoorStatuses {
 export interface AgentStatus {
   /** `default` for the agent at the root. */
   readonly id: string
+  /** As on its card. */
+  readonly name: string
+  readonly description: string
   /** Where it is served, below the A2A door's address. */
   readonly path: string
   /** Of its new conversations. `null`: dsh's default. */
   readonly model: string | null
   readonly preset: string | null
+  readonly maxTokensPerTask: number | null
 }
 
 export interface A2aStatus {
@@ -88,7 +94,10 @@ export interface A2aStatus {
   /** Counted since the door opened, like `authFailures`. */
   readonly shedConnections?: number
   readonly authFailures?: number
+  /** Where it listens. */
   readonly url?: string
+  /** Where its card tells callers to go, which follows `server.publicUrl`. */
+  readonly advertised?: { readonly url: string; readonly grpcAddress: string | null }
   readonly problem?: string
 }
 
@@ -123,6 +132,25 @@ export interface ActivitySample {
   /** From acceptance to completion. `null` if no task completed. */
   readonly meanLatencyMs: number | null
   readonly maxLatencyMs: number | null
+}
+
+export interface UsageByCaller {
+  /** Those nearest to their budget first, then those who used most. */
+  readonly callers: readonly CallerUsage[]
+  /** How many more there are. */
+  readonly omitted: number
+  /** When daily budgets start afresh. */
+  readonly renewsAt: number
+  /** The default agent's. */
+  readonly maxTokensPerTask: number | null
+}
+
+export interface CallerUsage extends Usage, Pick<Caller, 'door' | 'id'> {
+  readonly tasks: number
+  /** What budgets count. */
+  readonly totalTokens: number
+  /** Today's, whatever the period. */
+  readonly budget?: { readonly used: number; readonly limit: number }
 }
 
 export interface TaskFilter {

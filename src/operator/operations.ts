@@ -4,7 +4,7 @@ import type { Lifetime } from '../common/lifetime.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { ActivityTally } from './activity.ts'
 import { describeAgents } from './agent-status.ts'
-import type { Operator } from './api.ts'
+import type { Operator, UsageByCaller } from './api.ts'
 import { auditLog } from './audit.ts'
 import { createControl } from './control.ts'
 import type { HostControl } from './host-control.ts'
@@ -17,6 +17,7 @@ import type { Sessions } from './repairs.ts'
 import { keepRetention } from './retention.ts'
 import { keepRevoking } from './revocation.ts'
 import { serveControl } from './socket.ts'
+import { readUsageByCaller } from './usage-by-caller.ts'
 
 interface OperationsOptions extends Pick<
   OperatorOptions,
@@ -32,7 +33,7 @@ interface OperationsOptions extends Pick<
 
 export interface Operations {
   /** For the panel. */
-  readonly operator: Operator
+  readonly operator: Operator & { usageByCaller(period: unknown): Promise<UsageByCaller> }
   readonly inspector: Inspector
   readonly metrics: () => Promise<string>
   /** Opens the command line's socket and starts on retention, indexing and revocation. For when the runtime has started. */
@@ -53,11 +54,21 @@ export function watchNode(options: OperationsOptions): Operations {
   })
   lifetime.own('metrics', { close: stopCounting })
   const operatorFor = (by: OperatorOptions['by']) =>
-    createOperator({ ...options, by, core: runtime, activity, agents: () => describeAgents(config) })
+    createOperator({
+      ...options,
+      by,
+      core: runtime,
+      activity,
+      agents: () => describeAgents(config),
+      isReplica: config.store.url !== null,
+    })
   const [operator, commandLine] = [operatorFor('panel'), operatorFor('cli')]
 
   return {
-    operator,
+    operator: {
+      ...operator,
+      usageByCaller: (period) => readUsageByCaller(runtime, config, clock.now(), period),
+    },
     inspector: createInspector(runtime, clock),
     metrics: async () => metrics.render(await operator.status()),
     async open() {

@@ -24,6 +24,7 @@ export interface OperatorOptions {
   readonly activity: ActivityTally
   readonly settingsProblems?: () => readonly string[]
   readonly agents?: () => Status['agents']
+  readonly isReplica?: boolean
   readonly log: { recent(): LogEntry[] }
   readonly clock: Clock
   readonly versions: Pick<Status, 'version' | 'dshVersion'>
@@ -99,6 +100,7 @@ async function readStatus(options: OperatorOptions, startedAt: number): Promise<
     ...node,
     settingsProblems: options.settingsProblems?.() ?? [],
     agents: options.agents?.(),
+    isReplica: options.isReplica,
     a2a: doors.a2a.status(),
     hub: doors.hub.status(),
     tasks: tasks as Status['tasks'],

@@ -65,6 +65,7 @@ export const pageRequest = parser({ after: z.string().default('').transform(Conv
 export const drainRequest = parser({ withTimeout: z.boolean().optional() })
 export const importRequest = parser({ directory: text })
 export const logFilter = parser({ level: z.enum(LOG_LEVELS).default('debug'), afterSeq: z.int().default(0) })
+export const periodRequest = parser({ days: z.int().min(1).max(366) })
 export const usageFilter = parser({
   since: date.optional(),
   until: date.optional(),

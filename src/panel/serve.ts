@@ -3,10 +3,10 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { ConnectionRpcHandler } from '@deepseek-ai/dsh-client-connection'
 import { z } from 'zod'
 import { describeError } from '../common/errors.ts'
-import type { Operator } from '../operator/api.ts'
 import { firstCommand } from '../operator/first-command.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Inspector } from '../operator/inspection/inspection.ts'
+import type { Operations } from '../operator/operations.ts'
 import { createDownloads, DOWNLOADS_PATH } from './downloads.ts'
 import { redact } from './redact.ts'
 import { CHANNEL, METHODS, type PanelApi } from './wire.ts'
@@ -14,7 +14,7 @@ import { CHANNEL, METHODS, type PanelApi } from './wire.ts'
 const sessionRequest = z.object({ sessionId: z.string().max(256) })
 
 export interface PanelOptions {
-  readonly operator: Operator
+  readonly operator: Operations['operator']
   readonly inspector: Inspector
   readonly secrets: Secrets
   readonly tokenFile: () => string | undefined

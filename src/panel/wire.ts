@@ -1,5 +1,5 @@
 /** What the two halves of the panel agree on. */
-import type { Operator } from '../operator/api.ts'
+import type { Operator, UsageByCaller } from '../operator/api.ts'
 import type { Inspection, PartAddress } from '../operator/inspection/api.ts'
 
 export const CHANNEL = '/a2a-node'
@@ -16,6 +16,7 @@ export const METHODS = [
   'conversation',
   'supervisor',
   'downloadLink',
+  'usageByCaller',
   'logs',
   'reconnect',
   'firstCommand',
@@ -26,6 +27,8 @@ type Offered = Operator &
   Inspection & {
     /** A path on dsh's web port that serves the part as a file, for the next minute. */
     downloadLink(address: PartAddress): Promise<string>
+    /** What each caller has used in the last `days`, of which today is one. */
+    usageByCaller(period: { days: number }): Promise<UsageByCaller>
     /** A shell command that sends a task, while the A2A door is open. It holds no token. */
     firstCommand(): Promise<string | null>
     /** Has dsh list a session. It lists only the node's latest, and its page opens no other. */

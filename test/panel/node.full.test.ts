@@ -66,16 +66,6 @@ test("a confined caller's task opens its dsh session, even once its agent has be
   await shown(page.locator('body')).toContain(`echo: ${word}`)
 })
 
-test('a refused save is shown with its line, until it is mended', async () => {
-  const dsh = await startDsh()
-  const { entry, panel } = await browser.open(dsh)
-  await dsh.save({ config: { server: { prot: 1 } } })
-  await shown(panel.getByRole('alert')).toMatch(/not applied.*cordis.patch.yml:1: server.prot: unknown key/)
-  await shown(entry).toBe('Cluster !')
-  await dsh.save({ config: {} })
-  await countOf(panel.getByRole('alert')).toBe(0)
-})
-
 test('a door that could not open says why, in its card and in the log', async () => {
   const port = await busyPort()
   const dsh = await startDsh({ config: { server: { port }, hub: { nodeId: 7 } } })

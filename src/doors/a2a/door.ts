@@ -36,6 +36,7 @@ interface DoorStatus extends Partial<ReturnType<Gate['status']>> {
   readonly url?: string
   readonly publicUrl?: string | null
   readonly grpcAddress?: string | null
+  readonly advertised?: ReturnType<Cards['advertised']>
   readonly openStreams?: number
 }
 
@@ -71,7 +72,14 @@ export class A2aDoor implements Door<DoorStatus> {
   status(): DoorStatus {
     if (!this.#listeners) return this.#status
     const { publicUrl } = this.#options.settings.server
-    return { ...this.#status, publicUrl, ...this.#gate.status(), openStreams: this.#limits.openStreams }
+    const advertised = this.#cards?.advertised(portsOf(this.#listeners))
+    return {
+      ...this.#status,
+      publicUrl,
+      advertised,
+      ...this.#gate.status(),
+      openStreams: this.#limits.openStreams,
+    }
   }
 
   async open(): Promise<string | undefined> {
@@ -83,7 +91,7 @@ export class A2aDoor implements Door<DoorStatus> {
       const ports = Promise.withResolvers<Ports>()
       this.#cards = new Cards(settings, signer, ports.promise)
       const listeners = await listen(server, this.#site(this.#cards))
-      ports.resolve({ http: listeners.http.port, grpc: listeners.grpc?.port })
+      ports.resolve(portsOf(listeners))
       this.#listeners = listeners
       this.#status = { state: 'listening', ...addressesOf(server, listeners) }
       return this.#status.url
@@ -122,6 +130,10 @@ export class A2aDoor implements Door<DoorStatus> {
       gate: this.#gate,
     }
   }
+}
+
+function portsOf({ http, grpc }: Listeners): Ports {
+  return { http: http.port, grpc: grpc?.port }
 }
 
 function addressesOf({ host, tls }: ServerSettings, { http, grpc }: Listeners) {

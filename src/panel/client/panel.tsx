@@ -1,6 +1,7 @@
 /** The dialog's frame: title, tabs, and whatever stands between the node and its work. */
 import { Button, IconCloseOutline16 } from '@deepseek-ai/dsh-client-ui-primitives'
 import type { Status } from '../../operator/api.ts'
+import { AgentsView } from './agents/agents-view.tsx'
 import { TaskView } from './conversation/task-view.tsx'
 import { LogView } from './log/log-view.tsx'
 import { Notices } from './notices.tsx'
@@ -10,9 +11,10 @@ import { Dialog } from './ui/dialog.tsx'
 import { Pane } from './ui/pane.tsx'
 import { State } from './ui/state.tsx'
 import { Tabs } from './ui/tabs.tsx'
-import type { Navigation } from './use-navigation.ts'
+import type { Navigation, Tab } from './use-navigation.ts'
+import { UsageView } from './usage/usage-view.tsx'
 
-const TABS = ['tasks', 'log'] as const
+const TABS: readonly Tab[] = ['tasks', 'agents', 'usage', 'log']
 
 interface Props {
   readonly status: Status | undefined
@@ -23,11 +25,12 @@ interface Props {
 export function Panel({ status, offline, navigation }: Props) {
   const { t, close } = useServices()
   const { tab, task, selectTab, goBack } = navigation
+  const tabs = TABS.filter((name) => name !== 'agents' || status?.agents || name === tab)
   return (
     <Dialog label={t('title')} onClose={close}>
       <header className="top">
         <h2>{t('title')}</h2>
-        <Tabs tabs={TABS} selected={tab} labelOf={(name) => t(`tab.${name}`)} onSelect={selectTab} />
+        <Tabs tabs={tabs} selected={tab} labelOf={(name) => t(`tab.${name}`)} onSelect={selectTab} />
         {status && (
           <span className="versions muted">
             {`dsh-a2a-node ${status.version}`}
@@ -47,6 +50,10 @@ export function Panel({ status, offline, navigation }: Props) {
             <TaskView key={task.id} taskId={task.id} now={status?.now} onBack={goBack} />
           </Pane>
         )}
+        {tab === 'agents' && status && <AgentsView status={status} />}
+        <Pane isShown={tab === 'usage'}>
+          <UsageView />
+        </Pane>
         <Pane isShown={tab === 'log'}>
           <LogView />
         </Pane>

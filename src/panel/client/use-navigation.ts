@@ -2,7 +2,7 @@
 import { useEffect, useRef, useState } from 'react'
 import type { TaskRow } from '../../operator/api.ts'
 
-export type Tab = 'tasks' | 'log'
+export type Tab = 'tasks' | 'agents' | 'usage' | 'log'
 
 export type Navigation = ReturnType<typeof useNavigation>
 

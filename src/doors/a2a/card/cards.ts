@@ -74,6 +74,12 @@ export class Cards {
     return card
   }
 
+  /** The addresses that the default agent's card gives, where the request does not decide them. */
+  advertised(ports: Ports): Pick<Addresses, 'url' | 'grpcAddress'> {
+    const { url, grpcAddress } = this.#addresses(null, '', ports)
+    return { url, grpcAddress }
+  }
+
   async extended(caller: Caller, host: string | undefined): Promise<AgentCard> {
     if (!caller.authenticated) {
       throw new Fault('UNSUPPORTED_OPERATION', 'a node without authentication has no extended card')

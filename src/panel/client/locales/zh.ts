@@ -1,8 +1,18 @@
 import type { Dictionary } from './en.ts'
+import { agents } from './zh/agents.ts'
 import { conversation } from './zh/conversation.ts'
 import { log } from './zh/log.ts'
 import { overview } from './zh/overview.ts'
 import { shell } from './zh/shell.ts'
 import { tasks } from './zh/tasks.ts'
+import { usage } from './zh/usage.ts'
 
-export const zh: Dictionary = { ...shell, ...overview, ...tasks, ...conversation, ...log }
+export const zh: Dictionary = {
+  ...shell,
+  ...overview,
+  ...tasks,
+  ...conversation,
+  ...agents,
+  ...usage,
+  ...log,
+}

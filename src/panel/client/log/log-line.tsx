@@ -1,11 +1,12 @@
 /** One entry: what happened and to whose task, then why, then its other fields. */
 import type { LogEntry } from '../../../operator/api.ts'
 import { translateCause } from '../causes.ts'
+import { TaskLink } from '../conversation/task-link.tsx'
 import { formatTime } from '../format.ts'
 import { useServices } from '../services.ts'
 
 export function LogLine({ entry: { time, level, message, fields = {} } }: { entry: LogEntry }) {
-  const { api, t, openTask } = useServices()
+  const { t } = useServices()
   const { reason, error, problem, problems, failures, caller, ...others } = fields
   const causes = [reason, error, problem, problems, failures]
     .flat()
@@ -19,11 +20,7 @@ export function LogLine({ entry: { time, level, message, fields = {} } }: { entr
         <p className="headline">
           <span className="message">{translateCause(t, message)}</span>
           {typeof caller === 'string' && <span className="muted">{caller}</span>}
-          {typeof taskId === 'string' && (
-            <button type="button" className="link" onClick={() => void api.task({ taskId }).then(openTask)}>
-              {t('log.openTask')}
-            </button>
-          )}
+          {typeof taskId === 'string' && <TaskLink taskId={taskId}>{t('log.openTask')}</TaskLink>}
         </p>
         {causes.map((cause, index) => (
           <p key={index} className="cause">

@@ -13,6 +13,8 @@ export const overview = {
   'hub.events': 'Events',
   'hub.eventCounts': '{buffered} buffered · {dropped} dropped',
   'hub.reconnect': 'Reconnect now',
+  'replica.scope':
+    'This node is a replica. Slots, live agents, activity and the log are its own. Tasks and usage are those of all replicas.',
   'load.title': 'Load',
   'load.slots': 'Slots in use',
   'load.queued': 'Queued',

@@ -15,6 +15,7 @@ export const overview: typeof english = {
   'hub.events': '事件',
   'hub.eventCounts': '缓冲 {buffered} · 丢弃 {dropped}',
   'hub.reconnect': '立即重连',
+  'replica.scope': '本节点是一个副本。槽位、活跃 Agent、近期活动和日志仅属于本副本；任务和用量涵盖所有副本。',
   'load.title': '负载',
   'load.slots': '槽位占用',
   'load.queued': '排队任务',
