@@ -43,14 +43,11 @@ function layer([folder, allowed]: [string, string[]]): OxlintOverride {
   return restrict(`src/${folder}/**`, [{ group, message }])
 }
 
-/** Where even imports of types must form no cycle. */
-const FREE_OF_TYPE_CYCLES = ['src/**', 'machines/**']
-
 export default defineConfig({
   plugins: ['typescript', 'import', 'oxc', 'unicorn'],
   categories: { correctness: 'error' },
   rules: {
-    'import/no-cycle': 'error',
+    'import/no-cycle': ['error', { ignoreTypes: false }],
     'max-lines': ['error', { max: 300, skipBlankLines: true, skipComments: true }],
     'max-lines-per-function': ['error', { max: 60, skipBlankLines: true, skipComments: true }],
     'no-empty': 'error',
@@ -69,7 +66,6 @@ export default defineConfig({
       { group: ['../**', '@deepseek-ai/**'], message: 'Add this folder to MAY_IMPORT.' },
     ]),
     ...Object.entries(MAY_IMPORT).map(layer),
-    { files: FREE_OF_TYPE_CYCLES, rules: { 'import/no-cycle': ['error', { ignoreTypes: false }] } },
     restrict('machines/**', [
       {
         group: ['**', '!xstate', '!./*', '!../*.ts'],

@@ -77,7 +77,7 @@ export function endings({ settings }: World, model: Model): Checker {
       if (task.isMidTurn && (!conversation || conversation === conversationOf(name))) task.wasCutOff = true
     }
   }
-  /** Until the node hears that the start of work is stored, a fault or a loss can still come between. */
+  /** Tasks whose `workStarted` is stored but not yet confirmed to the node. A fault can still cut them off. */
   const shaky = new Set<string>()
 
   return {

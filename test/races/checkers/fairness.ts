@@ -11,7 +11,7 @@ const WAITS = /waitingForSlot|reclaiming/
 export function fairness(world: World, model: Model): Checker {
   const callers = new Map<string, string>()
   const states = new Map<string, string>()
-  /** The states, from a moment at which they say exactly who has a slot until anything happens. */
+  /** The tasks' states at the last quiet moment, when they show exactly who has a slot. Any event clears it. */
   let known: Map<string, string> | undefined
   let lastKnown: typeof known
   let isDraining = false

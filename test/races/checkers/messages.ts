@@ -32,7 +32,7 @@ export function messages(_world: World, model: Model): Checker {
         case 'sent':
           if (acknowledged.has(event.message) && !awaited.get(event.message)) known.add(event.message)
           arrive(event.message)
-          // One that is overtaken as an answer goes round again.
+          // A message that another answer overtakes is tried again, so it has no place in the order either.
           if (event.mayAnswer) firstSent.set(event.message, NaN)
           awaited.set(event.message, (awaited.get(event.message) ?? 0) + 1)
           return

@@ -3,9 +3,9 @@ import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 
 export function usage(world: World): Checker {
-  /** By the call's tokens, which no other call has. */
+  /** Keyed by the call's token count, which is unique in a run. */
   const unstored = new Map<number, { task: string; handle: number }>()
-  /** What an agent spends as it goes, or as its node does, cannot be stored any more. */
+  /** The agents that are being disposed, or whose node is stopping. Their tokens can no longer be stored. */
   const excused = new Set<number>()
   const gone = new Set<number>()
 

@@ -7,7 +7,7 @@ interface Task {
   id: string
   contextId: string
   state: 'WORKING' | 'INPUT_REQUIRED' | 'COMPLETED' | 'FAILED' | 'CANCELED'
-  /** Those of its latest message. */
+  /** The id and text of the task's latest message. */
   messageId: string
   text: string
   hangs?: boolean
@@ -111,7 +111,7 @@ export class Peer {
     return new Response(new ReadableStream({ start }), { headers: { 'content-type': 'text/event-stream' } })
   }
 
-  /** Nothing, if the message answers a question that is not open. */
+  /** Returns `undefined` if the message answers a question that is not open. */
   #take({ messageId, contextId, taskId, metadata, parts: [{ text }] }: any): Task | undefined {
     const asking = this.#tasks.find(
       (task) =>

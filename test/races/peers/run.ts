@@ -13,7 +13,7 @@ export function startWithPeer(setup: Setup) {
 }
 
 class PeerRun extends Run {
-  /** The peer mends too. A call that is under way gets as long as it needs, and must end. */
+  /** The peer stops failing too. A call that is under way gets as long as it needs, and must end. */
   override async settle() {
     const world = this.world as PeerWorld
     await this.check()

@@ -44,7 +44,7 @@ export const isGivingUp = (event: Event) =>
 function ownership(world: Cluster): Checker {
   const owners = new Map<string, string>()
   const agents = new Map<number, { node: string; conversation: string; isDisposing?: boolean }>()
-  /** These could not stop their agents in time, and only the fence holds them. */
+  /** Replicas that were frozen could not stop their agents in time, so only the lease check stops their writes. */
   const wereFrozen = new Set<string>()
   let clockJumped = false
 

@@ -20,7 +20,10 @@ export function startCluster(setup: Setup) {
 }
 
 class ClusterRun extends Run {
-  /** Replicas never fall still, so they have settled once time passes and nothing comes of it. Lost notices stay lost. */
+  /**
+   * Replicas always have timers, so they count as settled once time passes and nothing changes. Lost notices
+   * stay lost.
+   */
   override async settle() {
     const { operations, time, events } = this.world
     await this.check()

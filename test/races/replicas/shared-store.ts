@@ -4,7 +4,12 @@ import type { Journal } from '../../../src/journal/journal.ts'
 import type { Node } from '../simulation/node.ts'
 import type { Kind } from '../simulation/operations.ts'
 import { database, Store } from '../simulation/store.ts'
-import type { Cluster } from './cluster.ts'
+import type { WorldView } from '../simulation/world-view.ts'
+
+interface ClusterView extends WorldView {
+  reachableFrom(node: Node): unknown
+  isWell(node: Node): boolean
+}
 
 const run = (text: string, ...parameters: unknown[]) => database.read({ sql: text, parameters })
 
@@ -26,10 +31,10 @@ export class SharedStore extends Store {
   losesNotices = false
   /** The node that appended each fact. */
   readonly authors = new WeakMap<object, string>()
-  readonly #world: Cluster
+  readonly #world: ClusterView
   readonly #listeners = new Map<Node, (text: string) => void>()
 
-  constructor(world: Cluster) {
+  constructor(world: ClusterView) {
     super(world.operations, world.note)
     this.#world = world
     void run('create table clock as select 0 as ms')

@@ -4,7 +4,7 @@ import { WIRE_STATES } from '../../../src/common/a2a-wire.ts'
 import { conversationOf, type Move } from './events.ts'
 import { isHubTask } from './hub.ts'
 import type { Node } from './node.ts'
-import type { World } from './world.ts'
+import type { WorldView } from './world-view.ts'
 
 /** `n` stands for a message with no context id, which starts a conversation of its own. */
 const CALLER_OF: Record<string, string> = { a: 'alice', b: 'alice', c: 'bob', n: 'bob' }
@@ -23,14 +23,14 @@ function callAbout(task: string, lastEventId?: number) {
 
 /** A2A clients, who come in by the door's own translator, and an operator. */
 export class Callers {
-  readonly #world: World
+  readonly #world: WorldView
   readonly #sent = new Map<string, SendMessageRequest>()
   /** The messages that name no task but may answer one: which, or `any`. */
   readonly #mayAnswer = new Map<string, string>()
   /** For each task, how far its latest stream got. */
   readonly #lastEventIds = new Map<string, number>()
 
-  constructor(world: World) {
+  constructor(world: WorldView) {
     this.#world = world
   }
 
@@ -188,7 +188,7 @@ async function openingTask(events: AsyncIterable<StreamResponse>) {
 
 const reasonOf = (error: any): string => error.reason ?? `${error}`
 
-/** It stands for no fact, and the event after it replaces it. */
+/** The separator before a replacing chunk corresponds to no fact, and the next event overwrites it. */
 const isSeparator = ({ payload }: StreamResponse) =>
   payload?.$case === 'artifactUpdate' && payload.value.artifact?.parts[0]?.content?.value === '\n\n'
 

@@ -12,16 +12,16 @@ import { nameOfMessage, type Move } from './events.ts'
 import type { Node } from './node.ts'
 import { SIMULATED } from './operations.ts'
 import { Turn } from './turn.ts'
-import type { World } from './world.ts'
+import type { WorldView } from './world-view.ts'
 
-/** A stand-in for dsh that keeps no rule for the runtime: it does what it is asked, and the checkers judge. */
+/** A stand-in for dsh. It enforces no rules: it does what it is asked, and the checkers judge the result. */
 export class Dsh {
-  readonly #world: World
+  readonly #world: WorldView
   readonly #lengthOnDisk = new Map<string, number>()
   #agents: SimulatedAgent[] = []
   #handles = 0
 
-  constructor(world: World) {
+  constructor(world: WorldView) {
     this.#world = world
   }
 
@@ -84,12 +84,12 @@ class SimulatedAgent implements Agent {
   readonly #on: On
   readonly #request: OpenRequest
   readonly #lengthOnDisk: Map<string, number>
-  readonly #world: World
+  readonly #world: WorldView
   #length: number
   #turn: Turn | undefined
   #isGone = false
 
-  constructor(node: Node, on: On, request: OpenRequest, lengthOnDisk: Map<string, number>, world: World) {
+  constructor(node: Node, on: On, request: OpenRequest, lengthOnDisk: Map<string, number>, world: WorldView) {
     this.node = node
     this.#on = on
     this.#request = request

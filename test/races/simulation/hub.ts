@@ -2,7 +2,7 @@ import type { HubCall, HubLink } from '../../../src/runtime/ports/hub.ts'
 import type { Move } from './events.ts'
 import type { Node } from './node.ts'
 import { SIMULATED } from './operations.ts'
-import type { World } from './world.ts'
+import type { WorldView } from './world-view.ts'
 
 interface Connection {
   node: Node
@@ -17,11 +17,11 @@ interface Connection {
  * conversation `h`, and another node sends envelopes into conversation `e`.
  */
 export class Hub {
-  readonly #world: World
+  readonly #world: WorldView
   readonly #pushes = new Map<string, [method: string, payload: object]>()
   #connection: Connection | undefined
 
-  constructor(world: World) {
+  constructor(world: WorldView) {
     this.#world = world
   }
 

@@ -5,11 +5,18 @@ import type { Clock } from '../../../src/common/clock.ts'
 import type { Log } from '../../../src/common/log.ts'
 import { rowSchema } from '../../../src/config/schema.ts'
 import { HubDoor } from '../../../src/doors/hub/door.ts'
+import type { AgentHost } from '../../../src/runtime/ports/agents.ts'
+import type { HubLink } from '../../../src/runtime/ports/hub.ts'
 import { Runtime } from '../../../src/runtime/runtime.ts'
 import { Secrets } from '../../../src/common/secrets.ts'
 import type { Move, Note } from './events.ts'
 import type { Operations } from './operations.ts'
-import type { World } from './world.ts'
+import type { WorldView } from './world-view.ts'
+
+interface Environment extends WorldView {
+  readonly dsh: { hostOf(node: Node): AgentHost; forget(node: Node): void }
+  readonly hub: { linkOf(node: Node): HubLink }
+}
 
 const LIMITS = rowSchema.parse({}).limits
 
@@ -32,9 +39,9 @@ export class Node {
   a2a: Tasks
   phase: 'started' | 'unloading' | 'stopped' | 'crashed' = 'started'
   isDraining = false
-  readonly #world: World
+  readonly #world: Environment
 
-  constructor(name: string, world: World) {
+  constructor(name: string, world: Environment) {
     this.name = name
     this.#world = world
     const ownClock = world.time.clockOf(name)

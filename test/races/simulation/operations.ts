@@ -24,9 +24,9 @@ interface Call<Result> {
   perform(): Result | Promise<Result>
   /** Returns the error, unless the usual one will do. */
   fail?(tookEffect: boolean): Error | void
-  /** Returns an error of a kind that passes. */
+  /** Returns a temporary error. */
   failForNow?(): Error
-  /** Its effect and its reply can come apart, as they do over a wire. */
+  /** The call can take effect and still lose its reply, as over a network. */
   isRemote?: boolean
 }
 
@@ -37,7 +37,7 @@ interface Waiting extends Call<any>, PromiseWithResolvers<any> {
 
 export const SIMULATED = 'a simulated fault'
 
-/** The calls that nodes make to their surroundings. Those of a slow kind wait for a move to end them. */
+/** The calls that nodes make to the store, dsh and the network. Those of a slow kind wait for a move to end them. */
 export class Operations {
   slow: Set<Kind>
   readonly #note: Note

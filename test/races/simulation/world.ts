@@ -8,6 +8,7 @@ import { Node } from './node.ts'
 import { Operations, type Kind } from './operations.ts'
 import { Store } from './store.ts'
 import { Time } from './time.ts'
+import type { WorldView } from './world-view.ts'
 
 export interface Setup extends Partial<RuntimeSettings> {
   /** The kinds of call that wait for a move. The others end at once. */
@@ -31,8 +32,8 @@ export const SETTINGS: RuntimeSettings = {
 
 const HOUR_MS = 3_600_000
 
-/** Real nodes among simulated surroundings, in which nothing happens until a move is made. */
-export class World {
+/** Real nodes with simulated callers, dsh, hub, store and time. Nothing happens until a move is made. */
+export class World implements WorldView {
   readonly settings: RuntimeSettings
   readonly events: Event[] = []
   readonly time = new Time()
