@@ -4,6 +4,7 @@ import type { Report } from '../../../machines/conversation/events.ts'
 import type { OpenTask } from '../../../machines/conversation.ts'
 import { AGENT_UNAVAILABLE } from '../../../machines/failures.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
+import { principalOf } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import { expectedOutput, outputSchemaOf, outputSchemaOfTask } from '../output/schema.ts'
 import { AgentError, type Agent, type TurnResult } from '../ports/agents.ts'
@@ -58,7 +59,7 @@ export class AgentRunner {
       const opening = (this.#opening = heldSessions.open(this.#actor.key, {
         binding,
         caller: task.caller,
-        title: task.title,
+        title: sessionTitleOf(task),
         historyLength,
         wasInterrupted: task.interruptions > 0 || task.backgroundTool !== undefined,
         onLost: () => this.#actor.report({ type: 'agentLost' }, id),
@@ -184,4 +185,10 @@ export class AgentRunner {
   #warn(message: string, error: unknown): void {
     this.#services.log.warn(message, { conversation: this.#actor.key, error: describeError(error) })
   }
+}
+
+/** Such as `a2a:ci · pr-42 · Review this`. dsh's sidebar shows only the start, so the caller comes first. */
+function sessionTitleOf({ caller, contextId, title }: OpenTask): string {
+  const who = caller.agent ? `${principalOf(caller)} → ${caller.agent}` : principalOf(caller)
+  return [who, contextId, title.trim()].filter(Boolean).join(' · ')
 }
