@@ -3,14 +3,14 @@ import { noSuchAgent, settingsOfAgent, type AgentId } from '../common/agents.ts'
 import { AgentError } from '../runtime/ports/agents.ts'
 import type { AgentSettings, HostOptions } from './options.ts'
 
-/** For a message that is being taken in. Throws a `Refusal` if the settings have no such agent. */
+/** A named agent's settings, for a new message. Throws a `Refusal` if the settings have no such agent. */
 export function settingsToAdmit(options: HostOptions, agent: AgentId): AgentSettings {
   const settings = settingsOfAgent(options, agent)
   if (settings) return settings
   throw noSuchAgent(agent!)
 }
 
-/** For a task that was accepted. If its agent has been removed since, it fails: no other's settings will do. */
+/** A named agent's settings, for an accepted task. If the agent has been removed since, the task fails. */
 export function settingsToRun(options: HostOptions, agent: AgentId): AgentSettings {
   const settings = settingsOfAgent(options, agent)
   if (settings) return settings

@@ -1,4 +1,4 @@
-/** The agent port for one live dsh session. */
+/** The runtime's `Agent`, on one live dsh session. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
@@ -13,7 +13,7 @@ import type { AgentSettings, HostOptions } from './options.ts'
 import { outcomeOfError } from './outcome.ts'
 import { userMessage } from './parts.ts'
 import { Run } from './run.ts'
-import { assign, isAttended } from './current-task.ts'
+import { assignRun, isAttended } from './current-task.ts'
 import { withdrawStalePrompts, type HeldAgent } from './sessions/acquire.ts'
 import { SessionWeight } from './sessions/weight.ts'
 import { StructuredAnswer } from './structured-answer.ts'
@@ -33,17 +33,18 @@ export class LiveAgent implements Agent {
   readonly #host: HostServices
   readonly #held: HeldAgent
   readonly #request: OpenRequest
-  /** Where dsh's tools work. For an imported session, that need not be what the binding says. */
+  /** The directory in which dsh's tools work. For an imported session, it can differ from the binding's. */
   readonly #cwd: string
   readonly #history: LiveHistory
   readonly #weight: SessionWeight
   readonly #disposers: (() => unknown)[] = []
-  /** As they were when the latest turn began. */
+  /** A copy of the settings from the start of the latest turn. */
   #settings: AgentSettings
-  #gone = false
+  /** The agent was disposed, by the node or by dsh. */
+  #isGone = false
   #running: { readonly run: Run; readonly done: Promise<void> } | undefined
 
-  /** Takes over the agent, and disposes it if it cannot be used. */
+  /** Prepares a dsh agent for the conversation's tasks. If that fails, the agent is disposed. */
   static async adopt(
     host: HostServices,
     held: HeldAgent,
@@ -76,7 +77,7 @@ export class LiveAgent implements Agent {
   }
 
   async run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
-    if (this.#gone) return { kind: 'interrupted', answer: '' }
+    if (this.#isGone) return { kind: 'interrupted', answer: '' }
     const { agent } = this.#held
     const run = new Run({
       ctx: this.#host.ctx,
@@ -84,10 +85,10 @@ export class LiveAgent implements Agent {
       prompt,
       listener,
       log: this.#host.options.log,
-      flush: () => this.#beforeStep(prompt),
+      flush: () => this.#saveSession(prompt),
       isAttended: () => isAttended(agent),
     })
-    assign(agent, run)
+    assignRun(agent, run)
     this.#running = { run, done: this.#perform(run) }
     await this.#running.done
     this.#running = undefined
@@ -105,7 +106,7 @@ export class LiveAgent implements Agent {
   }
 
   async dispose(): Promise<void> {
-    this.#gone = true
+    this.#isGone = true
     this.#running?.run.end({ kind: 'interrupted' })
     await this.#running?.done
     await this.#held.dispose()
@@ -119,8 +120,8 @@ export class LiveAgent implements Agent {
     const { ctx, workspaces } = this.#host
     const { agent, isBorrowed } = this.#held
     const { caller, title, historyLength } = this.#request
-    this.#disposers.push(agent.ctx.effect(() => () => this.#lose()))
-    await this.#admit(caller)
+    this.#disposers.push(agent.ctx.effect(() => () => this.#onDisposedByDsh()))
+    await this.#enforceAccess(caller)
     this.#disposers.push(
       ...equip(agent, this.#cwd),
       instruct(agent, () => this.#settings.instructions),
@@ -131,8 +132,8 @@ export class LiveAgent implements Agent {
       withdrawStalePrompts(agent)
     }
     setTaskPolicies(agent, caller, this.#settings)
-    // A session that has a title asks no model for one.
-    if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, `A2A ${title}`)
+    // Without a title, dsh would spend a model call on making one up.
+    if (historyLength === null) ctx.get('sessionTitle')?.rename(agent.session, title)
     await this.#history.flush()
     await workspaces.attach(this.#cwd, agent.id, caller)
   }
@@ -140,7 +141,7 @@ export class LiveAgent implements Agent {
   async #perform(run: Run): Promise<void> {
     const { ctx, options } = this.#host
     try {
-      await this.#admit(run.prompt.caller)
+      await this.#enforceAccess(run.prompt.caller)
       this.#weight.assertRoomFor(run.prompt.caller)
       await this.#history.check()
       this.#takeSettings(run.prompt.caller)
@@ -161,26 +162,26 @@ export class LiveAgent implements Agent {
     }
   }
 
-  /** A turn runs to its end on the settings that it began with, even if its agent is removed meanwhile. */
+  /** A turn keeps the settings that it began with, even if its named agent is removed from them meanwhile. */
   #takeSettings(caller: Caller): void {
     this.#settings = { ...settingsToRun(this.#host.options, caller.agent) }
     setTaskPolicies(this.#held.agent, caller, this.#settings)
   }
 
-  async #beforeStep({ caller }: Prompt): Promise<number> {
+  async #saveSession({ caller }: Prompt): Promise<number> {
     this.#weight.assertRoomFor(caller)
     return await this.#history.flush()
   }
 
-  /** Tasks that were stored under other settings can differ in access within one conversation. */
-  #admit(caller: Caller): Promise<void> {
+  /** Confines the agent to the caller's access. Each task needs this, since access can change within a conversation. */
+  #enforceAccess(caller: Caller): Promise<void> {
     this.#host.workspaces.assertAllowed(this.#cwd, caller)
     return this.#host.confinements.admit(this.#held.agent, this.#cwd, caller)
   }
 
-  #lose(): void {
-    if (this.#gone) return
-    this.#gone = true
+  #onDisposedByDsh(): void {
+    if (this.#isGone) return
+    this.#isGone = true
     if (this.#running) this.#running.run.end({ kind: 'interrupted' })
     else this.#request.onLost()
   }

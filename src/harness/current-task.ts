@@ -1,8 +1,7 @@
-/** Lets a tool find the task that it is being called for. */
+/** Says for whom a dsh agent is working: for a task, or for a person in the chat. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
-import type { Message } from '../../machines/vocabulary.ts'
 import type { Run } from './run.ts'
 import { eventsOf } from './compat/events.ts'
 
@@ -15,14 +14,14 @@ export type RunningTask = Pick<
 const runs = new WeakMap<Agent, Run>()
 
 /**
- * Takes a tool's `exec.agent`, which may be a subagent at any depth. There is no task in a turn that
+ * The task that the agent, or a subagent at any depth, is working for now. There is none in a turn that
  * a person or a background job started.
  */
 export function taskOf(agent: Agent | undefined): RunningTask | undefined {
   return agent && workingRun(agent)
 }
 
-/** Whether a person in the UI started the open turn. In any other, a wait for the UI would never end. */
+/** Whether a person in the chat started the open turn. Only then is anybody there to answer a dialog in dsh's UI. */
 export function isAttended(agent: Agent | undefined): boolean {
   if (!agent || agent.status === 'idle' || taskOf(agent)) return false
   const latest = eventsOf(agent.session).findLast(
@@ -37,15 +36,11 @@ export function isTaskPrompt(agent: Agent, { id }: UserMessage): boolean {
   return id === runs.get(agent)?.prompt.id
 }
 
-/** The run that last set the agent to work, also once its task has ended. None, if a person did. */
+/** The run that last set the agent to work, even if its task has ended since. There is none during a person's turn. */
 export function latestRun(ctx: Context, agent: Agent): Run | undefined {
   const parent = parentOf(ctx, agent)
   if (parent) return runs.get(agent) ?? latestRun(ctx, parent)
   return runs.has(agent) && !isAttended(agent) ? runs.get(agent) : undefined
-}
-
-export function causeOf(ctx: Context, agent: Agent): Message | undefined {
-  return latestRun(ctx, agent)?.prompt.message
 }
 
 /** The conversation's own agent, for a subagent at any depth. */
@@ -54,16 +49,16 @@ export function rootOf(ctx: Context, agent: Agent): Agent {
   return parent ? rootOf(ctx, parent) : agent
 }
 
-export function assign(agent: Agent, run: Run): void {
+export function assignRun(agent: Agent, run: Run): void {
   runs.set(agent, run)
 }
 
-/** Has every subagent work for its parent's task. */
+/** Assigns each new subagent to the run that its parent is working for. */
 export function followSubagents(ctx: Context): void {
   ctx.on('agent/created', ({ agent }) => {
     const parent = parentOf(ctx, agent)
     const run = parent && workingRun(parent)
-    if (run) assign(agent, run)
+    if (run) assignRun(agent, run)
   })
 }
 

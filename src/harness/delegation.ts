@@ -6,7 +6,7 @@ import { textIn } from './transcript.ts'
 import { producerOf } from './compat/events.ts'
 import { jobsOf, killJob, stopSubagents, type JobSnapshot } from './compat/jobs.ts'
 
-/** `context` is what dsh adds to whichever turn is running. */
+/** On whose behalf a message comes. `context` is information that dsh adds to whichever turn is running. */
 export type Initiator = 'task' | 'other' | 'context'
 
 export class Delegation {
@@ -29,6 +29,7 @@ export class Delegation {
     if (this.#subagents.has(subagent)) this.#subagents.set(subagent, 'ended')
   }
 
+  /** Whether any of the task's subagents is still running. */
   get isBusy(): boolean {
     return [...this.#subagents.values()].includes('running') || this.#subagentJobs().length > 0
   }
@@ -60,7 +61,7 @@ export class Delegation {
     await stopSubagents(this.#ctx, this.#agent, [...this.#subagents.keys()])
   }
 
-  /** A subagent that cannot be continued runs as a job, whose notice follows its end. */
+  /** dsh runs a one-shot subagent as a background job, and tells the agent of its result in that job's notice. */
   #subagentJobs(): JobSnapshot[] {
     return this.#jobs().filter(
       ({ id, kind, finishedAt }) =>

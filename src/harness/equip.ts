@@ -1,4 +1,4 @@
-/** What a dsh agent gains while it serves a conversation. A borrowed one gives all of it back. */
+/** Adds the node's tools and hooks to a dsh agent. They are removed again when a borrowed agent goes back to the UI. */
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { routeApprovals } from './tools/approvals.ts'
 import { ignoreMentions } from './mentions.ts'

@@ -14,7 +14,7 @@ const HOST_DETAILS: readonly (readonly [RegExp, string])[] = [
   [/\b(?:\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?:localhost|[\w-]+(?:\.[\w-]+)+):\d+)/gu, '[address]'],
 ]
 
-/** dsh's messages name files of the host and the model's endpoint. */
+/** dsh's error messages can name the host's files and the model's endpoint, which a caller must not learn. */
 export function withoutHostDetails(message: string): string {
   return HOST_DETAILS.reduce(
     (text, [detail, mask]) => text.replace(detail, mask),
@@ -22,8 +22,11 @@ export function withoutHostDetails(message: string): string {
   )
 }
 
-/** The system is short of something, or a network file system is away. Neither says anything about a session. */
-const PASSING_CODES = new Set([
+/**
+ * The system is short of a resource, or a network file system is unreachable. Neither means that a session is
+ * damaged.
+ */
+const TEMPORARY_CODES = new Set([
   'EMFILE',
   'ENFILE',
   'ENOMEM',
@@ -34,19 +37,19 @@ const PASSING_CODES = new Set([
   'ESTALE',
 ])
 
-/** What is wrong for now, if the error or one of its causes is of a kind that passes. */
-function passingProblem(error: unknown): string | undefined {
+/** Describes the problem, if the error or one of its causes is temporary. */
+function temporaryProblem(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined
   if (error instanceof JournalUnusable) return error.message
-  if ('code' in error && PASSING_CODES.has(String(error.code)))
+  if ('code' in error && TEMPORARY_CODES.has(String(error.code)))
     return `the host is short of resources (${String(error.code)})`
-  return passingProblem(error instanceof AggregateError ? error.errors[0] : error.cause)
+  return temporaryProblem(error instanceof AggregateError ? error.errors[0] : error.cause)
 }
 
 export function toAgentError(error: unknown): AgentError {
   if (error instanceof AgentError) return error
   if (error instanceof WorkspaceError) return new AgentError(error.failure, { cause: error })
-  const problem = passingProblem(error)
+  const problem = temporaryProblem(error)
   return new AgentError(problem ? agentUnavailable(problem) : AGENT_UNAVAILABLE, {
     cause: error,
     isTemporary: !!problem,
@@ -56,9 +59,9 @@ export function toAgentError(error: unknown): AgentError {
 export class HistoryError extends AgentError {
   readonly reason: string
 
-  /** A cause that passes is never reported as damage, whichever check it made fail. */
+  /** If the cause is temporary, it is reported in place of `reason`, so that it is never taken for damage. */
   constructor(reason: string, cause?: unknown) {
-    const problem = passingProblem(cause)
+    const problem = temporaryProblem(cause)
     super(problem ? agentUnavailable(problem) : historyUnavailable(reason), { cause, isTemporary: !!problem })
     this.reason = problem ?? reason
   }

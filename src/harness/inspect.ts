@@ -1,4 +1,4 @@
-/** What the operator asks of a running dsh. Nothing here opens an agent or writes to a session. */
+/** Checks a conversation's session for the operator. It opens no agent and writes nothing. */
 import type { Context } from '@deepseek-ai/cordis'
 import { SessionId } from '@deepseek-ai/dsh-session'
 import type { Binding } from '../../machines/vocabulary.ts'

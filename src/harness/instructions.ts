@@ -10,13 +10,16 @@ const SECTION = { name: 'a2a-node:instructions', text: `{{${VARIABLE}}}` }
 
 const readers = new WeakMap<Agent, () => string | null>()
 
-/** `read` is asked before each model call. Returns the way to undo it. */
+/**
+ * Gives the agent the instructions that `read` returns before each model call. Returns a function that removes
+ * them.
+ */
 export function instruct(agent: Agent, read: () => string | null): () => void {
   readers.set(agent, read)
   return () => void readers.delete(agent)
 }
 
-/** A listener would not do: dsh drops what listeners add if the preset's persona is the complete prompt. */
+/** This overrides dsh's method, because dsh drops what listeners add if a preset's persona is the complete prompt. */
 export function appendInstructions(ctx: Context): void {
   override(ctx, 'systemPrompt', 'assemble', (original) => async (context) => {
     const assembly = await original(context)

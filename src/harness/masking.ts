@@ -31,7 +31,10 @@ export function maskSecrets(ctx: Context, all: Secrets): void {
   })
 }
 
-/** A secret can span deltas, so an end that could begin one waits for the next chunk. */
+/**
+ * A secret can be split over several deltas, so text that could be the start of one is held back until the next
+ * chunk.
+ */
 async function* masked(stream: AsyncIterable<StreamChunk>, secrets: Secrets): AsyncGenerator<StreamChunk> {
   let held: Delta | undefined
   for await (const chunk of stream) {
@@ -44,8 +47,8 @@ async function* masked(stream: AsyncIterable<StreamChunk>, secrets: Secrets): As
     }
     const text = secrets.mask((continued ? textOf(continued) : '') + textOf(chunk))
     const safeLength = text.length - secrets.unsafeTail(text)
-    if (safeLength < text.length) held = saying(chunk, text.slice(safeLength))
-    yield saying(chunk, text.slice(0, safeLength))
+    if (safeLength < text.length) held = withText(chunk, text.slice(safeLength))
+    yield withText(chunk, text.slice(0, safeLength))
   }
   if (held) yield held
 }
@@ -58,11 +61,11 @@ function textOf(delta: Delta): string {
   return delta.type === 'tool-call-delta' ? delta.argumentsDelta : delta.text
 }
 
-function saying(delta: Delta, text: string): Delta {
+function withText(delta: Delta, text: string): Delta {
   return delta.type === 'tool-call-delta' ? { ...delta, argumentsDelta: text } : { ...delta, text }
 }
 
-/** An agent that has read a file through the mask may write it back whole. */
+/** An agent that has read a file with its secrets masked may write it back whole, with the mask in their place. */
 function wouldEraseSecret(
   { name, arguments: given, agent }: Pick<ToolExecution, 'name' | 'arguments' | 'agent'>,
   secrets: Secrets,

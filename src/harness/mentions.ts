@@ -1,6 +1,6 @@
 /**
  * dsh searches each prompt for its UI's mentions of other sessions. It loads those sessions, fails the turn
- * over a malformed mention, and takes quadratic time on a run of `@[`. A task's text stays text.
+ * over a malformed mention, and takes quadratic time on a run of `@[`. So a task's prompt is hidden from that search.
  */
 import type { Agent, PreStepDecision } from '@deepseek-ai/dsh-agent'
 import type { UserMessage } from '@deepseek-ai/dsh-session'
@@ -9,7 +9,7 @@ import { textIn } from './transcript.ts'
 
 const MENTION = /@\[|dsh-session:/
 
-/** The innermost listener hides the prompt's content from those around it, and the outermost puts it back. */
+/** The innermost listener empties the prompt before dsh's search sees it, and the outermost puts the text back. */
 export function ignoreMentions(agent: Agent): (() => void)[] {
   const mayMention = (message: UserMessage) =>
     isTaskPrompt(agent, message) && MENTION.test(textIn(message.content))

@@ -1,4 +1,7 @@
-/** Mends two faults in dsh's calls to the model. */
+/**
+ * Mends two faults in dsh's model calls: requests that hold half a surrogate pair, and errors in mid-stream that
+ * go unnoticed.
+ */
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import type { Context } from '@deepseek-ai/cordis'
 import type { ContentBlock, GenerateOptions, StreamChunk } from '@deepseek-ai/dsh-llm'
@@ -15,7 +18,7 @@ interface Exchange {
 }
 
 export function mendModelCalls(ctx: Context): void {
-  // The first listener, so that no other sees both a request and its mended copy.
+  // This listener comes first, so that no other sees both a request and its mended copy.
   const first = { prepend: true }
   ctx.on('llm/stream', (call, next) => (isWellFormed(call) ? next() : ctx.llm.stream(mended(call))), first)
 
@@ -33,7 +36,7 @@ export function mendModelCalls(ctx: Context): void {
   observe('undici:request:headers', (end, { response }) => end.begin(headerOf(response, 'content-encoding')))
   observe('undici:request:bodyChunkReceived', (end, { chunk }) => end.write(chunk))
   ctx.on('llm/stream', ({ sessionId, purpose }, next) =>
-    // A title is asked for beside the session's own call, under the same id.
+    // A request for a title runs beside the session's own call and has the same id, so it is left out.
     sessionId && purpose !== 'session-title' ? failingOnError(next(), sessionId, responses) : next(),
   )
 }

@@ -1,4 +1,4 @@
-/** Finds out whether the model answers and takes the key, by the way that every turn uses. */
+/** Checks that the model answers and accepts the API key, through the same service that every turn uses. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { ModelSelection } from '@deepseek-ai/dsh-agent'
 import { createUserMessage } from '@deepseek-ai/dsh-llm'

@@ -37,7 +37,7 @@ export function agentOpener(host: HostServices): (request: OpenRequest) => Promi
       return workspace.directory
     }
     const cwd = workspaces.relocate(binding)
-    // Only this process can have made a session that it named itself, and only in the bound directory.
+    // If this process chose the session's id, its log can only be under the bound directory, so no search is needed.
     const isSure =
       historyLength === null && cwd === binding.cwd && sessionTimeOf(binding.sessionId) >= startedAt
     using _guess = logs.guess(binding.sessionId, { cwd, isSure })

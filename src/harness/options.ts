@@ -34,9 +34,9 @@ export interface HostOptions {
   readonly dshHome: string
   readonly dataDirectory: string
   readonly log: Log
-  /** Throws a `Refusal` while the journal is not open. */
+  /** The journal's samples of workspaces. Throws a `Refusal` while the journal is not open. */
   readonly workspaceFiles: () => WorkspaceFileStore
-  /** Likewise. Only a replica has any. */
+  /** The sessions that replicas keep in the journal, which a single node does not. Throws as `workspaceFiles` does. */
   readonly sharedSessions: () => SharedSessionSearch | undefined
 }
 

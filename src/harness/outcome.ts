@@ -25,7 +25,7 @@ export function outcomeOf(reason: TurnEndReason): TurnOutcome {
   }
 }
 
-/** After an error that passes, another agent can continue the work. */
+/** A temporary error only interrupts the task, so that a new agent can continue it. */
 export function outcomeOfError(error: unknown): TurnOutcome {
   const { failure, isTemporary } = toAgentError(error)
   return isTemporary ? { kind: 'interrupted' } : { kind: 'failed', failure }

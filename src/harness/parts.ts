@@ -1,4 +1,4 @@
-/** Turns a message's parts into what a model can take. Whatever could break a later turn becomes a file. */
+/** Turns a message's parts into text and images for the model. A part that the model cannot take is saved as a file. */
 import { randomBytes } from 'node:crypto'
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
@@ -19,7 +19,7 @@ import { quotaOf } from './files/quota.ts'
 
 /** Text up to this size fits any model, so the model need not be looked up. */
 const SMALL_TEXT_BYTES = 16_384
-/** dsh obeys a file of this name as soon as the agent reads anything in its directory. */
+/** dsh takes a file of this name for instructions, so an upload is never saved under it. */
 const INSTRUCTIONS = /^(agents|claude)(\.local)?\.md$/i
 
 type FilePart = Extract<Part, { raw: string }>
@@ -95,7 +95,10 @@ class PartReader {
     return `[File${describe(part)}, saved as ${await this.#save(name, bytes)}]`
   }
 
-  /** A message that overflows the model's window stays in the session, where no compaction can shrink it. */
+  /**
+   * Saves a very long text as a file. In the session it would overflow the model's window for good, even with
+   * compaction.
+   */
   async fit(text: string): Promise<string> {
     const size = Buffer.byteLength(text)
     if (size <= SMALL_TEXT_BYTES) return text

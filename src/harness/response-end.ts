@@ -1,10 +1,10 @@
-/** The end of an event stream from a model, as it came off the wire, and the error that it reports. */
+/** Keeps the last bytes of a model's raw event stream, in order to find an error event that dsh's adapter skips. */
 import { finished } from 'node:stream/promises'
 import type { Transform } from 'node:stream'
 import { constants, createBrotliDecompress, createUnzip, createZstdDecompress } from 'node:zlib'
 import { isMapping } from '../common/json.ts'
 
-/** An error is the last thing that a stream says, so only its end is kept. */
+/** An error event comes last in a stream, so only this much of the end is kept. */
 const KEPT_BYTES = 256 * 1024
 
 /** dsh hangs up at `[DONE]`, which may be before the compressed stream's own end. */
@@ -73,7 +73,7 @@ function parse(json: string): Record<string, unknown> | undefined {
     const value: unknown = JSON.parse(json)
     return isMapping(value) ? value : undefined
   } catch {
-    // dsh fails the call itself on an event that is not JSON, and the first that is kept may be cut.
+    // dsh fails the call itself on an event that is not JSON, and the first event that was kept here may be cut off.
     return undefined
   }
 }

@@ -1,4 +1,7 @@
-/** The spans of a task's model calls and tool calls, its subagents' included, under OpenTelemetry's GenAI conventions. */
+/**
+ * The spans of a task's model calls and tool calls, its subagents' included, under OpenTelemetry's GenAI
+ * conventions.
+ */
 import { AsyncLocalStorage } from 'node:async_hooks'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
@@ -10,12 +13,12 @@ import { usageOf } from './task-model-calls.ts'
 
 const toolSpans = new AsyncLocalStorage<TraceContext | undefined>()
 
-/** For a tool, as it runs: the span of its own call. */
+/** The span of the tool call from within which this is called. */
 export function currentToolSpan(): TraceContext | undefined {
   return toolSpans.getStore()
 }
 
-/** To be called after the agent host is made, so that a model call which that replays or refuses gets no span. */
+/** Call this after `createAgentHost`. A model call that the host replays or refuses then gets no span. */
 export function traceAgents(ctx: Context, tracer: Tracer): void {
   const traceOf = (agent: Agent | undefined) => agent && latestRun(ctx, agent)?.prompt.trace
 

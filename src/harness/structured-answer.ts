@@ -19,7 +19,7 @@ import { textIn } from './transcript.ts'
 
 export const ANSWER_TOOL = 'submit_answer'
 
-/** The model is told of this many, and the next fails the task. */
+/** The model is corrected this many times. One more mistake fails the task. */
 const MAX_MISTAKES = 2
 const REFUSED = 'Your answer was not accepted'
 const FENCE = /^```(?:json)?\r?\n([^]*)\n```$/iu
@@ -28,9 +28,9 @@ export class StructuredAnswer implements Disposable {
   readonly #run: Run
   readonly #output: ExpectedOutput
   readonly #disposers: (() => void)[]
-  /** What the model was last told of each of its wrong replies, however many calls a reply had. */
+  /** The correction for each wrong reply of the model. A reply counts once, however many wrong calls it had. */
   readonly #mistakes = new Map<string, string>()
-  /** The values of the tool's calls that have no result yet. */
+  /** The submitted value of each `submit_answer` call that has no result yet. */
   readonly #calls = new Map<string, unknown>()
   #submitted: unknown
   #step = ''
@@ -50,13 +50,13 @@ export class StructuredAnswer implements Disposable {
     this.#giveUpIfDue()
   }
 
-  /** The prompt, with what is expected of its answer. That is no part of the system prompt, which the model caches. */
+  /** Adds the schema to the prompt. In the system prompt, it would cost the model's cache of the conversation. */
   instruct(message: UserMessage): UserMessage {
     const text = `\n\n${this.#demand}`
     return freezeMessage({ ...message, content: [...message.content, { type: 'text', text }] })
   }
 
-  /** To be called once the run has settled. It sends the model back to work for as long as that may help. */
+  /** Checks the answer once the run has settled, and sends the model corrections until it passes or the task fails. */
   async settle(): Promise<void> {
     while (this.#run.result.kind === 'completed') {
       const verdict = await (this.#submitted === undefined
@@ -130,7 +130,10 @@ export class StructuredAnswer implements Disposable {
     })
   }
 
-  /** Goes over the task's earlier turns. The id of each of its prompts begins with its own. */
+  /**
+   * Reads what was submitted in the task's earlier turns. The id of each of a task's prompts begins with the
+   * task's id.
+   */
   #recall(events: readonly SessionEvent[]): void {
     const { id, taskId, answers, continuation } = this.#run.prompt
     if (!answers && !continuation) return
@@ -147,7 +150,7 @@ export class StructuredAnswer implements Disposable {
       if (isPersonsTurn) continue
       isUnderThisPrompt ||= event.type === 'user/message' && event.data.id === id
       this.#record(event)
-      // What was submitted beside a question was made without its answer.
+      // A value that was submitted together with a question was chosen without the answer, so it does not count.
       if (!isUnderThisPrompt) this.#submitted = undefined
     }
   }

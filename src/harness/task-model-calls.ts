@@ -1,4 +1,7 @@
-/** Every model call that is made for a task passes here: its own, its subagents', compaction and later background turns. */
+/**
+ * Holds each model call of a task at its checkpoint, checks the budget, and counts the tokens. That covers the agent's
+ * own calls, its subagents', compaction, and the turns that its background jobs start later.
+ */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { GenerateOptions, StreamChunk, TokenUsage } from '@deepseek-ai/dsh-llm'
@@ -47,7 +50,7 @@ async function* callFor(run: Run, agent: Agent, call: GenerateOptions, next: () 
   }
 }
 
-/** Input that the provider wrote to its cache is input that it did not find there. */
+/** Tokens that the provider wrote to its cache were not read from it, so they count as ordinary input. */
 export function usageOf(usage: TokenUsage): Usage {
   const { inputTokens, cacheWriteTokens = 0, outputTokens, cacheReadTokens = 0, reasoningTokens = 0 } = usage
   return { inputTokens: inputTokens + cacheWriteTokens, outputTokens, cacheReadTokens, reasoningTokens }

@@ -9,7 +9,7 @@ import { producerOf } from './compat/events.ts'
 import { applyPolicies, type Policies } from './compat/policies.ts'
 import { isTaskPrompt, latestRun, rootOf, taskOf } from './current-task.ts'
 
-/** Those of the latest task of each conversation's agent. */
+/** For each conversation's agent, the policies of its latest task. */
 const inForce = new WeakMap<Agent, Policies>()
 
 export function setTaskPolicies(
@@ -23,7 +23,7 @@ export function setTaskPolicies(
 }
 
 export function keepTaskPolicies(ctx: Context): void {
-  // Before the model is told what it may do.
+  // The policies must be back before dsh builds the system prompt, which states them.
   ctx.on('agent/inbox/claimed', ({ agent, message }) => {
     if (isTaskPrompt(agent, message)) restore(agent, agent)
   })
@@ -40,7 +40,7 @@ export function keepTaskPolicies(ctx: Context): void {
   })
 }
 
-/** A subagent keeps the mode that its parent had as it began, and has nobody to ask. */
+/** Applies the policies of the root agent's task. A subagent never asks for approval, since nobody could answer it. */
 function restore(agent: Agent, root: Agent): void {
   const policies = inForce.get(root)
   if (policies) applyPolicies(agent, agent === root ? policies : { ...policies, approvalPolicy: 'never' })

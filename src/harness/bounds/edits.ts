@@ -1,4 +1,4 @@
-/** dsh's tools edit a file whole, on the thread that also serves every caller. These keep that work short. */
+/** dsh's tools edit a file whole, on the thread that also serves every caller. The checks here keep that work short. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { FsEditRequest } from '@deepseek-ai/dsh-fs'
 import type { ToolDefinition, ToolExecution } from '@deepseek-ai/dsh-tools'
@@ -8,7 +8,7 @@ export const MAX_EDITED_BYTES = 10 * 1024 * 1024
 
 /** `str_replace_editor` makes a string of each line, and lists each place at which it finds its text. */
 const MAX_EDITOR_PIECES = 200_000
-/** V8 finds this much of a text's end in linear time, and compares all the rest wherever it does. */
+/** V8 searches for this many of a text's last characters in linear time. At each hit, it then compares all the rest. */
 const FAST_SEARCH_LENGTH = 250
 const MAX_COMPARED_CHARACTERS = 20_000_000
 export const MAX_DIFFED_LENGTH = 256 * 1024
@@ -24,7 +24,7 @@ export function withShortDiff(tool: ToolDefinition): ToolDefinition {
     async execute(args, exec) {
       const value = (await tool.execute(args, exec)) as { before: string | null; after: string }
       const { before, after } = value
-      // A call from a program is not shown, and the program may need the value.
+      // The UI does not show a call from `run_code`, and the program may need the whole value.
       if (before === null || exec.parent !== undefined) return value
       const isShort =
         before.length + after.length <= MAX_DIFFED_LENGTH && diffLines(before, after, DIFF_LIMITS)
@@ -69,7 +69,7 @@ export function withLineFeeds(text: string): string {
   return text.replaceAll('\r\n', '\n')
 }
 
-/** Empty for a file that cannot be read: the tool itself then says why. */
+/** The file's text. It is empty if the file cannot be read, and the tool itself then says why. */
 async function textToEdit(ctx: Context, path: string, { agent, signal }: ToolExecution): Promise<string> {
   const fs = ctx.get('fs')
   const target = await fs?.resolve(path, { cwd: agent?.session.header.cwd }).catch(() => undefined)

@@ -45,7 +45,7 @@ interface Search<Result> {
 type SearchArguments = Parameters<typeof parseGrepArgs>[0]
 
 const MAX_ERROR_LENGTH = 4000
-/** As JSON, a match would hold all of its line, however long. */
+/** ripgrep's flags for plain output. In its JSON output, a match would hold all of its line, however long. */
 const PLAIN_MATCHES = [
   '--null',
   '--line-number',
@@ -54,12 +54,12 @@ const PLAIN_MATCHES = [
   `--max-columns=${GREP_MAX_LINE_BYTES}`,
   '--max-columns-preview',
 ]
-/** `<path>\0<number>:<text>`, or ripgrep's word on a binary file. */
+/** `<path>\0<number>:<text>`, or ripgrep's notice that a binary file matches. */
 const MATCH = /^(.*?)(?:\0(\d+):|(?:\0|: )(?=binary file matches))(.*?)\r?$/su
 
 const notes = new WeakMap<object, string>()
 
-/** What the model must be told beside the value, if that holds only the first results. */
+/** The note for the model that a search has returned only its first results, if it has. */
 export function noteOn(exec: ToolExecution): string | undefined {
   return notes.get(exec)
 }
@@ -106,7 +106,7 @@ async function run<Result>(search: Search<Result>, place: SearchPlace, exec: Too
   const stop = opened.adopt(new AbortController(), (controller) => controller.abort())
   const argv = [await resolveRgPath(), '--no-config', ...search.flags]
   const { stdout, stderr, done } = await place.spawn(argv, AbortSignal.any([exec.signal, stop.signal]))
-  // A search that is given up leaves this unawaited.
+  // If the search is given up, nothing awaits `done`, and its rejection must not go unhandled.
   done.catch(() => {})
   let errors = ''
   stderr.on('data', (chunk) => (errors = `${errors}${String(chunk)}`.slice(0, MAX_ERROR_LENGTH)))

@@ -4,7 +4,10 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { SubprocessHandle } from '@deepseek-ai/dsh-subprocess'
 import { override } from '../compat/override.ts'
 
-/** Of commands that have ended, for the whole host: a process does not say whose it is. */
+/**
+ * The limit on the kept output of finished commands. It is for the whole host, since a process does not name its
+ * agent.
+ */
 const MAX_KEPT_BYTES = 256 * 1024 * 1024
 
 export function pruneShellOutput(ctx: Context): void {
@@ -34,7 +37,7 @@ export function pruneShellOutput(ctx: Context): void {
   ctx.effect(() => () => pruneTo(0))
   override(ctx, 'subprocess', 'spawn', (original) => (request) => {
     const child = original(request)
-    // Whoever started it hears of a failure.
+    // Whoever started the process handles its failure.
     child.done.then(() => keep(child)).catch(() => {})
     return child
   })

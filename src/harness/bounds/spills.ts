@@ -1,4 +1,7 @@
-/** dsh keeps long output in the host's temporary directory for good, where a confined agent may not even read it. */
+/**
+ * A spill is a file with tool output that is too long to show. dsh keeps those in the host's temporary directory for
+ * good, where a confined agent cannot read them. These are kept for each agent, and removed with it.
+ */
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { SaveTextSpill, SpillLocator, SpillRef } from '@deepseek-ai/dsh-spill'
@@ -20,7 +23,10 @@ export class Spills {
     })
   }
 
-  /** An agent that can read the whole host keeps its output away from its workspace, which is somebody's project. */
+  /**
+   * A confined agent spills into its own directory. Any other uses the data directory, to keep somebody's project
+   * clean.
+   */
   of(agent: Agent): Spill {
     const spill =
       this.#spills.get(agent) ?? new Spill(confined.get(agent)?.directory ?? this.#dataDirectory, agent.id)

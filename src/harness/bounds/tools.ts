@@ -24,7 +24,7 @@ export function boundTools(ctx: Context, spills: Spills): void {
     if (name === 'edit' || name === 'str_replace_editor') await checkEditCall(ctx, exec)
     const shadow = shadowFor(exec, agent)
     if (!shadow) return next()
-    // dsh runs each of these tools alone, so an agent never has two shadows of one.
+    // A shadow replaces the tool for this one call. dsh runs these tools one at a time, so shadows never overlap.
     const remove = agent.ctx.tools.register(shadow)
     return next().finally(remove)
   })
@@ -42,7 +42,7 @@ export function boundTools(ctx: Context, spills: Spills): void {
       return tool && change(tool)
     }
     if (name === 'edit' || name === 'write') return shadow(withShortDiff)
-    // A program that searches needs all the results.
+    // A search from `run_code` keeps dsh's own tool, because the program needs all the results.
     if ((name !== 'grep' && name !== 'glob') || parent !== undefined) return undefined
     return shadow((tool) => streamedSearch(tool, onHost(agent)))
   }

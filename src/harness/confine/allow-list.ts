@@ -55,7 +55,7 @@ export function applyAllowList(agent: Agent, directory: string, toolset: Toolset
     if (!name.startsWith('tool:')) return PROMPT_PARTS.has(name)
     return allows(name === 'tool:jobs' ? 'job_output' : name.slice('tool:'.length))
   }
-  // The first listener of a waterfall has the last word.
+  // The first listener sees the result of all the others, so nothing can be added after its filter.
   const outermost = { prepend: true }
   return [
     ctx.tools.guard((exec) =>

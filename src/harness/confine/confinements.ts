@@ -56,7 +56,8 @@ export class Confinements {
     ctx.on('agent/disposed', ({ agent }) => void this.#lift(agent))
     ctx.effect(() => () => Promise.all(this.#confinements.keys().map((agent) => this.#abandon(agent))))
 
-    // A person who opens a sandbox's session in the UI would otherwise run a free agent among what was planted there.
+    // A sandboxed shell can plant links in its directory, so a session there is confined even if a person
+    // opens it in the UI.
     const adopt = (agent: Agent) => {
       const { cwd, origin } = agent.session.header
       const mayBePlanted = cwd !== undefined && this.#isOffered() && workspaces.isConfined(cwd)
@@ -115,7 +116,7 @@ export class Confinements {
     return around.map(({ toolset }) => toolset)
   }
 
-  /** The new allow-list is in place before anything else can run. */
+  /** Replaces the agent's confinement. The new allow-list is applied synchronously, so no tool can run in between. */
   #confine(agent: Agent, directory: string, toolset: Toolset): Confinement {
     const lifted = this.#lift(agent)
     const allowList = applyAllowList(agent, directory, toolset)
@@ -145,7 +146,7 @@ export class Confinements {
     return Object.assign(opened.move(), { sandbox })
   }
 
-  /** Never rejects. */
+  /** Removes the agent's confinement, and ends its jobs. It never rejects. */
   async #lift(agent: Agent): Promise<void> {
     const confinement = this.#confinements.get(agent)
     if (!confinement) return

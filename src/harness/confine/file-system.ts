@@ -14,7 +14,7 @@ import { resolveInside } from '../../workspaces/paths.ts'
 import type { Sandbox } from '../../workspaces/sandbox/sandboxes.ts'
 import { checkEdit, MAX_DIFFED_LENGTH, MAX_EDITED_BYTES, withLineFeeds } from '../bounds/edits.ts'
 
-/** As much of dsh's interface as those tools use. */
+/** The part of dsh's file system interface that the three tools use. */
 type Files = Pick<
   FileSystem,
   'resolve' | 'stat' | 'readText' | 'streamText' | 'readBytes' | 'writeText' | 'editText'
@@ -66,7 +66,7 @@ export class SandboxFiles implements Files {
   async writeText(target: FsTarget, content: string, intent?: FsWriteIntent) {
     const old = await this.stat(target)
     const isShown = old?.size !== undefined && old.size <= MAX_DIFFED_LENGTH
-    // It is read only for the UI's diff, which a file that is not text does without.
+    // The old text is needed only for the UI's diff, so a file that is not text gets none.
     const before = isShown ? await this.readText(target).then(withLineFeeds, () => null) : null
     const version = await this.#replace(target, content, intent)
     return { operation: old ? 'update' : 'create', version, before, after: withLineFeeds(content) } as const

@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream'
 import type { CollectedOutput } from '@deepseek-ai/dsh-shell'
 import type { Spill, SpillFile } from '../../workspaces/spill.ts'
 
-/** Two of these stay under the size at which dsh would spill the result once more. */
+/** stdout and stderr together then stay under the size at which dsh would spill the result a second time. */
 const MAX_SHOWN_LENGTH = 20_000
 
 export class CommandOutput {
@@ -11,7 +11,7 @@ export class CommandOutput {
   readonly #label: string
   #unread = ''
   #isTruncated = false
-  /** `null`: it could not be made, and the output goes on without it. */
+  /** The spill file. It is `null` if it could not be written, and the output is then only truncated. */
   #file: SpillFile | null | undefined
 
   constructor(spill: Spill, label: string) {
@@ -37,7 +37,7 @@ export class CommandOutput {
     this.#unread = (this.#unread + text).slice(-MAX_SHOWN_LENGTH)
   }
 
-  /** What has come since the last call. */
+  /** Returns the output that has arrived since the last call. */
   take(): CollectedOutput {
     const output = { text: this.#unread, truncated: this.#isTruncated, spillPath: this.#file?.path }
     this.#unread = ''

@@ -28,7 +28,10 @@ export function isSandboxTool(tool: ToolDefinition | undefined): boolean {
   return tool !== undefined && sandboxed.has(tool)
 }
 
-/** A plugin for the agent's context. It shadows those of the tools that the preset has, and adds no other. */
+/**
+ * A plugin for the agent's context. It replaces the preset's file tools and shell, and adds no tool that the
+ * preset lacks.
+ */
 export function sandboxTools(agent: Agent, { sandbox, spill, settings, hasShell }: SandboxParts) {
   function apply(ctx: Context): void {
     const presetTool = (name: string) => ctx.tools.get(name, agent)
@@ -43,7 +46,8 @@ export function sandboxTools(agent: Agent, { sandbox, spill, settings, hasShell 
       if (tool.name === 'bash') return { ...tool, description: describeShell(settings) }
       return tool.name === 'write' || tool.name === 'edit' ? withShortDiff(tool) : tool
     }
-    // dsh's plugins find these in place of the host's services. The preset has told the model of the tools already.
+    // dsh's tool plugins get these in place of the host's services. The preset has described the tools in the
+    // system prompt already.
     const inside = ctx.extend({
       fs: new SandboxFiles(sandbox),
       shell: new SandboxShell(sandbox, spill),

@@ -19,7 +19,7 @@ export class SandboxShell implements Pick<ShellExecutor, 'resolve' | 'run' | 'st
     this.#spill = spill
   }
 
-  /** The request's variables are left out: they describe the host. */
+  /** The request's environment variables are left out, because they describe the host. */
   resolve({ command, workdir, timeoutMs = DEFAULT_TIMEOUT_MS, signal }: ShellExecRequest): ShellExecSpec {
     return {
       command,
@@ -72,7 +72,7 @@ export class SandboxShell implements Pick<ShellExecutor, 'resolve' | 'run' | 'st
     return job
   }
 
-  /** `done` never rejects: what went wrong is the command's last error output. */
+  /** `done` never rejects. If the sandbox stops the command, the reason is added to its error output. */
   #launch({ command, workdir }: ShellExecSpec, signal: AbortSignal) {
     const stdout = new CommandOutput(this.#spill(), 'stdout.txt')
     const stderr = new CommandOutput(this.#spill(), 'stderr.txt')

@@ -12,13 +12,13 @@ export interface CheckpointOptions {
   flush(): Promise<number | undefined>
   /** The tool that started work which goes on by itself, or whose result the agent has yet to read. */
   backgroundTool(): string | undefined
-  /** What the journal says of that, as the run begins. */
+  /** The background tool that the journal has for the task as the run begins. */
   readonly storedBackgroundTool: string | undefined
 }
 
 export class Checkpoints {
   readonly #options: CheckpointOptions
-  /** The agent's own calls that have no result yet. Those of its subagents and of `run_code` lie within one of these. */
+  /** The agent's own calls that have no result yet. A call that `run_code` makes counts as part of that one. */
   readonly #openCalls = new Map<string, { readonly seq: number; readonly isHarmless: boolean }>()
   #storedBackgroundTool: string | undefined
   #hasNewResults = false
@@ -52,7 +52,7 @@ export class Checkpoints {
     if (seq !== undefined && this.#mayPause(callId)) await this.#options.listener.checkpoint(seq)
   }
 
-  /** The result must not reach the log before the journal knows that the call's work goes on. */
+  /** If the call has left work running, the journal must know before the call's result reaches the session's log. */
   async afterToolCall(): Promise<void> {
     await this.#storeBackground(this.#storedBackgroundTool ?? this.#options.backgroundTool())
   }

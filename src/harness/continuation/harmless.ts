@@ -16,7 +16,7 @@ const HARMLESS_TOOLS = new Set([
   'todo_write',
   'ask_user_question',
   'submit_answer',
-  // A message that is sent again is matched with the peer's task for the first.
+  // If the agent sends a peer the same message again, the node follows the first one's task instead.
   'list_peers',
   'ask_peer',
 ])

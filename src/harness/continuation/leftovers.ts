@@ -19,7 +19,10 @@ const OUT_OF_REACH = new Set<unknown>(['ENOENT', 'ESRCH', 'EACCES', 'EPERM'])
 
 export class Leftovers {
   readonly #ctx: Context
-  /** The sessions that had any when the plugin loaded, so that no other has to look. Unset if that look failed. */
+  /**
+   * The sessions that had leftover processes when the plugin loaded. No other needs a search. Unset if that search
+   * failed.
+   */
   readonly #suspects: Promise<Set<string> | undefined>
 
   constructor(ctx: Context) {
@@ -43,7 +46,7 @@ export class Leftovers {
     if (!wasInterrupted && suspects?.has(sessionId) === false) return 0
     const isLive = this.#ctx.agents.get(SessionId(sessionId)) !== undefined
     const ended = new Set<number>()
-    // A process can fork between the look and the signal.
+    // A process can fork between the search and the signal.
     for (let poll = 0; poll < MAX_POLLS; poll++) {
       const found = [...(await findLeftovers(!isLive))].filter(([, session]) => session === sessionId)
       if (found.length === 0) break
@@ -55,7 +58,10 @@ export class Leftovers {
   }
 }
 
-/** The session of each process that another dsh started. A terminal has dsh's variable only, so whose it is cannot be told. */
+/**
+ * The session of each process that another dsh started. A terminal has only `DSH_SESSION_ID`, which does not say which
+ * dsh started it, so terminals are left out for a session that is live in this one.
+ */
 async function findLeftovers(withTerminals = true): Promise<Map<number, string>> {
   const found = new Map<number, string>()
   if (process.platform !== 'linux') return found
@@ -69,7 +75,7 @@ async function findLeftovers(withTerminals = true): Promise<Map<number, string>>
   return found
 }
 
-/** Its group too, if it leads one: a child may have cleared its environment. */
+/** Kills the process, and its group if it leads one. A child may have cleared its environment, and so not be found. */
 function kill(pid: number): number {
   for (const target of [-pid, pid]) {
     try {

@@ -20,7 +20,7 @@ export type Plan = {
   readonly questions: readonly Question[]
 } & ({ readonly outcome: TurnOutcome } | { readonly notice: UserMessage; readonly replay?: Replay })
 
-/** `undefined`: there is nothing to go on from, so the prompt is simply sent. */
+/** Returns `undefined` if the prompt never reached the session. It is then sent like a new one. */
 export function planContinuation(
   events: readonly SessionEvent[],
   { id, continuation, message }: Prompt,
@@ -70,7 +70,7 @@ export function planContinuation(
   }
 }
 
-/** The turn had ended, and only the news of it was lost. */
+/** The outcome, if the turn had already ended and the crash came before the journal heard of it. */
 function outcomeReached({ end, steps }: WorkSoFar, questions: readonly Question[]): TurnOutcome | undefined {
   const isFinished = end?.kind === 'completed' && (steps.at(-1)?.length === 0 || questions.length > 0)
   return isFinished || end?.kind === 'max-tokens' ? outcomeOf(end) : undefined

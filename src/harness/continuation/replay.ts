@@ -2,7 +2,7 @@ import { CallId, type ContentBlock, type StreamChunk } from '@deepseek-ai/dsh-ll
 import { nanoid } from 'nanoid'
 import type { CallOf } from './harmless.ts'
 
-/** A model that reasons is sent its reasoning back with each call, and its endpoint may insist on that. */
+/** The endpoint of a reasoning model may refuse a past tool call that has no reasoning before it. */
 const REASONING = 'These calls never started, so I make them now.'
 
 /**
@@ -21,7 +21,7 @@ export class Replay {
     }
   }
 
-  /** Only the first time does this give a reply. */
+  /** The calls, as the chunks of a model's reply. From the second time on, it returns `undefined`. */
   takeReply(): StreamChunk[] | undefined {
     const chunks = this.#blocks.splice(0).flatMap((block, index): StreamChunk[] => [
       { type: 'block-start', index, blockType: block.type },
@@ -34,7 +34,7 @@ export class Replay {
     return callId !== undefined && callId === this.#grantedId
   }
 
-  /** A yes answers one request. */
+  /** An approval counts once. If the call asks again, its caller is asked again. */
   spendGrant(): void {
     this.#grantedId = undefined
   }

@@ -13,7 +13,7 @@ import { toolResultOf } from '../compat/events.ts'
 
 export interface LoggedCall extends CallOf {
   readonly id: string
-  /** Where the log says that it started. */
+  /** The place in the session's log at which the call started. */
   seq?: number
   resultSeq?: number
   fate: 'notRun' | 'unknown' | 'failed' | 'succeeded'
@@ -43,7 +43,7 @@ export function wasCutOff({ error }: { readonly error?: { readonly code: string 
 }
 
 /**
- * `undefined`: the prompt never reached the session, so nothing was done for it. `heldSeq` names the call that
+ * Returns `undefined` if the prompt never reached the session, so nothing was done for it. `heldSeq` names the call that
  * the journal knows to have been held back, which the log cannot tell from one that ran.
  */
 export function readWork(
@@ -58,7 +58,7 @@ export function readWork(
   return work
 }
 
-/** Leaves out the turns that a person started in the UI. The first is the prompt's own. */
+/** Splits the events into turns, and leaves out those that a person started. The first turn is the prompt's own. */
 function turnsIn(events: readonly SessionEvent[]): SessionEvent[][] {
   const turns: SessionEvent[][] = [[]]
   for (const event of events) {
@@ -97,7 +97,10 @@ function readTurn(work: WorkSoFar, turn: readonly SessionEvent[], heldSeq?: numb
   for (const call of calls) if (heldSeq !== undefined && call.seq === heldSeq) call.fate = 'notRun'
 }
 
-/** A tool that is stopped may throw any error. The log shows only that the stop came after the last call started. */
+/**
+ * A tool that is stopped may throw any error, so in a stopped turn a failure may hide a call that was cut off. The stop
+ * came after the last call started, so each failure since then counts as unknown.
+ */
 function doubtLateFailures(calls: LoggedCall[], heldSeq = 0): void {
   const lastStart = Math.max(heldSeq, ...calls.map(({ fate, seq = 0 }) => (fate === 'notRun' ? 0 : seq)))
   for (const call of calls)

@@ -1,4 +1,7 @@
-/** Makes a task's artifacts, so that together they fit in one event. A file that would not fit is stored beside them. */
+/**
+ * Makes a task's artifacts, so that together they fit in one event. A file that would not fit is stored beside
+ * them.
+ */
 import { basename } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { lookup } from 'mime-types'
@@ -28,7 +31,7 @@ export interface FileSource {
   readonly signal: AbortSignal
 }
 
-/** The bytes that the artifacts of each prompt's task take as JSON, those of its earlier turns included. */
+/** For each prompt, the size as JSON of all that its task has published, in earlier turns too. */
 const published = new WeakMap<Prompt, number>()
 
 export async function publishPart(task: Publisher, heading: Heading, part: ArtifactPart): Promise<void> {
@@ -56,7 +59,7 @@ export async function publishFile(task: Publisher, heading: Heading, source: Fil
   await publishPart(task, heading, { blob, ...label })
 }
 
-/** Returns what the task's artifacts would take with this one. */
+/** Returns the size of the task's artifacts with this one added. Throws if they would not fit. */
 function assertRoom({ prompt }: Publisher, artifact: Artifact, isLink: boolean): number {
   const bytes = (published.get(prompt) ?? sizeOf(prompt.artifacts)) + sizeOf([artifact])
   if (bytes <= MAX_INLINE_BYTES + (isLink ? MAX_LINK_BYTES : 0)) return bytes

@@ -12,7 +12,10 @@ import { publishFile, type Publisher } from './artifacts.ts'
 export interface ChangesRequest {
   readonly directory: string
   readonly quota: Quota | undefined
-  /** The agent's, if it has one. A job there could swap a directory for a link while git reads it. */
+  /**
+   * The agent's sandbox, if it has one. git runs in it, because a job could swap a directory for a link while git
+   * reads it.
+   */
   readonly sandbox: Sandbox | undefined
   readonly signal: AbortSignal
 }

@@ -27,11 +27,11 @@ export const WRITERS = new Map([
 const SAVED = /saved as (a2a-inbox[\\/][^\]\s]+)\]/gu
 
 export class FileUse {
-  /** The latest files that it wrote or was sent, relative to its directory. */
+  /** The latest files that the agent wrote or was sent, relative to its directory. */
   written: readonly string[] = []
-  /** It has read or written files, or called a tool that may have. */
+  /** The agent has read or written files, or called a tool that may have. */
   hasLooked = false
-  /** It has called a tool, such as a shell, that may have made or removed any file. */
+  /** The agent has called a tool, such as a shell, that may have made or removed any file. */
   hasActedUnseen = false
   readonly #cwd: string
   /** The open calls of file tools, each with the file that it writes. One that fails has done nothing. */
@@ -42,7 +42,7 @@ export class FileUse {
     for (const event of events) this.record(event)
   }
 
-  /** Whether the directory may differ after this event from what it was when the session last looked. */
+  /** Takes in an event, and returns whether the directory may have changed with it. */
   record({ type, data }: SessionEvent): boolean {
     if (type === 'user/message' && data.source.kind === 'user') {
       const paths = Array.from(textIn(data.content).matchAll(SAVED), ([, path]) => path)

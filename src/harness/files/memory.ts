@@ -1,4 +1,7 @@
-/** A conversation remembers its files, so it must never go on without them. The journal keeps a sample to tell by. */
+/**
+ * An agent remembers the files that it has worked on, so its conversation must never go on without them. The journal
+ * keeps a sample of their names, by which a replica or a restored node can tell that they are missing.
+ */
 import { isDeepStrictEqual } from 'node:util'
 import type { SessionEvent } from '@deepseek-ai/dsh-session'
 import pLimit from 'p-limit'
@@ -17,7 +20,7 @@ export class FileMemory {
   readonly #saves = pLimit(1)
   #sample: FileSample | undefined
 
-  /** `directory` is where the conversation would run on this node. It only reads. */
+  /** `directory` is where the conversation would run on this node. Nothing is written. */
   static async load(
     store: () => WorkspaceFileStore,
     binding: Binding,
@@ -59,7 +62,7 @@ export class FileMemory {
 
   async #save(): Promise<void> {
     if (!this.#use.hasLooked) return
-    // Files that vanish with their directory are lost, not deleted.
+    // If the whole directory is gone, the files were lost and not deleted by the agent, so the sample stays.
     if (this.#sample && !(await exists(this.#directory))) return
     const sample = await takeSample(this.#directory, this.#use.written, this.#sample?.paths ?? [])
     if (isDeepStrictEqual(sample, this.#sample)) return
@@ -67,7 +70,10 @@ export class FileMemory {
     this.#sample = sample
   }
 
-  /** A session from journal format 1 has no sample, so its own events must do. In doubt, its files are missing. */
+  /**
+   * A session from journal format 1 has no sample, so it is judged by its events. In doubt, its files count as
+   * missing.
+   */
   async #seemsWhole(): Promise<boolean> {
     const { written, hasActedUnseen } = this.#use
     const directory = this.#directory

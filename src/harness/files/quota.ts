@@ -14,12 +14,12 @@ const MAX_REFUSALS_IN_A_ROW = 3
 
 const quotas = new WeakMap<Agent, Quota>()
 
-/** It outlasts the conversation's hold on the agent, as a background job may. */
+/** An agent keeps its quota after the conversation has released it, because a background job may still write. */
 export function quotaOf(agent: Agent): Quota | undefined {
   return quotas.get(agent)
 }
 
-/** Returns the function that stops it. `giveUp` is called when the agent will not take no for an answer. */
+/** Returns a function that stops the charging. `giveUp` is called when the agent goes on writing past its quota. */
 export function chargeWrites(
   agent: Agent,
   quota: Quota,
@@ -38,12 +38,12 @@ export function chargeWrites(
       throw error
     }
     if (bytes > 0) refusals = 0
-    // Only the file knows how often the text is replaced.
+    // The growth of a `replace_all` cannot be told from its arguments, so the directory is measured again.
     return argumentOf(exec, 'replace_all') === true ? next().finally(() => quota.noteChange()) : next()
   })
 }
 
-/** About how much more the call will have the directory take. One that shrinks a file is never refused. */
+/** Roughly how many bytes the call adds to the directory. It is negative for a call that shrinks a file. */
 async function growthOf(exec: ToolExecution, directory: string): Promise<number> {
   const path = argumentOf(exec, WRITERS.get(exec.name) ?? '')
   const location = typeof path === 'string' && resolveInside(directory, path)

@@ -1,4 +1,7 @@
-/** Looks after a conversation's directory around each turn of its agent. */
+/**
+ * Wraps an agent with the work on its directory: the checkout before each turn, and the file sample and patch
+ * after it.
+ */
 import type { Agent as DshAgent } from '@deepseek-ai/dsh-agent'
 import type { TurnOutcome } from '../../../machines/turn.ts'
 import type { RepositoryChoice } from '../../../machines/vocabulary.ts'
@@ -38,7 +41,7 @@ export class WorkspaceAgent implements Agent {
     const { workspace, quota } = parts
     this.#disposers = [
       dshAgent.ctx.on('session/event', (_session, event) => {
-        if (workspace.memory.record(event)) void this.#remember()
+        if (workspace.memory.record(event)) void this.#saveSample()
       }),
     ]
     if (!quota) return
@@ -79,17 +82,17 @@ export class WorkspaceAgent implements Agent {
       await this.#prepare(prompt, signal)
       signal.throwIfAborted()
       result = await this.#agent.run(prompt, listener)
-      await this.#remember()
+      await this.#saveSample()
       if (result.kind === 'stopped') signal.throwIfAborted()
       if (result.kind === 'completed' || result.kind === 'failed')
-        await this.#handBack(prompt, listener, signal)
+        await this.#publishPatch(prompt, listener, signal)
       return result
     } catch (error) {
       const soFar = { answer: result?.answer ?? '', isJson: result?.isJson }
       if (this.#parts.closing.aborted) return { kind: 'interrupted', ...soFar }
       if (signal.aborted) return { ...(signal.reason as TurnOutcome), ...soFar }
       this.#parts.log.warn('a turn could not run', { taskId: prompt.taskId, error: describeError(error) })
-      // What went wrong first is what the caller must hear.
+      // The turn's own failure came first, and matters more to the caller.
       if (result?.kind === 'failed') return result
       return { ...outcomeOfError(error), ...soFar }
     }
@@ -104,7 +107,7 @@ export class WorkspaceAgent implements Agent {
       await repositories.provide({ directory, choice, caller, quota, isInUse: memory.isInUse, signal })
   }
 
-  async #handBack(prompt: Prompt, listener: TurnListener, signal: AbortSignal): Promise<void> {
+  async #publishPatch(prompt: Prompt, listener: TurnListener, signal: AbortSignal): Promise<void> {
     const { workspace, quota, repository, sandbox } = this.#parts
     if (!repository || !workspace.memory.isInUse) return
     const { directory } = workspace
@@ -116,8 +119,8 @@ export class WorkspaceAgent implements Agent {
     this.#agent.stop()
   }
 
-  /** After a failure, the sample is taken again at the next tool call or at the end of the turn. */
-  async #remember(): Promise<void> {
+  /** A failure is only logged, since the sample is taken again at the next tool call or at the end of the turn. */
+  async #saveSample(): Promise<void> {
     await this.#parts.workspace.memory.save().catch((error: unknown) => {
       this.#parts.log.warn("could not note a conversation's files", { error: describeError(error) })
     })

@@ -9,7 +9,7 @@ import { wordPostponement, wordRefusal } from './refusal.ts'
 export function routeApprovals({ ctx }: Agent): (() => void)[] {
   // A request names its call but lacks the arguments, which are what a caller has to judge.
   const calls = new Map<string | undefined, { readonly arguments: Json; refusal?: string }>()
-  // Listeners that come earlier, the UI's among them, would keep these events to themselves.
+  // These listeners come first, because the UI's would handle the events and not pass them on.
   const first = { prepend: true }
   return [
     ctx.on(
@@ -20,7 +20,7 @@ export function routeApprovals({ ctx }: Agent): (() => void)[] {
       },
       first,
     ),
-    // dsh says only that the call was rejected.
+    // dsh tells the model only that the call was rejected, so the caller's words are added.
     ctx.on('tools/post-execute', async (exec, result, next) => {
       const text = calls.get(exec.callId)?.refusal
       if (!text || !result.isError) return next()

@@ -3,10 +3,10 @@ import { TOOL_OUTCOME_UNKNOWN, type SessionEvent } from '@deepseek-ai/dsh-sessio
 import { TOOL_ABORTED } from '@deepseek-ai/dsh-tools'
 import type { PeerRequest } from '../../runtime/ports/peers.ts'
 
-/** The results that stand in for a call's own, after a crash and after a stop. */
+/** The error codes that dsh logs in place of a call's result, after a crash and after a stop. */
 const LOST = new Set<unknown>([TOOL_OUTCOME_UNKNOWN, TOOL_ABORTED])
 
-/** A call goes by its place in the log, because a model may use one call id twice. */
+/** A call is identified by its place in the log, because a model may use one call id twice. */
 export function callIn(
   events: readonly SessionEvent[],
   callId: string,

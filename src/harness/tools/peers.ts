@@ -6,7 +6,7 @@ import { HarnessError } from '@deepseek-ai/dsh-llm'
 import { defineTool, TOOL_ABORTED, type ToolDefinition } from '@deepseek-ai/dsh-tools'
 import type { PeerPort, PeerReply } from '../../runtime/ports/peers.ts'
 import { wordParts } from '../parts.ts'
-import { causeOf, taskOf } from '../current-task.ts'
+import { latestRun, taskOf } from '../current-task.ts'
 import { currentToolSpan } from '../spans.ts'
 import { callIn } from './call-fate.ts'
 import { eventsOf } from '../compat/events.ts'
@@ -28,7 +28,10 @@ const output = {
   render: (_args: unknown, text: string) => [{ type: 'text' as const, text }],
 } as const
 
-/** Every agent of the host gets them, those of the UI's own sessions too. The result withdraws them. */
+/**
+ * Gives the tools to every agent of the host, also in the UI's own sessions. Returns a function that withdraws
+ * them.
+ */
 export function offerPeers(ctx: Context, peers: PeerPort): () => void {
   const tools = peers.names.length > 0 ? [listTool(peers), askTool(ctx, peers)] : []
   const registrations = tools.map((tool) => ctx.tools.register(tool))
@@ -70,7 +73,7 @@ function askTool(ctx: Context, peers: PeerPort): ToolDefinition {
         peer,
         text,
         taskId: task?.prompt.taskId,
-        cause: causeOf(ctx, agent),
+        cause: latestRun(ctx, agent)?.prompt.message,
         trace: currentToolSpan(),
         wasInterrupted: () => task?.wasInterrupted === true,
         ...callIn(eventsOf(agent.session), rootCallId),
@@ -96,7 +99,10 @@ async function wordReply(ctx: Context, agent: Agent, { kind, parts, earlier, isU
   return [...sections, heading + PREFACES[kind] + (await word(parts))].join('\n\n')
 }
 
-/** dsh cannot end a turn before its tools return, and cancelling at the peer may take a while. */
+/**
+ * Rejects as soon as `signal` aborts. dsh cannot end a turn before its tools return, and a peer can be slow to
+ * cancel.
+ */
 async function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
   const { promise: aborted, reject } = Promise.withResolvers<never>()
   using _ = addAbortListener(signal, () => reject(new HarnessError('the call was stopped', TOOL_ABORTED)))

@@ -50,7 +50,7 @@ export function publishTool(cwd: string): ToolDefinition {
   })
 }
 
-/** The caller may save it under its `filename`, so that names no other directory. */
+/** A caller may save the download under the part's `filename`, so that name is made safe. */
 function urlPart(url: string, mediaType: string | undefined): Part {
   const address = URL.parse(url)
   if (!address || !/^https?:$/u.test(address.protocol))
