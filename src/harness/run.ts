@@ -4,6 +4,7 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { SessionEvent, UserMessage } from '@deepseek-ai/dsh-session'
 import { nanoid } from 'nanoid'
 import { createActor, fromCallback, fromPromise, waitFor, type Actor } from 'xstate'
+import { withUniqueIds } from '../../machines/input.ts'
 import { runMachine } from '../../machines/run.ts'
 import type { TurnOutcome } from '../../machines/turn.ts'
 import type { Question } from '../../machines/vocabulary.ts'
@@ -145,7 +146,8 @@ export class Run {
   get #outcome(): TurnOutcome {
     const { outcome } = this.#actor.getSnapshot().context
     if (outcome.kind !== 'completed' || this.#questions.length === 0) return outcome
-    return { kind: 'asked', request: { kind: 'question', id: nanoid(), questions: this.#questions } }
+    const questions = withUniqueIds(this.#questions)
+    return { kind: 'asked', request: { kind: 'question', id: nanoid(), questions } }
   }
 
   #startMachine(): Actor<typeof runMachine> {

@@ -4,7 +4,8 @@ import { isAttended, taskOf } from '../current-task.ts'
 import { questionsIn } from './ask-arguments.ts'
 
 /** A person's message from the chat can come before the answer, and must not be taken for it. */
-const PENDING = 'Not answered yet. End your turn now. The answer will come in a message that says "The user answered".'
+const PENDING =
+  'Not answered yet. End your turn now. The answer will come in a message that says "The user answered".'
 
 type Answers = { answers: { id: string; custom?: string }[] }
 
