@@ -37,6 +37,18 @@ test('every source file or test that a page names exists', () => {
   expect(missing).toEqual([])
 })
 
+test('every setting that a page names exists', () => {
+  const settings = read('docs/configuration.md').match(/(?<=^\| `)[\w.[\]]+(?=` \|)/gm)!
+  const named =
+    /(?<=`)(?:server|auth|card|agents?|sandbox|store|hub|push|peers|limits)(?:\[\])?\.[\w.[\]]+(?=[`:])/g
+  const unknown = PAGES.flatMap(({ path }) =>
+    (read(path).match(named) ?? [])
+      .filter((key) => !settings.includes(key) && !key.endsWith('.ts'))
+      .map((key) => `${path}: ${key}`),
+  )
+  expect(unknown).toEqual([])
+})
+
 test('every page that the source names exists', () => {
   const sources = globSync(['{src,machines,scripts}/**/*.{ts,tsx}', '*.yml'], { cwd: packageRoot })
   const named = sources.flatMap((path) => read(path).match(/\bdocs\/[\w-]+\.md(#[\w-]+)?/g) ?? [])
@@ -61,6 +73,6 @@ test("each arrow in the README's diagram is a transition of the conversation mac
 })
 
 test('both READMEs show the same commands and replies', () => {
-  const code = (path: string) => pageAt(path)!.blocks.map(({ text }) => text.replaceAll(/ +# .*/g, ''))
+  const code = (path: string) => pageAt(path)!.blocks.map(({ text }) => text)
   expect(code('README.zh.md')).toEqual(code('README.md'))
 })
