@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Locator } from 'playwright-core'
 import { beforeAll, describe, expect, test } from 'vitest'
+import { connect } from '../../src/cli/connect.ts'
 import type { Client } from '../support/client.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
 import { freePort } from '../support/free-port.ts'
@@ -207,9 +208,23 @@ test('a task that a crash cut off is shown as continued', async () => {
   await dsh.process.kill('SIGKILL')
   held.release()
   await dsh.start()
+  client = await dsh.client()
   await shown(region('Timeline')).toMatch(
     /Half of it Interrupted.*Continued from where it had stopped.*Completed/,
   )
   await shown(region('Details')).toContain('Times continued 1')
   await countOf(panel.getByRole('alert')).toBe(0)
+})
+
+test('a task that is erased leaves the view', async () => {
+  const title = marker()
+  await client.send(title, { contextId: title })
+  const { panel, region } = await openTask(title)
+  await shown(region('Timeline')).toContain(`echo: ${title}`)
+
+  await using connection = await connect({ home: dsh.home }, 'node')
+  const [conversation] = await connection.node.conversations({ name: title })
+  await connection.node.forget({ conversationKeys: [conversation!.conversationKey] })
+  await shown(panel.getByRole('alert')).toContain('no task has the id')
+  await shown(region('Task')).not.toContain(title)
 })
