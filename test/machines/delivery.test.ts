@@ -107,24 +107,31 @@ describe.each([true, false])('on every edge of the graph, with pipelining %s', (
   })
 })
 
-/** A pipelined delivery that has read `messages`, and can be told what becomes of them. */
-function having(messages: Outgoing[]) {
-  let state = start(true)
+/** A delivery that is told events, each given by a pattern that matches its type. */
+function told(state: any) {
   const tell = (pattern: RegExp, fields?: object) => {
     const type = eventTypesOf(state).find((own) => pattern.test(own))!
     ;[state] = transition(deliveryMachine, state, { type, ...fields } as any)
   }
+  return { tell, now: () => state }
+}
+
+/** A pipelined delivery that has read `messages`, and can be told what becomes of them. */
+function having(messages: Outgoing[]) {
+  const { tell, now } = told(start(true))
   tell(/done.*loading/, { output: { sentSeq: 0, done: false } })
   tell(/done.*reading/, { output: { messages, next: { afterSeq: 1, skip: 0 }, rest: 'nothingYet' } })
   return {
+    tell,
+    now,
     /** Fails the first message up to `times` times, and returns each form that was tried and the waits in between. */
     refuse(times: number, failureOf: (attempt: number) => object = () => ({})) {
       const story: unknown[] = []
-      for (let attempt = 0; attempt < times && cursorOf(state.context).sentSeq === 0; attempt++) {
-        story.push(nextBody({ ...state.context, inFlight: 0 }))
+      for (let attempt = 0; attempt < times && cursorOf(now().context).sentSeq === 0; attempt++) {
+        story.push(nextBody({ ...now().context, inFlight: 0 }))
         tell(/^failed/, { failure: failureOf(attempt) })
-        if (!state.matches({ active: { sender: 'backingOff' } })) return [...story, 'given up']
-        story.push(state.context.retryDelayMs)
+        if (!now().matches({ active: { sender: 'backingOff' } })) return [...story, 'given up']
+        story.push(now().context.retryDelayMs)
         tell(/after.retryDelay/)
       }
       return story
@@ -156,10 +163,95 @@ describe('a message that fails', () => {
 
   test('and is vital is given up only by a receiver that takes others', () => {
     expect(withMinimal('vital').refuse(5)).toEqual([...UP_TO_MINIMAL, 800, '1a', 0])
+    const noneIsTaken = () => ({ takenCount: 7 })
+    expect(withMinimal('vital').refuse(9, noneIsTaken)).not.toContain('given up')
     expect(withMinimal('vital').refuse(5, othersAreTaken)).toEqual([...UP_TO_MINIMAL, 'given up'])
   })
 
   test('and is final is never given up', () => {
     expect(withMinimal('final').refuse(50, othersAreTaken)).not.toContain('given up')
+  })
+})
+
+describe('the queue and the cursor', () => {
+  const failed = { failure: {} }
+  const read = (messages: Outgoing[], rest = 'nothingYet') => ({
+    output: { messages, next: { afterSeq: 9, skip: 0 }, rest },
+  })
+
+  test('reading starts after the stored cursor', () => {
+    const { tell, now } = told(start(true))
+    tell(/done.*loading/, { output: { sentSeq: 4, done: false } })
+    expect(now().context).toMatchObject({ sentSeq: 4, next: { afterSeq: 4, skip: 0 } })
+  })
+
+  test('reading pauses while the queue is full, and goes on once it is not', () => {
+    const { tell, now } = having(fact(1, 1, { bytes: READ_AHEAD_BYTES }))
+    tell(/^news/)
+    expect(now().value.active.reader).toBe('waiting')
+    tell(/^taken/)
+    expect(now().value.active.reader).toBe('reading')
+  })
+
+  test('a fact that is stored during a read is read next', () => {
+    const { tell, now } = having([])
+    tell(/^news/)
+    tell(/^news/)
+    tell(/done.*reading/, read([]))
+    expect(now().value.active.reader).toBe('reading')
+  })
+
+  test('a repeat is served by one read, even if that has to be retried', () => {
+    const { tell, now } = having([])
+    tell(/^repeat/)
+    tell(/error.*reading/)
+    tell(/after.journalRetry/)
+    expect(now().context).toMatchObject({ isRepeating: true, journalFaults: 1 })
+    tell(/done.*reading/, read([]))
+    tell(/^news/)
+    expect(now().context).toMatchObject({ isRepeating: false, journalFaults: 0 })
+  })
+
+  test('a large fact that fails is read again from the part that failed, and only that fact is', () => {
+    const large = fact(2, 2, { bytes: READ_AHEAD_BYTES })
+    const partly = having(large)
+    partly.tell(/^taken/)
+    partly.tell(/^failed/, failed)
+    expect(partly.now().context).toMatchObject({ queue: [], next: { afterSeq: 1, skip: 1 }, rest: 'more' })
+
+    const behind = having([...fact(1, 1), ...large])
+    behind.tell(/^failed/, failed)
+    expect(behind.now().context).toMatchObject({ queue: fact(1, 1), next: { afterSeq: 1, skip: 0 } })
+  })
+
+  test('large progress that fails is kept, since it cannot be read again', () => {
+    const { tell, now } = having([{ body: 'step', bytes: READ_AHEAD_BYTES }])
+    tell(/^failed/, failed)
+    expect(now().context.queue).toHaveLength(1)
+  })
+
+  test("one message's failures do not count against the next", () => {
+    const { tell, now } = having([...fact(1, 1), ...fact(2, 1)])
+    tell(/^failed/, failed)
+    tell(/after.retryDelay/)
+    tell(/^taken/)
+    expect(now().context).toMatchObject({ failures: 0, firstFailure: undefined })
+  })
+
+  test('the cursor is saved when it has moved, or is asked to be', () => {
+    const { tell, now } = having(fact(1, 2))
+    tell(/^taken/)
+    expect(now().value.active.cursor).toBe('saved')
+    tell(/^checkpoint/)
+    expect(now().value.active.cursor).toBe('saving')
+  })
+
+  test('a task whose last facts need no message is saved as done before the delivery finishes', () => {
+    const { tell, now } = having([])
+    tell(/^news/)
+    tell(/done.*reading/, read([], 'nothingEver'))
+    expect(now().value.active.cursor).toBe('saving')
+    tell(/done.*saving/)
+    expect(now().status).toBe('done')
   })
 })

@@ -62,7 +62,7 @@ async function member() {
   await answer('me')
   await answer(['me', 'other'])
   clock.increment(1000)
-  return { clock, told, answer }
+  return { actor, clock, told, answer }
 }
 
 test('trust is counted from when the renewal was sent, however late its answer', async () => {
@@ -98,5 +98,25 @@ test('work is looked for as soon as another replica is gone', async () => {
   const { told, answer } = await member()
   await answer(true)
   await answer(['me'])
+  expect(told).toEqual(['poll'])
+})
+
+test('with no replica gone, work is looked for at every fifth sweep', async () => {
+  const { clock, told, answer } = await member()
+  const polls: number[] = []
+  for (let sweep = 2; sweep <= 10; sweep++) {
+    await answer(true)
+    await answer(['me', 'other'])
+    if (told.splice(0).includes('poll')) polls.push(sweep)
+    clock.increment(1000)
+  }
+  expect(polls).toEqual([5, 10])
+})
+
+test('work is looked for after a replica that came and left between two sweeps', async () => {
+  const { actor, told, answer } = await member()
+  actor.send({ type: 'replicaLeft', replicaId: 'brief' })
+  await answer(true)
+  await answer(['me', 'other'])
   expect(told).toEqual(['poll'])
 })

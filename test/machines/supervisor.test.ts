@@ -73,6 +73,7 @@ test.each([
   [['error'], 'node.refusing'],
   [['error', 'after.recoveryRetry'], 'node.recovering'],
   [['error', 'stop'], 'node.stopping'],
+  [['leaseLapsed', 'done'], 'node.refusing'],
   [['stop'], 'node.stopping'],
   [['stop', 'error'], 'node.stopped'],
   [['done', 'storeFailed'], 'node.degraded.repairing'],
@@ -124,4 +125,11 @@ test.each(['done', 'reportTaken'])('retries slow down until a link lives to see 
   const rejoined = [...READY, 'linkLost', 'reconnect', 'linkOpened', 'done']
   expect(after(...rejoined, 'linkLost').context.retryDelayMs).toBe(500)
   expect(after(...rejoined, 'after.heartbeatInterval', proof, 'linkLost').context.retryDelayMs).toBe(250)
+})
+
+test('a drain counts as ordered only if an operator asked for it, and until it is cancelled', () => {
+  const reopening = { type: 'drain', isForReopening: true } as const
+  const [forReopening] = transition(supervisorMachine, after('done'), reopening)
+  const states = [after('done', 'drain'), after('done', 'drain', 'cancelDrain'), forReopening]
+  expect(states.map(({ context }) => context.isDrainOrdered)).toEqual([true, false, false])
 })

@@ -58,3 +58,22 @@ test('callers that differ in door, tenant, proof or id own different things', ()
   for (const other of others) expect(ownerOf({ ...caller, ...other })).not.toBe(ownerOf(caller))
   expect(ownerOf({ ...caller, access: 'workspace' })).toBe(ownerOf(caller))
 })
+
+test("a task shows its agent's latest tool call, to-do list and running jobs", () => {
+  const jobs = [{ id: 'job', summary: 'serve' }]
+  const todos = [{ content: 'test', status: 'pending' }]
+  const facts: any[] = [
+    FACTS[0],
+    { type: 'workStarted', promptId: 'first' },
+    { type: 'todosWritten', todos },
+    { type: 'jobsChanged', jobs },
+    { type: 'toolCalled', name: 'bash', callId: 'call' },
+  ]
+  const and = (...more: any[]) => foldTask('key', [...facts, ...more])
+  expect(and()).toMatchObject({ todos, runningJobs: jobs, toolCall: { name: 'bash', callId: 'call' } })
+  expect(and({ type: 'toolReturned', name: 'bash', succeeded: false }).toolCall?.succeeded).toBe(false)
+  expect(and({ type: 'jobsChanged', jobs: [] }).runningJobs).toBeUndefined()
+  // The same turn keeps its jobs. A new one may have a new agent.
+  expect(and({ type: 'workStarted' }).runningJobs).toEqual(jobs)
+  expect(and({ type: 'workStarted', promptId: 'second' }).runningJobs).toBeUndefined()
+})
