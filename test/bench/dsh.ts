@@ -50,7 +50,9 @@ function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[], op
     while (!pattern.test(output)) await once(child.stdout!, 'data', { signal: AbortSignal.timeout(300_000) })
     return pattern.exec(output)![1]!
   }
-  const ask = (...question: unknown[]) => (child.send(question), nextAnswer(child))
+  // A plugin that answers questions first says that it is ready.
+  const ready = new Promise((resolve) => child.once('message', resolve))
+  const ask = (...question: unknown[]) => ready.then(() => (child.send(question), nextAnswer(child)))
   return { child, home, ask, exited, printed }
 }
 
@@ -98,8 +100,7 @@ export function launchProbedNode(modelUrl: string, row: object = {}, options?: P
 export async function launchBareLoop(modelUrl: string, patch: object[] = [], options?: ProcessOptions) {
   await using stack = new AsyncDisposableStack()
   const rows = [{ id: 'a2a-node', disabled: true }, pluginRow('bare-dsh'), ...patch]
-  const { child, ask, printed } = boot(stack, modelUrl, rows, withGc(options))
-  await nextAnswer(child)
+  const { ask, printed } = boot(stack, modelUrl, rows, withGc(options))
   await printed(/^dsh web: (\S+)/m)
   const kept = stack.move()
   return { ask, [Symbol.asyncDispose]: () => kept.disposeAsync() }
