@@ -17,6 +17,7 @@ import { assignRun, isAttended } from './current-task.ts'
 import { withdrawStalePrompts, type HeldAgent } from './sessions/acquire.ts'
 import { SessionWeight } from './sessions/weight.ts'
 import { StructuredAnswer } from './structured-answer.ts'
+import { keepAnswerTool } from './tools/answer.ts'
 import type { Workspaces } from './workspaces.ts'
 import { eventsOf } from './compat/events.ts'
 import { setTaskPolicies } from './task-policies.ts'
@@ -150,6 +151,7 @@ export class LiveAgent implements Agent {
         run.prompt.continuation &&
         planContinuation(eventsOf(agent.session), run.prompt, this.#settings.resume)
       using structured = run.prompt.output && new StructuredAnswer(agent, run, run.prompt.output)
+      using _answerTool = structured ? undefined : keepAnswerTool(agent)
       if (plan) await run.continue(plan)
       else {
         const message = await userMessage(ctx, agent, this.#cwd, run.prompt)

@@ -4,6 +4,7 @@ import type { Binding } from '../../machines/vocabulary.ts'
 import type { AgentId } from '../common/agents.ts'
 import type { AgentHost, Placement } from '../runtime/ports/agents.ts'
 import type { SharedDirectory } from '../workspaces/sharing.ts'
+import { routeAgentEvents } from './agent-events.ts'
 import { settingsToAdmit } from './agent-settings.ts'
 import { Spills } from './bounds/spills.ts'
 import { boundTools } from './bounds/tools.ts'
@@ -55,7 +56,11 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   const open = agentOpener({ ctx, options, workspaces, confinements, closing })
   const eraser = createEraser(options, runningDsh(ctx, options.dshHome))
   let loading: Promise<void> | undefined
-  const loaded = () => (loading ??= hostLoaded(ctx, closing))
+  const loaded = () =>
+    (loading ??= hostLoaded(ctx, closing).then(() => {
+      // Only now, so that dsh's own plugins hear of each event before a task acts on it.
+      if (!closing.aborted) routeAgentEvents(ctx)
+    }))
 
   async function placeIn(agent: AgentId, directory: () => string): Promise<Placement> {
     await loaded()

@@ -12,6 +12,7 @@ import { describeError } from '../common/errors.ts'
 import type { Log } from '../common/log.ts'
 import type { Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
 import { ActivityReporter } from './activity.ts'
+import { listenTo } from './agent-events.ts'
 import { onJobsChanged } from './compat/jobs.ts'
 import { Checkpoints } from './continuation/checkpoints.ts'
 import type { Plan } from './continuation/plan.ts'
@@ -174,18 +175,20 @@ export class Run {
   #follow() {
     const { ctx } = this.#options.agent
     return [
-      ctx.on('session/event', (_session, event) => this.#record(event)),
-      ctx.on('agent/inbox/inserted', ({ message }) => this.#inbox.keepApart(message, this.#isInTurn)),
-      ctx.on('agent/inbox/claimed', ({ message, turn }) => {
-        if (this.#isInTurn || this.#inbox.initiatorOf(message) !== 'task') return
-        this.listener.progress({ type: 'turn/start', turn })
-        this.#actor.send({ type: 'turnBegan' })
-      }),
-      ctx.on('agent/inbox/discarded', () => this.#inspectSoon()),
-      ctx.on('agent/status', ({ status }) => {
-        this.listener.progress({ type: 'agent/status', status })
-        if (status === 'idle' && this.#isInTurn) this.#endTurn(UNRECORDED_END)
-        this.#inspectSoon()
+      listenTo(this.#options.agent, {
+        'session/event': (event) => this.#record(event),
+        'agent/inbox/inserted': ({ message }) => this.#inbox.keepApart(message, this.#isInTurn),
+        'agent/inbox/claimed': ({ message, turn }) => {
+          if (this.#isInTurn || this.#inbox.initiatorOf(message) !== 'task') return
+          this.listener.progress({ type: 'turn/start', turn })
+          this.#actor.send({ type: 'turnBegan' })
+        },
+        'agent/inbox/discarded': () => this.#inspectSoon(),
+        'agent/status': ({ status }) => {
+          this.listener.progress({ type: 'agent/status', status })
+          if (status === 'idle' && this.#isInTurn) this.#endTurn(UNRECORDED_END)
+          this.#inspectSoon()
+        },
       }),
       ctx.on('subagent/start', ({ id }) => {
         if (this.#isInTurn) this.#delegation.started(id)

@@ -5,19 +5,18 @@
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { freezeMessage, type ContentBlock } from '@deepseek-ai/dsh-llm'
 import type { SessionEvent, UserMessage } from '@deepseek-ai/dsh-session'
-import { defineTool, type ToolDefinition } from '@deepseek-ai/dsh-tools'
 import { invalidOutput } from '../../machines/failures.ts'
 import type { Json } from '../../machines/vocabulary.ts'
 import type { ExpectedOutput, Verdict } from '../runtime/ports/agents.ts'
+import { listenTo } from './agent-events.ts'
 import { eventsOf, toolResultOf } from './compat/events.ts'
 import { argumentsOf } from './continuation/harmless.ts'
 import { isNotice, reminder } from './continuation/notice.ts'
 import { wasCutOff } from './continuation/work-so-far.ts'
 import { outcomeOfError } from './outcome.ts'
 import type { Run } from './run.ts'
+import { ANSWER_TOOL, answerTool, hasAnswerTool, type AnswerCall } from './tools/answer.ts'
 import { textIn } from './transcript.ts'
-
-export const ANSWER_TOOL = 'submit_answer'
 
 /** The model is corrected this many times. One more mistake fails the task. */
 const MAX_MISTAKES = 2
@@ -27,6 +26,7 @@ const FENCE = /^```(?:json)?\r?\n([^]*)\n```$/iu
 export class StructuredAnswer implements Disposable {
   readonly #run: Run
   readonly #output: ExpectedOutput
+  readonly #hasTool: boolean
   readonly #disposers: (() => void)[]
   /** The correction for each wrong reply of the model. A reply counts once, however many wrong calls it had. */
   readonly #mistakes = new Map<string, string>()
@@ -38,15 +38,18 @@ export class StructuredAnswer implements Disposable {
   constructor(agent: Agent, run: Run, output: ExpectedOutput) {
     this.#run = run
     this.#output = output
+    this.#hasTool = hasAnswerTool(agent) ?? true
     this.#recall(eventsOf(agent.session))
     this.#disposers = [
-      agent.ctx.tools.register(this.#tool()),
-      agent.ctx.on('session/event', (session, event) => {
-        if (session !== agent.session || !run.isInTurnOf(agent)) return
-        this.#record(event)
-        if (event.type === 'tool/result') this.#giveUpIfDue()
+      listenTo(agent, {
+        'session/event': (event) => {
+          if (!run.isInTurnOf(agent)) return
+          this.#record(event)
+          if (event.type === 'tool/result') this.#giveUpIfDue()
+        },
       }),
     ]
+    if (this.#hasTool) this.#disposers.push(agent.ctx.tools.register(answerTool(this.#submit.bind(this))))
     this.#giveUpIfDue()
   }
 
@@ -77,35 +80,26 @@ export class StructuredAnswer implements Disposable {
 
   get #demand(): string {
     const { schema } = this.#output
+    const way = this.#hasTool ? `call ${ANSWER_TOOL} with that value, or write it` : 'write that value'
     const how =
-      `A program reads the answer to this task, which must be one JSON value. When the work is done, call ${ANSWER_TOOL} ` +
-      'with that value, or write it as your whole last message with no other text.'
+      'A program reads the answer to this task, which must be one JSON value. When the work is done, ' +
+      `${way} as your whole last message with no other text.`
     return schema === true ? how : `${how} It must satisfy this JSON Schema:\n${JSON.stringify(schema)}`
   }
 
-  #tool(): ToolDefinition {
-    return defineTool({
-      name: ANSWER_TOOL,
-      description: 'Give the final answer to a task that asks for JSON. This ends your turn.',
-      parameters: {
-        value: { type: 'json', required: true, description: 'The answer, as the task describes it.' },
-      },
-      output: { schema: { type: 'string' }, render: (_args, text) => [{ type: 'text', text }] },
-      execute: async ({ value }, exec) => {
-        if (!this.#run.isInTurnOf(exec.agent))
-          throw new Error("only the task's own agent can answer it; give your result as text")
-        const verdict = await this.#judge(value)
-        if ('json' in verdict) {
-          this.#submitted = value
-          exec.concludeTurn()
-          return 'Accepted.'
-        }
-        const problems = `${REFUSED}: ${verdict.problems.join('; ')}`
-        // A call from within `run_code` has no result of its own in the session.
-        if (exec.parent) this.#mistakes.set(this.#step, problems)
-        throw new Error(problems)
-      },
-    })
+  async #submit(value: unknown, exec: AnswerCall): Promise<string> {
+    if (!this.#run.isInTurnOf(exec.agent))
+      throw new Error("only the task's own agent can answer it; give your result as text")
+    const verdict = await this.#judge(value)
+    if ('json' in verdict) {
+      this.#submitted = value
+      exec.concludeTurn()
+      return 'Accepted.'
+    }
+    const problems = `${REFUSED}: ${verdict.problems.join('; ')}`
+    // A call from within `run_code` has no result of its own in the session.
+    if (exec.parent) this.#mistakes.set(this.#step, problems)
+    throw new Error(problems)
   }
 
   /** Models often give a tool an object or a list as JSON text. */

@@ -141,7 +141,9 @@ export class Workspaces {
       memory,
       async enter() {
         if (!(await memory.isWhole())) throw new AgentError(WORKSPACE_MISSING)
-        await mkdir(directory, { recursive: true, mode })
+        // This runs before every turn, and the directory is nearly always there.
+        if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory())
+          await mkdir(directory, { recursive: true, mode })
       },
     }
   }

@@ -81,7 +81,19 @@ test.each([
   expect(dsh.model.requestsFor(prompt)).toHaveLength(3)
 
   expect(answerOf(await caller.send('hello', { contextId: task.contextId }))).toBe('echo: hello')
-  expect(dsh.model.requests.at(-1)!.tools).not.toContain('submit_answer')
+})
+
+test("a conversation keeps its first task's tools, and only a task that asks for JSON can submit any", async () => {
+  const caller = await as()
+  const first = await caller.send(replying(submit(GOOD)), { metadata })
+  const plain = replying(submit(GOOD), 'In words.')
+  expect(answerOf(await caller.send(plain, { contextId: first.contextId }))).toBe('In words.')
+  expect(dsh.model.requestsFor(plain)[1]!.toolResults[0]).toContain('does not ask for JSON')
+
+  const { contextId } = await caller.send('hello')
+  const late = replying(JSON.stringify(GOOD))
+  expect(partsOf(await caller.send(late, { contextId, metadata }))).toEqual(ANSWER)
+  expect(JSON.stringify(dsh.model.requestsFor(late)[0]!.body)).not.toContain('submit_answer')
 })
 
 test('acceptedOutputModes asks for any JSON, but only if it names nothing else', async () => {

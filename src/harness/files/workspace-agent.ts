@@ -11,6 +11,7 @@ import type { Agent, Prompt, TurnListener, TurnResult } from '../../runtime/port
 import type { Quota } from '../../workspaces/quota.ts'
 import type { Repositories } from '../../workspaces/repositories/repositories.ts'
 import type { Sandbox } from '../../workspaces/sandbox/sandboxes.ts'
+import { listenTo } from '../agent-events.ts'
 import { outcomeOfError } from '../outcome.ts'
 import type { Workspace } from '../workspaces.ts'
 import { publishChanges } from './changes.ts'
@@ -40,8 +41,10 @@ export class WorkspaceAgent implements Agent {
     this.#parts = parts
     const { workspace, quota } = parts
     this.#disposers = [
-      dshAgent.ctx.on('session/event', (_session, event) => {
-        if (workspace.memory.record(event)) void this.#saveSample()
+      listenTo(dshAgent, {
+        'session/event': (event) => {
+          if (workspace.memory.record(event)) void this.#saveSample()
+        },
       }),
     ]
     if (!quota) return

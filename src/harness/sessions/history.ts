@@ -2,8 +2,8 @@
  * dsh trusts its stored sessions: it resumes one whose end is missing, and goes on appending to a
  * file that was removed or damaged. These checks change no log, so a session can always be restored.
  */
-import type { Stats } from 'node:fs'
-import { rename, stat } from 'node:fs/promises'
+import { statSync, type Stats } from 'node:fs'
+import { rename } from 'node:fs/promises'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Session, SessionId } from '@deepseek-ai/dsh-session'
 import { resolveDshHome } from '../../config/config.ts'
@@ -48,6 +48,8 @@ export function isMissing(error: unknown): boolean {
 export class LiveHistory {
   readonly #ctx: Context
   readonly #session: Session
+  /** Nothing, for a storage without files. */
+  readonly #path: string | undefined
   #length: number
   #file: Stats | undefined
   /** The last look at the log found fault with it. */
@@ -56,6 +58,7 @@ export class LiveHistory {
   constructor(ctx: Context, session: Session, length: number) {
     this.#ctx = ctx
     this.#session = session
+    this.#path = logPathOf(ctx.get('sessionPersistence'), session.header)
     this.#length = length
   }
 
@@ -63,7 +66,7 @@ export class LiveHistory {
   async check(): Promise<void> {
     // A backend without files checks the stored length at each write, and one comes before every model call.
     if (this.#path === undefined && !this.#doubted) return
-    const file = await this.#stat()
+    const file = this.#stat()
     if (file?.ctimeMs === this.#file?.ctimeMs && continues(file, this.#file)) return
     await this.verify()
   }
@@ -89,7 +92,7 @@ export class LiveHistory {
    */
   async setAsideRemnant(): Promise<string | undefined> {
     const path = this.#path
-    const file = await this.#stat()
+    const file = this.#stat()
     if (!path || !file?.size || !this.#file || continues(file, this.#file) || (await hasHeader(path)))
       return undefined
     const remnant = `${path}.remnant-${Date.now()}`
@@ -103,7 +106,7 @@ export class LiveHistory {
       throw new HistoryError('its session could not be written', error)
     })
     if (!stored) throw new HistoryError(NO_STORAGE)
-    const file = await this.#stat()
+    const file = this.#stat()
     if (isSuspect(file)) await this.#read(length)
     this.#file = file
     this.#length = length
@@ -114,14 +117,14 @@ export class LiveHistory {
     await readHistory(this.#ctx, this.#session.id, length)
   }
 
-  get #path(): string | undefined {
-    return logPathOf(this.#ctx.get('sessionPersistence'), this.#session.header)
-  }
-
-  async #stat(): Promise<Stats | undefined> {
-    const path = this.#path
-    // A file that cannot be examined counts as changed, and the read that follows says what is wrong.
-    return path === undefined ? undefined : stat(path).catch(() => undefined)
+  /** Synchronous, because every step of a turn looks, and a trip through the thread pool costs far more than the look. */
+  #stat(): Stats | undefined {
+    try {
+      return this.#path === undefined ? undefined : statSync(this.#path)
+    } catch {
+      // A file that cannot be examined counts as changed, and the read that follows says what is wrong.
+      return undefined
+    }
   }
 }
 

@@ -1,21 +1,24 @@
 /** dsh keeps every event of a live session in memory, and compaction removes none. */
 import type { Agent } from '@deepseek-ai/dsh-agent'
+import type { SessionEvent } from '@deepseek-ai/dsh-session'
 import { conversationTooLarge } from '../../../machines/failures.ts'
 import type { Caller } from '../../../machines/vocabulary.ts'
 import { weigh } from '../../common/weigh.ts'
 import { HEAP_SHARES } from '../../runtime/admission/heap.ts'
 import { AgentError } from '../../runtime/ports/agents.ts'
+import { listenTo } from '../agent-events.ts'
 import { eventsOf } from '../compat/events.ts'
 
 export class SessionWeight {
   readonly stop: () => void
   #bytes = 0
 
-  constructor({ ctx, session }: Agent) {
-    for (const { data } of eventsOf(session)) this.#bytes += weigh(data)
-    this.stop = ctx.on('session/event', (source, { data }) => {
-      if (source === session) this.#bytes += weigh(data)
-    })
+  constructor(agent: Agent) {
+    const add = ({ data }: SessionEvent) => {
+      this.#bytes += weigh(data)
+    }
+    eventsOf(agent.session).forEach(add)
+    this.stop = listenTo(agent, { 'session/event': add })
   }
 
   get bytes(): number {
