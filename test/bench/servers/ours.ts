@@ -36,7 +36,8 @@ const agent: Agent = {
   dispose: async () => {},
 }
 const place = async () => ({ cwd: settings.directory, presetId: null })
-const agents: AgentHost = { place, locate: place, open: async () => agent }
+// The runtime tells agents apart by identity, so each conversation gets an object of its own.
+const agents: AgentHost = { place, locate: place, open: async () => ({ ...agent }) }
 
 /** Some rows fail tasks on purpose. */
 const reportErrors = (line: string) =>
