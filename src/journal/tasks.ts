@@ -103,15 +103,11 @@ function queries({ build }: Database) {
     factsUpTo: prepare(({ id, seq }: Id & { seq: number }) =>
       factsOf(id).where('seq', '<=', seq).orderBy('seq'),
     ),
-    // SQLite compiles a statement again at each run if its limit is a bare parameter, so neither of these limits is.
     factsAfter: prepare(({ id, seq, limit }: Id & { seq: number; limit: number }) =>
-      factsOf(id)
-        .where('seq', '>', seq)
-        .orderBy('seq')
-        .limit(sql<number>`${limit} + 0`),
+      factsOf(id).where('seq', '>', seq).orderBy('seq').limit(limit),
     ),
     lastMessage: prepare(({ id }: Id) =>
-      factsOf(id).where('type', '=', 'messageReceived').orderBy('seq', 'desc').limit(sql.lit(1)),
+      factsOf(id).where('type', '=', 'messageReceived').orderBy('seq', 'desc').limit(1),
     ),
   }
 }

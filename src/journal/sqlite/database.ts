@@ -2,7 +2,7 @@ import { statSync } from 'node:fs'
 import { chmod, mkdir, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite'
-import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler } from 'kysely'
+import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector } from 'kysely'
 import { nanoid } from 'nanoid'
 import type { Database, Statement } from '../database.ts'
 import { JournalDamaged, JournalUnusable } from '../errors.ts'
@@ -10,6 +10,7 @@ import { Faults } from '../faults.ts'
 import type { Schema } from '../schema.ts'
 import { probeText } from '../write-probe.ts'
 import { DirectoryLock } from './lock.ts'
+import { PlanOnceCompiler } from './query-compiler.ts'
 import { WriteAccess } from './write-access.ts'
 
 export const JOURNAL_FILE = 'journal.sqlite'
@@ -19,7 +20,7 @@ const build = new Kysely<Schema>({
     createAdapter: () => new SqliteAdapter(),
     createDriver: () => new DummyDriver(),
     createIntrospector: (db) => new SqliteIntrospector(db),
-    createQueryCompiler: () => new SqliteQueryCompiler(),
+    createQueryCompiler: () => new PlanOnceCompiler(),
   },
 })
 
