@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest'
 import { emptyConversation } from '../../machines/conversation.ts'
 import { decide, load } from '../../machines/conversation/decide.ts'
-import { NO_PROGRESS } from '../../machines/failures.ts'
+import { NO_PROGRESS, NODE_RESTARTED } from '../../machines/failures.ts'
 import { binding, caller, message, text } from './samples.ts'
 
 const rules = { turnTimeoutMs: 9000, inputTimeoutMs: 8000, idleTtlMs: 7000, maxQueuedTasksPerConversation: 2 }
@@ -88,6 +88,12 @@ describe('a task that is interrupted', () => {
     expect(told.crash().facts).toContainEqual(expect.objectContaining({ failure: NO_PROGRESS }))
   })
 
+  test('fails at once if journal format 1 stored no id for its prompt', () => {
+    const told = working()
+    Object.assign(told.task, { promptId: undefined })
+    expect(told.crash().facts).toContainEqual(expect.objectContaining({ failure: NODE_RESTARTED }))
+  })
+
   test('has made progress once it asks for input', () => {
     const asked = working()
       .crash()
@@ -108,6 +114,13 @@ describe('a call that was held for approval', () => {
   test('is no longer held once its own turn has gone on to run it', () => {
     const told = approved().tell('slotGranted')
     expect(told.facts).toEqual([expect.not.objectContaining({ promptId: expect.anything() })])
+    expect(told.task.heldCall).toBeUndefined()
+  })
+
+  test('is not the call that a later approval is about', () => {
+    const told = approved()
+      .crash()
+      .tell(...START, { type: 'approvalRequested', request }, reply('yes'))
     expect(told.task.heldCall).toBeUndefined()
   })
 

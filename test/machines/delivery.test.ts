@@ -246,6 +246,14 @@ describe('the queue and the cursor', () => {
     expect(now().value.active.cursor).toBe('saving')
   })
 
+  test('a delivery whose last message reports no fact is saved as done too', () => {
+    const { tell, now } = having([])
+    tell(/^news/)
+    tell(/done.*reading/, read([{ body: 'again', bytes: 1 }], 'nothingEver'))
+    tell(/^taken/)
+    expect(now().value.active.cursor).toBe('saving')
+  })
+
   test('a task whose last facts need no message is saved as done before the delivery finishes', () => {
     const { tell, now } = having([])
     tell(/^news/)

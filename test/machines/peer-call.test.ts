@@ -128,6 +128,12 @@ test('a contextId that the peer names later than its task is still learned', () 
   expect(context().message.contextId).toBe('chat')
 })
 
+test("a message's task is learned even if the peer names no conversation", () => {
+  const { actor, context } = call()
+  actor.send({ type: 'taskSeen', task: { taskId: 'task' } })
+  expect(context().message.taskId).toBe('task')
+})
+
 test('a peer that has refused a stream is polled from then on', () => {
   const { actor, context } = call({ taskId: 'task' })
   actor.send({ type: 'streamRefused' })

@@ -48,6 +48,16 @@ test('a task keeps its history and artifacts, its last answer, and the usage of 
   })
 })
 
+test("a task shows that it waits for dsh's chat, that its answer is JSON, and each model call's tokens", () => {
+  const facts: any[] = [
+    FACTS[0],
+    { type: 'taskHeld', byTaskId: null, byChat: true },
+    { type: 'answerWritten', text: '{}', replace: true, isJson: true },
+    { type: 'usageRecorded', usage },
+  ]
+  expect(foldTask('key', facts)).toMatchObject({ heldByChat: true, answerIsJson: true, usage })
+})
+
 test('facts that do not begin with an acceptance are no task', () => {
   expect(() => foldTask('key', FACTS.slice(1))).toThrow('must begin with taskAccepted')
 })
