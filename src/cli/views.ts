@@ -134,9 +134,10 @@ function agentColumn(rows: readonly { readonly agent?: string }[]): (cell: strin
   return (cell) => (isShown ? [cell] : [])
 }
 
-function stepOf({ question, tool, heldByTaskId, failure }: TaskRow): string | undefined {
+function stepOf({ question, tool, heldByTaskId, heldByChat, failure }: TaskRow): string | undefined {
   if (question) return `asks: ${question.text.slice(0, 200)}`
   if (heldByTaskId) return `waits for task ${heldByTaskId}`
+  if (heldByChat) return 'waits for a turn in the chat'
   return tool ? `tool: ${tool}` : failure?.message
 }
 

@@ -18,8 +18,8 @@ export interface Database {
   /** As `commit`, for work that nobody waits for. On PostgreSQL, no task's commit waits behind it. */
   commitInBackground(statements: readonly Statement[]): Promise<number | undefined>
   hasTable(name: string): Promise<boolean>
-  /** As `ErasureStore.scrub`. Only a database whose files are the node's own has it. */
-  scrub?(): Promise<void>
+  /** Removes what is left of deleted rows, while other commits go on. Only one may run at a time. */
+  scrub(): Promise<void>
   /** As `Journal.onFault`. */
   onFault(listener: FaultListener): () => void
   /** As `Journal.repair`. */

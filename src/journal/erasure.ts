@@ -2,6 +2,7 @@
  * Removes what a conversation has stored. Its own row and its facts that belong to no task stay, so that it never
  * silently forgets; and so do its receipts, so that nothing runs twice. Neither holds any of its text.
  */
+import pLimit from 'p-limit'
 import type { Recorded, SessionBound } from '../../machines/facts.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
 import type { Binding } from '../../machines/vocabulary.ts'
@@ -36,12 +37,13 @@ export interface ErasureStore {
   removeTasks(erasure: Erasure, tasks: readonly DoomedTask[]): Promise<void>
   /** Removes what the journal keeps for these sessions, which on replicas is the sessions too. */
   removeSessions(erasure: Erasure, sessionIds: readonly string[]): Promise<void>
-  /** Leaves nothing that was deleted in SQLite's file or log. It rewrites the file, and commits wait meanwhile. */
+  /** Removes what the database still keeps of deleted rows. It reads much of the journal, but commits go on. */
   scrub(): Promise<void>
 }
 
 export function erasureStore(database: Database, writer: GroupCommit, blobs: BlobStore): ErasureStore {
   const query = queries(database)
+  const oneAtATime = pLimit(1)
   const movedOn = () => new Error('someone else has written to the conversation, or owns it')
 
   async function remove(erasure: Erasure, statements: Statement[]): Promise<void> {
@@ -95,7 +97,7 @@ export function erasureStore(database: Database, writer: GroupCommit, blobs: Blo
       await blobs.sweep()
     },
 
-    scrub: async () => database.scrub?.(),
+    scrub: () => oneAtATime(() => database.scrub()),
   }
 }
 

@@ -4,6 +4,7 @@ import { principalOf } from '../../machines/vocabulary.ts'
 import { nameOfAgent } from '../common/agents.ts'
 import type { Log } from '../common/log.ts'
 import type { FactListener } from '../runtime/feed.ts'
+import { conversationKey } from '../runtime/identity.ts'
 
 export function auditLog(log: Log): FactListener {
   return (fact, task) => {
@@ -12,6 +13,7 @@ export function auditLog(log: Log): FactListener {
     const about = {
       taskId,
       contextId,
+      conversation: conversationKey(caller, contextId),
       caller: principalOf(caller),
       tenant: caller.tenant || undefined,
       agent: nameOfAgent(caller.agent),

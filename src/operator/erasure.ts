@@ -21,7 +21,7 @@ export interface ErasureSummary {
 export interface Erasures {
   /** Every conversation that a caller began, erased or not. */
   conversationsOf(request: { caller: string }): Promise<(ConversationRow & { readonly isErased: boolean })[]>
-  /** Those of one request share one rewrite of SQLite's file. */
+  /** The conversations of one request share one scrub of the database. */
   forget(request: { conversationKeys: readonly string[] }): Promise<ErasureSummary>
   /** Removes the directories that a caller's conversations shared. Refused unless all of those are erased. */
   forgetDirectories(request: { caller: string }): Promise<void>

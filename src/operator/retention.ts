@@ -32,7 +32,7 @@ export function keepRetention(core: Core, settings: Settings, clock: Clock, log:
     },
     {
       subject: 'idle conversations',
-      // Each sweep that erases any rewrites SQLite's file.
+      // A sweep that erases anything ends with a scrub, which reads much of the journal.
       everyMs: DAY_MS,
       days: ({ store }) => store.conversationRetentionDays,
       run: (before, signal) => eraseIdleSince(core, before, clock.now(), log, signal),

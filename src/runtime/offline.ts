@@ -7,6 +7,7 @@ import type { Clock } from '../common/clock.ts'
 import type { Log } from '../common/log.ts'
 import { Secrets } from '../common/secrets.ts'
 import type { Journal } from '../journal/journal.ts'
+import { surveyAsGuest } from './cluster/guest.ts'
 import { SINGLE_NODE, type Ownership } from './cluster/ownership.ts'
 import type { Eraser } from './ports/agents.ts'
 import { Runtime, type RuntimeSettings } from './runtime.ts'
@@ -47,7 +48,7 @@ export function offlineRuntime(journal: Journal, clock: Clock, log: Log, eraser?
     clock,
     log,
     secrets: new Secrets(),
-    offline: { journal, ownership: whileUnowned(journal) },
+    offline: { journal, ownership: whileUnowned(journal, clock, log) },
   })
 }
 
@@ -55,10 +56,12 @@ export function offlineRuntime(journal: Journal, clock: Clock, log: Log, eraser?
  * Refuses a command for a conversation that a replica holds, since a write behind its back would make it give up its
  * turn.
  */
-function whileUnowned({ cluster }: Journal): Ownership {
+function whileUnowned(journal: Journal, clock: Clock, log: Log): Ownership {
+  const { cluster } = journal
   if (!cluster) return SINGLE_NODE
   return {
     ...SINGLE_NODE,
+    survey: surveyAsGuest(journal, clock, log),
     route: (_name, serve) => async (subject, request) => {
       await cluster.sweep()
       if ((await cluster.leasesOn([subject])).length === 0) return serve(subject, request)

@@ -7,6 +7,7 @@ import { systemClock } from '../../src/common/clock.ts'
 import { Secrets } from '../../src/common/secrets.ts'
 import { createEraser } from '../../src/harness/footprint.ts'
 import { stoppedDsh } from '../../src/harness/compat/erase-stopped.ts'
+import { auditLog } from '../../src/operator/audit.ts'
 import { eraseIdleSince } from '../../src/operator/erasure.ts'
 import { createLog } from '../../src/operator/log.ts'
 import { removeEndedBefore } from '../../src/operator/retention.ts'
@@ -78,7 +79,41 @@ test('a conversation whose tasks retention has removed is still found, and their
   expect(filesWith(secret, home)).toEqual([])
 })
 
-test('beside a reader the journal is not rewritten, so its log does not grow with each try', async () => {
+test('the log forgets a task that retention has removed, once its conversation is erased', async () => {
+  const { journal, addTask, core, log } = await openCore()
+  const tasks = [await addTask({ contextId: 'old' }), await addTask({ contextId: 'old', from: caller('bob') })]
+  for (const { id, contextId, from } of tasks) {
+    auditLog(log)({ type: 'taskAccepted' } as never, { id, contextId, caller: from } as never)
+    log.warn('a turn could not run', { taskId: id })
+  }
+  await removeEndedBefore(journal, Date.now() + 60_000)
+
+  await core.erase(tasks[0]!.key, { by: 'cli' })
+  expect(log.recent().map(({ fields }) => fields?.taskId)).toEqual([tasks[1]!.id, tasks[1]!.id])
+})
+
+test('the search index keeps neither the words of an erased conversation nor any sign that it had them', async () => {
+  const { home, addTask, core, node } = await openCore()
+  const secret = marker().slice('marker-'.length)
+  const { key } = await addTask({ text: `shared ${secret} 机密文件` })
+  const kept = await addTask({ text: 'shared' })
+  expect((await node.tasks({ search: secret })).tasks).toHaveLength(1)
+  const terms = (): string[] => {
+    using file = new DatabaseSync(join(home, 'a2a-node/journal.sqlite'), { readOnly: true })
+    file.exec('create virtual table temp.terms using fts5vocab(main, search_index, row)')
+    return file.prepare('select term from terms').all().map(({ term }) => String(term))
+  }
+  const before = terms()
+
+  await core.erase(key, { by: 'cli' })
+
+  const gone = before.filter((term) => !terms().includes(term))
+  expect(gone.length).toBeGreaterThan(7)
+  for (const text of [secret, '机密', ...gone]) expect(filesWith(text, home), text).toEqual([])
+  expect((await node.tasks({ search: 'shared' })).tasks).toMatchObject([{ id: kept.id }])
+})
+
+test('beside a reader the scrub is refused, and the log does not grow with each try', async () => {
   const { home, journal, addTask, core } = await openCore()
   const secret = marker()
   const { key } = await addTask({ text: secret })

@@ -7,8 +7,8 @@ import { Removals } from '../../src/runtime/conversation/removals.ts'
 import { Feed } from '../../src/runtime/feed.ts'
 import { memoryDatabase } from '../races/simulation/memory-database.ts'
 
-const LEASE_MS = 3_600_000
-const ANSWER_WAIT_MS = 5000
+const LEASE_MS = 36_000_000
+const ANSWER_WAIT_MS = 600_000
 
 test('an erasure is unfinished while a replica that has not confirmed it is still a member', async () => {
   const database = memoryDatabase()

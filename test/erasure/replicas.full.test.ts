@@ -78,8 +78,18 @@ test(
     expect(await cli(second, ['forget', '--caller', caller.id, '--yes'])).toMatchObject({ code: 0 })
     expect(files(noted)).toEqual([])
 
+    // On a stopped replica, the command asks the one that runs.
+    const told = marker()
+    await a.send(told, { contextId: 'told' })
+    await allAtRest()
+    await second.stop()
+    expect(files(told)).not.toEqual([])
+    expect(await forget(second, 'told')).toMatchObject({ code: 0 })
+    expect([...(await tables(told)), ...files(told)]).toEqual([])
+    expect(await query(url, 'select 1 from replicas')).toHaveLength(1)
+
     // With no replica running, the other home keeps its title until its next start.
-    await Promise.all([first.stop(), second.stop()])
+    await first.stop()
     expect(await forget(second, 'missed')).toMatchObject({ code: 0 })
     expect(await tables(missed)).toEqual([])
     expect(files(missed)).toHaveLength(1)

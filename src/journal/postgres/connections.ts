@@ -1,6 +1,6 @@
 /** Connections to PostgreSQL that fail quickly, say why, and never end the process. */
 import pg from 'pg'
-import type { Statement } from '../database.ts'
+import type { Database, Statement } from '../database.ts'
 import { JournalMisconfigured, JournalUnusable } from '../errors.ts'
 import { explain, READ_ONLY_PROBLEM } from './problems.ts'
 
@@ -98,4 +98,8 @@ export async function run<Row>(on: pg.Pool | pg.ClientBase, statement: Statement
   } catch (error) {
     return explain(error)
   }
+}
+
+export async function hasTable(read: Database['read'], name: string): Promise<boolean> {
+  return (await read({ sql: 'select 1 where to_regclass($1) is not null', parameters: [name] })).length > 0
 }

@@ -12,9 +12,10 @@ import type { Database, SharedDatabase } from '../database.ts'
 import { Faults } from '../faults.ts'
 import type { Schema } from '../schema.ts'
 import { probeText } from '../write-probe.ts'
-import { dropBadConnections, openPool, run } from './connections.ts'
+import { dropBadConnections, hasTable, openPool, run } from './connections.ts'
 import { PostgresNotices } from './notices.ts'
 import { commit } from './transaction.ts'
+import { vacuum } from './vacuum.ts'
 
 /** Text sorts by its bytes, as in SQLite, whatever the database's locale. */
 class Compiler extends PostgresQueryCompiler {
@@ -42,6 +43,7 @@ export function openPostgres(url: string): SharedDatabase {
   const pools = [reads, commits, changes, urgent]
   const notices = new PostgresNotices(url)
   const faults = new Faults()
+  const closing = new AbortController()
   let closed: Promise<unknown> | undefined
   const read: Database['read'] = (statement) => run(reads, statement).catch(faults.rethrowFromRead)
   return {
@@ -55,6 +57,7 @@ export function openPostgres(url: string): SharedDatabase {
     change: (statement) => run(changes, statement).catch(faults.rethrow),
     changeUrgently: (statement) => run(urgent, statement).catch(faults.rethrow),
     hasTable: (name) => hasTable(read, name),
+    scrub: () => vacuum(url, closing.signal),
     onFault: (listener) => faults.listen(listener),
     async repair() {
       await Promise.all(pools.map(dropBadConnections))
@@ -62,6 +65,7 @@ export function openPostgres(url: string): SharedDatabase {
     },
     async close() {
       faults.clear()
+      closing.abort()
       await (closed ??= Promise.all([...pools.map((pool) => pool.end()), notices.close()]))
     },
   }
@@ -81,8 +85,4 @@ async function proveWritable(pool: pg.Pool): Promise<void> {
     pool,
     steps.map((step) => step.compile(build)),
   )
-}
-
-export async function hasTable(read: Database['read'], name: string): Promise<boolean> {
-  return (await read({ sql: 'select 1 where to_regclass($1) is not null', parameters: [name] })).length > 0
 }

@@ -2,8 +2,7 @@
 import { execFile } from 'node:child_process'
 import { promisify } from 'node:util'
 import { ORIGINAL_TABLE } from '../restored.ts'
-import { openPool, run } from './connections.ts'
-import { hasTable } from './database.ts'
+import { hasTable, openPool, run } from './connections.ts'
 
 export const DUMP_FILE = 'journal.pgdump'
 

@@ -6,8 +6,8 @@ import type pg from 'pg'
 import type { Database, Statement } from '../database.ts'
 import { MIGRATIONS } from '../migrations.ts'
 import { ordinaryTables } from '../sqlite/file.ts'
-import { connect, openPool, run } from './connections.ts'
-import { build, hasTable } from './database.ts'
+import { connect, hasTable, openPool, run } from './connections.ts'
+import { build } from './database.ts'
 import { batchWrites, sessionStore, type SessionBatch } from './sessions.ts'
 
 const ROWS_AT_ONCE = 100

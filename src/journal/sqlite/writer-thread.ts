@@ -1,6 +1,7 @@
 /** Runs in a worker and holds the one writing connection, so that no fsync blocks dsh's event loop. */
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite'
 import { parentPort, workerData } from 'node:worker_threads'
+import { deleteSecurely, scrub } from './scrub.ts'
 
 /** Flat lists, which cross between threads at about half the cost of an object for each statement. */
 export interface Transaction {
@@ -19,18 +20,20 @@ export interface StatementKind {
   readonly parameterCount: number
 }
 
-export type WriterReply =
-  | { readonly failedGuard?: number }
-  | { readonly error: string; readonly errcode?: number }
-
-const LOG_IN_USE: WriterReply = {
-  error: 'another program is reading the journal, so its log cannot be emptied',
+export interface WriterResult {
+  readonly failedGuard?: number
+  /** The scrub is not finished, and goes on at the next request. */
+  readonly hasMoreSteps?: boolean
 }
 
-const connection = new DatabaseSync(workerData as string, { timeout: 5000 })
+export type WriterReply = WriterResult | { readonly error: string; readonly errcode?: number }
+
+const path = workerData as string
+const connection = new DatabaseSync(path, { timeout: 5000 })
 connection.exec('pragma journal_mode = wal; pragma synchronous = full; pragma fullfsync = on')
 // Eight times the default: a page that many commits touch is then copied out of the log once for them all.
 connection.exec('pragma wal_autocheckpoint = 8000; pragma cache_size = -16000')
+deleteSecurely(connection)
 const beginTransaction = connection.prepare('begin immediate')
 const commitTransaction = connection.prepare('commit')
 const knownKinds: (StatementKind & { prepared?: StatementSync })[] = []
@@ -63,30 +66,17 @@ function runStatements({ kinds, guards, parameters }: Transaction): number | und
   return undefined
 }
 
-/**
- * `secure_delete` would not do: when SQLite moves a row between pages, it can leave a copy in the unused part of the
- * old one. Only a rewrite of the file is sure to drop those.
- */
-function scrub(): WriterReply {
+let scrubUnderWay: Generator<void, void> | undefined
+
+function advanceScrub(): WriterReply {
+  const steps = scrubUnderWay ?? scrub(connection, path)
+  scrubUnderWay = undefined
   try {
-    // Beside a reader, each try at a rewrite would add a copy of the whole journal to the log.
-    if (!emptyLog()) return LOG_IN_USE
-    let isLogEmpty
-    try {
-      connection.exec('vacuum')
-    } finally {
-      // A rewrite that ran out of room must give it back.
-      isLogEmpty = emptyLog()
-    }
-    return isLogEmpty ? {} : LOG_IN_USE
+    if (!steps.next().done) scrubUnderWay = steps
+    return { hasMoreSteps: scrubUnderWay !== undefined }
   } catch (error) {
     return replyTo(error)
   }
-}
-
-/** `false`: a reader still needs the log. */
-function emptyLog(): boolean {
-  return !connection.prepare('pragma wal_checkpoint(truncate)').get()?.busy
 }
 
 function replyTo(error: unknown): WriterReply {
@@ -96,8 +86,9 @@ function replyTo(error: unknown): WriterReply {
 
 const port = parentPort
 port?.on('message', (message: Transaction | 'scrub' | 'close') => {
-  if (message === 'scrub') return port.postMessage(scrub())
+  if (message === 'scrub') return port.postMessage(advanceScrub())
   if (message !== 'close') return port.postMessage(commit(message))
+  scrubUnderWay?.return()
   connection.close()
   port.close()
 })

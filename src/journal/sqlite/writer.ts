@@ -3,7 +3,7 @@ import { extname } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import type { Statement } from '../database.ts'
 import { JournalUnusable } from '../errors.ts'
-import type { StatementKind, Transaction, WriterReply } from './writer-thread.ts'
+import type { StatementKind, Transaction, WriterReply, WriterResult } from './writer-thread.ts'
 
 const THREAD_URL = new URL(`./writer-thread${extname(import.meta.url)}`, import.meta.url)
 
@@ -11,7 +11,7 @@ const THREAD_URL = new URL(`./writer-thread${extname(import.meta.url)}`, import.
 export class SqliteWriter {
   readonly #thread: Worker
   readonly #kindBySql = new Map<string, number>()
-  readonly #awaitingReply: PromiseWithResolvers<number | undefined>[] = []
+  readonly #awaitingReply: PromiseWithResolvers<WriterResult>[] = []
   readonly #exited: Promise<Error>
   #failure: Error | undefined
 
@@ -29,7 +29,7 @@ export class SqliteWriter {
     this.#thread.on('message', (reply: WriterReply) => {
       const waiter = this.#awaitingReply.shift()
       if ('error' in reply) waiter?.reject(Object.assign(new Error(reply.error), { errcode: reply.errcode }))
-      else waiter?.resolve(reply.failedGuard)
+      else waiter?.resolve(reply)
     })
     let cause: (Error & { errcode?: number }) | undefined
     this.#thread.on('error', (error: Error) => (cause = error))
@@ -65,13 +65,15 @@ export class SqliteWriter {
       for (const parameter of own) parameters.push(parameter as SQLInputValue)
     }
     this.#thread.postMessage({ newKinds, kinds, guards, parameters } satisfies Transaction)
-    return this.#nextReply()
+    return this.#nextReply().then(({ failedGuard }) => failedGuard)
   }
 
-  scrub(): Promise<unknown> {
-    if (this.#failure) return Promise.reject(this.#failure)
-    this.#thread.postMessage('scrub')
-    return this.#nextReply()
+  /** Asks for one step at a time, so that commits get their turn in between. */
+  async scrub(): Promise<void> {
+    do {
+      if (this.#failure) throw this.#failure
+      this.#thread.postMessage('scrub')
+    } while ((await this.#nextReply()).hasMoreSteps)
   }
 
   async close(): Promise<void> {
@@ -80,8 +82,8 @@ export class SqliteWriter {
     await this.#exited
   }
 
-  #nextReply(): Promise<number | undefined> {
-    const waiter = Promise.withResolvers<number | undefined>()
+  #nextReply(): Promise<WriterResult> {
+    const waiter = Promise.withResolvers<WriterResult>()
     this.#awaitingReply.push(waiter)
     return waiter.promise
   }

@@ -54,6 +54,7 @@ export interface Ownership {
   survey<Question, Answer>(
     name: string,
     answer: (question: Question) => Promise<Answer>,
+    timeoutMs?: number,
   ): (question: Question) => Promise<(Answer | undefined)[]>
   /** Calls `start` for each of the subjects that no other node owns, and waits for the results. */
   adopt<Subject extends string>(

@@ -55,8 +55,8 @@ export class Replica implements Ownership {
     return this.#router.route(name, serve)
   }
 
-  survey<Question, Answer>(name: string, answer: (question: Question) => Promise<Answer>) {
-    return this.#router.survey(name, answer)
+  survey<Question, Answer>(name: string, answer: (question: Question) => Promise<Answer>, timeoutMs?: number) {
+    return this.#router.survey(name, answer, timeoutMs)
   }
 
   async adopt<Subject extends string>(

@@ -11,6 +11,8 @@ import type { HeldSessions } from './held-sessions.ts'
 
 /** How many of a conversation's latest tasks are cleared from each replica's log, which holds only recent entries. */
 const MAX_LOGGED_TASKS = 1000
+/** A replica may have much to delete. The wait for one that has died ends sooner, with its lease. */
+const REPLICA_TIMEOUT_MS = 600_000
 
 export interface RemovalParts {
   readonly journal: () => Journal
@@ -36,9 +38,7 @@ export class Removals {
   readonly #removeEverywhere: (content: LocalContent) => Promise<void>
   readonly removeDirectoryOf: (caller: Caller) => Promise<void>
   readonly #oneAtATime = pLimit(1)
-  /**
-   * The scrub that is waiting to run. A scrub rewrites the whole journal, so all the removals ahead of it share one.
-   */
+  /** The scrub that is waiting to run. A scrub reads much of the journal, so all the removals ahead of it share one. */
   #nextScrub: Promise<void> | undefined
 
   constructor(parts: RemovalParts) {
@@ -111,7 +111,7 @@ function onEveryReplica<What>(
   name: string,
   remove: (what: What) => Promise<void>,
 ): (what: What) => Promise<void> {
-  const askOthers = ownership.survey(name, (what: What) => remove(what).then(() => null, describeError))
+  const askOthers = ownership.survey(name, (what: What) => remove(what).then(() => null, describeError), REPLICA_TIMEOUT_MS)
   return async (what) => {
     await remove(what)
     const answers = await askOthers(what)

@@ -44,6 +44,7 @@ export function memoryDatabase() {
     commitInBackground: commit,
     hasTable: async () => true,
     onFault: () => () => {},
+    scrub: async () => {},
     repair: async () => {},
     close: async () => {},
     wipe() {

@@ -31,6 +31,7 @@ export function filterForCaller(t: Translate, text: string): Pick<TaskFilter, 'c
 export function stepOf(t: Translate, task: TaskRow): string | undefined {
   const { state, tool, question, heldByTaskId, failure } = task
   if (state === 'working') return tool ? t('step.tool', { tool }) : t('step.model')
+  if (task.heldByChat) return t('step.heldByChat')
   if (state === 'submitted') return t(heldByTaskId ? 'step.held' : 'step.queued')
   if (question?.kind === 'approval') return t('step.approval', { tool: question.toolName })
   return question?.questions[0]?.question ?? failure?.message

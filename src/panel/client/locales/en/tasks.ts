@@ -32,6 +32,7 @@ export const tasks = {
   'step.tool': 'Called {tool}',
   'step.queued': 'Waiting for its turn',
   'step.held': 'Behind a task that needs input',
+  'step.heldByChat': "Behind a person's turn in dsh's chat",
   'step.approval': 'Asks for approval to run {tool}',
   cancel: 'Cancel',
   'cancel.confirm': 'Confirm',

@@ -34,6 +34,7 @@ export const tasks: typeof english = {
   'step.tool': '已调用 {tool}',
   'step.queued': '等待执行',
   'step.held': '前面的任务正在等待输入',
+  'step.heldByChat': '排在 dsh 聊天中他人的回合之后',
   'step.approval': '请求批准运行 {tool}',
   cancel: '取消',
   'cancel.confirm': '确认取消',
