@@ -15,6 +15,7 @@ import { checkAllBindings } from './bindings.ts'
 import { connect, onJournal } from './connect.ts'
 import { homeOf, storeOf } from './home.ts'
 import { counted, EXIT, print, type CommonOptions } from './output.ts'
+import { withProgress, type ShowProgress } from './progress.ts'
 
 export async function backup(path: string, options: CommonOptions): Promise<number> {
   const home = homeOf(options)
@@ -24,7 +25,7 @@ export async function backup(path: string, options: CommonOptions): Promise<numb
   if (problem) throw new Refusal('unavailable', problem)
 
   await prepare(directory, home)
-  const incomplete = await copy(home, directory).catch(async (error: unknown) => {
+  const incomplete = await withProgress((show) => copy(home, directory, show)).catch(async (error: unknown) => {
     // Half a backup must not pass for a whole one.
     for (const entry of await readdir(directory)) await rm(join(directory, entry), { recursive: true })
     throw error
@@ -55,19 +56,22 @@ async function prepare(directory: string, home: string): Promise<void> {
  * Resolves to the conversations whose session is missing from the copy. The journal is copied first. Sessions
  * only grow, so their copies then hold everything that the journal's copy expects.
  */
-async function copy(home: string, directory: string) {
+async function copy(home: string, directory: string, show: ShowProgress) {
   const { dataDirectory, store } = storeOf(home)
   // The journal is copied to a draft and moved once it is marked as a backup, so a killed backup leaves no unmarked
   // copy.
   const draft = join(directory, 'draft')
   const data = defaultDataDirectory(draft)
   await mkdir(data, { recursive: true, mode: 0o700 })
+  show('Copying the journal')
   if (store.url === null) copyJournal(dataDirectory, data)
   else await dumpDatabase(store.url, join(directory, DUMP_FILE))
 
-  await copyIfPresent(join(dataDirectory, 'token'), join(data, 'token'))
-  for (const name of SESSION_DIRECTORIES) await copyIfPresent(join(home, name), join(directory, name))
-  const incomplete = store.url === null ? await withoutSession(draft, directory) : []
+  let files = 0
+  const count = () => show('Copying session files', files++)
+  await copyIfPresent(join(dataDirectory, 'token'), join(data, 'token'), count)
+  for (const name of SESSION_DIRECTORIES) await copyIfPresent(join(home, name), join(directory, name), count)
+  const incomplete = store.url === null ? await withoutSession(draft, directory, show) : []
   if (store.url === null) markBackup(data)
   await rename(data, defaultDataDirectory(directory))
   await rm(draft, { recursive: true })
@@ -76,15 +80,18 @@ async function copy(home: string, directory: string) {
   return incomplete
 }
 
-async function copyIfPresent(from: string, to: string): Promise<void> {
-  const filter = (path: string) => path === from || !isDraft(path)
+async function copyIfPresent(from: string, to: string, onEach: () => void): Promise<void> {
+  function filter(path: string): boolean {
+    onEach()
+    return path === from || !isDraft(path)
+  }
   if (existsSync(from)) await cp(from, to, { recursive: true, dereference: true, filter })
 }
 
 /** Opens the copy of the journal, and looks for each conversation's session in the backup. */
-async function withoutSession(draft: string, directory: string) {
+async function withoutSession(draft: string, directory: string, show: ShowProgress) {
   const journal = await openJournal({ dshHome: draft, dataDirectory: defaultDataDirectory(draft) })
   await using copied = onJournal(journal, directory)
-  const { broken } = await checkAllBindings(copied.node, directory)
+  const { broken } = await checkAllBindings(copied.node, directory, show)
   return broken.filter(({ binding }) => binding && !isUnknown(binding))
 }

@@ -7,21 +7,26 @@ import {
 } from '../harness/compat/stored-files.ts'
 import type { Control } from '../operator/control.ts'
 import type { BindingsPage } from '../operator/repairs.ts'
+import type { ShowProgress } from './progress.ts'
 
 export type BrokenBinding = BindingsPage['broken'][number] & { readonly isOfNewerDsh?: true }
 
 export async function checkAllBindings(
   node: Control,
   home: string,
+  show: ShowProgress,
 ): Promise<{ checked: number; broken: BrokenBinding[] }> {
-  const pages = [await node.checkBindings({})]
-  for (let after = pages[0]?.next; after; after = pages.at(-1)?.next)
-    pages.push(await node.checkBindings({ after }))
-  const broken = pages.flatMap((page) => page.broken)
-  return {
-    checked: pages.reduce((sum, page) => sum + page.checked, 0),
-    broken: broken.length > 0 ? await withTrueCauses(broken, home) : [],
-  }
+  const broken: BrokenBinding[] = []
+  let checked = 0
+  let after: string | undefined
+  do {
+    show('Checking conversations', checked)
+    const page = await node.checkBindings({ after })
+    checked += page.checked
+    broken.push(...page.broken)
+    after = page.next
+  } while (after)
+  return { checked, broken: broken.length > 0 ? await withTrueCauses(broken, home) : [] }
 }
 
 /** dsh reports a session in a newer format as missing or damaged. Its files show the real cause. */

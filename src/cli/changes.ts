@@ -11,6 +11,7 @@ import { connect } from './connect.ts'
 import { homeOf } from './home.ts'
 import { signOfNewerDsh } from './newer-home.ts'
 import { callerName, counted, EXIT, print, type CommonOptions } from './output.ts'
+import { withProgress } from './progress.ts'
 import { findConversation, type ConversationOptions } from './views.ts'
 
 export async function cancel(taskId: string, options: CommonOptions): Promise<number> {
@@ -49,7 +50,7 @@ export async function importBindings(path: string, options: CommonOptions): Prom
   const isEmpty = imported + unchanged + kept.length + damaged.length === 0
   const home = homeOf(options)
   const signs = await Promise.all(homesToSearch(home).map(signOfNewerDsh))
-  const broken = signs.some(Boolean) ? (await checkAllBindings(connection.node, home)).broken : []
+  const broken = signs.some(Boolean) ? (await withProgress((show) => checkAllBindings(connection.node, home, show))).broken : []
   const unreadable = broken
     .filter(({ isOfNewerDsh }) => isOfNewerDsh)
     .map(({ conversationKey, problem }) => ({ conversationKey, problem }))

@@ -16,6 +16,7 @@ import { connect, type OperatorConnection } from './connect.ts'
 import { hasRun, homeOf, storeOf } from './home.ts'
 import { lastVersionIn, signOfNewerDsh } from './newer-home.ts'
 import { callerName, commandLine, counted, EXIT, print, type CommonOptions } from './output.ts'
+import { withProgress, type ShowProgress } from './progress.ts'
 import { HOST_PINS } from './start/host.ts'
 import { PROFILE } from './start/profile.ts'
 import { readManifest } from '../common/package.ts'
@@ -39,7 +40,15 @@ const named = (check: Finding['check'], results: Result | Result[]) =>
 const RESTORE = 'stop the node, and run: dsh-a2a-node restore <backup>'
 
 export async function doctor(options: CommonOptions): Promise<number> {
+  const { isRunning, findings } = await withProgress((show) => checkAll(options, show))
+  const isHealthy = findings.every(({ verdict }) => verdict !== 'problem')
+  print(options, { isHealthy, isRunning, findings }, findings.flatMap(describe))
+  return isHealthy ? EXIT.ok : EXIT.failed
+}
+
+async function checkAll(options: CommonOptions, show: ShowProgress) {
   const home = homeOf(options)
+  show('Checking the store')
   const opened = await connect(options).catch((error: unknown) => ({ failure: describeError(error) }))
   await using connection = 'node' in opened ? opened : undefined
   const status = await connection?.node.status()
@@ -50,6 +59,7 @@ export async function doctor(options: CommonOptions): Promise<number> {
     'failure' in opened ? opened.failure : isDraining ? undefined : status?.problem,
   )
 
+  show('Checking the settings, the host and the model')
   const findings = [
     ...named(
       'node',
@@ -75,13 +85,11 @@ export async function doctor(options: CommonOptions): Promise<number> {
     ...named(
       'bindings',
       connection && store.verdict === 'ok'
-        ? await checkBindings(connection, options)
+        ? await checkBindings(connection, options, show)
         : skipped('they need a working store'),
     ),
   ]
-  const isHealthy = findings.every(({ verdict }) => verdict !== 'problem')
-  print(options, { isHealthy, isRunning: running !== undefined, findings }, findings.flatMap(describe))
-  return isHealthy ? EXIT.ok : EXIT.failed
+  return { isRunning: running !== undefined, findings }
 }
 
 function describe({ check, verdict, detail, remedy }: Finding): string[] {
@@ -204,8 +212,9 @@ async function checkSharing({ node }: OperatorConnection): Promise<Result[]> {
 async function checkBindings(
   { node, isRunning }: OperatorConnection,
   options: CommonOptions,
+  show: ShowProgress,
 ): Promise<Result[]> {
-  const { checked, broken } = await checkAllBindings(node, homeOf(options))
+  const { checked, broken } = await checkAllBindings(node, homeOf(options), show)
   const depth = isRunning ? '' : '. Only a running node reads sessions to their end'
   if (broken.length === 0) return [ok(`${counted(checked, 'conversation')} checked${depth}`)]
   return broken.map(

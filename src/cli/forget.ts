@@ -2,11 +2,14 @@
 import { invalid, Refusal } from '../../machines/refusal.ts'
 import type { Control } from '../operator/control.ts'
 import type { ErasureSummary } from '../operator/erasure.ts'
-import { MAX_ERASURES_AT_ONCE } from '../operator/requests.ts'
 import { confirm } from './confirm.ts'
 import { connect } from './connect.ts'
 import { callerName, counted, EXIT, print } from './output.ts'
+import { withProgress, type ShowProgress } from './progress.ts'
 import { findConversation, type ConversationOptions } from './views.ts'
+
+/** The conversations of one request end together, so a larger request would show no progress for long. */
+const CONVERSATIONS_PER_REQUEST = 100
 
 interface ForgetOptions extends ConversationOptions {
   readonly caller?: string
@@ -25,21 +28,16 @@ export async function forget(name: string | undefined, options: ForgetOptions): 
     throw invalid('name either a conversation or, with --caller, a caller')
   await using connection = await connect(options)
   const { node } = connection
-  const { keys, what } = await (caller === undefined
-    ? chooseOne(node, name!, options.agent)
-    : chooseAllOf(node, caller))
+  const { keys, what } = await withProgress((show) => {
+    show('Finding the conversations')
+    return caller === undefined ? chooseOne(node, name!, options.agent) : chooseAllOf(node, caller)
+  })
   if (!options.yes) {
     const warning = `This erases ${what} for good: messages, results, sessions and files. Open tasks are canceled.`
     await confirm(warning, 'Erase?', 'nothing was erased')
   }
 
-  const outcomes: ErasureSummary[] = []
-  while (keys.length > 0)
-    outcomes.push(await node.forget({ conversationKeys: keys.splice(0, MAX_ERASURES_AT_ONCE) }))
-  const erased = outcomes.flatMap((outcome) => outcome.erased)
-  const unfinished = outcomes.flatMap((outcome) => outcome.unfinished)
-  if (caller !== undefined && unfinished.length === 0) await node.forgetDirectories({ caller })
-
+  const { erased, unfinished } = await withProgress((show) => erase(node, keys, caller, show))
   print(options, { erased, unfinished }, [
     `Erased ${counted(erased.length, 'conversation')}.`,
     ...unfinished.map(({ conversationKey, problem }) => `Not erased: ${conversationKey}: ${problem}`),
@@ -48,6 +46,20 @@ export async function forget(name: string | undefined, options: ForgetOptions): 
       : []),
   ])
   return unfinished.length > 0 ? EXIT.failed : EXIT.ok
+}
+
+async function erase(node: Control, keys: readonly string[], caller: string | undefined, show: ShowProgress) {
+  const summaries: ErasureSummary[] = []
+  for (let done = 0; done < keys.length; done += CONVERSATIONS_PER_REQUEST) {
+    show('Erasing conversations', done, keys.length)
+    summaries.push(await node.forget({ conversationKeys: keys.slice(done, done + CONVERSATIONS_PER_REQUEST) }))
+  }
+  const unfinished = summaries.flatMap((summary) => summary.unfinished)
+  if (caller !== undefined && unfinished.length === 0) {
+    show("Removing the caller's directory")
+    await node.forgetDirectories({ caller })
+  }
+  return { erased: summaries.flatMap((summary) => summary.erased), unfinished }
 }
 
 async function chooseOne(node: Control, name: string, agent?: string): Promise<Choice> {

@@ -14,6 +14,7 @@ import { DirectoryLock } from '../journal/sqlite/lock.ts'
 import { noteStore, readStoreNote } from '../operator/control-directory.ts'
 import { homeOf, STORE_URL, storeOf } from './home.ts'
 import { counted, EXIT, print, type CommonOptions } from './output.ts'
+import { withProgress } from './progress.ts'
 
 const PAGE_SIZE = 1000
 
@@ -31,9 +32,12 @@ export async function move(options: CommonOptions): Promise<number> {
   const file = join(dataDirectory, JOURNAL_FILE)
   if (!existsSync(file)) throw invalid(`there is no journal to move in ${dataDirectory}`)
 
-  const bound = await boundSessions(dshHome, dataDirectory)
+  const bound = await withProgress((show) => {
+    show('Reading the conversations')
+    return boundSessions(dshHome, dataDirectory)
+  })
   await using _lock = await DirectoryLock.take(dataDirectory)
-  const moved = await moveToPostgres(file, wholeSessions(dshHome, bound), url)
+  const moved = await withProgress((show) => moveToPostgres(file, wholeSessions(dshHome, bound), url, show))
   // A node started on this file would run the tasks that now belong to the replicas a second time.
   await rename(file, `${file}.moved`)
   noteStore(dshHome, { ...readStoreNote(dshHome), isPostgres: true })

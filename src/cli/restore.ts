@@ -15,6 +15,7 @@ import { isAnswering } from '../operator/socket.ts'
 import { realLocation } from '../workspaces/paths.ts'
 import { homeOf, STORE_URL, storeOf } from './home.ts'
 import { commandLine, counted, EXIT, print, type CommonOptions } from './output.ts'
+import { withProgress, type ShowProgress } from './progress.ts'
 
 const TOKEN_FILE = 'token'
 /** The journal's main file comes first, because no node will start once that is gone. */
@@ -22,10 +23,28 @@ const JOURNAL_FILES = [JOURNAL_FILE, `${JOURNAL_FILE}-wal`, `${JOURNAL_FILE}-shm
 
 export async function restore(path: string, options: CommonOptions): Promise<number> {
   const backup = resolve(path)
-  const { dshHome, dataDirectory, store } = storeOf(homeOf(options))
+  const location = storeOf(homeOf(options))
+  const { dshHome, dataDirectory, store } = location
   await checkBackup(backup, dataDirectory, store.url)
   await assertStopped(dshHome)
 
+  const { ended, setAside } = await withProgress((show) => putBack(backup, location, show))
+  print(options, { directory: backup, ended, setAside }, [
+    `Restored ${backup} into ${dshHome}`,
+    ...(ended.length > 0
+      ? [
+          `Ended ${counted(ended.length, 'open task')} with NODE_RESTORED, since each may have run after the backup:`,
+        ]
+      : []),
+    ...ended.map((id) => `  ${id}`),
+    ...setAside.map((kept) => `Set aside: ${kept}`),
+    `Start the node, then run: ${commandLine(options, 'doctor')}`,
+  ])
+  return EXIT.ok
+}
+
+async function putBack(backup: string, location: ReturnType<typeof storeOf>, show: ShowProgress) {
+  const { dshHome, dataDirectory, store } = location
   await using restoring = new AsyncDisposableStack()
   restoring.use(await lockDataDirectory(dataDirectory))
   const draft = join(dataDirectory, 'restoring')
@@ -35,27 +54,17 @@ export async function restore(path: string, options: CommonOptions): Promise<num
   restoring.defer(removeDraft)
 
   const aside = new Aside()
+  show('Copying the journal')
   await copyFiles(defaultDataDirectory(backup), draft, [...JOURNAL_FILES, TOKEN_FILE])
-  if (store.url === null) assertUndamaged(draft)
+  if (store.url === null) assertUndamaged(draft, show)
   else await restoreDatabase(store.url, join(backup, DUMP_FILE))
+  show('Ending the tasks that were open')
   const { header, ended } = await adoptBackup({ dshHome: draft, dataDirectory: draft, store })
-  await restoreSessions(backup, dshHome, aside)
+  await restoreSessions(backup, dshHome, aside, show)
   if (store.url === null) await aside.replace(draft, dataDirectory, JOURNAL_FILES)
   if (existsSync(join(draft, TOKEN_FILE))) await aside.replace(draft, dataDirectory, [TOKEN_FILE])
   await noteJournal(dshHome, header)
-
-  print(options, { directory: backup, ended, setAside: aside.paths }, [
-    `Restored ${backup} into ${dshHome}`,
-    ...(ended.length > 0
-      ? [
-          `Ended ${counted(ended.length, 'open task')} with NODE_RESTORED, since each may have run after the backup:`,
-        ]
-      : []),
-    ...ended.map((id) => `  ${id}`),
-    ...aside.paths.map((kept) => `Set aside: ${kept}`),
-    `Start the node, then run: ${commandLine(options, 'doctor')}`,
-  ])
-  return EXIT.ok
+  return { ended, setAside: aside.paths }
 }
 
 async function checkBackup(backup: string, dataDirectory: string, url: string | null): Promise<void> {
@@ -84,7 +93,8 @@ async function assertStopped(dshHome: string): Promise<void> {
   if (await isAnswering(socket.path)) throw new Error('the node is running. Stop it, and restore again')
 }
 
-function assertUndamaged(directory: string): void {
+function assertUndamaged(directory: string, show: ShowProgress): void {
+  show('Checking the journal')
   const damage = findDamage(directory)
   if (damage) throw new Error(`nothing was restored, since the backup's journal is damaged: ${damage}`)
 }
@@ -97,8 +107,10 @@ async function copyFiles(from: string, to: string, names: readonly string[]): Pr
 }
 
 /** Sessions only grow, so an existing session is kept, unless it is damaged or shorter than the backup's copy. */
-async function restoreSessions(backup: string, dshHome: string, aside: Aside): Promise<void> {
+async function restoreSessions(backup: string, dshHome: string, aside: Aside, show: ShowProgress): Promise<void> {
+  let files = 0
   async function filter(from: string, to: string): Promise<boolean> {
+    show('Copying session files', files++)
     const copy = await stat(from)
     if (copy.isDirectory() || !existsSync(to)) return true
     const isLog = basename(to).startsWith('session.jsonl')

@@ -15,7 +15,7 @@ import type { Control } from '../operator/control.ts'
 import type { ConversationRow } from '../operator/repairs.ts'
 import { connect } from './connect.ts'
 import { callerName, duration, EXIT, print, remark, table, type CommonOptions } from './output.ts'
-import { Progress } from './progress.ts'
+import { withProgress } from './progress.ts'
 import { prepareDirectory, saveArtifacts } from './save-artifacts.ts'
 
 export interface TasksOptions extends CommonOptions, Omit<TaskFilter, 'states' | 'contextId'> {
@@ -119,13 +119,14 @@ export async function tasks(taskId: string | undefined, options: TasksOptions): 
 }
 
 /** After an upgrade, a search must wait for the older tasks to be indexed. Each request indexes more of them. */
-async function readWhenIndexed(node: Control, filter: TaskFilter): Promise<TaskRows> {
-  using progress = new Progress()
-  for (;;) {
-    const { isIndexing, ...page } = await node.tasks(filter)
-    if (!isIndexing) return page
-    progress.show('Indexing the stored tasks')
-  }
+function readWhenIndexed(node: Control, filter: TaskFilter): Promise<TaskRows> {
+  return withProgress(async (show) => {
+    for (;;) {
+      const { isIndexing, ...page } = await node.tasks(filter)
+      if (!isIndexing) return page
+      show('Indexing the stored tasks')
+    }
+  })
 }
 
 /** A table has a column for the agent only if one of its rows is of a named agent. */

@@ -123,7 +123,7 @@ test('a blob follows a move, and is stored once, outside the facts', async () =>
   const [store, url] = [await openStore(), await postgres.createDatabase()]
   const { text, expectWhole } = await fill(store)
   await store.close()
-  await moveToPostgres(journalIn(store.home), (async function* () {})(), url)
+  await moveToPostgres(journalIn(store.home), (async function* () {})(), url, () => {})
   await expectWhole(await openStore({ url }))
   const sizes =
     'select (select sum(length(body)) from facts)::int as facts, sum(length(data))::int as blobs from blob_chunks'

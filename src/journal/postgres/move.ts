@@ -26,12 +26,14 @@ export interface Moved {
 
 type Target = Pick<Database, 'read' | 'commit'>
 type Row = Record<string, unknown>
+type OnProgress = (step: string, done?: number, total?: number) => void
 
 /** The journal's file must be in the current format, and nobody may be writing to it. */
 export async function moveToPostgres(
   journalFile: string,
   sessions: AsyncIterable<MovedSession>,
   url: string,
+  onProgress: OnProgress,
 ): Promise<Moved> {
   await using opened = new AsyncDisposableStack()
   const source = opened.use(new DatabaseSync(journalFile))
@@ -46,8 +48,9 @@ export async function moveToPostgres(
     MIGRATIONS.flatMap((migration) => migration(build, 'postgres')).map((step) => step.compile()),
   )
   const rows: Moved['rows'] = {}
-  for (const table of ordinaryTables(source)) rows[table] = await copyTable(source, target, table)
-  const count = await copySessions(sessions, target)
+  for (const table of ordinaryTables(source)) rows[table] = await copyTable(source, target, table, onProgress)
+  const count = await copySessions(sessions, target, onProgress)
+  onProgress('Committing the copy')
   await target.commit([plain('analyze'), plain('commit')])
   return { rows, sessions: count }
 }
@@ -60,7 +63,8 @@ function inTransaction(client: pg.ClientBase): Target {
   }
 }
 
-async function copyTable(source: DatabaseSync, target: Target, table: string): Promise<number> {
+async function copyTable(source: DatabaseSync, target: Target, table: string, onProgress: OnProgress): Promise<number> {
+  const total = Number(source.prepare(`select count(*) as total from "${table}"`).get()?.total)
   const select = source.prepare(`select * from "${table}"`)
   const columns = select.columns().map(({ name }) => `"${name}"`)
   const sql = `insert into "${table}" (${columns.join()}) values (${columns.map((_, n) => `$${n + 1}`).join()})`
@@ -71,7 +75,9 @@ async function copyTable(source: DatabaseSync, target: Target, table: string): P
   for (const row of select.iterate()) {
     written.add(row)
     batch.push({ sql, parameters: Object.values(row) })
-    if (batch.length === ROWS_AT_ONCE) await target.commit(batch.splice(0))
+    if (batch.length < ROWS_AT_ONCE) continue
+    onProgress(`Copying the table ${table}`, written.rows, total)
+    await target.commit(batch.splice(0))
   }
   await target.commit(batch)
 
@@ -79,17 +85,19 @@ async function copyTable(source: DatabaseSync, target: Target, table: string): P
   const nextPage = () => target.read<Row>(plain(`fetch ${ROWS_AT_ONCE} from copied`))
   for (let page = await nextPage(); page.length > 0; page = await nextPage()) {
     for (const row of page) readBack.add(row)
+    onProgress(`Verifying the table ${table}`, readBack.rows, total)
   }
   await target.read(plain('close copied'))
   if (!isDeepStrictEqual(readBack, written)) throw new Error(`the copy of the table ${table} differs`)
   return written.rows
 }
 
-async function copySessions(sessions: AsyncIterable<MovedSession>, target: Target): Promise<number> {
+async function copySessions(sessions: AsyncIterable<MovedSession>, target: Target, onProgress: OnProgress): Promise<number> {
   const store = sessionStore(target)
   await store.createTables()
   let count = 0
   for await (const { id, header, events, conversation } of sessions) {
+    onProgress('Copying sessions', count)
     let after = 0
     do {
       const batch = { id, header, after, events: events.slice(after, after + EVENTS_PER_BATCH) }
