@@ -1,6 +1,6 @@
 /**
- * Bytes that are too many for a fact. They are rows of the journal, so every replica sees them and they follow
- * backups and moves. Each blob belongs to one task, and goes when that task does.
+ * Blobs hold content that is too large for a fact. They are rows of the journal, so every replica sees them, and backups
+ * and `move` carry them. Each blob belongs to one task, and goes when that task does.
  */
 import { setImmediate } from 'node:timers/promises'
 import { sql } from 'kysely'
@@ -12,9 +12,9 @@ import { UnreadableRecord } from './errors.ts'
 import type { GroupCommit } from './group-commit.ts'
 import type { Schema } from './schema.ts'
 
-/** The most that a reader holds. */
+/** The size of one row, and so the most that a reader holds in memory. */
 const CHUNK_BYTES = 256 * 1024
-/** The most that one commit writes or deletes of a stream, so that the commits behind it hardly wait. */
+/** One commit writes or deletes at most this much of a blob, so that other commits hardly wait for it. */
 const STEP_BYTES = 4 * CHUNK_BYTES
 const SWEEP_PAGE = 100
 
@@ -33,13 +33,13 @@ export interface BlobStore {
    * throws or the task ends first, it rejects and nothing is kept. It counts towards `account` from its first byte.
    */
   write(taskId: TaskId, source: Source, account?: string): Promise<BlobRef>
-  /** What the blobs that were written for this account take together. */
+  /** The total size of the blobs that were written for this account. */
   bytesOf(account: string): Promise<number>
-  /** Reads each piece only when it is pulled. It throws `UnreadableRecord` rather than end short. */
+  /** Reads each piece only when it is pulled. Throws `UnreadableRecord` if a piece is missing. */
   read(blob: BlobRef, range?: ByteRange): AsyncGenerator<Uint8Array, void>
   /** Deletes a blob that no fact has come to refer to. */
   remove(blob: BlobRef): Promise<void>
-  /** Deletes the blobs of removed tasks, and those that a crash left half written. It finishes after a crash. */
+  /** Deletes the blobs of removed tasks, and those that a crash left half written. The next sweep finishes an interrupted one. */
   sweep(): Promise<void>
 }
 
@@ -121,7 +121,7 @@ function blobReader(database: Database): BlobStore['read'] {
   }
 }
 
-/** Statements for a transaction of the caller's. */
+/** Statements that write or discard blobs as part of a larger transaction. */
 export function blobWrites({ build }: Database) {
   const insert = prepare(({ taskId, name, bytes }: BlobRef) =>
     build.insertInto('blobs').values({ task_id: taskId, name, bytes, state: 'whole' }),
@@ -156,7 +156,7 @@ function openTask({ build }: Database) {
   return build.selectFrom('tasks').where('open', '=', 1)
 }
 
-/** Guards, so that a stream stops when its task ends or its blob is discarded. */
+/** These writes are guards, so that a stream stops when its task ends or its blob is discarded. */
 function streamWrites(database: Database) {
   const { build } = database
   const task = (id: TaskId) => openTask(database).where('id', '=', id)
@@ -233,7 +233,7 @@ function removals(database: Database) {
   }
 }
 
-/** The same bytes in pieces of `STEP_BYTES`, and a shorter last one. Each is a copy, since a source may reuse its own. */
+/** Regroups the source into pieces of `STEP_BYTES`. Each is a copy, because a source may reuse its buffer. */
 async function* inSteps(source: Source): AsyncGenerator<Uint8Array> {
   let step = new Uint8Array(STEP_BYTES)
   let length = 0

@@ -1,9 +1,9 @@
-/** Which owners a search for a door, a caller or an agent means. An owner is the JSON of `[door, tenant, authenticated, agent?, id]`. */
+/** Filters rows by door, caller or agent. Their `owner` column is the JSON of `[door, tenant, authenticated, agent?, id]`. */
 import { sql, type Expression } from 'kysely'
 import type { Caller } from '../../machines/vocabulary.ts'
 import { DEFAULT_AGENT } from '../common/agents.ts'
 
-export interface CallerSearch {
+export interface CallerFilter {
   readonly door?: Caller['door']
   /** A caller's id, or its name in lists: `door:id`, or `door:tenant/id` for the tasks of one tenant. */
   readonly caller?: string
@@ -13,20 +13,20 @@ export interface CallerSearch {
 
 const NAME = /^(a2a|hub|operator):(.+)$/su
 
-export function ownerMatches({ door, caller, agent }: CallerSearch): Expression<boolean> {
+export function ownerMatches({ door, caller, agent }: CallerFilter): Expression<boolean> {
   const isOfDoor = door === undefined ? sql`1 = 1` : startsWith(door)
   const isCaller = caller === undefined ? sql`1 = 1` : sql.join(readingsOf(caller), sql` or `)
   const isOfAgent = agent === undefined ? sql`1 = 1` : hasAgent(agent)
   return sql<boolean>`${isOfDoor} and (${isCaller}) and ${isOfAgent}`
 }
 
-/** Every value of `CallerSearch.caller` that matches this caller. */
+/** Every value of `CallerFilter.caller` that matches this caller. */
 export function namesOf({ door, tenant, id }: Caller): string[] {
   const ids = id === '' ? [id, 'anonymous'] : [id]
   return [id, ...ids.flatMap((each) => [`${door}:${each}`, `${door}:${tenant}/${each}`])]
 }
 
-/** An agent is the first of two strings after `true` or `false`. A quote inside a tenant or an id is escaped. */
+/** In an owner, an agent is the first of two strings after `true` or `false`. No id can imitate that: JSON escapes its quotes. */
 function hasAgent(name: string) {
   if (name === DEFAULT_AGENT) return sql`owner not like '%e,"%","%'`
   return sql`replace(owner, ${`e,${JSON.stringify(name)},"`}, '') <> owner`

@@ -15,28 +15,28 @@ import {
 /** The sole right to write a conversation, with its session, or to send a delivery. */
 export interface Lease {
   readonly subject: string
-  /** A replica's id. Each start, and each return after it was cut off, has a new one. */
+  /** A replica's id. A replica takes a new id at each start, and after it has lost its leases. */
   readonly holder: string
-  /** New at each claim, so that a write from an earlier claim fails even if the holder is the same. */
+  /** The epoch is new at each claim, so that a write from an earlier claim fails even if the holder is the same. */
   readonly epoch: number
 }
 
 export interface ClusterStore {
   readonly notices: Notices
   join(replica: string, leaseMs: number): Promise<void>
-  /** `false`: the replica has been removed, and others may have its leases. */
+  /** Resolves to `false` if the replica has been removed, in which case others may hold its leases. */
   renew(replica: string, leaseMs: number): Promise<boolean>
   leave(replica: string): Promise<void>
-  /** Removes the replicas that have not renewed in time, and resolves to the rest. */
+  /** Removes the replicas that have not renewed in time, and resolves to the ids of those that remain. */
   sweep(): Promise<string[]>
   replicas(): Promise<string[]>
-  /** Takes the lease unless another replica has it, and resolves to the one that has it now. */
+  /** Takes the lease unless another replica holds it, and resolves to the id of its holder. */
   claim(lease: Lease): Promise<string>
   release(lease: Lease): Promise<void>
   /** The leases that any replica holds on these subjects. */
   leasesOn(subjects: readonly string[]): Promise<Lease[]>
   post(recipient: string, body: string): Promise<void>
-  /** Each body is handed out once. */
+  /** Removes the messages that were posted to the recipient, and returns them. */
   collect(recipient: string): Promise<string[]>
 }
 

@@ -20,9 +20,9 @@ export type FoundConversation = StoredSnapshot & Pick<Row, 'key' | 'version'>
 
 export interface ConversationScan {
   withContextId(contextId: string): Promise<FoundConversation[]>
-  /** Those that a caller began, under any tenant and agent. The caller is named as in `CallerSearch`. */
+  /** The conversations that a caller began, under any tenant and agent. The caller is named as in `CallerFilter`. */
   ofCaller(caller: string): Promise<FoundConversation[]>
-  /** A page at a time, those with no open task in which nothing has happened since `time`. Unreadable ones are left out. */
+  /** Yields pages of the conversations that have no open task and no fact since `time`. Unreadable ones are left out. */
   idleSince(time: number, now: number): AsyncGenerator<FoundConversation[]>
 }
 
@@ -54,8 +54,8 @@ export function conversationScan(database: Database, writer: GroupCommit): Conve
     return found
   }
 
-  /** Format 1 noted no time. The latest task tells it; if none is stored, the conversation counts as active now. */
-  async function dateOld(
+  /** Fills in `active_at`, which format 1 lacked, from the conversation's latest task. Without one, it counts as active now. */
+  async function fillInActiveAt(
     { key, owner = '', contextId = '' }: FoundConversation,
     now: number,
   ): Promise<number> {
@@ -67,7 +67,7 @@ export function conversationScan(database: Database, writer: GroupCommit): Conve
 
   async function ifIdle(row: Row, time: number, now: number): Promise<FoundConversation[]> {
     try {
-      if ((row.active_at ?? (await dateOld(decode(row), now))) >= time) return []
+      if ((row.active_at ?? (await fillInActiveAt(decode(row), now))) >= time) return []
       return (await database.read(query.openTask(row))).length > 0 ? [] : [decode(row)]
     } catch (error) {
       if (error instanceof UnreadableRecord) return []

@@ -38,26 +38,27 @@ export interface SharedDatabase extends Database {
   changeUrgently: Database['read']
 }
 
-/** Short texts for every replica. Any of them may be lost. */
+/** Broadcasts short texts to every replica. Any of them may be lost. */
 export interface Notices {
   send(text: string): Promise<void>
-  /** To be called again and again: it does nothing while it is still listening. */
+  /** Starts listening, or starts again after a lost connection. Call it regularly: it does nothing while it is listening. */
   listen(hear: (text: string) => void): Promise<void>
 }
 
 export interface Statement<Row = unknown> {
   readonly sql: string
   readonly parameters: readonly unknown[]
+  /** A guard must change a row, or its whole transaction is undone. */
   readonly isGuard?: boolean
-  /** It changes a row that every replica changes, and may run after the rest of its transaction. */
+  /** The statement changes a row that every replica changes, so it may be moved to the end of its transaction. */
   readonly isContended?: boolean
   /** Never set. It carries the type of the rows. */
   readonly row?: Row
 }
 
 /**
- * The values of an `in`, with the last repeated up to a power of two. Both drivers keep each distinct SQL text
- * prepared for good, and lists of every length would each be one.
+ * Pads the values of an `in` to a power of two by repeating the last. Both drivers keep every distinct SQL text
+ * prepared for good, and without padding each length of list would add one.
  */
 export function padded<Value>(values: readonly Value[]): Value[] {
   const length = 2 ** Math.ceil(Math.log2(values.length))

@@ -78,6 +78,7 @@ function fromRow({ channel, task_id, id, target, sent_seq, done }: Row): Deliver
   }
 }
 
+/** The delivery's key as one string, which is also the subject of its lease. */
 export function nameOf({ channel, taskId, id }: DeliveryKey): string {
   return `${channel} ${taskId} ${id}`
 }

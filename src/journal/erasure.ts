@@ -1,6 +1,6 @@
 /**
- * Removes what a conversation has stored. Its own row and its facts that belong to no task stay, so that it never
- * silently forgets; and so do its receipts, so that nothing runs twice. Neither holds any of its text.
+ * Removes what a conversation has stored. Its row and the facts that belong to no task stay, so that a later task is told
+ * of the erasure. Its receipts stay too, so that no message runs twice. None of these holds any of its text.
  */
 import pLimit from 'p-limit'
 import type { Recorded, SessionBound } from '../../machines/facts.ts'
@@ -15,27 +15,27 @@ import { sessionRemoval } from './postgres/session-search.ts'
 import { taskRemoval, type EndedTask } from './pruning.ts'
 import type { Schema } from './schema.ts'
 
-/** Small enough that the tasks which share its transaction hardly notice. */
+/** How many tasks are removed at once. The commits that share their transaction must hardly notice. */
 const BATCH_SIZE = 100
 
-/** A removal is refused once the conversation has moved on from `version`: another owner has finished it then. */
+/** Each step is refused once the conversation is past `version`, because another replica has then finished the erasure. */
 export interface Erasure {
   readonly key: ConversationKey
   readonly version: number
 }
 
-export interface DoomedTask extends EndedTask {
+export interface TaskToErase extends EndedTask {
   readonly pendingDeliveries: readonly Pick<Schema['deliveries'], 'channel' | 'id'>[]
 }
 
 export interface ErasureStore {
   assertCurrent(erasure: Erasure): Promise<void>
-  /** Every binding that the conversation had by then. */
+  /** Every binding that the conversation had up to the erasure. */
   bindings(erasure: Erasure): Promise<Binding[]>
-  /** The oldest of its tasks that are still stored. Rejects if it has moved on. */
-  nextTasks(erasure: Erasure): Promise<DoomedTask[]>
-  removeTasks(erasure: Erasure, tasks: readonly DoomedTask[]): Promise<void>
-  /** Removes what the journal keeps for these sessions, which on replicas is the sessions too. */
+  /** A batch of the conversation's remaining tasks, oldest first. Rejects if the conversation is past the erasure's version. */
+  nextTasks(erasure: Erasure): Promise<TaskToErase[]>
+  removeTasks(erasure: Erasure, tasks: readonly TaskToErase[]): Promise<void>
+  /** Removes what the journal keeps for these sessions. On PostgreSQL that includes the sessions themselves. */
   removeSessions(erasure: Erasure, sessionIds: readonly string[]): Promise<void>
   /** Removes what the database still keeps of deleted rows. It reads much of the journal, but commits go on. */
   scrub(): Promise<void>
@@ -50,7 +50,7 @@ export function erasureStore(database: Database, writer: GroupCommit, blobs: Blo
     if ((await writer.write([query.isUnchanged(erasure), ...statements])) === 0) throw movedOn()
   }
 
-  async function withDeliveries(task: EndedTask): Promise<DoomedTask> {
+  async function withDeliveries(task: EndedTask): Promise<TaskToErase> {
     return { ...task, pendingDeliveries: await database.read(query.pendingDeliveries(task)) }
   }
 

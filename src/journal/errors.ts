@@ -7,7 +7,7 @@ export class JournalDamaged extends JournalUnusable {}
 /** `store.url` is wrong in a way that waiting will not mend. */
 export class JournalMisconfigured extends JournalUnusable {}
 
-/** The database cannot take the values of the statement at `index`. Nothing of its transaction was stored. */
+/** The database refused the values of the statement at `index`. Nothing of its transaction was stored. */
 export class StatementRefused extends Error {
   readonly index: number
 

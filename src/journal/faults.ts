@@ -17,13 +17,12 @@ export class Faults {
     if (error instanceof JournalUnusable) for (const listener of this.#listeners) listener(error)
   }
 
-  /** For `catch`. */
   readonly rethrow = (error: unknown): never => {
     this.report(error)
     throw error
   }
 
-  /** For the `catch` of a read. No repair mends damage, and what lies elsewhere can still be read and written. */
+  /** As `rethrow`, but damage is not reported: no repair would mend it, and the rest of the store still works. */
   readonly rethrowFromRead = (error: unknown): never => {
     if (error instanceof JournalDamaged) throw error
     return this.rethrow(error)

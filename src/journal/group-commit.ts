@@ -1,7 +1,7 @@
 import type { Database, Statement } from './database.ts'
 import { StatementRefused } from './errors.ts'
 
-/** Keeps one transaction short enough that those waiting behind it are not held up for long. */
+/** Keeps each transaction short, so that the writes behind it do not wait long. */
 const MAX_WRITES_PER_GROUP = 512
 /** A group of this size is worth its fsync, and waiting for more would only leave the database idle. */
 const ENOUGH_WRITES = 32
@@ -49,7 +49,7 @@ export class GroupCommit {
     if (this.#writing || this.#waiting.length === 0) return
     const group = this.#waiting.splice(0, MAX_WRITES_PER_GROUP)
     const end = (settle: (write: Write) => void) => {
-      // The next group sets off first, so that the database works while this one's writers do.
+      // The next group sets off first, so that the database is busy while this group's writers carry on.
       this.#writing = undefined
       this.#begin()
       group.forEach(settle)

@@ -7,7 +7,7 @@ import { JournalUnusable } from './errors.ts'
 import type { Schema } from './schema.ts'
 
 const NOTE_FILE = 'a2a-node.journal-id'
-/** A file of its own, which the backups of format 1 lack, and so do not overwrite when they are copied back. */
+/** The format has a file of its own, so that copying back a backup of format 1, which has only the id, leaves it in place. */
 const FORMAT_FILE = 'a2a-node.journal-format'
 
 type Header = Schema['journal']

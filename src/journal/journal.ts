@@ -21,7 +21,7 @@ import type { WorkspaceFileStore } from './workspace-files.ts'
 
 export type { TaskCursor, TaskPage, TaskQuery } from './task-query.ts'
 
-/** Any read rejects with `UnreadableRecord` if it meets one, and with `JournalUnusable` if the store fails. */
+/** Any read rejects with `UnreadableRecord` if it meets such a record, and with `JournalUnusable` if the store fails. */
 export interface Journal {
   readonly conversations: ConversationStore
   readonly tasks: TaskStore
@@ -37,7 +37,7 @@ export interface Journal {
   readonly scan: ConversationScan
   /** Only a journal that replicas share holds dsh's sessions. */
   readonly sharedSessions?: SharedSessionSearch
-  /** Only a journal that replicas share has it. */
+  /** Only a journal that replicas share has leases and an inbox. */
   readonly cluster?: ClusterStore
   /**
    * Calls the listener each time that the store itself fails: at a read or a commit, or at once when the lock
@@ -63,7 +63,7 @@ export interface ConversationStore {
   load(key: ConversationKey): Promise<Conversation | undefined>
   /** The keys of the conversations that have a task which has not ended. */
   withOpenTasks(): Promise<ConversationKey[]>
-  /** The same, and those whose erasure is not finished. */
+  /** The keys of the conversations that have an open task or an unfinished erasure. */
   unfinished(): Promise<ConversationKey[]>
   receipt(key: string): Promise<Receipt | undefined>
 }
@@ -75,7 +75,7 @@ export interface Append {
   readonly receipt?: Receipt
   readonly deliveries?: readonly Delivery[]
   readonly lease?: Lease
-  /** Stored in place of the conversation's snapshot, to leave one that cannot be read as it is. */
+  /** Stored in place of the conversation's snapshot. A restore passes an unreadable snapshot here, to keep it unchanged. */
   readonly summary?: string
 }
 
@@ -112,7 +112,7 @@ export interface TaskStore {
 }
 
 /**
- * A standing order to pass a task's facts on, and how far that has got. It is no fact itself,
+ * An order to send a task's facts to the hub or a webhook, and how far that has got. It is not stored as a fact,
  * because its target can hold credentials and because it can be withdrawn.
  */
 export interface Delivery {
@@ -133,10 +133,10 @@ export type DeliveryKey = Pick<Delivery, 'channel' | 'taskId' | 'id'>
 export interface DeliveryStore {
   /** Creates the delivery, or replaces the one with the same key. */
   put(delivery: Delivery): Promise<void>
-  /** Stores its progress and target, unless it has been removed. */
+  /** Stores the delivery's progress and target, unless the delivery has been removed. */
   update(delivery: Delivery, lease?: Lease): Promise<void>
   remove(key: DeliveryKey): Promise<void>
   ofTask(channel: Delivery['channel'], taskId: TaskId): Promise<Delivery[]>
-  /** Those that are not done, oldest task first. */
+  /** The deliveries that are not done, oldest task first. */
   pending(channel: Delivery['channel']): Promise<Delivery[]>
 }

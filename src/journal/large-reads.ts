@@ -1,6 +1,6 @@
 /**
- * Reading a large task takes the event loop and several copies of it. Each caller's large reads go one at a time, with
- * a turn of the loop before each, so that any number of them delays other callers by one and holds the memory of one.
+ * Reading a large task blocks the event loop, and holds several copies of the task in memory. So each caller's large
+ * reads run one at a time, with a turn of the loop before each. However many it asks for, others wait for only one.
  */
 import { setImmediate } from 'node:timers/promises'
 import { principalOfOwner } from '../../machines/vocabulary.ts'

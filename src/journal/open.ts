@@ -39,11 +39,11 @@ const NOT_MOVED =
 
 type Header = Schema['journal']
 
-/** The first format whose backups are marked. */
+/** The first format in which a backup can be told from the original. `restored.ts` says how. */
 const FIRST_MARKED_FORMAT = 2
 
 /**
- * Locks, checks and migrates the journal. Whatever it refuses, it leaves as it found it.
+ * Locks, checks and migrates the journal. A journal that it refuses is left unchanged.
  * If the journal is a backup's copy, its open tasks are ended first.
  */
 export async function openJournal(location: JournalLocation): Promise<Journal> {

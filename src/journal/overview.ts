@@ -1,4 +1,4 @@
-/** The journal across all callers, as only the operator may see it. Each read is bounded by its page. */
+/** The journal across all callers, as only the operator may see it. No read grows with the number of ended tasks. */
 import { sql } from 'kysely'
 import type { Conversation } from '../../machines/conversation.ts'
 import type { Fact, Recorded, SessionBound } from '../../machines/facts.ts'
@@ -13,11 +13,11 @@ import { readOpenTasks, type OpenTaskRow } from './open-tasks.ts'
 import type { TaskPage } from './task-query.ts'
 import { decodeSnapshot } from './codec/snapshot.ts'
 import { readTasks, readTasksById } from './task-list.ts'
-import { searchTasks, type TaskFilter, type TaskSearch } from './task-filter.ts'
+import { filterTasks, type TaskFilter, type TaskPageRequest } from './task-filter.ts'
 
 const OPENING_FACTS = 10
 const CLOSING_FACTS = 40
-/** Who answered or approved must not get lost in the middle of a long task. */
+/** Questions and answers are read separately, so that an outline of a long task still shows who answered or approved. */
 const INPUT_FACTS = 150
 const ANSWER_FACTS = 100
 const MAX_FACT_BYTES = 65_536
@@ -32,19 +32,19 @@ export interface BulkyFact {
 }
 
 export interface Overview {
-  /** The tasks come without their messages and output. */
-  search(search: TaskSearch): Promise<Omit<TaskPage, 'total'>>
+  /** A page of the tasks that pass the filter, newest status first, without their messages and output. */
+  latest(request: TaskPageRequest): Promise<Omit<TaskPage, 'total'>>
   /** Those of the tasks that are still stored, in the same order and without their messages and output. */
   tasks(ids: readonly TaskId[]): Promise<Task[]>
   openTasks(filter: TaskFilter): Promise<OpenTaskRow[]>
   /** A state that no task is in may be left out. */
   countByState(): Promise<{ state: TaskState; total: number }[]>
   summaries(keys: readonly ConversationKey[]): Promise<ConversationSummary[]>
-  /** Each session that these conversations have had, oldest first, and the fact from which on. */
+  /** Each session that these conversations have had, oldest first, with the `seq` of the fact that bound it. */
   sessionsOf(keys: readonly ConversationKey[]): Promise<{ key: string; seq: number; sessionId: string }[]>
   /** Pages through all conversations, in the order of their keys. */
   summariesAfter(key: ConversationKey, limit: number): Promise<ConversationSummary[]>
-  /** The keys of the same page, which can be read even if a conversation on it cannot. */
+  /** The keys of the page that `summariesAfter` would give. This works even if a conversation on it is unreadable. */
   keysAfter(key: ConversationKey, limit: number): Promise<ConversationKey[]>
   /** A task's first and last facts, its questions and their answers, and the start of its answer; or a conversation's facts that have no task. */
   outline(subject: string): Promise<(Recorded | BulkyFact)[]>
@@ -58,9 +58,9 @@ export function overview(database: Database, readBulk: ReadBulk): Overview {
     (await database.read(query.compile())).map((row) => ({ key: row.key, ...decodeSnapshot(row) }))
 
   return {
-    async search(search) {
-      const rows = await searchTasks(database, { ...search, limit: search.limit + 1 })
-      const page = rows.slice(0, search.limit)
+    async latest(request) {
+      const rows = await filterTasks(database, { ...request, limit: request.limit + 1 })
+      const page = rows.slice(0, request.limit)
       const last = rows.length > page.length ? page.at(-1) : undefined
       return {
         tasks: await readTasks(database, page, { withMessages: false, withOutput: false }),

@@ -9,9 +9,9 @@ export interface PeerConversationKey {
 }
 
 export interface PeerConversationStore {
-  /** One that has not begun is empty. */
+  /** A conversation that has not begun is empty. */
   get(key: PeerConversationKey): Promise<PeerConversation>
-  /** Resolves once it is on disk. */
+  /** Resolves once the conversation is on disk. */
   put(key: PeerConversationKey, conversation: PeerConversation): Promise<void>
 }
 

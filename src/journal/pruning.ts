@@ -9,12 +9,12 @@ import type { Schema } from './schema.ts'
 import { unindexedTaskWrites } from './search/unindexed.ts'
 import type { TaskCursor } from './task-query.ts'
 
-/** Small enough that the tasks which share its transaction hardly notice. */
+/** How many tasks are removed at once. The commits that share their transaction must hardly notice. */
 const BATCH_SIZE = 100
 
 /**
  * Removes one batch of the tasks that ended in `state` before a time, apart from those with an unsent
- * delivery. Without a `next` to go on from, there are no more.
+ * delivery. Pass `next` as `after` for the following batch. It is absent after the last.
  */
 export type Prune = (
   state: TerminalState,

@@ -12,7 +12,7 @@ import type { Append, ConversationStore } from './journal.ts'
 
 export const ORIGINAL_TABLE = 'original'
 
-/** They share one commit. */
+/** How many conversations have their tasks ended in one commit. */
 const CONVERSATIONS_AT_ONCE = 200
 
 export function markAsOriginal({ build }: Database): Statement {
@@ -29,7 +29,7 @@ export function markAsCopy({ build }: Database): Statement {
 
 /**
  * Makes a copy the original, once all its open tasks have ended, and resolves to those that this call ended.
- * It finishes after a crash, and several replicas may do it at once.
+ * The next start finishes it after a crash, and several replicas may run it at once.
  */
 export async function adoptCopy(database: Database, store: ConversationStore): Promise<TaskId[]> {
   const original = database.build.selectFrom(ORIGINAL_TABLE).select('id').compile()
@@ -41,7 +41,7 @@ export async function adoptCopy(database: Database, store: ConversationStore): P
   while (keys.length > 0) {
     const batch = keys.splice(0, CONVERSATIONS_AT_ONCE)
     const endings = await Promise.all(batch.map((key) => endingsOf(database, store, key)))
-    // A quicker replica may have finished and taken new tasks. What was loaded before it did holds none.
+    // A quicker replica may have finished and taken new tasks. Those must not be ended, and none was loaded before it finished.
     if (await isAdopted()) return ended
     const storing = endings
       .filter((ending) => ending !== undefined)

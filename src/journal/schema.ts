@@ -18,9 +18,9 @@ export interface Schema {
   conversations: {
     key: ConversationKey
     version: number
-    /** JSON: its snapshot. */
+    /** The conversation's snapshot, as JSON. */
     summary: string
-    /** The time of its last fact. Format 1 did not note it. */
+    /** The time of the conversation's last fact. Format 1 did not store it. */
     active_at: number | null
   }
   /** The conversations whose erasure has begun and is not finished. */
@@ -69,14 +69,14 @@ export interface Schema {
     name: string
     state: 'writing' | 'whole' | 'discarded'
     bytes: number
-    /** Whose quota it counts towards. */
+    /** The account whose quota the blob counts towards. */
     account: string | null
   }
   /** `start` is the chunk's place in its blob, in bytes. */
   blob_chunks: { task_id: TaskId; name: string; start: number; data: Uint8Array }
   /** `body` is JSON: a sample of the files in the session's directory. */
   workspace_files: { session_id: string; body: string }
-  /** It has one row, which a backup lacks. */
+  /** Has one row in a live journal, and none in a backup. */
   original: { id: 1 }
   /** What the text index holds for each task, as the task was in `state` at `status_at`. It is deleted with its task. */
   search_entries: { number: number; task_id: TaskId; state: TaskState; status_at: number; terms: string }
@@ -86,7 +86,7 @@ export interface Schema {
   search_progress: { oldest: number; newest: number; next_old_task: TaskId | null }
   /** Written only to prove that writes work. */
   write_probe: { filler: string }
-  /** These three stay empty on a single node. */
+  /** `replicas`, `leases` and `inbox` stay empty on a single node. */
   replicas: { id: string; expires_at: number }
   leases: { subject: string; holder: string; epoch: number }
   inbox: { recipient: string; body: string }

@@ -1,4 +1,4 @@
-/** Pages of tasks. The cost follows the page, not the number of tasks stored. */
+/** Pages of one caller's tasks. The cost follows the page, not the number of tasks stored. */
 import { sql } from 'kysely'
 import { INTERNAL_FACTS, type Fact, type TaskFact } from '../../machines/facts.ts'
 import type { ConversationKey, TaskId } from '../../machines/ids.ts'
@@ -54,7 +54,7 @@ export async function readTasks(database: Database, rows: Rows, bulk: Bulk): Pro
   })
 }
 
-/** The tasks that are still stored, in the order of their ids here, without their messages and output. */
+/** Reads the tasks that are still stored, in the order of `ids`, without their messages and output. */
 export async function readTasksById(database: Database, ids: readonly TaskId[]): Promise<Task[]> {
   if (ids.length === 0) return []
   const tasks = database.build.selectFrom('tasks').select(['id', 'conversation'])

@@ -1,4 +1,4 @@
-/** A question about a caller's tasks, and a page of its answer. */
+/** The filter for a list of one caller's tasks, and a page of that list. */
 import type { TaskId } from '../../machines/ids.ts'
 import type { Task } from '../../machines/task.ts'
 import type { TaskState } from '../../machines/vocabulary.ts'
@@ -11,11 +11,11 @@ export interface TaskQuery {
   readonly statusSince?: number
   readonly after?: TaskCursor
   readonly limit: number
-  /** A page of large tasks ends early at this size. Left out, it is 16 MiB. The first task always fits. */
+  /** A page of large tasks ends early at this size. The default is 16 MiB. The first task always fits. */
   readonly maxBytes?: number
-  /** Left out, the tasks' `history` lacks the caller's messages. */
+  /** If `false`, the tasks' `history` lacks the caller's messages. */
   readonly withMessages: boolean
-  /** Left out, the tasks have no `answer` and no `artifacts`. */
+  /** If `false`, the tasks have no `answer` and no `artifacts`. */
   readonly withOutput: boolean
 }
 

@@ -11,7 +11,7 @@ import type { TaskStore } from './journal.ts'
 import { LargeReads } from './large-reads.ts'
 import { listTasks } from './task-list.ts'
 
-/** The size of a page of facts is known only once it has been read. So few are read at once. */
+/** Only a few pages of facts are read at once, because a page's size is known only after it has been read. */
 const PAGES_AT_ONCE = 16
 
 export function taskStore(database: Database, readBulk: ReadBulk): TaskStore {

@@ -15,14 +15,14 @@ export interface DailyUsage extends Usage {
   readonly day: number
   /** Empty for the default agent. */
   readonly agent: string
-  /** How many were accepted that day. */
+  /** How many tasks were accepted that day. */
   readonly tasks: number
 }
 
 export interface UsageStore {
   /** What the caller has used that day, under all its tenants and of all agents. */
   tokensOn(day: number, caller: Caller): Promise<number>
-  /** Both days included, in order of day, caller and agent. */
+  /** The totals from the first day to the last, inclusive, in order of day, caller and agent. */
   between(firstDay: number, lastDay: number): Promise<DailyUsage[]>
 }
 
@@ -48,7 +48,7 @@ export function usageStore(database: Database): UsageStore {
   }
 }
 
-/** Returns the function that gives the statements which count a new fact. */
+/** Returns a function that gives the statements which add a new fact to the totals. */
 export function usageCounter(database: Database): (fact: Recorded) => Statement[] {
   const add = addition(database)
   return (fact) => {
@@ -104,7 +104,7 @@ function addition({ build }: Database): (share: DailyUsage) => Statement {
   return (share) => add({ ...share, principal: JSON.stringify(share.principal) })
 }
 
-/** Task by task, each beginning with its acceptance. */
+/** The facts of format 1 that count towards the totals, task by task. Each task's acceptance comes first. */
 async function* factsWithUsage(database: Database): AsyncGenerator<FactRow> {
   const pageAfter = prepare(({ subject, seq }: { subject: string; seq: number }) =>
     database.build

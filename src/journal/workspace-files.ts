@@ -9,9 +9,9 @@ const sampleSchema = z.object({ paths: z.array(z.string()).readonly(), identity:
 type Sample = z.infer<typeof sampleSchema>
 
 export interface WorkspaceFileStore {
-  /** A session has none until it has used its directory, and none from journal format 1. */
+  /** A session has no sample until it has used its directory. Format 1 stored none. */
   get(sessionId: string): Promise<Sample | undefined>
-  /** Resolves once it is on disk. */
+  /** Resolves once the sample is on disk. */
   put(sessionId: string, sample: Sample): Promise<void>
 }
 

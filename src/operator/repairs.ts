@@ -105,7 +105,7 @@ async function latestCaller(
   { owner, contextId }: ConversationSummary,
 ): Promise<Caller | undefined> {
   const search = { owner, contextId, states: TASK_STATES, limit: 1 }
-  const latest = contextId === undefined ? undefined : await core.journal.overview.search(search)
+  const latest = contextId === undefined ? undefined : await core.journal.overview.latest(search)
   return latest?.tasks[0]?.caller
 }
 

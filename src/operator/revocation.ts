@@ -143,7 +143,7 @@ async function sweep(work: SweepTarget, config: Config, log: Log): Promise<void>
   for (const state of OPEN_STATES) {
     let after: TaskCursor | undefined
     do {
-      const page = await work.journal.overview.search({
+      const page = await work.journal.overview.latest({
         states: [state],
         after,
         limit: PAGE_SIZE,

@@ -17,7 +17,7 @@ export async function readTaskPage(core: Core, request: PageRequest): Promise<Pa
   const { search: text, cursor, ...filter } = request
   const { overview, search } = core.journal
   if (filter.states.every((state) => state === 'submitted')) return readQueuePage(core, request)
-  if (text === undefined) return overview.search({ ...filter, after: cursor })
+  if (text === undefined) return overview.latest({ ...filter, after: cursor })
 
   const { ids, next, isIndexing } = await search.find({ ...filter, text, before: cursor?.statusAt })
   // A task can have changed its state since it was indexed.

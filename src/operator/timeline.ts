@@ -24,7 +24,7 @@ export async function readConversation(core: Core, key: ConversationKey, now: nu
   const { tasks, next } =
     contextId === undefined
       ? { tasks: [] }
-      : await overview.search({ owner, contextId, states: TASK_STATES, after, limit: TASKS_PER_PAGE })
+      : await overview.latest({ owner, contextId, states: TASK_STATES, after, limit: TASKS_PER_PAGE })
   const snapshot = core.snapshot(key)
   const current = (snapshot?.context.conversation ?? (await core.journal.conversations.load(key)))?.tasks[0]
   return {

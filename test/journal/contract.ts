@@ -180,7 +180,7 @@ function operating() {
     const { overview } = journal
     const states = ['submitted', 'completed'] as const
     for (const filter of [{}, { door: caller.door, caller: caller.id }, { contextId: 'chat' }]) {
-      expect(idsOf(await overview.search({ states, limit: 5, ...filter }))).toEqual(['b', 'a', 'c'])
+      expect(idsOf(await overview.latest({ states, limit: 5, ...filter }))).toEqual(['b', 'a', 'c'])
     }
     expect(await overview.countByState()).toContainEqual({ state: 'completed', total: 2 })
     expect(await journal.scan.withContextId('chat')).toMatchObject([{ key: 'key' }])

@@ -2,7 +2,7 @@
 import type { Fact, Recorded } from '../../../machines/facts.ts'
 import type { BlobRef } from '../../../machines/vocabulary.ts'
 
-/** Whoever follows a task holds up to this much for each of its messages and artifacts. */
+/** A larger message or artifact is _bulk_. The limit bounds what a follower of a task holds in memory for each. */
 const MAX_INLINE_BYTES = 16 * 1024
 
 /**

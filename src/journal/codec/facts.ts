@@ -36,7 +36,7 @@ export function encodeFact(conversationKey: ConversationKey, fact: Recorded) {
   return { row, stored, bulk: blob && { blob, bytes: Buffer.from(json) } }
 }
 
-/** `F` is what the query has selected. Format 1 kept bulk inside its facts, and they too are read without it. */
+/** Decodes a fact without its bulk, even a fact of format 1, which has the bulk inside. `F` is the type that the query selected. */
 export function decodeFact<F extends Fact = Fact>(row: FactRow): Recorded<F> {
   return withoutBulk(decodeAsWritten(row), row.body) as Fact as Recorded<F>
 }

@@ -1,4 +1,4 @@
-/** Schemas that the compiler holds to their types, so that what is stored and what is checked cannot drift apart. */
+/** Schemas that the compiler checks against their types, so that what is stored and what is checked cannot drift apart. */
 import { z } from 'zod'
 
 /** A schema for every field, the optional ones too. */

@@ -1,4 +1,4 @@
-/** The fold of all a conversation's facts, less its open tasks. It saves reading the ended ones. */
+/** A snapshot is a conversation's state without its open tasks. With it, loading need not read the ended tasks' facts. */
 import { z } from 'zod'
 import { emptyConversation, type Conversation } from '../../../machines/conversation.ts'
 import { FORMAT } from '../migrations.ts'
@@ -17,7 +17,7 @@ const snapshot = shapeOf<StoredSnapshot>()({
   erasure: z.object({ erasedSeq: z.int().nullable() }).optional(),
 })
 
-/** Format 1 did not note its format, and every format has noted the history's length. */
+/** The fields that mark a value as a snapshot. Those of format 1 have no `format`. */
 const envelope = z.object({ format: z.int().max(FORMAT).optional(), historyLength: z.number().nullable() })
 
 function snapshotOf({ key, version, tasks, ...rest }: Conversation): StoredSnapshot {

@@ -6,7 +6,7 @@ import type * as Stored from '../../../machines/vocabulary.ts'
 import { PARTIES } from '../../../machines/vocabulary.ts'
 import { idOf, listOf, shapeOf } from './shape.ts'
 
-/** Whatever was parsed from JSON is JSON, so these look no deeper. */
+/** Whatever was parsed from JSON is JSON, so these schemas do not check nested values. */
 export const json = z.custom<Stored.Json>()
 export const jsonObject = z.custom<Stored.JsonObject>((value) => typeof value === 'object' && value !== null)
 

@@ -5,12 +5,12 @@ import { JournalMisconfigured, JournalUnusable } from '../errors.ts'
 import { explain, READ_ONLY_PROBLEM } from './problems.ts'
 
 const TIMEOUT_MS = 5000
-/** A replica that freezes inside a transaction loses its locks before those who wait for them give up. */
+/** Shorter than `TIMEOUT_MS`, so a replica that freezes in a transaction loses its locks before the others give up on them. */
 const IDLE_IN_TRANSACTION_MS = 4000
 
 const IS_READ_ONLY = `current_setting('transaction_read_only') = 'on' as "isReadOnly"`
 
-/** PostgreSQL's text cannot hold a NUL, and a caller's id can. JSON has neither of these characters. */
+/** A caller's id can hold a NUL, but PostgreSQL's text cannot, so it is escaped. JSON has neither character, and is unchanged. */
 const NUL = '\0'
 const ESCAPE = '\u0001'
 const escape = (text: string) => text.replaceAll(ESCAPE, `${ESCAPE}1`).replaceAll(NUL, `${ESCAPE}0`)
@@ -69,7 +69,7 @@ export async function dropBadConnections(pool: pg.Pool): Promise<void> {
   await Promise.allSettled(Array.from({ length: pool.idleCount }, check))
 }
 
-/** The pool drops such a connection, and any statement on it fails with the same error. */
+/** Without a listener, a lost connection would end the process. The pool drops it, and its statements fail by themselves. */
 function ignoreLostConnection(): void {}
 
 const statementNames = new Map<string, string>()

@@ -17,7 +17,7 @@ import { PostgresNotices } from './notices.ts'
 import { commit } from './transaction.ts'
 import { vacuum } from './vacuum.ts'
 
-/** Text sorts by its bytes, as in SQLite, whatever the database's locale. */
+/** Makes text columns sort by their bytes, as in SQLite, whatever the database's locale. */
 class Compiler extends PostgresQueryCompiler {
   protected override visitDataType(node: DataTypeNode): void {
     super.visitDataType(node)
@@ -34,7 +34,7 @@ export const build = new Kysely<Schema>({
   },
 })
 
-/** It connects when it is first used. Each kind of work has its own pool, so none can starve another. */
+/** The database connects at its first use. Each kind of work has its own pool, so none can starve another. */
 export function openPostgres(url: string): SharedDatabase {
   const reads = openPool(url, { size: 4 })
   const commits = openPool(url)
@@ -72,7 +72,7 @@ export function openPostgres(url: string): SharedDatabase {
 }
 
 /**
- * A new table is a new file, so the write cannot go into space that was freed earlier. It also needs no lock
+ * Writes to a new table. That is a new file, so the write cannot go into space that was freed earlier. It also needs no lock
  * that a backup under way could hold.
  */
 async function proveWritable(pool: pg.Pool): Promise<void> {

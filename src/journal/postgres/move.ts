@@ -58,7 +58,7 @@ export async function moveToPostgres(
 function inTransaction(client: pg.ClientBase): Target {
   return {
     read: (statement) => run(client, statement),
-    // A guard that changes no row is found when the copy is read back.
+    // Guards are not enforced here. One that changed no row shows when the copy is read back.
     commit: (statements) => Promise.all(statements.map((each) => run(client, each))).then(() => undefined),
   }
 }
@@ -113,7 +113,7 @@ async function copySessions(sessions: AsyncIterable<MovedSession>, target: Targe
   return count
 }
 
-/** The same for the same rows, in any order. */
+/** A checksum of rows that does not depend on their order. */
 class Checksum {
   rows = 0
   sum = 0n

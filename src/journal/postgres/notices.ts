@@ -4,7 +4,7 @@ import { connect, openPool, run } from './connections.ts'
 
 const CHANNEL = 'dsh_a2a_node'
 
-/** `LISTEN` and `NOTIFY` on one connection, so that sending finds out when listening has failed. */
+/** `LISTEN` and `NOTIFY` on one connection, so that a failed send also reveals a lost listener. */
 export class PostgresNotices implements Notices {
   readonly #pool: pg.Pool
   readonly #listening = new WeakSet<pg.ClientBase>()

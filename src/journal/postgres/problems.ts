@@ -11,7 +11,7 @@ const CONNECTION_EXCEPTION = '08'
 const DATA_CORRUPTED = /^XX00[12]$/
 const NOT_SESSION_MODE = 'store.url leads to a pooler that is not in session mode'
 
-/** By the driver's code or text. It checks a server's certificate in every `sslmode` that encrypts, unlike `psql`. */
+/** Mistakes in `store.url`, by the driver's error code or text. The driver checks a server's certificate in every `sslmode` that encrypts, unlike `psql`. */
 const MISTAKES: readonly (readonly [RegExp, string])[] = [
   [
     /CERT|^UNABLE_TO_VERIFY_LEAF_SIGNATURE/,
@@ -26,7 +26,7 @@ const MISTAKES: readonly (readonly [RegExp, string])[] = [
   [/^unsupported startup parameter/, 'the pooler refuses a parameter in store.url. Remove it'],
 ]
 
-/** By SQLSTATE, or by its first two characters. */
+/** What each SQLSTATE means for the operator. A key of two characters stands for its whole class. */
 const PROBLEMS: Readonly<Record<string, string>> = {
   [CONNECTION_EXCEPTION]: 'PostgreSQL cannot be reached',
   [READ_ONLY]: READ_ONLY_PROBLEM,

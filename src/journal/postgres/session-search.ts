@@ -1,7 +1,7 @@
 /** What an erasure asks of the session logs that replicas keep in the database. `sessions.ts` has their tables. */
 import type { Database, Statement } from '../database.ts'
 
-/** Each search must end within the statement timeout, however much is stored. */
+/** Sessions are searched in batches, because each statement must end within the statement timeout, however much is stored. */
 const SESSIONS_AT_ONCE = 200
 
 export interface SessionLink {
@@ -11,9 +11,9 @@ export interface SessionLink {
 }
 
 export interface SharedSessionSearch {
-  /** Of every session. */
+  /** The parent and the directory of every session. */
   links(): Promise<SessionLink[]>
-  /** Its events as JSON, in no order. */
+  /** The session's events as JSON, in no order. */
   textOf(id: string): Promise<string>
   /** Whether any of these sessions has the text. */
   mention(ids: readonly string[], text: string): Promise<boolean>

@@ -1,4 +1,4 @@
-/** dsh's session logs, in the journal's database so that one lease fences both. What they say is dsh's affair. */
+/** dsh's session logs, in the journal's database so that one lease guards both. Their events are opaque here. */
 import { fencer, type Lease } from '../cluster.ts'
 import type { Database, Statement } from '../database.ts'
 import { build } from './database.ts'
@@ -6,7 +6,7 @@ import { build } from './database.ts'
 export interface SessionHead {
   /** JSON. */
   readonly header: string
-  /** How many events it has. */
+  /** How many events the session has. */
   readonly length: number
   /** The key of the conversation whose lease every write must show. A person's own session has none. */
   readonly conversation: string | null

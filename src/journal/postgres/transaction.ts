@@ -34,7 +34,7 @@ export async function commit(pool: pg.Pool, statements: readonly Statement[]): P
   }
 }
 
-/** After a failure the server skips the rest, and takes `commit` for `rollback`. */
+/** After a failed statement, the server skips the others and treats `commit` as `rollback`. */
 async function send(pool: pg.Pool, statements: readonly Statement[]): Promise<Failure | undefined> {
   const ordered = inLockOrder(statements)
   const queries = ['begin', ...ordered.map(({ statement }) => queryOf(enforced(statement))), 'commit']
@@ -54,13 +54,13 @@ async function send(pool: pg.Pool, statements: readonly Statement[]): Promise<Fa
   return failure
 }
 
-/** The server has to undo the transaction by itself, so a guard that changes no row must be an error. */
+/** Makes a guard that changes no row divide by zero, because only an error has the server undo the transaction by itself. */
 function enforced(statement: Statement): Statement {
   if (!statement.isGuard) return statement
   return { ...statement, sql: `with guard as (${statement.sql} returning 1) select 1 / count(*) from guard` }
 }
 
-/** Rows that all replicas change are locked last and in one order: briefly, and without deadlock. */
+/** Puts the contended statements last and in one order, so that their rows are locked briefly and without deadlock. */
 function inLockOrder(statements: readonly Statement[]) {
   return statements
     .map((statement, index) => ({

@@ -26,7 +26,7 @@ const build = new Kysely<Schema>({
 
 const DAMAGED = 'the journal is damaged. Restore it from a backup'
 
-/** By SQLite's primary result code. */
+/** What each of SQLite's primary result codes means for the operator. */
 const PROBLEMS: Readonly<Record<number, string>> = {
   3: 'the journal cannot be opened. Check the permissions of the data directory',
   5: 'another node is using this data directory',
@@ -39,7 +39,7 @@ const PROBLEMS: Readonly<Record<number, string>> = {
   26: DAMAGED,
 }
 
-/** The same, where the file system says so before SQLite can. */
+/** The result code that stands for each error of the file system, for calls that do not go through SQLite. */
 const RESULT_CODES: Readonly<Record<string, number>> = {
   EROFS: 8,
   EIO: 10,
@@ -122,7 +122,7 @@ export function hasJournalFile(directory: string): boolean {
   return Boolean(statSync(join(directory, JOURNAL_FILE), { throwIfNoEntry: false })?.size)
 }
 
-/** Reads the start of each table before a writer exists, which on closing would copy its log into a damaged file. */
+/** Looks for damage before the writer starts, because on closing, a writer would copy the log into the damaged file. */
 function readEachTable(path: string): void {
   using connection = new DatabaseSync(path, { readOnly: true, timeout: 1000 })
   for (const { name } of connection.prepare("select name from sqlite_schema where type = 'table'").all()) {
@@ -130,7 +130,7 @@ function readEachTable(path: string): void {
   }
 }
 
-/** Reads stay on this thread: each goes by an index, and costs less than a message to another would. */
+/** Reads run on the main thread: each uses an index, and costs less than a message to another thread would. */
 function readerOn(connection: DatabaseSync): Database['read'] {
   const prepared = new Map<string, StatementSync>()
   return async <Row>({ sql, parameters }: Statement<Row>) => {

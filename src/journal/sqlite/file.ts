@@ -1,4 +1,4 @@
-/** The journal's file as a whole. Reading it is safe beside a running node. */
+/** Copies and checks the journal's file as a whole. Reading it is safe beside a running node. */
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { ORIGINAL_TABLE } from '../restored.ts'

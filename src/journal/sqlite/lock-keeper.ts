@@ -1,4 +1,4 @@
-/** The process that holds the locks. It ends when its parent does, and only then. */
+/** The child process that holds the file locks for `lock.ts`. It ends when its parent does, and only then. */
 import { DatabaseSync } from 'node:sqlite'
 
 export type LockRequest = { readonly lock: string } | { readonly pin: string } | { readonly unpin: true }
@@ -12,10 +12,10 @@ function hold(path: string, readOnly: boolean, statement: string): void {
   connection.exec(statement)
 }
 
-function obey(order: LockRequest): LockReply {
+function serve(request: LockRequest): LockReply {
   try {
-    if ('lock' in order) hold(order.lock, false, 'pragma journal_mode = memory; begin exclusive')
-    else if ('pin' in order) hold(order.pin, true, 'select 1 from sqlite_schema')
+    if ('lock' in request) hold(request.lock, false, 'pragma journal_mode = memory; begin exclusive')
+    else if ('pin' in request) hold(request.pin, true, 'select 1 from sqlite_schema')
     else held.pop()?.close()
     return {}
   } catch (error) {
@@ -25,6 +25,6 @@ function obey(order: LockRequest): LockReply {
 }
 
 // A parent that has gone needs no answer.
-process.on('message', (order: LockRequest) => process.send?.(obey(order), () => {}))
+process.on('message', (request: LockRequest) => process.send?.(serve(request), () => {}))
 // A terminal or a service manager signals the whole group, and the parent still has writing to do.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {})

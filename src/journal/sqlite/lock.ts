@@ -25,7 +25,7 @@ export class DirectoryLock implements AsyncDisposable {
   ): Promise<DirectoryLock> {
     await using taking = new AsyncDisposableStack()
     const lock = taking.use(new DirectoryLock())
-    await lock.#order({ lock: join(directory, 'lock') })
+    await lock.#request({ lock: join(directory, 'lock') })
     taking.move()
     void lock.#ended.then(() => lock.#isReleased || onLoss(lost()))
     return lock
@@ -37,12 +37,12 @@ export class DirectoryLock implements AsyncDisposable {
 
   /** Shows other programs that the journal is open, so that none of them removes its write-ahead log. */
   pin(journal: string): Promise<void> {
-    return this.#order({ pin: journal })
+    return this.#request({ pin: journal })
   }
 
   async unpin(): Promise<void> {
     // A keeper that has ended pins nothing.
-    await this.#order({ unpin: true }).catch(() => {})
+    await this.#request({ unpin: true }).catch(() => {})
   }
 
   assertHeld(): void {
@@ -55,9 +55,9 @@ export class DirectoryLock implements AsyncDisposable {
     await this.#ended
   }
 
-  async #order(order: LockRequest): Promise<void> {
+  async #request(request: LockRequest): Promise<void> {
     this.assertHeld()
-    this.#keeper.send(order)
+    this.#keeper.send(request)
     const ended = this.#ended.then((cause) => Promise.reject(lost(cause)))
     const [{ error, errcode }] = (await Promise.race([once(this.#keeper, 'message'), ended])) as [LockReply]
     if (error !== undefined) throw Object.assign(new Error(error), { errcode })

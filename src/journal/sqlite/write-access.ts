@@ -1,4 +1,4 @@
-/** What writing to the journal takes: the lock keeper and the writer thread. Either can die, and be restarted. */
+/** Owns the two things that writing to the journal needs: the lock keeper and the writer thread. Either can die, and be restarted. */
 import { statSync } from 'node:fs'
 import { dirname } from 'node:path'
 import pLimit from 'p-limit'
@@ -49,7 +49,7 @@ export class WriteAccess implements AsyncDisposable {
     await this.#writer.scrub()
   }
 
-  /** Restarts whichever has died. It rejects if another node has taken the directory meanwhile. */
+  /** Restarts the keeper or the thread, whichever has died. Rejects if another node has taken the directory meanwhile. */
   restart(): Promise<void> {
     return this.#oneAtATime(() => this.#restart())
   }
