@@ -103,7 +103,7 @@ async function besideCommits(journal, work) {
     const before = performance.now()
     await journal.workspaceFiles.put('session', { paths: [] })
     longestMs = Math.max(longestMs, performance.now() - before)
-  } while ((await Promise.race([done, 'under way'])) === 'under way')
+  } while ((await Promise.race([done, Promise.resolve('under way')])) === 'under way')
   return [await done, longestMs]
 }
 
