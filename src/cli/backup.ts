@@ -25,11 +25,13 @@ export async function backup(path: string, options: CommonOptions): Promise<numb
   if (problem) throw new Refusal('unavailable', problem)
 
   await prepare(directory, home)
-  const incomplete = await withProgress((show) => copy(home, directory, show)).catch(async (error: unknown) => {
-    // Half a backup must not pass for a whole one.
-    for (const entry of await readdir(directory)) await rm(join(directory, entry), { recursive: true })
-    throw error
-  })
+  const incomplete = await withProgress((show) => copy(home, directory, show)).catch(
+    async (error: unknown) => {
+      // Half a backup must not pass for a whole one.
+      for (const entry of await readdir(directory)) await rm(join(directory, entry), { recursive: true })
+      throw error
+    },
+  )
   print(options, { directory, incomplete }, [
     `Backed up to ${directory}`,
     ...(incomplete.length > 0

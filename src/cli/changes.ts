@@ -50,7 +50,9 @@ export async function importBindings(path: string, options: CommonOptions): Prom
   const isEmpty = imported + unchanged + kept.length + damaged.length === 0
   const home = homeOf(options)
   const signs = await Promise.all(homesToSearch(home).map(signOfNewerDsh))
-  const broken = signs.some(Boolean) ? (await withProgress((show) => checkAllBindings(connection.node, home, show))).broken : []
+  const broken = signs.some(Boolean)
+    ? (await withProgress((show) => checkAllBindings(connection.node, home, show))).broken
+    : []
   const unreadable = broken
     .filter(({ isOfNewerDsh }) => isOfNewerDsh)
     .map(({ conversationKey, problem }) => ({ conversationKey, problem }))

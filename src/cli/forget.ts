@@ -52,7 +52,9 @@ async function erase(node: Control, keys: readonly string[], caller: string | un
   const summaries: ErasureSummary[] = []
   for (let done = 0; done < keys.length; done += CONVERSATIONS_PER_REQUEST) {
     show('Erasing conversations', done, keys.length)
-    summaries.push(await node.forget({ conversationKeys: keys.slice(done, done + CONVERSATIONS_PER_REQUEST) }))
+    summaries.push(
+      await node.forget({ conversationKeys: keys.slice(done, done + CONVERSATIONS_PER_REQUEST) }),
+    )
   }
   const unfinished = summaries.flatMap((summary) => summary.unfinished)
   if (caller !== undefined && unfinished.length === 0) {

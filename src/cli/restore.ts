@@ -107,7 +107,12 @@ async function copyFiles(from: string, to: string, names: readonly string[]): Pr
 }
 
 /** Sessions only grow, so an existing session is kept, unless it is damaged or shorter than the backup's copy. */
-async function restoreSessions(backup: string, dshHome: string, aside: Aside, show: ShowProgress): Promise<void> {
+async function restoreSessions(
+  backup: string,
+  dshHome: string,
+  aside: Aside,
+  show: ShowProgress,
+): Promise<void> {
   let files = 0
   async function filter(from: string, to: string): Promise<boolean> {
     show('Copying session files', files++)

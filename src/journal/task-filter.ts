@@ -76,7 +76,8 @@ async function endedRanges(
 ): Promise<{ state: TaskState; owner?: string }[]> {
   const states = request.states.filter(isTerminal)
   const ofEveryone = states.map((state) => ({ state }))
-  if (states.length === 0 || (request.door ?? request.caller ?? request.agent) === undefined) return ofEveryone
+  if (states.length === 0 || (request.door ?? request.caller ?? request.agent) === undefined)
+    return ofEveryone
   const ofOwners = await database.read(
     database.build
       .selectFrom('task_totals')

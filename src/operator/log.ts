@@ -41,7 +41,8 @@ export function createLog({ secrets, bufferSize, write = console.error }: LogOpt
       ),
     forget(ids) {
       const erased = new Set<unknown>(ids)
-      const isErased = (entry?: LogEntry) => Object.values(entry?.fields ?? {}).some((value) => erased.has(value))
+      const isErased = (entry?: LogEntry) =>
+        Object.values(entry?.fields ?? {}).some((value) => erased.has(value))
       // Once retention has removed a task, only its audit lines tell which conversation it was in.
       for (const entry of ring.filter(isErased)) if (entry?.fields?.taskId) erased.add(entry.fields.taskId)
       for (const [index, entry] of ring.entries()) if (isErased(entry)) ring[index] = undefined

@@ -46,12 +46,19 @@ const FILL = `
 function sampleTerms(sample: number) {
   const drawn = Array.from({ length: 12 }, () => `w${Math.floor(5000 ** Math.random())}`)
   const words = ['common', '数据库', sample % 2 ? 'odd' : 'even', sample < 1000 ? 'early' : 'late', ...drawn]
-  const task = { owner: '["a2a","",true,"busy"]', state: 'completed', context_id: sample % 2 ? 'short' : 'long' }
+  const task = {
+    owner: '["a2a","",true,"busy"]',
+    state: 'completed',
+    context_id: sample % 2 ? 'short' : 'long',
+  }
   return termsOf(task, { fromCaller: words.join(' '), fromAgent: '' })
 }
 
 const rareTerms = (state: string) =>
-  termsOf({ owner: '["hub","",true,"rare"]', state, context_id: 'rare' }, { fromCaller: 'common seldom', fromAgent: '' })
+  termsOf(
+    { owner: '["hub","",true,"rare"]', state, context_id: 'rare' },
+    { fromCaller: 'common seldom', fromAgent: '' },
+  )
 
 /** Each task also has one term of its own, as it would for its context id. */
 const FILL_INDEX = `
@@ -70,7 +77,9 @@ async function fillPostgres(url: string) {
 }
 
 const SEARCHES = [
-  ...['common', '数据库', '库', 'w300', 'w1 w2 w3', 'early', 'seldom', 'absent', 'even odd'].map((search) => ({ search })),
+  ...['common', '数据库', '库', 'w300', 'w1 w2 w3', 'early', 'seldom', 'absent', 'even odd'].map(
+    (search) => ({ search }),
+  ),
   ...['t1000007', 't15', 't1500', 'hub:rare'].map((search) => ({ search })),
   ...[
     { cursor: `${2 ** 30 - TASKS + 500}.position` },
@@ -142,7 +151,9 @@ try {
   if (url) await fillPostgres(url)
   else {
     using file = new DatabaseSync(join(dshHome, 'journal.sqlite'))
-    file.exec(`pragma synchronous = off; pragma cache_size = -500000; begin; ${FILL} ${FILL_INDEX} commit; pragma wal_checkpoint(truncate)`)
+    file.exec(
+      `pragma synchronous = off; pragma cache_size = -500000; begin; ${FILL} ${FILL_INDEX} commit; pragma wal_checkpoint(truncate)`,
+    )
   }
 
   await using connection = onJournal(journal, dshHome)
@@ -157,9 +168,14 @@ try {
   const works = {
     status: () => node.status(),
     ...Object.fromEntries(
-      [...filters, { caller: 'busy' }, { caller: 'rare' }, { contextId: 'long' }, { contextId: 'rare' }, ...SEARCHES].map(
-        (filter) => [`tasks ${JSON.stringify(filter)}`, () => node.tasks(filter)],
-      ),
+      [
+        ...filters,
+        { caller: 'busy' },
+        { caller: 'rare' },
+        { contextId: 'long' },
+        { contextId: 'rare' },
+        ...SEARCHES,
+      ].map((filter) => [`tasks ${JSON.stringify(filter)}`, () => node.tasks(filter)]),
     ),
     'find a conversation': () => node.conversations({ name: 'long' }),
     timeline: () => node.timeline({ conversationKey: 'long' }),

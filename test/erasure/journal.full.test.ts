@@ -81,7 +81,10 @@ test('a conversation whose tasks retention has removed is still found, and their
 
 test('the log forgets a task that retention has removed, once its conversation is erased', async () => {
   const { journal, addTask, core, log } = await openCore()
-  const tasks = [await addTask({ contextId: 'old' }), await addTask({ contextId: 'old', from: caller('bob') })]
+  const tasks = [
+    await addTask({ contextId: 'old' }),
+    await addTask({ contextId: 'old', from: caller('bob') }),
+  ]
   for (const { id, contextId, from } of tasks) {
     auditLog(log)({ type: 'taskAccepted' } as never, { id, contextId, caller: from } as never)
     log.warn('a turn could not run', { taskId: id })
@@ -101,7 +104,10 @@ test('the search index keeps neither the words of an erased conversation nor any
   const terms = (): string[] => {
     using file = new DatabaseSync(join(home, 'a2a-node/journal.sqlite'), { readOnly: true })
     file.exec('create virtual table temp.terms using fts5vocab(main, search_index, row)')
-    return file.prepare('select term from terms').all().map(({ term }) => String(term))
+    return file
+      .prepare('select term from terms')
+      .all()
+      .map(({ term }) => String(term))
   }
   const before = terms()
 

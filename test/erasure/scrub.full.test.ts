@@ -25,7 +25,10 @@ test('no copy of a deleted row stays in SQLite, while commits go on and move oth
   const database = await openSqlite(directory)
   cleanUp(() => database.close())
   const ownerOf = (n: number) => Math.floor(n / 200) * 5 + scattered(n, 5)
-  const rows = Array.from({ length: 40_000 }, (_, n) => [ownerOf(n), `<${ownerOf(n)}>${'x'.repeat(scattered(n, 401))}`])
+  const rows = Array.from({ length: 40_000 }, (_, n) => [
+    ownerOf(n),
+    `<${ownerOf(n)}>${'x'.repeat(scattered(n, 401))}`,
+  ])
   await database.commit([
     statement('create table notes (owner integer, body text)'),
     statement('create index by_owner on notes (owner)'),
@@ -47,7 +50,8 @@ test('no copy of a deleted row stays in SQLite, while commits go on and move oth
 
   const scrubbed = database.scrub().then(() => 'scrubbed')
   let commits = 0
-  while ((await Promise.race([scrubbed, database.commit(others.splice(0, 20).map(remove))])) !== 'scrubbed') commits++
+  while ((await Promise.race([scrubbed, database.commit(others.splice(0, 20).map(remove))])) !== 'scrubbed')
+    commits++
   await database.commit([statement('update notes set body = replace(body, ?, ?)', 'xx', 'xy')])
 
   expect(commits).toBeGreaterThan(3)
@@ -68,22 +72,25 @@ function formerJournal(format: number) {
   return { directory, path }
 }
 
-test.each([1, 2])('a journal of format %i is rewritten by its first scrub, and by no later one', async (format) => {
-  const { directory, path } = formerJournal(format)
-  const journal = await openJournal({ dataDirectory: directory, dshHome: directory })
-  cleanUp(() => journal.close())
-  const rewrites = () => {
-    using file = new DatabaseSync(path, { readOnly: true })
-    return Number(file.prepare('pragma schema_version').get()!.schema_version)
-  }
-  const before = rewrites()
-  expect(filesWith('deleted long ago', directory)).not.toEqual([])
+test.each([1, 2])(
+  'a journal of format %i is rewritten by its first scrub, and by no later one',
+  async (format) => {
+    const { directory, path } = formerJournal(format)
+    const journal = await openJournal({ dataDirectory: directory, dshHome: directory })
+    cleanUp(() => journal.close())
+    const rewrites = () => {
+      using file = new DatabaseSync(path, { readOnly: true })
+      return Number(file.prepare('pragma schema_version').get()!.schema_version)
+    }
+    const before = rewrites()
+    expect(filesWith('deleted long ago', directory)).not.toEqual([])
 
-  await journal.erasure.scrub()
-  expect(filesWith('deleted long ago', directory)).toEqual([])
-  await journal.erasure.scrub()
-  expect(rewrites()).toBe(before + 1)
-})
+    await journal.erasure.scrub()
+    expect(filesWith('deleted long ago', directory)).toEqual([])
+    await journal.erasure.scrub()
+    expect(rewrites()).toBe(before + 1)
+  },
+)
 
 test('that rewrite is refused before it begins if the disk lacks room for it', () => {
   const { path } = formerJournal(2)
@@ -102,7 +109,8 @@ test('PostgreSQL is left with no dead row, once no other program can see one', a
   await query(url, 'create extension pgstattuple')
   const tablesWithDeadRows = async () => {
     const tables = ['tasks', 'search_entries', 'blob_chunks']
-    const sql = 'select name from unnest($1::text[]) as name where (pgstattuple(name)).tuple_count + (pgstattuple(name)).dead_tuple_count > 0'
+    const sql =
+      'select name from unnest($1::text[]) as name where (pgstattuple(name)).tuple_count + (pgstattuple(name)).dead_tuple_count > 0'
     return (await query(url, sql, [tables])).map(({ name }) => name)
   }
   const reader = new pg.Client(url)

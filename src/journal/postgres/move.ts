@@ -63,7 +63,12 @@ function inTransaction(client: pg.ClientBase): Target {
   }
 }
 
-async function copyTable(source: DatabaseSync, target: Target, table: string, onProgress: OnProgress): Promise<number> {
+async function copyTable(
+  source: DatabaseSync,
+  target: Target,
+  table: string,
+  onProgress: OnProgress,
+): Promise<number> {
   const total = Number(source.prepare(`select count(*) as total from "${table}"`).get()?.total)
   const select = source.prepare(`select * from "${table}"`)
   const columns = select.columns().map(({ name }) => `"${name}"`)
@@ -92,7 +97,11 @@ async function copyTable(source: DatabaseSync, target: Target, table: string, on
   return written.rows
 }
 
-async function copySessions(sessions: AsyncIterable<MovedSession>, target: Target, onProgress: OnProgress): Promise<number> {
+async function copySessions(
+  sessions: AsyncIterable<MovedSession>,
+  target: Target,
+  onProgress: OnProgress,
+): Promise<number> {
   const store = sessionStore(target)
   await store.createTables()
   let count = 0

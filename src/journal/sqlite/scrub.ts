@@ -92,7 +92,10 @@ function assertRoomForCopies(dataDirectory: string, bytes: number): void {
   for (const onOneDisk of Map.groupBy(directories, (directory) => statSync(directory).dev).values()) {
     const { bavail, bsize } = statfsSync(onOneDisk[0]!)
     const missingMb = Math.ceil((bytes * onOneDisk.length - bavail * bsize) / 1e6)
-    if (missingMb > 0) throw new Error(`the journal must be rewritten once, which needs ${missingMb} MB more in ${onOneDisk[0]}`)
+    if (missingMb > 0)
+      throw new Error(
+        `the journal must be rewritten once, which needs ${missingMb} MB more in ${onOneDisk[0]}`,
+      )
   }
 }
 

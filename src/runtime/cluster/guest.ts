@@ -15,7 +15,13 @@ const nothing = () => {}
 export function surveyAsGuest(journal: Journal, clock: Clock, log: Log): Ownership['survey'] {
   return (name, answer, timeoutMs) => async (question) => {
     if ((await journal.cluster?.sweep())?.length === 0) return []
-    const guest = new Replica({ leaseMs: LEASE_MS, clock, log, feed: new Feed(log), openTasks: new OpenTasks(() => 0) })
+    const guest = new Replica({
+      leaseMs: LEASE_MS,
+      clock,
+      log,
+      feed: new Feed(log),
+      openTasks: new OpenTasks(() => 0),
+    })
     const ask = guest.survey(name, answer, timeoutMs)
     guest.stopClaiming()
     const stayingOpen = { ...journal, close: async () => {} }

@@ -55,7 +55,11 @@ export class Replica implements Ownership {
     return this.#router.route(name, serve)
   }
 
-  survey<Question, Answer>(name: string, answer: (question: Question) => Promise<Answer>, timeoutMs?: number) {
+  survey<Question, Answer>(
+    name: string,
+    answer: (question: Question) => Promise<Answer>,
+    timeoutMs?: number,
+  ) {
     return this.#router.survey(name, answer, timeoutMs)
   }
 

@@ -60,12 +60,18 @@ export class Router {
     }
   }
 
-  survey<Question, Answer>(route: string, answer: (question: Question) => Promise<Answer>, timeoutMs?: number) {
+  survey<Question, Answer>(
+    route: string,
+    answer: (question: Question) => Promise<Answer>,
+    timeoutMs?: number,
+  ) {
     this.#routes.set(route, (_subject, question) => answer(question))
     return async (question: Question): Promise<(Answer | undefined)[]> => {
       const { incarnation } = this.#parts.membership
       const others = (await incarnation.cluster.replicas()).filter((id) => id !== incarnation.id)
-      const replies = await Promise.allSettled(others.map((id) => this.#askReplica(id, route, question, timeoutMs)))
+      const replies = await Promise.allSettled(
+        others.map((id) => this.#askReplica(id, route, question, timeoutMs)),
+      )
       return replies.flatMap((reply) => {
         if (reply.status === 'rejected') return [undefined]
         return typeof reply.value === 'string' ? [] : [reply.value.result as Answer]
@@ -89,7 +95,12 @@ export class Router {
     }
   }
 
-  async #askReplica(replica: string, route: string, question: unknown, timeoutMs = PATIENCE_MS): Promise<InboxReply> {
+  async #askReplica(
+    replica: string,
+    route: string,
+    question: unknown,
+    timeoutMs = PATIENCE_MS,
+  ): Promise<InboxReply> {
     const { clock, inbox, membership } = this.#parts
     const request = { route, subject: NO_SUBJECT, request: question }
     return inbox.ask(membership.incarnation, replica, request, clock.elapsed() + timeoutMs)

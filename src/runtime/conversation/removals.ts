@@ -111,7 +111,11 @@ function onEveryReplica<What>(
   name: string,
   remove: (what: What) => Promise<void>,
 ): (what: What) => Promise<void> {
-  const askOthers = ownership.survey(name, (what: What) => remove(what).then(() => null, describeError), REPLICA_TIMEOUT_MS)
+  const askOthers = ownership.survey(
+    name,
+    (what: What) => remove(what).then(() => null, describeError),
+    REPLICA_TIMEOUT_MS,
+  )
   return async (what) => {
     await remove(what)
     const answers = await askOthers(what)
