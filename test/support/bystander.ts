@@ -14,7 +14,7 @@ export const SMALL_HEAP = { NODE_OPTIONS: '--max-old-space-size=512' }
 
 export const tokenOf = (id: string) => `${id}-token-0123456789abcdef`
 
-/** An entry of `auth.clients`. */
+/** An entry of `auth.clients` for a caller with this id. */
 export const client = (id: string, settings: object = {}) => ({ id, token: tokenOf(id), ...settings })
 
 export const BYSTANDER = client('bystander')

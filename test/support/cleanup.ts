@@ -13,7 +13,7 @@ afterAll(async () => {
   for (const cleanup of atEndOfFile.splice(0).toReversed()) await cleanup()
 })
 
-/** The last one registered runs first. */
+/** Registers a clean-up. They run in reverse order. */
 export function cleanUp(cleanup: Cleanup) {
   if (TestRunner.getCurrentTest()) onTestFinished(cleanup)
   else atEndOfFile.push(cleanup)

@@ -19,7 +19,7 @@ import { until } from './wait.ts'
 export type Client = Awaited<ReturnType<typeof connect>>
 
 export interface Identity {
-  /** `null` sends none. */
+  /** The bearer token. With `null`, none is sent. */
   token?: string | null
   tenant?: string
   /** JSON-RPC unless given. `fetchImpl` adds the token. */

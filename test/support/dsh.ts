@@ -24,11 +24,11 @@ export interface DshOptions {
   env?: Variables
   /** Further entries for the profile's patch, to change or add other rows. */
   patch?: object[]
-  /** Left out, one is started. */
+  /** The scripted model to use. Left out, a new one is started. */
   model?: Model
   /** `false` leaves out the web app, and with it presets, workspaces and `ask_user_question`. */
   ui?: boolean
-  /** For a page that must find dsh again after a restart. */
+  /** A fixed port for the web UI, so that a browser's page finds dsh again after a restart. */
   uiPort?: number
   /** Further flags for dsh's launcher. */
   flags?: string[]
@@ -51,7 +51,7 @@ const OFFLINE = [{ id: 'web-search-deepseek', disabled: true }]
 const START_ENDED = /"message":"(started|could not start)"|dsh-a2a-node is off/
 const SAVE_ENDED = /^(started|could not start|applied the|refused the saved settings)/
 
-/** Those that the current test could have used. */
+/** The nodes that the current test could have used. Their output is printed if it fails. */
 let relevant: Dsh[] = []
 
 beforeEach(({ onTestFailed }) => {
@@ -72,7 +72,7 @@ export async function prepareDsh(options: DshOptions = {}) {
   return dsh
 }
 
-/** Has the profile's copy of the plugin take the other host for a supported one. */
+/** Makes the profile's copy of the plugin accept the version of `OTHER_HOST`. */
 function admitHost(profile: string) {
   const { version } = readManifest(DSH)
   const peers = Object.keys(manifest.peerDependencies).filter((name) => name.startsWith('@deepseek-ai/dsh'))
@@ -107,7 +107,7 @@ export class Dsh {
     return this.#runs.at(-1)!
   }
 
-  /** What all its runs have printed. */
+  /** What dsh has printed, over all its runs. */
   get output() {
     return this.#runs.map(({ output }) => output).join('')
   }
@@ -118,7 +118,7 @@ export class Dsh {
     return lines.map((line) => JSON.parse(line))
   }
 
-  /** The errors in that log that are the node's own. A task that fails is logged as an error too. */
+  /** The log's errors, apart from those that only record a failed task. */
   get faults() {
     return this.log.filter(({ level, message }) => level === 'error' && !message.startsWith('a task ended'))
   }
@@ -223,7 +223,7 @@ export class Dsh {
   #configure(changes: Changes) {
     this.#options = { ...this.#options, ...changes }
     const { config = {}, patch = [] } = this.#options
-    // dsh replaces a plugin whose `inject` differs, without asking it. It then has only the services named here.
+    // A changed `inject` makes dsh reload the plugin without a drain. The list must name all of the plugin's services.
     const inject = this.#reloads === 0 ? undefined : this.#reloads % 2 ? SERVICES : SERVICES.toReversed()
     const row = {
       ...config,

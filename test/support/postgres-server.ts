@@ -72,7 +72,7 @@ export async function launchPostgres(settings: string[] = [], primary?: string) 
       child = spawn(join(programs, 'postgres'), args, { ...options, stdio: 'ignore' })
       await until(() => query(urlOf('postgres'), 'select 1').catch(() => false as const))
     },
-    /** With no checkpoint and no goodbye, as in a crash. */
+    /** Stops the server as a crash would, with no checkpoint. */
     async stop() {
       if (child.kill('SIGQUIT')) await once(child, 'exit')
     },

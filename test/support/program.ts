@@ -11,7 +11,7 @@ export type Variables = Record<string, string | undefined>
 interface Options {
   cwd?: string
   env?: Variables
-  /** The caller ends it. */
+  /** The program is not ended at clean-up, so whoever started it must end it. */
   outlivesTest?: boolean
 }
 

@@ -18,7 +18,7 @@ export function agentWatcher() {
   return { insert: [{ id: 'agent-watcher', name }] }
 }
 
-/** Needs `agentWatcher`. */
+/** Resolves once dsh has closed every agent that it opened. dsh must have been started with `agentWatcher`. */
 export function allAgentsClosed(dsh: Dsh) {
   const count = (pattern) => dsh.process.stdout.match(pattern)?.length ?? 0
   return until(() => count(/^agent opened/gm) > 0 && count(/^agent opened/gm) === count(/^agent closed/gm))

@@ -1,4 +1,6 @@
-/** An agent's request for approval ends as its caller decided, and is never decided behind the caller's back. */
+/**
+ * An approval is granted or refused only as its caller decided, unless the agent withdrew it or a drain postponed it.
+ */
 import { nameOfMessage } from '../simulation/events.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'

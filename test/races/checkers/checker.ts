@@ -3,13 +3,15 @@ import type { Event } from '../simulation/events.ts'
 /** Watches one run for breaches of one rule. */
 export interface Checker {
   on?(event: Event): void
-  /** After each move, once nothing more happens by itself. */
+  /** Called after each move, once nothing more happens by itself. */
   whenQuiet?(): unknown
-  /** Faults have stopped, and agents and callers have done all that was asked of them. */
+  /**
+   * Called at the end of a run, once faults have stopped and agents and callers have done all that was asked of them.
+   */
   whenSettled?(): unknown
-  /** After that, the idle time has passed. */
+  /** Called after `whenSettled`, once the time for which idle agents are kept has passed. */
   whenIdle?(): void
-  /** After that, the node was unloaded. */
+  /** Called last, once the node has been unloaded. */
   whenStopped?(): void
 }
 

@@ -1,4 +1,6 @@
-/** A continued turn is told the truth about the one before it, so that no call runs twice and no yes is lost. */
+/**
+ * A continued turn is told exactly which calls ran and which was approved, so no call runs twice and no yes is lost.
+ */
 import { nameOfMessage } from '../simulation/events.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
@@ -6,9 +8,9 @@ import type { Model } from './model.ts'
 
 interface Seen {
   promptId?: string
-  /** The agent may act, by the journal's account. */
+  /** The stored facts say that the agent is free to run tools. */
   isActing?: boolean
-  /** The turns in a row that were lost while they could act, and made no progress. */
+  /** How many turns in a row were interrupted without finishing a step. */
   losses: number
   /** The call that the journal holds for approval, and the caller's reply. */
   approval?: { callSeq?: number; reply?: string }
@@ -19,7 +21,7 @@ export function continuations(_world: World, model: Model): Checker {
   const seen = new Map<string, Seen>()
   const of = (task: string) => seen.get(task) ?? seen.set(task, { losses: 0 }).get(task)!
   const ran = new Set<number | undefined>()
-  /** The agents that have been told to stop. dsh starts no call of theirs. */
+  /** The agents that have been told to stop. dsh starts no further tool call for those. */
   const stopped = new Set<number>()
 
   return {

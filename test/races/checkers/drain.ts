@@ -4,7 +4,7 @@ import { must, type Checker } from './checker.ts'
 
 export function drain(world: World): Checker {
   const drained = new Set<string>()
-  /** The tasks whose turn may act by the journal's account, with the node that runs each. */
+  /** The tasks whose turn is free to run tools, each with the node that runs it. */
   const acting = new Map<string, string>()
   const stopped = new Set<number>()
   const paused = new Set<string | undefined>()
@@ -18,7 +18,7 @@ export function drain(world: World): Checker {
       if (event.type === 'drain' && event.change === 'cancelled') drained.delete(event.node)
       if (event.type === 'stopAsked' || event.type === 'disposing' || event.type === 'turnEnded')
         stopped.add(event.handle)
-      // A simulated turn can do anything at any time. A real one that is paused has nothing left running that could ask.
+      // A paused turn in real dsh cannot ask for approval. A simulated one can, and is then no longer checked.
       if (event.type === 'approvalAsked' && (drained.has(event.node) || paused.has(event.task)))
         stopped.add(event.handle)
       if (event.type === 'stored' && event.fact.type === 'turnPaused') paused.add(event.task)

@@ -1,11 +1,11 @@
-/** A task ends only for a reason that the world really gave, and is completed only with its answer on disk. */
+/** Each task's ending has a cause among the run's events, and a task completes only once its session is flushed. */
 import type { Recorded, TaskEnded } from '../../../machines/facts.ts'
 import { conversationOf } from '../simulation/events.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model, ModelTask } from './model.ts'
 
-/** The wall clock gains a millisecond with each reading. */
+/** The simulated wall clock gains a millisecond with each reading, so times on it are compared with this slack. */
 const SLACK_MS = 2000
 const SETTLE_TIMEOUT_MS = 30_000
 export const DEADLINES_MS = { opening: 60_000, disposing: 30_000 }
@@ -14,14 +14,14 @@ interface Seen {
   isMidTurn?: boolean
   /** The agent that was last given the task. */
   handle?: number
-  /** Something cut its turn off from the node. */
+  /** A crash, a store fault or a lost agent has interrupted the task's turn. */
   wasCutOff?: boolean
   cancelSent?: boolean
   flushFailed?: boolean
-  /** On the wall clock. */
+  /** When the task last asked for input, on the wall clock. */
   askedAt?: number
   turn?: { kind: string; answer: string; at: number; flush?: 'flushed' | 'flushFailed' }
-  /** The time that it was first in its queue and not parked, up to its present phase. */
+  /** How long the task has been first in its queue and not parked, not counting its present phase. */
   activeMs: number
 }
 
@@ -77,7 +77,10 @@ export function endings({ settings }: World, model: Model): Checker {
       if (task.isMidTurn && (!conversation || conversation === conversationOf(name))) task.wasCutOff = true
     }
   }
-  /** Tasks whose `workStarted` is stored but not yet confirmed to the node. A fault can still cut them off. */
+  /**
+   * Conversations that lost their agent while a task waited to start. Its `workStarted` may already be on its way to
+   * the store, and that turn then counts as interrupted.
+   */
   const shaky = new Set<string>()
 
   return {

@@ -10,7 +10,7 @@ export function erasure(world: World, model: Model): Checker {
   const sessionsOf = (name: string) =>
     [...sessions.values()].filter(({ conversation }) => conversation === name)
   const [asked, underWay, finished] = [new Set<string>(), new Set<string>(), new Set<string>()]
-  /** The tasks that an erasure has just claimed to have removed. */
+  /** The tasks of a finished erasure whose removal from the journal has yet to be checked. */
   const unchecked: string[] = []
   const isStored = async (task: string) => {
     const id = world.store.taskIds.get(task)!

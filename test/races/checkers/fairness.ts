@@ -1,4 +1,7 @@
-/** Callers take turns, one that is over its share gives way, and nobody is rejected for a wait that it could not help. */
+/**
+ * Callers take turns at the slots, and a caller over its share gives one up. Time spent behind such a caller, or in a
+ * drain, never counts towards a task's queue timeout.
+ */
 import { principalOf } from '../../../machines/vocabulary.ts'
 import type { Event } from '../simulation/events.ts'
 import type { World } from '../simulation/world.ts'
@@ -11,7 +14,7 @@ const WAITS = /waitingForSlot|reclaiming/
 export function fairness(world: World, model: Model): Checker {
   const callers = new Map<string, string>()
   const states = new Map<string, string>()
-  /** The tasks' states at the last quiet moment, when they show exactly who has a slot. Any event clears it. */
+  /** Each conversation's task state, if nothing is under way and the states show exactly who has a slot. */
   let known: Map<string, string> | undefined
   let lastKnown: typeof known
   let isDraining = false
@@ -19,7 +22,7 @@ export function fairness(world: World, model: Model): Checker {
   const excusedMs = new Map<string, number>()
   const mustGiveWay = new Set<string>()
   const mustGoOn = new Set<string>()
-  /** For each caller with no slot that has gone on waiting, those who were given one meanwhile. */
+  /** For each caller that waits with no slot, the callers that have been given one since it began to wait. */
   const passedBy = new Map<string, Set<string>>()
 
   const count = (caller: string, pattern: RegExp) =>

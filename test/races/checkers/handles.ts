@@ -8,9 +8,9 @@ interface Handle {
   conversation: string
   session: string
   state: 'opening' | 'opened' | 'disposing'
-  /** Its node gave up waiting for it while unloading, or at a reset. It must still be disposed. */
+  /** The node stopped waiting for this agent, as it unloaded or at a reset. The agent must still be disposed. */
   isLeftBehind?: boolean
-  /** When dsh should have opened or closed it. Unloading does not wait for it after that. */
+  /** When dsh should have opened or closed this agent. After that, a node may unload without waiting for it. */
   deadline: number
 }
 

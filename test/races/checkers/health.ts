@@ -1,4 +1,4 @@
-/** The node's health tells the truth about its store, and the hub is left while a repair does not work. */
+/** A node whose store is broken says that it is unhealthy, and stays off the hub once a repair has failed. */
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 

@@ -1,4 +1,4 @@
-/** The hub hears each task's states in order and its result whole, and of each push either a task or a refusal. */
+/** The hub gets each task's states in order and its whole result. Every push leads to a task or to a refusal. */
 import { isHubTask } from '../simulation/hub.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
@@ -21,7 +21,7 @@ export function hub(world: World, model: Model): Checker {
         if (!model.tasks.has(event.task)) unanswered.add(event.task)
       }
       if (event.type === 'stored') unanswered.delete(event.task!)
-      // Neither a push that is not yet stored nor a refusal outlives its node.
+      // A push that is not yet stored, and a refusal that is not yet sent, are lost when their node stops.
       if (event.type === 'node') unanswered.clear()
       if (event.type !== 'reported') return
       const { task: name, kind, id, state } = event

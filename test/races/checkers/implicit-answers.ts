@@ -1,4 +1,4 @@
-/** A message that names no task is the answer exactly when its conversation waits for one as it is stored. */
+/** A message without a task id is taken as an answer if, and only if, a task is waiting for it when it is stored. */
 import { nameOfMessage } from '../simulation/events.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'

@@ -41,7 +41,7 @@ const CHECKERS = [
   settling,
 ]
 
-/** The model comes last, so each checker sees an event beside the model as it was just before. */
+/** The reference model comes last, so a checker that is given an event sees the model as it was before that event. */
 export function checkersFor(world: World): Checker[] {
   const model = new Model()
   return [...CHECKERS.map((checker) => checker(world, model)), model]

@@ -1,4 +1,4 @@
-/** A conversation never silently forgets: it keeps its session, and demands of dsh all that it has been told. */
+/** A conversation never silently forgets: it keeps its session, and opens it only if no flushed history is missing. */
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
@@ -7,7 +7,7 @@ interface Session {
   id: string
   wasPrompted: boolean
   flushedLength: number
-  /** Its length when a caller was last given an answer or a question. */
+  /** The least length that the session must have: one for each answer or question that a caller has been given. */
   promisedLength: number
 }
 

@@ -1,4 +1,4 @@
-/** Never lost and never run twice: what callers are told, against what is stored and what agents are given. */
+/** No message is lost or run twice. This compares the replies to callers with what is stored and what agents get. */
 import { isNotFound } from './erasure.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
@@ -16,13 +16,13 @@ const REASONS = [
 export function messages(_world: World, model: Model): Checker {
   const prompted = new Set<string>()
   const acknowledged = new Set<string>()
-  /** For each message whose senders all still wait, how many they are. */
+  /** For each message, how many of its sends still await a reply. */
   const awaited = new Map<string, number>()
-  /** The repeats that were sent after the first reply. */
+  /** The messages that were sent again after they had been acknowledged. */
   const known = new Set<string>()
   const firstSent = new Map<string, number>()
   const lastAccepted = new Map<string, number>()
-  // A message that is sent again may be taken late, so it has no place in the order.
+  // Any one of a repeated message's sends may be the one that is stored, so its order is not checked.
   const arrive = (message: string) => firstSent.set(message, firstSent.has(message) ? NaN : firstSent.size)
   const replied = (message: string) => awaited.set(message, (awaited.get(message) ?? 0) - 1)
 
@@ -32,7 +32,7 @@ export function messages(_world: World, model: Model): Checker {
         case 'sent':
           if (acknowledged.has(event.message) && !awaited.get(event.message)) known.add(event.message)
           arrive(event.message)
-          // A message that another answer overtakes is tried again, so it has no place in the order either.
+          // The door retries a message that another answer has overtaken, so its order is not checked either.
           if (event.mayAnswer) firstSent.set(event.message, NaN)
           awaited.set(event.message, (awaited.get(event.message) ?? 0) + 1)
           return

@@ -1,6 +1,6 @@
 /**
- * What a conversation is, said a second time and with none of the machines' code: a queue of tasks,
- * of which only the first can move, along the few steps below, and never after it has ended.
+ * The reference model against which the checkers judge the node. It shares no code with the machines. A conversation is
+ * a queue of tasks. Only the first task can change phase, only as `STEPS` allows, and never after it has ended.
  */
 import type { Recorded } from '../../../machines/facts.ts'
 import { nameOfMessage, type Event } from '../simulation/events.ts'
@@ -26,7 +26,7 @@ export interface ModelTask {
   name: string
   conversation: string
   phase: Phase
-  /** When it entered its phase, or became first in its queue. */
+  /** When the task entered its phase, or became first in its queue. */
   since: number
   hasWorked: boolean
   isHeldByChat?: boolean
@@ -36,7 +36,7 @@ export interface ModelTask {
   /** The task after each of its facts. `isNews`: the fact changes what a client sees. */
   timeline: { seq: number; state: string; answer: string; isNews: boolean }[]
   ending?: string
-  /** An erasure began after it was accepted, so it may be gone. */
+  /** An erasure began after the task was accepted, so the task may no longer be stored. */
   isErased?: boolean
 }
 

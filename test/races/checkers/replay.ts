@@ -1,4 +1,6 @@
-/** What a restart would load equals what the live machine holds, and what callers read equals the model. */
+/**
+ * A conversation that is loaded from the journal equals the one in memory, and stored tasks match the reference model.
+ */
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
@@ -12,7 +14,7 @@ export function replay(world: World, model: Model): Checker {
       const live = world.node.runtime.snapshot(key)
       if (!live || live.value.task === 'suspended') continue
       const stored = await truth.conversations.load(key)
-      // The machine is behind for as long as the reply to its append is under way.
+      // The journal is ahead of the machine until the reply to an append arrives.
       if (
         stored!.version > live.context.conversation.version &&
         world.operations.waitingOf(world.node.name)[0]

@@ -1,4 +1,4 @@
-/** Once faults stop, every task ends and the node lets go of everything. No assertion trips on the way. */
+/** Once faults stop, every task ends and the node frees every slot, agent and timer. It logs no unexpected error. */
 import { SIMULATED } from '../simulation/operations.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'

@@ -6,7 +6,9 @@ interface RunningTurn {
   node: string
   conversation: string
   task: string
-  /** The approvals, peer calls, checkpoints, steps and people that it waits for. */
+  /**
+   * How many approvals, peer calls, checkpoints, steps and chat turns the turn waits for. With any, it needs no slot.
+   */
   waits: number
 }
 

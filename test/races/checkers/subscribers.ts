@@ -1,11 +1,11 @@
-/** A client that folds its stream has the task as it is stored, misses no event and gets none twice. */
+/** A client that applies its stream's events ends up with the stored task. It misses no event and gets none twice. */
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import { isNotFound } from './erasure.ts'
 import type { Model } from './model.ts'
 
 export function subscribers(_world: World, model: Model): Checker {
-  /** `seq` is that of the last event heard. */
+  /** The open streams, by subscriber. `seq` is that of the last event that each has received. */
   const listening = new Map<string, { task: string; seq?: number; resumesFrom?: number }>()
   let wasDisturbed = false
 

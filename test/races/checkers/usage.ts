@@ -3,9 +3,9 @@ import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 
 export function usage(world: World): Checker {
-  /** Keyed by the call's token count, which is unique in a run. */
+  /** The model calls whose tokens are not stored yet, by their token count, which is unique in a run. */
   const unstored = new Map<number, { task: string; handle: number }>()
-  /** The agents that are being disposed, or whose node is stopping. Their tokens can no longer be stored. */
+  /** The calls in `unstored` that may stay so, because their agent is being disposed or their node has stopped. */
   const excused = new Set<number>()
   const gone = new Set<number>()
 

@@ -2,7 +2,7 @@ import { must, type Checker } from '../checkers/checker.ts'
 
 const conversationOf = (text: string) => text.split('-')[0]!
 
-/** However often an agent repeats words whose outcome it never saw, the peer gets them under one id. */
+/** If an agent repeats a message whose outcome it never saw, the peer gets every copy under the same message id. */
 export function oneId(): Checker {
   const ids = new Map<string, string | undefined>()
   const withdrawn = new Set<string>()
@@ -11,7 +11,7 @@ export function oneId(): Checker {
       if (event.type !== 'peer') return
       const { text } = event
       if (event.what === 'asked' && !ids.has(text)) ids.set(text, undefined)
-      // Canceling a task withdraws the messages to it, and saying one again is then new work.
+      // Canceling the peer's task withdraws the messages to it, so the same text may then get a new id.
       if (event.what === 'canceled')
         for (const each of ids.keys()) if (conversationOf(each) === conversationOf(text)) withdrawn.add(each)
       if (event.what !== 'received' || withdrawn.has(text)) return

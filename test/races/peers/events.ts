@@ -1,4 +1,4 @@
-/** What can be seen of the calls to a peer. A message goes by its text, such as `a-text1`. */
+/** The events of calls to a peer. A message is named by its text, such as `a-text1`. */
 export type PeerHappening = { type: 'peer'; text: string } & (
   | { what: 'asked'; conversation: string; repeats?: 'a lost result' | 'a failure' }
   | { what: 'received'; id: string; answers?: string }

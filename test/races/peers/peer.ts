@@ -19,7 +19,7 @@ const CARD = {
   supportedInterfaces: [{ url: '/', protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
 }
 
-/** Another agent, reached by A2A's JSON-RPC or over the hub. It knows a repeat by its id, and by nothing else. */
+/** A simulated peer, reached by A2A's JSON-RPC or over the hub. It recognises a repeated message only by its id. */
 export class Peer {
   readonly #world: World
   readonly #tasks: Task[] = []
@@ -79,7 +79,7 @@ export class Peer {
     }
   }
 
-  /** Like any call over a wire, it can be late, fail, or take effect and lose its reply. */
+  /** Makes a request to the peer, which a move can delay, fail, or let take effect and lose its reply. */
   #request<Result>(node: Node, method: string, perform: () => Result) {
     return node.call({ kind: 'invoke', subject: `peer ${method}`, perform, isRemote: true })
   }
@@ -166,7 +166,7 @@ function wireOf({ id, contextId, state, text }: Task) {
 
 function broadcastOf(task: Task, correlationId: string): HubEvent {
   const kind = { COMPLETED: 'completed', FAILED: 'failed' }[task.state as string] ?? 'a2a.status-update'
-  // Like a node of this kind, a hub peer gives its questions ids. The A2A one does not.
+  // Over the hub the peer gives its questions ids, as dsh-a2a-node does. Over A2A it does not, like other servers.
   const { state, message } = wireOf(task).status
   const status = { state, message: message && { ...message, metadata: { questionId: task.text } } }
   const data = { correlationId, status, finalResponse: `about ${task.text}` }

@@ -13,7 +13,7 @@ export function startWithPeer(setup: Setup) {
 }
 
 class PeerRun extends Run {
-  /** The peer stops failing too. A call that is under way gets as long as it needs, and must end. */
+  /** Stops the peer's faults too, and waits for every open call to end. */
   override async settle() {
     const world = this.world as PeerWorld
     await this.check()

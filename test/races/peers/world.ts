@@ -20,7 +20,7 @@ interface Call {
   stop: AbortController
   text?: string
   reply?: PeerReply
-  /** The agent has heard no outcome and has said and read nothing else since, so it may say the same again. */
+  /** The agent got no outcome for this call and has sent and read nothing since, so it may send the same text again. */
   mayRepeat?: boolean
 }
 
@@ -60,7 +60,10 @@ export class PeerWorld extends World {
     return super.quiet()
   }
 
-  /** Agents here do little but call the peer, and hear from it only once the call has returned. */
+  /**
+   * Reweights the usual moves so that agents mostly call the peer. An agent reads a reply only once its
+   * call has returned.
+   */
   #adapt(move: Move): Move[] {
     const [task, verb] = move.name.split(/ (.*)/)
     const call = this.#pending.find((each) => each.task === task)

@@ -25,14 +25,14 @@ export function checkersFor(world: Cluster): Checker[] {
   return [...translated, ownership(world), drain(world), order(), settling(world, model), model]
 }
 
-/** What an event means to a rule that was written for one node. */
+/** Translates a cluster's event into the events that a checker for a single node understands. */
 function asOnOneNode(event: Event): Event[] {
   const fault = { type: 'storeFailed', operation: 'lease', tookEffect: false, at: event.at } as const
   // A takeover, or a renewal that came too late, cuts a turn or a stream off as a failing store does.
   if (event.type === 'claimed' || isGivingUp(event)) return [fault]
-  // A new replica restarts nobody's clocks.
+  // A replica's start is not a restart: the other replicas' queue timeouts go on running.
   if (event.type === 'node' && event.change === 'started') return []
-  // A message that arrives twice has no place in the order, which `order` judges instead.
+  // Sending each message twice turns off the single node's check of arrival order. `order` below checks it instead.
   if (event.type === 'sent') return [{ ...event, type: 'pushed' }, event]
   return [event]
 }
@@ -40,7 +40,9 @@ function asOnOneNode(event: Event): Event[] {
 export const isGivingUp = (event: Event) =>
   event.type === 'logged' && event.message.startsWith('could not renew')
 
-/** Only the latest claimant writes, and it finds the agents of those before it stopped. */
+/**
+ * Only the replica that last claimed a conversation writes to it, and earlier owners have stopped their agents by then.
+ */
 function ownership(world: Cluster): Checker {
   const owners = new Map<string, string>()
   const agents = new Map<number, { node: string; conversation: string; isDisposing?: boolean }>()

@@ -33,7 +33,7 @@ export class Cluster extends World {
   readonly isAwake = (node: Node) => !this.time.frozen.has(node.name)
   readonly isWell = (node: Node) => this.isAwake(node) && !this.#cutOff.has(node)
 
-  /** What a node sends while it is cut off arrives when the network is mended. */
+  /** Resolves once the node can reach the database. What it sends while it is cut off waits for that. */
   reachableFrom(node: Node) {
     return this.#cutOff.get(node)?.promise
   }
@@ -77,7 +77,8 @@ export class Cluster extends World {
     return [...own, ...faults].map((move) => ({
       ...move,
       name: `${move.name} @${node.name}`,
-      // An answer keeps its weight, which tells a likely one from a stray one.
+      // Each replica offers the move, so its weight is divided. An awaited answer must stay above 1, by
+      // which `settle` finds it.
       weight: move.name.startsWith('say yes') && move.weight > 1 ? move.weight / 2 : move.weight / REPLICAS,
     }))
   }
@@ -122,7 +123,7 @@ export class Cluster extends World {
   }
 }
 
-/** A frozen node's timers are overdue when it thaws, but a reply or a caller may still come first. */
+/** Holds a frozen node's timers back. They are due as soon as it thaws, but another move may still come before them. */
 class FreezingTime extends Time {
   readonly frozen = new Map<string, (() => void)[]>()
 
@@ -152,7 +153,9 @@ class FreezingTime extends Time {
   }
 }
 
-/** As on the session backend, an agent whose lease is gone cannot open, reach its model or flush. */
+/**
+ * Checks the lease as the PostgreSQL session backend does: without it, an agent cannot open, call its model or flush.
+ */
 class FencedDsh extends Dsh {
   readonly #world: Cluster
 
@@ -173,7 +176,7 @@ class FencedDsh extends Dsh {
   #fenced(agent: Agent, { lease }: OpenRequest): Agent {
     const isCurrent = () => this.#world.store.isCurrent(lease!)
     const fencedOff = { kind: 'failed', failure: { code: 'FENCED', message: '' }, answer: '' } as const
-    // Asked before the check, as dsh would be: a turn that is stopped or disposed meanwhile never starts.
+    // A stop or a disposal can come while the lease is being checked. As in dsh, the turn then never starts.
     let wasEnded = false
     return {
       async run(prompt, listener) {

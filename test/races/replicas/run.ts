@@ -4,7 +4,9 @@ import type { Setup } from '../simulation/world.ts'
 import { checkersFor } from './checkers.ts'
 import { Cluster, LEASE_MS } from './cluster.ts'
 
-/** Longer than a takeover and a poll after it, or than a request waits for its owner. */
+/**
+ * A cluster is settled after this long without an event. That outlasts a takeover and its poll, and any request's wait.
+ */
 const CALM_MS = LEASE_MS + 7000
 const MAX_CALMS = 20
 
@@ -42,7 +44,7 @@ class ClusterRun extends Run {
     for (const checker of this.checkers) checker.whenStopped?.()
   }
 
-  /** An answer that cannot be taken yet is tried again after the next wait. */
+  /** Two answers in a row mean that the first was refused, so the next one is left until time has passed. */
   #wouldBeRefused({ name }: Move) {
     return name.startsWith('say yes') && this.made.at(-1)!.name.startsWith('say yes')
   }

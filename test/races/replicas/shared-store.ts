@@ -21,10 +21,10 @@ const cluster: any = clusterStore({
   notices: undefined as never,
 })
 
-/** The heartbeat's calls are slow together, and apart from those that move a request. */
+/** Which kind of slow call each cluster method counts as. The rest, which renew and sweep, count as `connect`. */
 const KIND_OF: Record<string, Kind> = { claim: 'write', release: 'write', post: 'write', leasesOn: 'read' }
 
-/** The real leases and inbox, on a clock of the database's own. */
+/** The real tables of leases and inboxes. The database has a clock of its own, which can jump. */
 export class SharedStore extends Store {
   /** How far the database's clock has jumped. */
   skewMs = 0

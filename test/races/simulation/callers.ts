@@ -6,7 +6,7 @@ import { isHubTask } from './hub.ts'
 import type { Node } from './node.ts'
 import type { WorldView } from './world-view.ts'
 
-/** `n` stands for a message with no context id, which starts a conversation of its own. */
+/** The caller of each conversation. `n` stands for a message with no context id, which starts a new conversation. */
 const CALLER_OF: Record<string, string> = { a: 'alice', b: 'alice', c: 'bob', n: 'bob' }
 const SEND_WEIGHTS = Object.entries({ a: 9, b: 3, c: 3, n: 1 })
 const STATE_NAMES = new Map(Object.entries(WIRE_STATES).map(([name, state]) => [state, name]))
@@ -21,11 +21,11 @@ function callAbout(task: string, lastEventId?: number) {
   })
 }
 
-/** A2A clients, who come in by the door's own translator, and an operator. */
+/** Simulated A2A clients, which call the real door's `Tasks` without HTTP, and an operator. */
 export class Callers {
   readonly #world: WorldView
   readonly #sent = new Map<string, SendMessageRequest>()
-  /** The messages that name no task but may answer one: which, or `any`. */
+  /** For each message without a task id that may be an answer: the task that it refers to, or `any`. */
   readonly #mayAnswer = new Map<string, string>()
   /** For each task, how far its latest stream got. */
   readonly #lastEventIds = new Map<string, number>()
@@ -107,7 +107,7 @@ export class Callers {
     this.#send(node, this.#world.nextName(`${task}-${text}`), fields, text)
   }
 
-  /** With no `taskId`, so it opens a task of its own if it comes too early or too late. */
+  /** Sends a yes without a `taskId`, which opens a task of its own if no task is waiting for it. */
   #sayYes(node: Node, task: string, mayAnswer: string) {
     const contextId = conversationOf(task)
     const message = `${this.#world.nextName(contextId)}yes`
@@ -192,7 +192,7 @@ const reasonOf = (error: any): string => error.reason ?? `${error}`
 const isSeparator = ({ payload }: StreamResponse) =>
   payload?.$case === 'artifactUpdate' && payload.value.artifact?.parts[0]?.content?.value === '\n\n'
 
-/** What a client makes of a stream's events. */
+/** Applies a stream's event to the task's state and answer, as a client would. */
 function fold(seen: { state: string; answer: string }, { payload }: StreamResponse) {
   const { status, artifacts, artifact, append } = payload!.value as any
   if (status) seen.state = STATE_NAMES.get(status.state)!

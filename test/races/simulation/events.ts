@@ -1,4 +1,4 @@
-/** All that can be seen of a run from outside the runtime. Checkers read nothing else. */
+/** The events of a simulated run, which the checkers judge, and the moves that cause them. */
 import type { Recorded } from '../../../machines/facts.ts'
 import type { TurnOutcome } from '../../../machines/turn.ts'
 import { textOf, type Message } from '../../../machines/vocabulary.ts'
@@ -7,8 +7,8 @@ import type { Prompt } from '../../../src/runtime/ports/agents.ts'
 import type { WebhookHappening } from '../webhooks/events.ts'
 
 /**
- * Everything goes by a short name: conversation `a` has tasks `a1` and `a2`, whose opening messages
- * have those ids too. `a1-yes1` is a reply.
+ * An event without its time. Names are short: conversation `a` has the tasks `a1` and `a2`, whose first messages have
+ * those ids too. `a1-yes1` is an answer to `a1`.
  */
 export type Happening =
   | { type: 'node'; node: string; change: 'started' | 'unloading' | 'stopped' | 'crashed' }
@@ -84,23 +84,23 @@ export type Happening =
 interface OnHandle {
   node: string
   conversation: string
-  /** Counts from 1 through the run. */
+  /** The agent's number. Agents are numbered from 1 in the order in which they are opened. */
   handle: number
 }
 
 type InTurn = OnHandle & { task: string }
 
-/** `at` is on the clock that never jumps. */
+/** `at` is on the monotonic clock. */
 export type Event = Happening & { at: number }
 
 export type Note = (happening: Happening) => void
 
-/** Something that could happen next. A schedule is a list of their names. */
+/** Something that could happen next, such as a send or a crash. A schedule is a list of moves, by name. */
 export interface Move {
   name: string
-  /** How likely a random schedule is to pick it. */
+  /** How likely a random schedule is to pick this move. */
   weight: number
-  /** A random schedule allows only some kinds of trouble, so that each gets a chance to matter. */
+  /** The kind of fault that this move is. Each schedule allows only some kinds, or they would drown each other out. */
   trouble?: Trouble
   make(): unknown
 }
@@ -120,7 +120,7 @@ export const TROUBLES = [
 ] as const
 export type Trouble = (typeof TROUBLES)[number]
 
-/** A dispatch has no id of its own, so its text is its name. */
+/** A message's name in a run. A hub dispatch has no message id, so it is named by its text. */
 export const nameOfMessage = (message: Message) =>
   message.messageId.startsWith('dispatch:') ? textOf(message).replace('no, ', '') : message.messageId
 

@@ -7,7 +7,7 @@ import type { WorldView } from './world-view.ts'
 interface Connection {
   node: Node
   listener: Parameters<HubLink['connect']>[0]
-  /** The hub takes them in order. The first is the opening of the connection itself. */
+  /** The calls that the hub has yet to take, in order. The first stands for opening the connection. */
   calls: { call: HubCall; resolve(reply?: unknown): void; reject(error: Error): void }[]
   isRegistered: boolean
 }
@@ -88,7 +88,7 @@ export class Hub {
     this.#push(task)
   }
 
-  /** A dispatch has no id but its text, so its reply cannot be a plain yes. One that comes too late is a new task. */
+  /** Answers a task. A dispatch is named by its text, so it needs unique words, and only a no may have words added. */
   #reply(task: string, questionId: string) {
     const isDispatch = task.startsWith('h')
     const message = this.#world.nextName(`${task}-${isDispatch ? 'no' : 'yes'}`)

@@ -1,4 +1,6 @@
-/** The named races. A suite in which one never happens proves nothing about it, and so fails. */
+/**
+ * A mark is a race that the schedules must produce. A suite in which one never happens proves nothing of it, and fails.
+ */
 import { conversationOf, nameOfMessage, type Event } from './events.ts'
 
 export const MARKS = [

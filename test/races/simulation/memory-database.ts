@@ -3,7 +3,7 @@ import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryComp
 import type { Database, Statement } from '../../../src/journal/database.ts'
 import { MIGRATIONS } from '../../../src/journal/migrations.ts'
 
-/** The journal's real tables and queries, on this thread and off the disk. */
+/** A SQLite database in memory with the journal's real tables, and no writer thread. */
 export function memoryDatabase() {
   const connection = new DatabaseSync(':memory:')
   const build: Database['build'] = new Kysely({

@@ -70,7 +70,7 @@ export class Node {
     void this.runtime.start()
   }
 
-  /** A crashed node's code may still run on for a moment, but nothing that it does gets out. */
+  /** A crashed node's code may run on for a moment, but its calls, timers and events are all dropped. */
   get isDead() {
     return this.phase === 'crashed'
   }
@@ -110,7 +110,7 @@ export class Node {
     this.runtime.cancelDrain()
   }
 
-  /** To be called at once, before the node has recovered. */
+  /** Turns webhooks on. Call it straight after the constructor, before the node has recovered. */
   openWebhooks(poster: ConstructorParameters<typeof Webhooks>[2]) {
     const webhooks = new Webhooks(
       this.runtime,
@@ -139,7 +139,7 @@ export class Node {
   }
 
   async #crash() {
-    // A write that is being committed right now gets there first.
+    // A write that is being committed right now finishes before the crash.
     await this.#world.operations.quiet()
     this.#world.operations.forget(this.name)
     this.#world.time.forget(this.name)

@@ -22,9 +22,9 @@ interface Call<Result> {
   kind: Kind
   subject: string
   perform(): Result | Promise<Result>
-  /** Returns the error, unless the usual one will do. */
+  /** Called when a move fails the call. It may return the error, which is otherwise `SIMULATED`. */
   fail?(tookEffect: boolean): Error | void
-  /** Returns a temporary error. */
+  /** If given, a move can also fail the call with this temporary error. */
   failForNow?(): Error
   /** The call can take effect and still lose its reply, as over a network. */
   isRemote?: boolean
@@ -37,7 +37,7 @@ interface Waiting extends Call<any>, PromiseWithResolvers<any> {
 
 export const SIMULATED = 'a simulated fault'
 
-/** The calls that nodes make to the store, dsh and the network. Those of a slow kind wait for a move to end them. */
+/** The calls that nodes make to the store, dsh and the network. A call of a slow kind waits until a move ends it. */
 export class Operations {
   slow: Set<Kind>
   readonly #note: Note
@@ -96,7 +96,7 @@ export class Operations {
         moves.push({
           name: `apply ${name}`,
           weight: 8,
-          // If the call fails, its caller hears so with the reply.
+          // A failure here reaches the node later, when a move delivers the reply.
           make: () => void (waiting.effect = this.#perform(waiting)).catch(() => {}),
         })
       }

@@ -3,14 +3,14 @@ import type { Move } from './events.ts'
 import { describe } from './transcript.ts'
 import { World, type Setup } from './world.ts'
 
-/** After a move's name: the next move follows in the same turn of the event loop. */
+/** A suffix to a move's name. It means that the next move follows in the same turn of the event loop. */
 export const AT_ONCE = ' &'
 
 const MAX_MOVES_TO_SETTLE = 1000
-/** Longer than any retry waits, and shorter than any timeout. */
+/** A timer that is due within this time is a retry. Every timeout is longer. */
 const RETRY_MS = 5000
 
-/** A world under watch: every move is followed by every check. */
+/** One simulated run: it makes moves in a world, and runs every checker after each. */
 export class Run {
   readonly world: World
   readonly made: { name: string; firstEvent: number }[] = []
@@ -39,7 +39,7 @@ export class Run {
     if (!atOnce) await this.check()
   }
 
-  /** Returns nothing if there is no such move now. Not async: one more tick would change the schedule. */
+  /** Makes the move with this name, if it is possible now. Not async, since one more tick would change the schedule. */
   makeNamed(line: string) {
     const atOnce = line.endsWith(AT_ONCE)
     const name = atOnce ? line.slice(0, -AT_ONCE.length) : line
@@ -47,7 +47,7 @@ export class Run {
     return move && this.make(move, { atOnce })
   }
 
-  /** Faults stop. Every task must now end with no timeout's help, and then the node must let go of everything. */
+  /** Stops all faults. Every task must then end without a timeout firing, and the node must free all that it holds. */
   async settle() {
     const { operations, time } = this.world
     await this.check()
@@ -80,7 +80,7 @@ export class Run {
       .join('\n')
   }
 
-  /** Makes the moves that pass a test, the earlier tests first, until none is left. */
+  /** Makes matching moves until none is left. A move that matches an earlier test goes first. */
   protected async makeAll(...tests: ((move: Move) => boolean)[]) {
     for (let count = 0; count < MAX_MOVES_TO_SETTLE; count++) {
       const moves = this.world.moves()

@@ -1,4 +1,4 @@
-/** Random schedules, and the way from one that fails to a transcript short enough to read. */
+/** Generates random schedules, and shrinks one that fails to a short transcript. */
 import * as fc from 'fast-check'
 import { TROUBLES, type Move } from './events.ts'
 import { KINDS } from './operations.ts'
@@ -60,7 +60,7 @@ function pick(moves: Move[], fraction: number) {
   return moves.find(({ weight }) => (left -= weight) < 0) ?? moves.at(-1)!
 }
 
-/** Drops moves and slow calls for as long as the run still fails. */
+/** Drops moves and kinds of slow call, for as long as the run still fails without them. */
 async function shorten(start: Start, setup: Setup, moves: string[]): Promise<Error | undefined> {
   const error = await failureOf(start, setup, moves)
   if (!error) return undefined

@@ -10,12 +10,12 @@ const journal = journalOn(database)
 
 const WRITES = new Set(['put', 'update', 'remove', 'removeTasks', 'removeSessions'])
 
-/** The real journal, as far away as a database server: any call can be late, fail, or lose its reply. */
+/** The real journal, behind a simulated network: any call can be late, fail, or lose its reply. */
 export class Store {
-  /** For looking at what is stored. Never late. */
+  /** The journal without that network, for the checkers to read. */
   readonly truth = journal
   readonly taskIds = new Map<string, string>()
-  /** What the hub calls each of its tasks. */
+  /** For each hub task's short name, the id that the hub knows it by. */
   readonly aliases = new Map<string, string>()
   readonly #names = new Map<string, string>()
   readonly #faultListeners = new Map<string, (error: Error) => void>()
@@ -40,7 +40,7 @@ export class Store {
       if (node.isDead) return new Promise<never>(() => {})
       const fail = (tookEffect: boolean) => {
         this.#note({ type: 'storeFailed', operation: `${kind} ${subject}`, tookEffect })
-        // An error of one read may concern one record only. Any other is the store's own.
+        // As in the real journal, a failed read may be one bad record. Any other error is a fault of the whole store.
         if (kind !== 'read' && kind !== 'repair') this.#reportFault(node.name)
       }
       const reply = this.#operations.call({ node: node.name, kind, subject, perform, fail, isRemote: true })
@@ -68,7 +68,7 @@ export class Store {
     return call('connect', 'journal', () => ({ ...Object.fromEntries(parts), ...health, close }))
   }
 
-  /** The lock keeper or the writer thread of a node dies between two writes. */
+  /** The one move here breaks the store between two writes, as when the lock keeper or the writer thread dies. */
   moves({ name }: { name: string }): Move[] {
     const make = () => this.#reportFault(name)
     return this.#faultListeners.has(name)

@@ -4,7 +4,7 @@ import type { Event } from './events.ts'
 import { runSchedule, schedules } from './schedule.ts'
 
 const { SOAK, RACES_SEED, RACES_PATH, RACES_COUNT } = process.env
-/** Fixed unless soaking, so that a commit passes or fails for what it changed. */
+/** The seed is fixed except in a soak, so that an ordinary test run gives the same result each time. */
 const seed = Number(RACES_SEED ?? (SOAK ? Date.now() % 2 ** 31 : 1))
 
 interface Suite {

@@ -6,13 +6,15 @@ interface Timer {
   fire: () => void
 }
 
-/** Stands still until it is moved. */
+/** Simulated time, which passes only when a move fires the next timer. */
 export class Time {
   elapsed = 0
   #epoch = Date.UTC(2026, 0, 1)
   #timers: Timer[] = []
 
-  /** Each reading is later than the last, so ids sort by creation and their random part decides nothing. */
+  /**
+   * A node's clock. Each `now()` is later than the last, so ids sort by creation and their random part decides nothing.
+   */
   clockOf(node: string): Clock {
     return {
       now: () => this.#epoch++ + this.elapsed,

@@ -4,7 +4,7 @@ import { describeWebhook } from '../webhooks/events.ts'
 import { describePeer } from '../peers/events.ts'
 import { nameOfMessage, type Event } from './events.ts'
 
-/** An event as a line of a transcript. Empty for those that the move's own name tells. */
+/** An event as a line of a transcript. It is empty if the move's name already says what happened. */
 export function describe(event: Event): string {
   switch (event.type) {
     case 'node':

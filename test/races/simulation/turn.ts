@@ -4,7 +4,7 @@ import type { Move, Note } from './events.ts'
 
 type On = { node: string; conversation: string; handle: number; task: string }
 
-/** A running turn. Its subagents work side by side, so it can do anything at any time. */
+/** A simulated turn. It may do anything at any time, as a real one can through subagents that work side by side. */
 export class Turn {
   isRunning = true
   readonly #ended = Promise.withResolvers<TurnResult>()

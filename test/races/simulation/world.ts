@@ -16,7 +16,7 @@ export interface Setup extends Partial<RuntimeSettings> {
   hub?: boolean
 }
 
-/** Close enough together that any of the timeouts can be the next to fire. */
+/** The timeouts are close together, so that any of them can be the next to fire. */
 export const SETTINGS: RuntimeSettings = {
   maxConcurrentTasks: 2,
   maxLiveAgents: 4,
@@ -45,7 +45,7 @@ export class World implements WorldView {
   readonly nodes: Node[] = []
   readonly keyOf = new Map<string, string>()
   readonly conversationOfSession = new Map<string, string>()
-  /** What anyone could know of the open tasks, had they just asked. */
+  /** The open tasks and their open requests for input, from which the callers' moves are made. */
   readonly openTasks = new Map<string, { request?: string }>()
   lastEnded: string | undefined
   isAliceLimited = false

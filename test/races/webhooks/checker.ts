@@ -8,7 +8,7 @@ interface Heard {
   body?: string
   state: string
   answer: string
-  /** How many of the task's events it may have had: two that are alike cannot be told from a repeat. */
+  /** The possible counts of events that the webhook has had. Two equal events in a row look like one and its repeat. */
   counts: number[]
 }
 

@@ -6,15 +6,17 @@ import type { Move } from '../simulation/events.ts'
 import type { Node } from '../simulation/node.ts'
 import { World, type Setup } from '../simulation/world.ts'
 
-/** After this many, a receiver works: the next wait would be longer than a run waits for a retry. */
+/**
+ * A receiver works after this many failures, since the next backoff would be longer than `settle` waits for a retry.
+ */
 const MAX_FAILURES = 4
 
-/** A "yes" names no task, so its sender cannot know whether it begins one or answers another's question. */
+/** Every task has a webhook, except one that began with a bare yes, which might have been an answer instead. */
 export const hasWebhook = (message: string) => !message.endsWith('yes')
 
 /** One node, on which tasks come with a webhook. A post can be late, fail, lose its reply, or be rejected. */
 export class WorldWithWebhooks extends World {
-  /** How each task's caller would ask about it. */
+  /** The call that sent each task, with which its caller can delete the webhook. */
   readonly #calls = new Map<string, Call>()
   readonly #failures = new Map<string, number>()
   #webhooks: Webhooks | undefined
@@ -71,7 +73,7 @@ export class WorldWithWebhooks extends World {
     const perform = () => {
       const isRejected = this.#rejectsNext
       this.#rejectsNext = false
-      // An abort closes the socket.
+      // An aborted post has lost its socket, so the receiver never gets it.
       if (!signal.aborted) node.note({ type: 'webhook', change: 'heard', task, body, isRejected })
       return isRejected ? 400 : 200
     }
@@ -91,7 +93,7 @@ export class WorldWithWebhooks extends World {
     const request = { tenant: '', taskId: this.store.taskIds.get(task)!, id: 'hook' }
     this.#webhooks!.delete(request, this.#calls.get(task)!).then(
       () => node.note({ type: 'webhook', change: 'withdrawn', task }),
-      // The webhook may then be there or not.
+      // If the deletion fails, the webhook may or may not be gone, and the checker allows both.
       () => {},
     )
   }
