@@ -213,8 +213,7 @@ export const deliveryMachine = setup({
       return {
         queue,
         next,
-        // Facts that were stored during the read may be missing from it, so a `more` that was noted meanwhile
-        // stays.
+        // The read may have missed facts that were stored during it, so a `more` that was noted meanwhile stays.
         rest: rest === 'nothingYet' ? context.rest : rest,
         isRepeating: false,
         journalFaults: 0,

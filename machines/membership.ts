@@ -87,8 +87,8 @@ export const membershipMachine = setup({
       sweeps: context.sweeps + 1,
       problem: undefined,
     })),
-    // The replica that left may have joined after the last sweep. Listing it makes the next sweep notice it is
-    // gone.
+    // The replica that left may have joined after the last sweep. Listing it makes the next sweep notice
+    // that it has gone.
     noteLeaver: assign(({ context, event }) =>
       event.type === 'replicaLeft' ? { replicas: [...context.replicas, event.replicaId] } : {},
     ),

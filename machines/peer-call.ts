@@ -77,8 +77,7 @@ export const peerCallMachine = setup({
     tellsMore: ({ context: { message }, event }) =>
       event.type === 'taskSeen' && (!message.taskId || (!message.contextId && Boolean(event.task.contextId))),
     canCancel: ({ context }) => !context.isOverHub,
-    // Without a `contextId`, the peer may be a node that keeps no conversations, and would run a repeat as new
-    // work.
+    // Without a `contextId`, the peer may be a node that keeps no conversations, which would run a repeat as new work.
     canRepeat: ({ context }) => context.isOverHub && context.message.contextId !== undefined,
     mayRetry: ({ context: { message, outageBeganAt, elapsed, deadline }, event }) => {
       const [now, retryAfterMs] = [elapsed(), retryAfterOf(event)]

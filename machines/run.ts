@@ -7,12 +7,12 @@ import { and, assertEvent, assign, emit, fromCallback, fromPromise, not, or, set
 import type { TurnOutcome } from './turn.ts'
 
 export type RunEvent =
-  /** The prompt, or a message from the node that follows it up. */
+  /** The agent has been sent the prompt, or a follow-up message from the node. */
   | { readonly type: 'messageSent' }
   /** dsh has taken up one of the task's messages. */
   | { readonly type: 'turnBegan' }
   | { readonly type: 'turnEnded' }
-  /** From the end of a turn, or from outside it. Any outcome but `completed` cuts the run short. */
+  /** A turn has ended this way, or the node has ended the run. Any outcome but `completed` cuts the run short. */
   | { readonly type: 'outcomeReached'; readonly outcome: TurnOutcome }
   /** dsh threw while the run was being followed or stopped, so its end cannot be waited for. */
   | { readonly type: 'agentFailed' }
@@ -24,7 +24,7 @@ export type RunEvent =
       readonly isBehindChat: boolean
     }
 
-/** Emitted, and not performed as actions, so that whatever they set off sees the new state. */
+/** These are emitted instead of performed as actions, so that the code which they set off sees the new state. */
 type RunEffect = { readonly type: 'cancelTurn' } | { readonly type: 'inspect' }
 
 const outcomeIs = (event: RunEvent, kind: TurnOutcome['kind']) =>
@@ -58,7 +58,7 @@ export const runMachine = setup({
   },
 }).createMachine({
   id: 'run',
-  // A run in which no turn completes had its prompt taken off the queue in the chat.
+  // The outcome stays `stopped` only if no turn ever ends: a person took the prompt off the queue in dsh's chat.
   context: { outcome: { kind: 'stopped' } },
   initial: 'resting',
   // The first thing to go wrong is the outcome. Only an interruption overrides it, since the task can then go on.

@@ -39,7 +39,7 @@ export { inject } from './harness/services.ts'
 /** What every part is built from. */
 interface Plugin {
   readonly ctx: Context
-  /** A save updates its `config` and each view in place, so no part may be handed a copy of either. */
+  /** A save updates `settings.config` and each view in place, so no part may be handed a copy of either. */
   readonly settings: Settings
   readonly watch: SettingsWatch
   readonly secrets: Secrets
@@ -91,7 +91,7 @@ export async function apply(ctx: Context): Promise<void> {
   }
 }
 
-/** The core, on dsh's agents and the journal. */
+/** Builds the runtime, on dsh's agents and the journal. */
 function buildCore({ ctx, settings, watch, secrets, log, lifetime }: Plugin, tracer: Tracer | undefined) {
   const { config } = settings
   const workspaceFiles = () => runtime.journal.workspaceFiles

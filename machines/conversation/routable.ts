@@ -1,7 +1,7 @@
-/** What the memo in `routes.ts` can follow. A machine that uses more is refused, since its decisions would be wrong. */
+/** Checks that a machine uses only the features of XState that the cache in `routes.ts` can reproduce. */
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xstate'
 
-/** The guards and actions that the memo watches, by name. */
+/** The guards and actions whose calls the cache records, by name. */
 interface Watched {
   readonly guards: object
   readonly actions: object
@@ -10,7 +10,9 @@ interface Watched {
 export function assertRoutable(machine: AnyStateMachine, watched: Watched): void {
   const isWatchedAction = (action: unknown) => typeof action === 'string' && action in watched.actions
 
-  /** `stateIn` depends on the state alone, which is the memo's key. `and`, `or` and `not` are as good as their parts. */
+  /**
+   * `stateIn` depends only on the state, which is the cache's key. `and`, `or` and `not` are safe if their parts are.
+   */
   function isWatchedGuard(guard: unknown): boolean {
     if (typeof guard === 'string')
       return guard in watched.guards || isWatchedGuard(machine.implementations.guards[guard])

@@ -1,8 +1,8 @@
 /**
- * A memo of XState's `transition()`, which spends most of its time working out which states to leave
- * and enter. That depends only on the state, the event's type and what each guard answers, so it is
- * noted the first time. Afterwards the same guards and actions run in the same order, without the search.
- * `routable.ts` refuses a machine for which that would not hold.
+ * A cache of XState's `transition()`, which spends most of its time working out which states to leave and enter. That
+ * depends only on the state, the event's type and what each guard answers, so it is recorded the first time, as a
+ * route. Afterwards the same guards and actions run in the same order, without the search. `routable.ts` refuses a
+ * machine for which that would not hold.
  */
 import { assign, transition, type SnapshotFrom } from 'xstate'
 import { mapValues } from '../map-values.ts'

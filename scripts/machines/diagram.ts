@@ -73,7 +73,9 @@ function transitionsOf(node: AnyStateNode): AnyTransitionDefinition[] {
   return [...node.transitions.values(), node.always ?? []].flat()
 }
 
-/** Those of its ancestors below the region, less the events that a nearer state takes. */
+/**
+ * The transitions that a state inherits from its ancestors within the region, unless a nearer state takes the event.
+ */
 function inheritedBy(node: AnyStateNode, root: AnyStateNode): AnyTransitionDefinition[] {
   if (!node.parent || node.parent === root) return []
   const above = [...transitionsOf(node.parent), ...inheritedBy(node.parent, root)]

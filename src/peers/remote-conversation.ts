@@ -81,8 +81,7 @@ export class RemoteConversation {
 
     const earlier: PeerOutcome[] = []
     for (const message of openMessages(this.#stored, fateOf)) {
-      // Finish earlier tasks first. The peer would queue the new message behind them, for ever if one asks a
-      // question.
+      // Finish earlier tasks first. The peer would queue the new message behind them, for ever if one asks a question.
       const taskId = message.taskId ?? this.#taskInDoubt(message)
       if (taskId) {
         const ending = await this.#call({ ...message, taskId }, options)
@@ -113,9 +112,9 @@ export class RemoteConversation {
   }
 
   /**
-   * The task to check before sending anything new. An answer that was never acknowledged may have arrived, and
-   * the task may be options something else by now. A peer whose questions have ids would refuse a stale answer,
-   * so it needs no check, and the hub offers no way to make one.
+   * The task to check before sending anything new. An answer that was never acknowledged may have arrived, and the task
+   * may be asking something else by now. A peer whose questions have ids would refuse a stale answer, so it needs no
+   * check, and the hub offers no way to make one.
    */
   #taskInDoubt({ question }: PeerMessage): string | undefined {
     return question?.id || this.#options.transport.isOverHub ? undefined : question?.taskId

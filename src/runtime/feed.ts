@@ -22,10 +22,12 @@ export interface ProgressNotice {
   readonly progress: Progress
 }
 
-/** `task` is the fact's open task as it was before the step, or as the step has accepted it. */
+/** `task` is the fact's task as it was before this commit or, if the commit accepted it, as it is afterwards. */
 export type FactListener = (fact: Recorded, task: OpenTask | undefined) => void
 
-/** Passes on what has just been stored, and the progress that never is. Listeners must not block. */
+/**
+ * Tells listeners of each fact that has just been stored, and of progress, which is not stored. They must not block.
+ */
 export class Feed {
   readonly #log: Log
   readonly #byTask = new Map<TaskId, Set<TaskListener>>()

@@ -9,9 +9,9 @@ import { canonicalJson } from '../common/json.ts'
 export const MAX_ID_LENGTH = 256
 
 /**
- * An A2A conversation belongs to its tenant and caller. Hub conversations share one namespace,
- * since the coordinator may address them all, and the operator's share another. Their shorter
- * form is one that no A2A client can produce. Each named agent has all of these to itself.
+ * An A2A conversation belongs to its tenant and caller. Hub conversations share one namespace, since the coordinator
+ * may address them all, and the operator's share another. Those keys are hashed from a shorter list, so no A2A client
+ * can produce one. Each named agent has namespaces of its own.
  */
 export function conversationKey(caller: Caller, contextId: string): ConversationKey {
   const parts =
@@ -26,12 +26,14 @@ export function receiptKey(caller: Caller, messageId: string): string {
   return shortHash(ownerOf(caller) + JSON.stringify(messageId))
 }
 
-/** The same for every spelling of one message: clients need not keep the order of object keys. */
+/** A digest that ignores the order of object keys, which a client need not keep when it repeats a message. */
 export function contentDigest({ parts }: Message): string {
   return shortHash(canonicalJson(parts))
 }
 
-/** Unguessable, and in order of creation, which keeps the journal's indexes compact. */
+/**
+ * Makes an id that cannot be guessed. Ids sort by their time of creation, which keeps the journal's indexes compact.
+ */
 export function newId(now: number): string {
   return now.toString(36).padStart(9, '0') + nanoid(16)
 }
@@ -55,7 +57,7 @@ export function sessionTimeOf(id: SessionId): number {
   return isNodeSession(id) ? timeOf(id.slice('a2a-'.length)) : 0
 }
 
-/** These ids go into indexed columns, which take neither any length nor every character. */
+/** Whether an id fits an indexed column, which limits both its length and its characters. */
 export function isStorableId(id: string): boolean {
   return id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id)
 }

@@ -37,8 +37,8 @@ export interface Node {
   original(caller: Caller, message: Message): Promise<Task | undefined>
 
   /**
-   * The task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts.
-   * Each fact is folded into what `keep` leaves of the task before it.
+   * Yields the task's facts after `task.seq`, each once and in order, until it ends or `signal` aborts. `keep` can
+   * strip the task of content that the follower does not need, before each fact is applied to it.
    */
   follow(task: Task, signal?: AbortSignal, keep?: (task: Task) => Task): AsyncGenerator<TaskUpdate, void>
   /** Follows the task until it has ended or needs input, or until `signal` aborts, and returns it as it then stands. */
@@ -49,7 +49,7 @@ export type TaskQueries = Pick<
   TaskStore,
   'get' | 'asOf' | 'byAlias' | 'list' | 'readMessage' | 'readArtifact'
 > & {
-  /** Reads each piece only when it is pulled. */
+  /** Reads a published file piece by piece, no faster than the result is consumed. */
   readFile(file: StoredFile, range?: ByteRange): AsyncIterable<Uint8Array>
 }
 

@@ -29,7 +29,7 @@ export function notRunning(): Refusal {
   return new Refusal('unavailable', 'the node is not running. Start it with: dsh-a2a-node start')
 }
 
-/** The runtime needs neither a start nor a stop, and the journal stays its caller's to close. Only erasures need `eraser`. */
+/** The result needs no start or stop, and the caller still closes the journal. Only erasures need `eraser`. */
 export function offlineRuntime(journal: Journal, clock: Clock, log: Log, eraser?: Eraser): Runtime {
   const refuse = () => Promise.reject(notRunning())
   return new Runtime({

@@ -143,7 +143,7 @@ export class Runtime implements Node {
     this.#services.liveAgents.resize(this.#settings.maxLiveAgents)
   }
 
-  /** For reading. Throws a `Refusal` while the journal is not open. */
+  /** The journal, for the operator's queries. Throws a `Refusal` while it is not open. */
   get journal(): Journal {
     return this.#services.journal()
   }
@@ -194,22 +194,21 @@ export class Runtime implements Node {
     return predictRunOrder(open, this.#services.slots)
   }
 
-  /** For asking the other replicas something. A single node gets no answers. */
+  /** Returns a function that puts a question to every other replica. On a single node it gets no answers. */
   survey<Question, Reply>(name: string, reply: (question: Question) => Promise<Reply>) {
     return this.#services.ownership.survey(name, reply)
   }
 
-  /** A loaded conversation's machine, for looking at. */
+  /** The state of a conversation's machine, if the conversation is in memory. */
   snapshot(conversationKey: ConversationKey) {
     return this.#supervisor.conversations.find(conversationKey)?.snapshot
   }
 
-  /** The supervisor machine's state, for looking at. */
   supervisorState() {
     return this.#supervisor.stateValue
   }
 
-  /** From memory where it can be, because loading costs as much as the conversation's queue is long. */
+  /** Takes the conversation from memory if it is loaded, since reading it costs more the longer its queue is. */
   async conversation(key: ConversationKey): Promise<Conversation | undefined> {
     const loaded = this.snapshot(key)?.context.conversation
     return loaded?.binding ? loaded : await this.#query(({ conversations }) => conversations.load(key))
@@ -274,7 +273,8 @@ export class Runtime implements Node {
   }
 
   follow(task: Task, signal?: AbortSignal, keep?: (task: Task) => Task): AsyncGenerator<TaskUpdate, void> {
-    // A node that is shutting down may have ended its streams already, which only a read would show.
+    // A stopping node may have interrupted its followers already, so a new one reads the journal, and
+    // fails if it is closed.
     const isCurrent = () =>
       this.#supervisor.state === 'running' &&
       this.#supervisor.conversations.find(task.conversationKey)?.isAt(task.seq) === true

@@ -32,8 +32,7 @@ export function cardOf({ card, agents }: CardSections, agent: AgentId): CardSett
   if (agent === undefined) return card
   const own = agents.find(({ id }) => id === agent)
   if (own) return overridden(card, own.card)
-  // If an agent's address has no final slash, a client that resolves the card's path against it loses the agent's
-  // id.
+  // A client that resolves the card's path against an address with no final slash loses the agent's id.
   const message =
     agent === '.well-known'
       ? `an agent's card is at ${AGENTS_PATH}<id>/.well-known/agent-card.json. End the agent's address with a slash`

@@ -32,7 +32,7 @@ export interface DoorOptions {
 interface DoorStatus extends Partial<ReturnType<Gate['status']>> {
   readonly state: 'off' | 'listening' | 'failed'
   readonly problem?: string
-  /** Where it listens. */
+  /** The address on which the door listens. */
   readonly url?: string
   readonly publicUrl?: string | null
   readonly grpcAddress?: string | null

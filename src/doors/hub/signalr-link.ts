@@ -35,8 +35,8 @@ function connect(url: string, key: string, isLocal: boolean, listener: HubListen
   let isClosed = false
   const tunnel = new AbortController()
 
-  // Keeps hold of the socket. The SignalR client cannot abort one that is opening, close a silent one, or say why
-  // one failed.
+  // Keeps hold of the socket, since SignalR cannot abort one that is opening, close a silent one, or say
+  // why one failed.
   class HeldSocket extends WebSocket {
     constructor(address: string, protocols: undefined, options: ClientOptions) {
       if (isClosed) throw new Error('the link was closed')
@@ -57,8 +57,7 @@ function connect(url: string, key: string, isLocal: boolean, listener: HubListen
     .build()
 
   for (const method of PUSHES) client.on(method, (payload: unknown) => listener.pushed(method, payload))
-  // Let the replies that arrived before the close be handled first, or the wrong call would be blamed for the
-  // close.
+  // Replies that arrived before the close are handled first, or the wrong call would be blamed for it.
   client.onclose((error) => setImmediate(() => listener.lost(lossOf(error))))
   client.start().then(
     () => listener.opened(),

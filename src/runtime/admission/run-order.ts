@@ -28,7 +28,7 @@ export function predictRunOrder(open: readonly OpenTaskRow[], actual: Slots): Ta
     slots.request(request)
   }
 
-  // The slots of this node know who asked first. Those of other replicas do not tell, so their tasks go by id.
+  // This node's slots know which task asked first. The order on other replicas is unknown, so their tasks go by id.
   const places = new Map(actual.lineUp.map((id, place) => [id, place]))
   const placeOf = ({ id, state }: OpenTaskRow) => places.get(id) ?? (state === 'working' ? -1 : places.size)
   const { ready = [], asking = [] } = Object.groupBy(

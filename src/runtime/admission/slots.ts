@@ -19,7 +19,7 @@ interface Claimant {
   readonly holding: Set<SlotRequest>
   readonly returning: Set<SlotRequest>
   readonly starting: Set<SlotRequest>
-  /** How many of the counted imbalances were not at its expense. */
+  /** How many of `#imbalances` did not keep this caller from a slot. */
   unaffected: number
 }
 
@@ -188,7 +188,10 @@ export class Slots {
     return holding.size < this.limitOf(caller)
   }
 
-  /** Not every caller could have as many as the holder has, and handing one on would make things more even. */
+  /**
+   * Whether the holder is over its share: the slots are too few to give every caller that many, and moving one to the
+   * next waiter would make things more even.
+   */
   #isOverShare(holder: Claimant): boolean {
     const next = this.#nextInTurn()
     if (!next || !isFarAhead(holder, next)) return false
@@ -201,7 +204,10 @@ export class Slots {
     return false
   }
 
-  /** Any number of callers may be owed a slot, so the count is kept for the few that are not, which all hold one. */
+  /**
+   * Counts an imbalance, if there is one. Nearly every waiter is then owed a slot, and they can be many. So only the
+   * exceptions are marked, which are few because each of them holds a slot.
+   */
   #countImbalance(): void {
     if (this.#waiters.size === 0) return
     const holders = [...this.#holders]

@@ -2,7 +2,7 @@ import { cutOff } from '../../../machines/membership.ts'
 import type { Lease } from '../../journal/cluster.ts'
 import type { Incarnation } from './incarnation.ts'
 
-/** This replica's claim to one subject, for as long as anything here has a use for the subject. */
+/** This replica's hold on the lease of one conversation or delivery, which lasts while anything here uses it. */
 export class Claim {
   readonly incarnation: Incarnation
   users = 0
@@ -43,8 +43,8 @@ export class Claim {
 }
 
 /**
- * Releases each lease when its last user has gone. A claim stays with the incarnation that it began in, so
- * a subject that was lost is not claimed again until all that worked under the old lease has stopped.
+ * This replica's claims. Each lease is released when its last user has gone. A claim belongs to the incarnation that
+ * made it, so a lost subject is not claimed again until all work under the old lease has stopped.
  */
 export class Claims {
   readonly #bySubject = new Map<string, Claim>()
@@ -92,8 +92,8 @@ export class Claims {
   }
 
   /**
-   * Releases those of the stored leases that name this replica, but that nothing here uses. A replica that
-   * claims no more would otherwise keep them from the others. A later claim has a new epoch, and so is safe.
+   * Releases the stored leases that name this replica but that nothing here uses. A draining replica would otherwise
+   * keep them from the others. A claim that is made meanwhile has a new epoch, so it is not released by mistake.
    */
   async releaseUnused(stored: readonly Lease[], { id, cluster }: Incarnation): Promise<void> {
     const unused = stored.filter(({ subject, holder }) => holder === id && !this.find(subject)?.isHeldOrAsked)

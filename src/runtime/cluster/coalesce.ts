@@ -1,6 +1,5 @@
 /**
- * Returns the function that has `work` done soon. Only one run is under way at a time, and all the calls
- * that come during it share the next.
+ * Returns a function that schedules `work`. One run is under way at a time, and all the calls during it share the next.
  */
 export function coalesce(work: () => Promise<void>, onError: (error: unknown) => void): () => void {
   let isRunning = false

@@ -1,4 +1,6 @@
-/** Lets a command on a stopped replica survey the running ones. Only a member has an inbox for their answers. */
+/**
+ * Lets a CLI command on a stopped replica put a question to the running ones. Only a member can receive their answers.
+ */
 import type { Clock } from '../../common/clock.ts'
 import type { Log } from '../../common/log.ts'
 import type { Journal } from '../../journal/journal.ts'
@@ -11,7 +13,7 @@ const LEASE_MS = 15_000
 
 const nothing = () => {}
 
-/** For each survey it joins as a draining replica, which is given no work, and then leaves. */
+/** For each question, the command joins the cluster as a draining replica, which is given no work, and then leaves. */
 export function surveyAsGuest(journal: Journal, clock: Clock, log: Log): Ownership['survey'] {
   return (name, answer, timeoutMs) => async (question) => {
     if ((await journal.cluster?.sweep())?.length === 0) return []

@@ -49,7 +49,9 @@ export class Inbox {
   readonly #waiting = new Map<number, Waiting>()
   #lastId = 0
 
-  /** `serve` resolves to nothing if the request is better left for this replica's successor. */
+  /**
+   * `serve` resolves to `undefined` if this replica is stopping. No reply is then sent, and the next owner is asked.
+   */
   constructor(clock: Clock, serve: (request: RoutedRequest) => Promise<InboxReply | undefined>) {
     this.#clock = clock
     this.#serve = serve
@@ -86,8 +88,8 @@ export class Inbox {
   }
 
   /**
-   * Has the requests to replicas that have gone sent again. A request that is sent during the look-up is
-   * left alone, since its recipient may have joined after the list was read.
+   * Answers `moved` to each request whose recipient has left the cluster, so that it is sent again. A request that is
+   * sent during the look-up is left alone, since its recipient may have joined after the list was read.
    */
   async redirect(lookUpReplicas: () => Promise<readonly string[]>): Promise<readonly string[]> {
     const sent = [...this.#waiting.values()]
@@ -108,7 +110,9 @@ export class Inbox {
     if (reply) await post(incarnation, from, { id, reply })
   }
 
-  /** Each sender keeps within its own budget, but any number of them can pass requests to one replica. */
+  /**
+   * Charges the request to its caller's memory here too, since any number of replicas can pass requests to this one.
+   */
   async #serveCharged(routed: RoutedRequest): Promise<InboxReply | undefined> {
     const { request } = routed
     const principal = isMapping(request) ? request.principal : undefined

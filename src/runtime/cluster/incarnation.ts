@@ -2,13 +2,13 @@ import { cutOff } from '../../../machines/membership.ts'
 import type { ClusterStore } from '../../journal/cluster.ts'
 
 /**
- * A replica under one id, from its joining until the membership machine ends it. Work that began in an
- * incarnation refers to it, and so cannot slip into the next, whose leases are other ones.
+ * One period of a replica's membership, from joining until its lease lapses or it leaves. Work refers to the
+ * incarnation in which it began, so it cannot go on by mistake under the leases of a later one.
  */
 export class Incarnation {
   readonly id: string
   readonly cluster: ClusterStore
-  /** Not an `AbortSignal`, which searches all its listeners to add one: each loaded conversation has one here. */
+  /** Each loaded conversation has a listener here. An `AbortSignal` would search all of them to add one more. */
   #listeners: Set<() => void> | undefined = new Set()
 
   constructor(id: string, cluster: ClusterStore) {
@@ -20,7 +20,7 @@ export class Incarnation {
     return !this.#listeners
   }
 
-  /** Returns the function that withdraws the listener, which is never called before that is returned. */
+  /** Calls `listener` when the incarnation ends, and never synchronously. Returns the function that removes it. */
   onEnd(listener: () => void): () => void {
     const listeners = this.#listeners ?? new Set()
     const entry = () => listeners.delete(entry) && listener()

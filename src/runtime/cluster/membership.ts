@@ -74,7 +74,7 @@ export class Membership {
     this.#actor.send({ type })
   }
 
-  /** Work that a draining replica lets go of is adopted at once, and not at the others' next poll. */
+  /** Tells the others that a draining replica has released work, so that they adopt it before their next poll. */
   announceVacancy(): void {
     if (this.claims === 'draining') this.#announceSoon()
   }

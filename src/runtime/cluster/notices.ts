@@ -1,16 +1,18 @@
-/** What replicas tell each other by `NOTIFY`. Each notice only says where to look, and a poll looks there too. */
+/**
+ * What replicas tell each other by PostgreSQL's `NOTIFY`. A notice is only a hint, and polling makes up for a lost one.
+ */
 import { z } from 'zod'
 import type { TaskId } from '../../../machines/ids.ts'
 import type { Feed } from '../feed.ts'
 import { coalesce } from './coalesce.ts'
 import type { Incarnation } from './incarnation.ts'
 
-/** A notice holds 8,000 bytes. */
+/** PostgreSQL limits a notice to 8,000 bytes. */
 const MAX_TASKS_PER_NOTICE = 200
 
 const noticeSchema = z.object({
   from: z.string(),
-  /** This replica has something in its inbox. */
+  /** The id of a replica that has a new message in its inbox. */
   mailFor: z.string().optional(),
   /** These tasks have new facts. */
   tasks: z.array(z.custom<TaskId>((id) => typeof id === 'string')).optional(),
@@ -27,7 +29,7 @@ export function parseNotice(text: string): Notice | undefined {
   try {
     return noticeSchema.parse(JSON.parse(text))
   } catch {
-    // Any user of the database can send a notice, and this one is no replica's.
+    // Any user of the database can send a notice, and this one did not come from a replica.
     return undefined
   }
 }
@@ -37,7 +39,7 @@ export function announce({ id, cluster }: Incarnation, notice: Omit<Notice, 'fro
   return cluster.notices.send(JSON.stringify({ from: id, ...notice })).catch(() => {})
 }
 
-/** Names the tasks whose facts are stored here, many to a notice. Returns the function that stops it. */
+/** Tells the other replicas which tasks have new facts here, many to a notice. Returns the function that stops that. */
 export function announceFacts(feed: Feed, incarnation: Incarnation): () => void {
   const changed = new Set<TaskId>()
   async function flush(): Promise<void> {

@@ -6,13 +6,13 @@ import type { Refusal } from '../../../machines/refusal.ts'
 import type { Lease } from '../../journal/cluster.ts'
 import type { Journal } from '../../journal/journal.ts'
 
-/** Requests and results are plain data, and a failure is a `Refusal`. */
+/** Serves a request for a subject. Both may pass between replicas, so they are plain data. A failure is a `Refusal`. */
 export type Serve<Subject extends string, Request, Result> = (
   subject: Subject,
   request: Request,
 ) => Promise<Result>
 
-/** What a replica says of its place in the cluster. A single node says nothing. */
+/** How a replica tells the supervisor about its membership. A single node never calls it. */
 export interface OwnershipListener {
   /** Work may have been left without an owner. */
   vacancy(): void
@@ -34,14 +34,14 @@ export interface Workload<Subject extends string> {
 }
 
 export interface Ownership {
-  /** Other nodes can take up what this one lets go of. */
+  /** There are other nodes, which can take over what this one releases. */
   readonly isShared: boolean
   /** Resolves to the journal that the node is to use: closing it gives up all that the node owns. */
   join(journal: Journal, listener: OwnershipListener): Promise<Journal>
   /**
-   * Returns the function that has a request served by its subject's owner, which is this node if there
-   * was none. Requests for one subject are served in the order of the calls. One that names a `principal` is
-   * charged to that caller's memory on the replica that it is passed to.
+   * Registers `serve` under `name`, and returns a function that runs it on the subject's owner. If the subject has no
+   * owner, this node becomes it. Requests for one subject are served in the order of the calls. A request with a
+   * `principal` is charged to that caller's memory on the replica that it is passed to.
    */
   route<Subject extends string, Request, Result>(
     name: string,
@@ -64,11 +64,11 @@ export interface Ownership {
   /** Lets the replicas even out the workload. Returns the function to call when a backlog may have begun, or still lasts. */
   balance<Subject extends string>(workload: Workload<Subject>): () => void
   /**
-   * A subject is owned while it is being served or started. This keeps it until the result is called,
-   * unless it is lost first.
+   * A subject is normally owned only while it is being served or started. This keeps it until the returned function is
+   * called. If its lease is lost first, `onLost` is called.
    */
   keep(subject: string, onLost: () => void): () => void
-  /** What a write outside the journal must show, if the subject could have another owner. */
+  /** The lease that a write to dsh's shared sessions must present. A single node needs none. */
   leaseOf(subject: string): Lease | undefined
   /**
    * For a drain. A replica then serves and starts only what it already owns. It passes other requests to a

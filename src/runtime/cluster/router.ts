@@ -5,7 +5,7 @@ import type { Incarnation } from './incarnation.ts'
 import type { Membership, ReplicaOptions } from './membership.ts'
 import type { Serve } from './ownership.ts'
 
-/** How long a request waits beyond the lease, which is how long a takeover can take. */
+/** A request waits for the length of a lease, which a takeover can take, and for this much more. */
 const PATIENCE_MS = 5000
 /** The subject of a question for a replica itself, which needs no lease. */
 const NO_SUBJECT = ''
@@ -79,7 +79,10 @@ export class Router {
     }
   }
 
-  /** A replica that is stopping does not reply: the sender tries again when it has left. */
+  /**
+   * Serves a request from another replica. A stopping replica does not reply, and the sender tries again
+   * once it has left.
+   */
   async serveForAnother(request: RoutedRequest): Promise<InboxReply | undefined> {
     const { membership, claims } = this.#parts
     const here = () => this.#serve(request)

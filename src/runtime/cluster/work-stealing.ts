@@ -60,7 +60,7 @@ export class WorkStealing<Subject extends string> {
     const { membership, claims } = this.#parts
     const { incarnation } = membership
     const subjects = this.#workload.hasBacklog() ? await this.#workload.release(count) : []
-    // Leases are given back in the background, and the asker must find these free.
+    // Leases are normally released in the background, but these must be free before the other replica claims them.
     if (subjects.length > 0)
       await claims.releaseUnused(await incarnation.cluster.leasesOn(subjects), incarnation)
     return subjects

@@ -20,7 +20,7 @@ const RETRY_MS = 1000
 
 type ChannelName = Delivery['channel']
 
-/** Without a `delivery`, the one with this key is removed. */
+/** Stores a delivery or, without `delivery`, removes the one with this key. */
 interface Change {
   readonly key: DeliveryKey
   readonly delivery?: Delivery
@@ -53,7 +53,7 @@ export class Deliveries {
     this.#senders.set(name, new ChannelSender(name, channel, this.#shared))
   }
 
-  /** Stores a delivery for a task that exists, in place of any with the same key. */
+  /** Stores a delivery for an existing task, replacing any with the same key. */
   order(delivery: Delivery): Promise<void> {
     return this.#askOwner(nameOf(delivery), { key: delivery, delivery })
   }
@@ -100,12 +100,12 @@ export class Deliveries {
     if (!isStillToCome || actors.some(({ isEnding }) => isEnding)) sender.repeatEnding(id)
   }
 
-  /** Starts on a stored delivery, unless it is under way here or on another replica. */
+  /** Starts sending a stored delivery, unless it is under way here or on another replica. */
   dispatch(delivery: Delivery): void {
     this.#adopt([delivery]).catch((error: unknown) => this.#resumeLater(error))
   }
 
-  /** Starts on every stored delivery that is not done. Each then waits its turn to be read. */
+  /** Starts sending every stored delivery that is not done. */
   resume(): void {
     if (this.#isStopped) return
     for (const name of this.#senders.keys()) {

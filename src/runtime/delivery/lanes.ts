@@ -1,6 +1,7 @@
 /**
- * Shares memory and the main thread between deliveries. Reading a task is what costs, so a few read at a time, and
- * lanes take turns. A lane whose receivers hang stops reading once it holds its share of bytes, and delays no other.
+ * Shares memory and the main thread between deliveries. A lane is a group of deliveries: one caller's webhooks, or the
+ * hub's reports. Reading a task is the costly part, so a few deliveries read at a time, and lanes take turns. A lane
+ * whose receivers hang stops reading once it holds its share of bytes, and delays no other.
  */
 import { addAbortListener } from 'node:events'
 import type { Clock } from '../../common/clock.ts'

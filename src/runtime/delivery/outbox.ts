@@ -1,7 +1,4 @@
-/**
- * The calls on their way to the hub. They go out in order, a window at a time, and again on the next link if
- * unanswered.
- */
+/** The calls on their way to the hub. They go out in order, and any without a reply is made again on the next link. */
 import type { SendFailure } from '../../../machines/delivery.ts'
 import { describeError } from '../../common/errors.ts'
 import { HubRefusal, type HubCall, type HubConnection } from '../ports/hub.ts'

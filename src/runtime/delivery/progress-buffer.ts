@@ -8,7 +8,7 @@ import type { ProgressSettings, ProgressStep } from '../ports/channel.ts'
 const BURST = 8
 /** The buffer's limit in bytes, for each step that it may hold. A step names a tool, and the model chooses that name. */
 const BYTES_PER_STEP = 1024
-/** How far the stored number runs ahead of a running turn's steps, so that a restart uses none of their numbers again. */
+/** Step numbers are reserved this far ahead in the stored delivery, so that none is used again after a restart. */
 const NUMBERS_AHEAD = 1000
 
 interface Waiting extends Omit<ProgressNotice, 'caller'> {
@@ -33,7 +33,7 @@ interface Track {
 /** `news`: steps are due. `checkpoint`: `reservedSeq` has changed. */
 type Tell = (taskId: TaskId, type: 'news' | 'checkpoint') => void
 
-/** Progress that is not yet on its way. It is never stored, so past the limit the oldest is lost. */
+/** The progress steps that wait to be sent to the hub. They are never stored, so past the limit the oldest is lost. */
 export class ProgressBuffer {
   readonly #settings: ProgressSettings
   readonly #clock: Clock
@@ -66,7 +66,7 @@ export class ProgressBuffer {
     this.#bytes += item.bytes
     this.#dropOverflow()
     if (track.reserved - ordinal < NUMBERS_AHEAD / 2) this.#reserve(taskId, ordinal + NUMBERS_AHEAD)
-    // The task's result must wait for the reply to its last step, so the sooner that goes the better.
+    // A turn's last step is not batched, because the task's result cannot be sent before the hub has acknowledged it.
     if (progress.type === 'turn/end') this.#release(taskId, track)
     else if (!track.cancelBatch) this.#pace(taskId, track)
   }

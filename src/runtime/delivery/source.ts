@@ -33,7 +33,7 @@ interface Parts {
   readonly progress?: ProgressBuffer
 }
 
-/** A stored delivery: its task's facts, with the task's progress in between. */
+/** The source of a stored delivery: its task's facts, with the task's progress in between. */
 export class TaskSource implements Source {
   readonly taskId: TaskId
   trace: TraceContext | undefined

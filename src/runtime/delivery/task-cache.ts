@@ -1,6 +1,7 @@
 /**
- * The tasks that deliveries are reading, folded once for all of a task's deliveries and kept up from the feed, so
- * that an event costs no more as its task grows. It is bounded in bytes: what it lets go is read again when needed.
+ * Caches the tasks that deliveries are reading. All of a task's deliveries share one copy, which the feed
+ * keeps current, so an event costs no more as its task grows. The cache is bounded in bytes, and an
+ * evicted task is read again.
  */
 import type { Recorded, TaskFact } from '../../../machines/facts.ts'
 import type { TaskId } from '../../../machines/ids.ts'
@@ -11,10 +12,10 @@ import type { TaskListener } from '../feed.ts'
 import type { Services } from '../services.ts'
 
 const PAGE = 64
-/** After a fault, a write whose outcome was unknown may still land, and nobody would announce it. */
+/** After a fault the journal is read again this much later, since a write with an unknown outcome may still land. */
 const LOOK_AGAIN_MS = 1000
 
-/** `fact` is absent if the news may be several facts. */
+/** Tells a reader that its task has new facts. `fact` is given only if there is exactly one. */
 type OnNews = (fact?: Recorded<TaskFact>) => void
 
 export interface UpdatePage {

@@ -68,7 +68,9 @@ export class Checker {
   }
 }
 
-/** It runs code that was generated from a caller's schema, so it is given none of the node's variables. */
+/**
+ * Starts the child. It runs code that was generated from a caller's schema, so it gets none of the node's variables.
+ */
 function start(): ChildProcess {
   const execArgv = [`--max-old-space-size=${MAX_HEAP_MIB}`]
   const child = fork(PROGRAM, { execArgv, env: {}, stdio: ['ignore', 'ignore', 'ignore', 'ipc'] })

@@ -8,9 +8,9 @@ import type { ExpectedOutput } from '../ports/agents.ts'
 import type { BulkReader } from '../whole-task.ts'
 import { Checker } from './checker.ts'
 
-/** The model is shown all of it. */
+/** The whole schema goes into the prompt, so it must be small. */
 export const MAX_SCHEMA_BYTES = 32 * 1024
-/** For a schema and for an answer. Readers of JSON and of protocol buffers have such limits too. */
+/** The deepest nesting of a schema or an answer. Clients' JSON and protobuf readers limit it too. */
 export const MAX_DEPTH = 32
 const MAX_WAITING_CHECKS = 100
 
@@ -49,7 +49,7 @@ export function expectedOutput(schema: Json, caller: Caller, secrets: Secrets): 
     async check(value) {
       if (isDeeper(value, MAX_DEPTH))
         return { problems: [`the value is nested more than ${MAX_DEPTH} levels deep`] }
-      // What is checked must be the very text that is stored, and that is masked.
+      // The value is masked first, so that the text which is checked is the very text that is stored.
       const json = JSON.stringify(secrets.maskAll(value))
       if (secrets.mask(json) !== json) return { problems: ["the value holds one of the node's credentials"] }
       const check = { schema: JSON.stringify(schema), value: json }

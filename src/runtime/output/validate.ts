@@ -12,7 +12,7 @@ const DIALECTS = new Map([
   ['json-schema.org/draft/2020-12/schema', Ajv2020],
   ['json-schema.org/draft/2019-09/schema', Ajv2019],
   ['json-schema.org/draft-07/schema', Ajv],
-  // Draft 7 only adds keywords to it.
+  // Draft 7 only adds keywords to draft 6, so one validator serves both.
   ['json-schema.org/draft-06/schema', Ajv],
 ])
 

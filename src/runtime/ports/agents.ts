@@ -28,15 +28,21 @@ export interface Footprint {
   readonly directories: readonly string[]
   /** The hashes of the images that no other session refers to. */
   readonly images: readonly string[]
-  /** Files that only the sessions' text leads to, from one of `directories` or from the temporary directory. */
+  /**
+   * Saved uploads and long tool outputs that can be found only because a session's text names them. Their paths are
+   * relative to one of `directories`, or to the temporary directory.
+   */
   readonly uploads: readonly string[]
   readonly spills: readonly string[]
 }
 
 export interface Eraser {
-  /** It only reads. */
+  /** Finds the footprint, and changes nothing. */
   findFootprint(bindings: readonly Binding[]): Promise<Footprint>
-  /** Removes this node's part of it. The sessions' logs go last, so that what a crash leaves is found again. */
+  /**
+   * Removes this node's part of the footprint. Session logs go last, so that a retry after a crash finds
+   * the rest again.
+   */
   removeFootprint(footprint: Footprint): Promise<void>
   /** Removes the directory that a confined caller's conversations share on this node. */
   removeDirectoryOf(caller: Caller): Promise<void>
@@ -64,7 +70,7 @@ export type Placement = Pick<Binding, 'cwd' | 'presetId'>
 export interface OpenRequest {
   readonly binding: Binding
   readonly caller: Caller
-  /** Names a session that has to be created. */
+  /** The title for the session, if it has to be created. */
   readonly title: string
   /**
    * `null`: the session was never prompted, so resume it if it is on disk and create it if not.
@@ -89,7 +95,7 @@ export interface Agent {
   stop(): void
   /** Resolves to the session's length once all of it is on disk. */
   flush(): Promise<number>
-  /** Ends a running turn too. A borrowed agent is handed back instead. */
+  /** Closes the agent, ending any running turn. An agent that dsh's UI had opened is handed back to the UI instead. */
   dispose(): Promise<void>
 }
 
@@ -141,7 +147,9 @@ export interface TurnListener {
   /** Drops the text so far: a model call is being retried, or a later assistant message begins. */
   restartText(): void
   progress(progress: Progress): void
-  /** Unlike progress, this is stored, and goes to the task's own caller. */
+  /**
+   * Reports a tool call, a to-do list or the running jobs. Unlike progress, this is stored, and shown to the caller.
+   */
   activity(activity: Activity): void
   /** Resolves once the artifact is stored, or the turn is over. */
   publish(artifact: Artifact): Promise<void>
@@ -162,7 +170,10 @@ export interface TurnListener {
   checkpoint(callSeq?: number): Promise<void>
   /** A drain has waited long enough for background commands, so they no longer stand in the way of a checkpoint. */
   isDrainOverdue(): boolean
-  /** For a model call that is no checkpoint. If another caller is owed the task's slot, it resolves once the task has one again. */
+  /**
+   * To be awaited before a model call that is not a checkpoint. If another caller is owed the task's slot, the task
+   * gives it up, and this resolves once it has one again.
+   */
   giveWay(): Promise<void>
   /**
    * Parks the task until its caller decides. Requests made side by side are put one after another.

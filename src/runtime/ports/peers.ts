@@ -1,4 +1,4 @@
-/** Where the harness, the peers and the hub door meet, since none of them imports another. */
+/** The interfaces between the harness, the peers and the hub door, none of which imports another. */
 import type { FateOf } from '../../../machines/peer-conversation.ts'
 import type { JsonObject, Message, Part, TraceContext } from '../../../machines/vocabulary.ts'
 

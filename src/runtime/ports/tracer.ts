@@ -2,14 +2,14 @@
 import type { TaskTrace, TraceContext } from '../../../machines/vocabulary.ts'
 
 export interface Tracer {
-  /** Gives a new task's span its place: in the caller's trace if `received` is valid, and else in a new one. */
+  /** Chooses the ids of a new task's span: in the caller's trace if `received` is valid, and else in a new trace. */
   place(received?: TraceContext): TaskTrace
-  /** Starts the task's own span, at the place that `place` chose. Any process can do that, once the task has ended. */
+  /** Creates the task's own span, with the ids that `place` chose. The replica that ends the task does that. */
   startTask(trace: TaskTrace, span: SpanStart): Span
   start(parent: TraceContext, span: SpanStart): Span
 }
 
-/** Names, ids and numbers only. Nothing that a caller, a model or a tool has said may go into a span. */
+/** A span's attributes are names, ids and numbers, and never anything that a caller, a model or a tool has said. */
 export type Attributes = Readonly<Record<string, string | number | string[] | undefined>>
 
 export interface SpanStart {

@@ -175,7 +175,7 @@ export class Supervisor {
     this.#services.log.info('the drain was cancelled')
     this.#services.ownership.resumeClaiming()
     this.conversations.unpause()
-    // What a replica handed over may have found no taker.
+    // No other replica may have adopted what this one released during the drain.
     this.#send({ type: 'vacancy' })
   }
 

@@ -48,7 +48,7 @@ class Mirror {
   readonly #path: string
   #queue: Promise<unknown> = Promise.resolve()
   #requests = 0
-  /** The last successful fetch is fresh enough for every request made before it began. This holds their count. */
+  /** How many requests had been made when the last successful fetch began. Those need no fetch of their own. */
   #fetched = { requests: 0, hasDefault: false }
 
   constructor(path: string) {

@@ -10,7 +10,7 @@ export const MAX_ANONYMOUS = 4096
 const HEAP_BYTES_PER_CONNECTION = 64 * 1024
 const SHARE_OF_DESCRIPTORS = 2 / 3
 
-/** Names a connection. TLS and gRPC wrap its socket, but pass these on. */
+/** The addresses that identify a connection. TLS and gRPC wrap its socket, but still expose these. */
 export type Ends = Partial<Pick<Socket, 'remoteAddress' | 'remotePort' | 'localPort'>>
 
 interface Connection {

@@ -9,7 +9,7 @@ import { scanJson } from './scan.ts'
 
 export const JSON_TYPE = 'application/json'
 
-/** It drops a byte order mark. */
+/** This decoder also drops a byte order mark. */
 const UTF8 = new TextDecoder('utf-8', { fatal: true })
 
 /** `undefined`: the request has no body. */
@@ -25,7 +25,7 @@ async function receiveJson(
   maxBytes: number,
   { memory, pace }: Admission,
 ): Promise<unknown> {
-  // The request refers to the list for as long as its stream is open, so the list is emptied.
+  // `splice` empties the list of chunks, which the request would otherwise keep in memory while its stream is open.
   const bytes = Buffer.concat((await readChunks(request, maxBytes, memory)).splice(0))
   if (bytes.length === 0) return undefined
   const decoder = decoderFor(request.headers['content-type'])

@@ -8,7 +8,7 @@ export function isPreflight({ method, headers }: IncomingMessage): boolean {
   return method === 'OPTIONS' && headers['access-control-request-method'] !== undefined
 }
 
-/** For what is public, and the same for everybody. */
+/** Lets any web page read the response. Only for content that is public, and the same for everybody. */
 export function allowAnyOrigin(response: ServerResponse): void {
   allow(response, '*')
 }

@@ -15,7 +15,7 @@ import { sent, whileReading } from './respond.ts'
 
 /** How `range-parser` says that a header is well formed, and asks for bytes past the end. */
 const OUT_OF_RANGE = 2
-/** The piece that is being read, and the one that the socket has yet to take. */
+/** The memory that a download holds: the piece that is being read, and the one that the socket has yet to take. */
 const HELD_BYTES = 512 * 1024
 const MEDIA_TYPE = /^[\w.+-]{1,127}\/[\w.+-]{1,127}$/
 
@@ -54,14 +54,14 @@ export async function serveFile(site: FileSite, download: Download): Promise<voi
     await sent(response, signal)
   } catch (error) {
     if (!response.headersSent) throw error
-    // An error's text would pass for more of the file. A connection that ends early does not.
+    // An error's text would look like more of the file, so the connection is broken instead.
     response.destroy(toFault(error, site.log))
   } finally {
     admission.release()
   }
 }
 
-/** A link need not name the tenant, since a caller may name any of its own. */
+/** Finds the file among the caller's tasks in any tenant, since a link does not name one. */
 async function findFile(
   node: Node,
   identity: Identity,
@@ -69,7 +69,7 @@ async function findFile(
 ): Promise<StoredFile> {
   const task = await node.tasks.get(TaskId(taskId))
   const isOwn = task && ownerOf(task.caller) === ownerOf({ ...identity, agent, tenant: task.caller.tenant })
-  // The artifact of a stored file is seldom bulky, so those that would have to be read come last.
+  // Artifacts that are blobs must be read to be searched, and seldom hold a stored file, so they come last.
   const artifacts = isOwn ? task.artifacts.toSorted((a, b) => Number('blob' in a) - Number('blob' in b)) : []
   for (const artifact of artifacts) {
     const { parts } = await wholeArtifact(node.tasks, artifact)

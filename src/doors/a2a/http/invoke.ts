@@ -29,7 +29,7 @@ export function invoker(handler: A2ARequestHandler): Invoke {
   }
 }
 
-/** In v0.3, the event that closes a stream says so. The SDK's translator says it of terminal states alone. */
+/** In v0.3, a stream's last event has `final: true`. The SDK sets that only for terminal states. */
 async function* markFinal(replies: AsyncIterable<Reply>, call: Call): AsyncIterable<Reply> {
   for await (const reply of replies) {
     yield call.closesOnInput ? { result: { ...(reply.result as object), final: true } } : reply

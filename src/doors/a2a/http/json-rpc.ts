@@ -8,7 +8,7 @@ import { JSON_TYPE } from './body.ts'
 import { adviceOn } from './method-advice.ts'
 import { EVENT_STREAM } from './respond.ts'
 
-/** Clients of these methods read nothing but events, whatever the response's type. */
+/** Clients of these methods read every response as an event stream, so an error must be sent as an event too. */
 const LEGACY_STREAMS = new Set(['message/stream', 'tasks/resubscribe', 'tasks/sendSubscribe'])
 
 export class JsonRpcBinding implements ProtocolBinding {
@@ -46,7 +46,7 @@ export class JsonRpcBinding implements ProtocolBinding {
   }
 }
 
-/** A request that names no version is still clear, since its method belongs to just one. */
+/** If a request names no version, its method decides, since no method has the same name in both. */
 function versionOf(method: string, requested: Version | undefined): Version {
   const version = versionOfMethod(method)
   if (version && version === (requested ?? version)) return version

@@ -4,7 +4,7 @@ import https from 'node:https'
 import type { Socket } from 'node:net'
 import { listenOn, type Endpoint, type Listener, type Site } from '../listener.ts'
 
-/** Above the idle timeout of common proxies, so that it is never we who close under a request of theirs. */
+/** Longer than the idle timeout of common proxies, so that the node never closes a connection as a proxy reuses it. */
 const KEEP_ALIVE_MS = 65_000
 
 /** `signal` aborts when the connection is lost or the listener closes. The promise must not reject. */

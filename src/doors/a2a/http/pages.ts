@@ -34,7 +34,7 @@ const CACHING = 'public, max-age=300'
 const CARD_PATH = /^\/$|^(?:\/.*\.well-known)?\/agent(?:-card)?\.json$/
 
 export interface Page {
-  /** Any web page may read it. */
+  /** Web pages of any origin may read this page. */
   readonly isPublic: boolean
   serve(site: HttpSite, exchange: PageRequest): void | Promise<void>
 }
@@ -43,7 +43,7 @@ const CARD: Page = { isPublic: true, serve: serveCard }
 
 const KEYS: Page = { isPublic: true, serve: serveKeys }
 
-/** These are about the whole node. A proxy that keeps them private need know no second address for them. */
+/** These pages are served only at the root, and not under each agent, so a proxy has just one path each to block. */
 const ROOT_PAGES = new Map<string, Page>([
   ['/healthz', { isPublic: false, serve: serveHealth }],
   ['/metrics', { isPublic: false, serve: serveMetrics }],

@@ -8,7 +8,7 @@ import { STALL_TIMEOUT_MS } from '../listener.ts'
 
 export interface Envelope {
   readonly contentType: string
-  /** A refusal is sent as a stream of one event, even before any other. */
+  /** An error is sent as an event even if the stream has not begun. */
   readonly faultsAreEvents?: boolean
   result(result: unknown): unknown
   fault(fault: Fault): { status: number; body: unknown }
@@ -16,7 +16,7 @@ export interface Envelope {
 
 export const EVENT_STREAM = 'text/event-stream'
 
-/** A blank line after it would end an event, and some clients then try to parse an empty one. */
+/** The heartbeat has no blank line after it. That would end an event, and some clients fail on an empty one. */
 const HEARTBEAT = ': heartbeat\n'
 
 const STREAM_HEADERS = {
@@ -53,7 +53,10 @@ export async function sent(response: ServerResponse, signal: AbortSignal): Promi
   if (response.writableLength > 0) await whileReading(response, 'finish', signal)
 }
 
-/** Waits for an event that takes the client's reading. `false`: it has left or stalled, or the door closes. */
+/**
+ * Waits for a response event that depends on the client reading. `false`: the client has left or stalled,
+ * or the door is closing.
+ */
 export async function whileReading(
   response: ServerResponse,
   event: string,
@@ -98,7 +101,7 @@ export async function sendStream(
   const heartbeat = setInterval(() => {
     if (response.headersSent && !response.writableNeedDrain) response.write(HEARTBEAT)
   }, heartbeatIntervalMs)
-  // A function of its own, since the loop would hold an event's text while it waits for the next.
+  // Writing is a separate function, because a variable in the loop would keep each event's text until the next one.
   const write = (result: unknown) => {
     const event = `id: ${call.eventId}\ndata: ${JSON.stringify(envelope.result(result))}\n\n`
     memory.streaming(Buffer.byteLength(event))

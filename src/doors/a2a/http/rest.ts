@@ -9,7 +9,7 @@ import { routeTable, type Address } from './routes.ts'
 
 const WEBHOOKS = '/tasks/:taskId/pushNotificationConfigs'
 
-/** The proto subscribes with GET and the prose with POST. */
+/** A2A's proto file subscribes with GET and its specification with POST, so both are served. */
 const route = routeTable('{/:tenant}', [
   ['POST', '/message\\:send', 'SendMessage'],
   ['POST', '/message\\:stream', 'SendStreamingMessage'],

@@ -23,8 +23,7 @@ export async function verifyJwt(token: string, settings: JwtSettings, keys: Prov
 }
 
 async function claimsOf(token: string, { issuer, audience }: JwtSettings, keys: ProviderKeys) {
-  // Check the issuer before verifying, so that another issuer's token does not cause a fetch of our provider's
-  // keys.
+  // The issuer is checked first, so that another issuer's token never causes a fetch of the provider's keys.
   if (decodeJwt(token).iss !== issuer) throw refused('it is from another issuer')
   const options = { issuer, audience, requiredClaims: ['exp'], clockTolerance: CLOCK_SKEW_SECONDS }
   // A key set holds public keys only, so neither an unsigned token nor one with a shared secret finds a key.

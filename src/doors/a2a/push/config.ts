@@ -15,8 +15,7 @@ export function fromWireConfig(config: TaskPushNotificationConfig, guard: Guard)
   if (/[^ -~]/.test(token + scheme + credentials))
     throw invalid("a webhook's token and authentication must be printable ASCII")
   if (credentials && !scheme) throw invalid("a webhook's authentication.scheme is required")
-  // The default id comes from the URL, so a config that is resent with each message replaces itself instead of
-  // adding up.
+  // The default id comes from the URL, so a config that is resent with each message replaces itself.
   const id = config.id || hash('sha256', url).slice(0, 16)
   checkId("a webhook's id", id)
   return { id, url, token, scheme, credentials }
