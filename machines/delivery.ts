@@ -106,14 +106,14 @@ export interface DeliveryContext extends DeliveryInput {
 }
 
 /**
- * `news`: the task has new facts. `repeat`: the receiver wants the open question again. `checkpoint`: save the
- * cursor now. `taken` and `failed` are the receiver's replies. They arrive in the order of the sends, so each
- * is about the head of the queue.
+ * `news`: the task has new facts. `repeat`: the receiver wants the open question again. `saveCursor`: store the cursor
+ * even if it has not moved. `taken` and `failed` are the receiver's replies. They arrive in the order of the sends, so
+ * each is about the head of the queue.
  */
 export type DeliveryEvent =
   | { readonly type: 'news' }
   | { readonly type: 'repeat' }
-  | { readonly type: 'checkpoint' }
+  | { readonly type: 'saveCursor' }
   | { readonly type: 'taken' }
   | { readonly type: 'failed'; readonly failure: SendFailure }
 
@@ -277,7 +277,7 @@ export const deliveryMachine = setup({
   on: {
     news: { actions: 'noteNews' },
     repeat: { actions: ['noteRepeat', 'noteNews'] },
-    checkpoint: { actions: 'noteUnsaved' },
+    saveCursor: { actions: 'noteUnsaved' },
   },
   states: {
     loading: {

@@ -17,17 +17,17 @@ import {
 import { readApproval } from '../input.ts'
 import type { TurnOutcome } from '../turn.ts'
 import type { InputRequest } from '../vocabulary.ts'
-import type { Context, HeldTurn, Step } from './events.ts'
+import type { Context, HeldTurn, Args } from './events.ts'
 import { currentTask, turnIsCurrent, workedMs } from './guards.ts'
 
-type Decide = (step: Step) => Partial<Context>
+type Decide = (args: Args) => Partial<Context>
 
-function record(decide: (step: Step) => readonly Fact[]): Decide {
-  return (step) => {
-    let { conversation } = step.context
-    const unsaved = [...step.context.unsaved]
-    for (const fact of decide(step)) {
-      const recorded: Recorded = { seq: conversation.version + 1, at: step.event.at, ...fact }
+function record(decide: (args: Args) => readonly Fact[]): Decide {
+  return (args) => {
+    let { conversation } = args.context
+    const unsaved = [...args.context.unsaved]
+    for (const fact of decide(args)) {
+      const recorded: Recorded = { seq: conversation.version + 1, at: args.event.at, ...fact }
       conversation = applyFact(conversation, recorded)
       unsaved.push(recorded)
     }
@@ -50,37 +50,37 @@ function end(context: Context, ending: Ending): Fact[] {
 const endAs = (ending: Ending) => record(({ context }) => end(context, ending))
 
 /** The facts that park the current task on a request for input, and that mark the tasks behind it as held up by it. */
-function park(step: Step, request: InputRequest, callSeq?: number): Fact[] {
-  const { context } = step
+function park(args: Args, request: InputRequest, callSeq?: number): Fact[] {
+  const { context } = args
   const { id } = currentTask(context)
   const held = context.conversation.tasks.filter((task) => task.id !== id && task.heldByTaskId !== id)
   return [
-    { type: 'inputRequested', taskId: id, request, workedMs: workedMs(step), callSeq },
+    { type: 'inputRequested', taskId: id, request, workedMs: workedMs(args), callSeq },
     ...held.map((task): Fact => ({ type: 'taskHeld', taskId: task.id, byTaskId: id })),
   ]
 }
 
-function concludeTurn(step: Step, outcome: TurnOutcome): Fact[] {
+function concludeTurn(args: Args, outcome: TurnOutcome): Fact[] {
   switch (outcome.kind) {
     case 'asked':
-      return park(step, outcome.request)
+      return park(args, outcome.request)
     case 'completed':
-      return end(step.context, { state: 'completed' })
+      return end(args.context, { state: 'completed' })
     case 'stopped':
-      return end(step.context, { state: 'canceled' })
+      return end(args.context, { state: 'canceled' })
     case 'failed':
-      return end(step.context, { state: 'failed', failure: outcome.failure })
+      return end(args.context, { state: 'failed', failure: outcome.failure })
     case 'interrupted':
-      return end(step.context, { state: 'failed', failure: NODE_RESTARTED })
+      return end(args.context, { state: 'failed', failure: NODE_RESTARTED })
   }
 }
 
-const timeOf = (step: Step) => ({ taskId: currentTask(step.context).id, workedMs: workedMs(step) })
+const timeOf = (args: Args) => ({ taskId: currentTask(args.context).id, workedMs: workedMs(args) })
 
-function changeTurn(change: (turn: HeldTurn, step: Step) => Partial<HeldTurn>): Decide {
-  return (step) => {
-    const { turn } = step.context
-    return { turn: turn && { ...turn, ...change(turn, step) } }
+function changeTurn(change: (turn: HeldTurn, args: Args) => Partial<HeldTurn>): Decide {
+  return (args) => {
+    const { turn } = args.context
+    return { turn: turn && { ...turn, ...change(turn, args) } }
   }
 }
 
@@ -124,18 +124,18 @@ export const decisions = {
 
   resumeTurnClock: ({ context, event }) => ({ turnClockZero: event.elapsed - currentTask(context).workedMs }),
   haltTurnClock: () => ({ turnClockZero: undefined }),
-  startWork: record((step) => {
-    const { id: taskId, turnOpen, promptId } = currentTask(step.context)
-    if (turnIsCurrent(step)) return [{ type: 'workStarted', taskId }]
-    const newPromptId = `${taskId}-${step.context.conversation.version + 1}`
+  startWork: record((args) => {
+    const { id: taskId, turnOpen, promptId } = currentTask(args.context)
+    if (turnIsCurrent(args)) return [{ type: 'workStarted', taskId }]
+    const newPromptId = `${taskId}-${args.context.conversation.version + 1}`
     return [{ type: 'workStarted', taskId, promptId: turnOpen ? promptId : newPromptId }]
   }),
-  saveTimeWorked: record((step) => [{ type: 'timeWorked', ...timeOf(step) }]),
-  saveStep: record((step) => {
-    assertEvent(step.event, 'stepFinished')
-    const time = timeOf(step)
+  saveTimeWorked: record((args) => [{ type: 'timeWorked', ...timeOf(args) }]),
+  saveStep: record((args) => {
+    assertEvent(args.event, 'stepFinished')
+    const time = timeOf(args)
     return [
-      { type: 'historySaved', taskId: time.taskId, length: step.event.historyLength },
+      { type: 'historySaved', taskId: time.taskId, length: args.event.historyLength },
       { type: 'stepFinished', ...time },
     ]
   }),
@@ -143,14 +143,14 @@ export const decisions = {
     assertEvent(event, 'usageSpent')
     return [{ type: 'usageRecorded', taskId: event.taskId, caller: event.caller, usage: event.usage }]
   }),
-  savePause: record((step) => {
-    const callSeq = step.event.type === 'checkpoint' ? step.event.callSeq : undefined
-    return [{ type: 'turnPaused', ...timeOf(step), callSeq }]
+  savePause: record((args) => {
+    const callSeq = args.event.type === 'checkpoint' ? args.event.callSeq : undefined
+    return [{ type: 'turnPaused', ...timeOf(args), callSeq }]
   }),
   /** An approval that is still open belongs to the interrupted turn, so it is withdrawn. */
-  saveInterruption: record((step) => {
-    const { id: taskId, parkedAt } = currentTask(step.context)
-    const interrupted: Fact = { type: 'turnInterrupted', ...timeOf(step) }
+  saveInterruption: record((args) => {
+    const { id: taskId, parkedAt } = currentTask(args.context)
+    const interrupted: Fact = { type: 'turnInterrupted', ...timeOf(args) }
     return parkedAt === undefined ? [interrupted] : [interrupted, { type: 'inputResolved', taskId }]
   }),
   noteTurn: ({ context }) => ({
@@ -173,10 +173,10 @@ export const decisions = {
     return { chatWait: { isQuiet: event.isQuiet } }
   }),
   forgetChatWait: changeTurn(() => ({ chatWait: undefined })),
-  beginChatHold: record((step) => {
-    const time = timeOf(step)
+  beginChatHold: record((args) => {
+    const time = timeOf(args)
     return [
-      { type: step.context.turn?.chatWait?.isQuiet ? 'turnPaused' : 'timeWorked', ...time },
+      { type: args.context.turn?.chatWait?.isQuiet ? 'turnPaused' : 'timeWorked', ...time },
       { type: 'taskHeld', taskId: time.taskId, byTaskId: null, byChat: true },
     ]
   }),
@@ -189,14 +189,14 @@ export const decisions = {
     return [{ ...event.output, taskId: currentTask(context).id }]
   }),
 
-  parkForApproval: record((step) => {
-    assertEvent(step.event, 'approvalRequested')
-    return park(step, step.event.request, step.event.callSeq)
+  parkForApproval: record((args) => {
+    assertEvent(args.event, 'approvalRequested')
+    return park(args, args.event.request, args.event.callSeq)
   }),
-  askAgain: record((step) => {
-    const { request, heldCall } = currentTask(step.context)
+  askAgain: record((args) => {
+    const { request, heldCall } = currentTask(args.context)
     if (request?.kind !== 'approval') throw new Error('only an approval is asked again')
-    return park(step, { ...request, unclearAnswers: (request.unclearAnswers ?? 0) + 1 }, heldCall?.seq)
+    return park(args, { ...request, unclearAnswers: (request.unclearAnswers ?? 0) + 1 }, heldCall?.seq)
   }),
   resolveApproval: record(({ context, event }) => {
     assertEvent(event, 'answer')
@@ -222,10 +222,10 @@ export const decisions = {
     return turn ? [{ type: 'historySaved', taskId: turn.taskId, length: event.length }] : []
   }),
 
-  concludeTurn: record((step) => {
-    const { turn } = step.context
+  concludeTurn: record((args) => {
+    const { turn } = args.context
     if (!turn?.end) throw new Error('the session was flushed before its turn ended')
-    return [{ ...turn.end.closingText, taskId: turn.taskId }, ...concludeTurn(step, turn.end.outcome)]
+    return [{ ...turn.end.closingText, taskId: turn.taskId }, ...concludeTurn(args, turn.end.outcome)]
   }),
 
   cancelTask: record(({ context, event }) => {

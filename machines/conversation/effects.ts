@@ -6,7 +6,7 @@ import { readApproval } from '../input.ts'
 import { Refusal, stillOpen, taskNotFound, wrongState } from '../refusal.ts'
 import type { ApprovalDecision } from '../turn.ts'
 import type { Binding } from '../vocabulary.ts'
-import type { Step, Timeout } from './events.ts'
+import type { Args, Timeout } from './events.ts'
 import { currentTask, workedMs } from './guards.ts'
 import type { Timer } from './resources.ts'
 
@@ -58,12 +58,12 @@ const refuse = (refusal: Refusal): Effect => ({ type: 'refuse', refusal })
 const clamp = (ms: number, most: number) => Math.min(Math.max(ms, 0), most)
 
 /** Whether the current task has had a slot before. Such a task never times out in the queue. */
-function hasRun({ context }: Step): boolean {
+function hasRun({ context }: Args): boolean {
   const task = currentTask(context)
   return task.turnOpen || task.request !== undefined || context.failedOpens > 0
 }
 
-function whyNotAnswerable({ context, event }: Step): Refusal {
+function whyNotAnswerable({ context, event }: Args): Refusal {
   const task = context.conversation.tasks.find(({ id }) => event.type === 'answer' && id === event.taskId)
   if (!task) return taskNotFound()
   if (task.parkedAt !== undefined)
@@ -76,7 +76,7 @@ export const effects = {
     const limit = context.rules.maxQueuedTasksPerConversation
     return refuse(new Refusal('queueFull', `the conversation already has ${limit} open tasks, its limit`))
   },
-  refuseAnswer: (step) => refuse(whyNotAnswerable(step)),
+  refuseAnswer: (args) => refuse(whyNotAnswerable(args)),
   refuseReset: () => refuse(stillOpen()),
   refuseWhileLoading: () =>
     refuse(new Refusal('unavailable', 'the conversation is not running yet: try again')),
@@ -85,9 +85,9 @@ export const effects = {
   refuseWhileSuspended: () =>
     refuse(new Refusal('unavailable', 'the conversation is being unloaded: try again')),
 
-  startQueueClock: (step) => {
-    const { queueTimeoutMs } = currentTask(step.context)
-    if (hasRun(step) || queueTimeoutMs === null) return { type: 'clearTimer', timer: 'task' }
+  startQueueClock: (args) => {
+    const { queueTimeoutMs } = currentTask(args.context)
+    if (hasRun(args) || queueTimeoutMs === null) return { type: 'clearTimer', timer: 'task' }
     return setTimer('task', 'queueTimedOut', queueTimeoutMs)
   },
   restartQueueClock: ({ context }) =>
@@ -97,9 +97,9 @@ export const effects = {
       Math.max(currentTask(context).queueTimeoutMs ?? 0, SHORTEST_QUEUE_RESTART_MS),
     ),
   startRetryClock: ({ context }) => setTimer('task', 'retryDue', delayAfter(context.failedOpens, RETRY)),
-  startTurnClock: (step) => {
-    const { turnTimeoutMs, turnClockTicks = TURN_CLOCK_TICKS } = step.context.rules
-    const leftMs = Math.max(turnTimeoutMs - workedMs(step), 0)
+  startTurnClock: (args) => {
+    const { turnTimeoutMs, turnClockTicks = TURN_CLOCK_TICKS } = args.context.rules
+    const leftMs = Math.max(turnTimeoutMs - workedMs(args), 0)
     const tickMs = Math.ceil(turnTimeoutMs / turnClockTicks)
     return leftMs > tickMs
       ? setTimer('task', 'turnClockTicked', tickMs)
@@ -119,7 +119,7 @@ export const effects = {
   startCloseClock: () => setTimer('agent', 'closeTimedOut', CLOSE_TIMEOUT_MS),
   stopAgentClock: () => ({ type: 'clearTimer', timer: 'agent' }),
 
-  requestSlot: (step) => ({ type: 'requestSlot', task: currentTask(step.context), hasRun: hasRun(step) }),
+  requestSlot: (args) => ({ type: 'requestSlot', task: currentTask(args.context), hasRun: hasRun(args) }),
   releaseSlot: () => ({ type: 'releaseSlot' }),
 
   openAgent: ({ context }) => {
@@ -142,4 +142,4 @@ export const effects = {
   disposeAgent: () => ({ type: 'disposeAgent' }),
   abandonAgent: () => ({ type: 'abandonAgent' }),
   removeContent: ({ context }) => ({ type: 'removeContent', version: context.conversation.version }),
-} satisfies Record<string, (step: Step) => Effect>
+} satisfies Record<string, (args: Args) => Effect>

@@ -152,8 +152,8 @@ export type Event = (Request | Report) & {
   readonly effectId?: number
 }
 
-/** What each guard, decision and effect is given. */
-export interface Step {
+/** The arguments of every guard, decision and effect. */
+export interface Args {
   readonly context: Context
   readonly event: Event
 }

@@ -4,7 +4,7 @@ import { isBeingErased, type OpenTask } from '../conversation.ts'
 import { HISTORY_UNAVAILABLE, MAX_CONTINUATIONS } from '../failures.ts'
 import { readApproval } from '../input.ts'
 import { isUnknown } from '../vocabulary.ts'
-import type { Context, Step } from './events.ts'
+import type { Context, Args } from './events.ts'
 
 /** How often opening an agent is retried. At the longest back-off, that takes about ten minutes. */
 const MAX_FAILED_OPENS = 120
@@ -17,113 +17,113 @@ export function currentTask({ conversation }: Context): OpenTask {
 }
 
 /** How much of the turn timeout the current task has used. */
-export function workedMs({ context, event }: Step): number {
+export function workedMs({ context, event }: Args): number {
   const { turnClockZero } = context
   return turnClockZero === undefined
     ? currentTask(context).workedMs
     : Math.round(event.elapsed - turnClockZero)
 }
 
-const head = ({ context }: Step) => context.conversation.tasks[0]
-const hasTask = (step: Step) => head(step) !== undefined
-const namesHead = (step: Step) => 'taskId' in step.event && step.event.taskId === head(step)?.id
-export const turnIsCurrent = (step: Step) =>
-  head(step)?.turnOpen === true && step.context.turn?.taskId === head(step)?.id
-const wasInterrupted = ({ event }: Step) =>
+const head = ({ context }: Args) => context.conversation.tasks[0]
+const hasTask = (args: Args) => head(args) !== undefined
+const namesHead = (args: Args) => 'taskId' in args.event && args.event.taskId === head(args)?.id
+export const turnIsCurrent = (args: Args) =>
+  head(args)?.turnOpen === true && args.context.turn?.taskId === head(args)?.id
+const wasInterrupted = ({ event }: Args) =>
   event.type === 'turnEnded' && event.end.outcome.kind === 'interrupted'
 
 /** A task that waits for input cannot run, and neither can the tasks behind it. */
-function hasRunnableWork(step: Step): boolean {
-  const task = head(step)
+function hasRunnableWork(args: Args): boolean {
+  const task = head(args)
   return task !== undefined && task.parkedAt === undefined
 }
 
-const agentHasSettled = ({ context }: Step) => context.turn === undefined
+const agentHasSettled = ({ context }: Args) => context.turn === undefined
 
-const openPeerCalls = ({ context }: Step) => context.turn?.openPeerCalls ?? 0
+const openPeerCalls = ({ context }: Args) => context.turn?.openPeerCalls ?? 0
 
-const isActing = (step: Step) => head(step)?.isActing === true
-const isParked = (step: Step) => head(step)?.parkedAt !== undefined
-const turnIsParked = (step: Step) =>
-  turnIsCurrent(step) && isParked(step) && !isActing(step) && openPeerCalls(step) === 0
-const currentTurnWasInterrupted = (step: Step) =>
-  turnIsCurrent(step) && isActing(step) && wasInterrupted(step)
+const isActing = (args: Args) => head(args)?.isActing === true
+const isParked = (args: Args) => head(args)?.parkedAt !== undefined
+const turnIsParked = (args: Args) =>
+  turnIsCurrent(args) && isParked(args) && !isActing(args) && openPeerCalls(args) === 0
+const currentTurnWasInterrupted = (args: Args) =>
+  turnIsCurrent(args) && isActing(args) && wasInterrupted(args)
 
 /** A task from journal format 1 cannot continue: its prompt has no id, so its work cannot be found in the session. */
-function canContinue(step: Step): boolean {
-  const task = head(step)
+function canContinue(args: Args): boolean {
+  const task = head(args)
   return task?.promptId !== undefined && task.interruptions < MAX_CONTINUATIONS
 }
 
-const flushFailureMayPass = (step: Step) =>
-  step.event.type === 'flushFailed' && step.event.isTemporary && turnIsCurrent(step)
+const flushFailureMayPass = (args: Args) =>
+  args.event.type === 'flushFailed' && args.event.isTemporary && turnIsCurrent(args)
 
-function answersOpenRequest(step: Step): boolean {
-  const requestId = step.event.type === 'answer' ? step.event.requestId : undefined
-  return namesHead(step) && (requestId === undefined || requestId === head(step)?.request?.id)
+function answersOpenRequest(args: Args): boolean {
+  const requestId = args.event.type === 'answer' ? args.event.requestId : undefined
+  return namesHead(args) && (requestId === undefined || requestId === head(args)?.request?.id)
 }
 
 export const guards = {
   hasTask,
-  hasNoTask: (step: Step) => !hasTask(step),
+  hasNoTask: (args: Args) => !hasTask(args),
   hasRunnableWork,
-  hasNoRunnableWork: (step: Step) => !hasRunnableWork(step),
+  hasNoRunnableWork: (args: Args) => !hasRunnableWork(args),
   wasActing: isActing,
-  canContinue: (step: Step) => isActing(step) && canContinue(step),
-  awaitsApproval: (step: Step) => isParked(step) && head(step)?.request?.kind === 'approval',
+  canContinue: (args: Args) => isActing(args) && canContinue(args),
+  awaitsApproval: (args: Args) => isParked(args) && head(args)?.request?.kind === 'approval',
   awaitsAnswer: isParked,
-  taskIsHeldBack: (step: Step) => !isActing(step),
-  queueIsFull: ({ context }: Step) =>
+  taskIsHeldBack: (args: Args) => !isActing(args),
+  queueIsFull: ({ context }: Args) =>
     context.conversation.tasks.length >= context.rules.maxQueuedTasksPerConversation,
-  wasNeverPrompted: ({ context }: Step) => context.conversation.historyLength === null,
+  wasNeverPrompted: ({ context }: Args) => context.conversation.historyLength === null,
   /** An import never replaces a binding, except one that an earlier import could not read and marked as unknown. */
-  importAddsBinding({ context: { conversation }, event }: Step) {
+  importAddsBinding({ context: { conversation }, event }: Args) {
     if (!conversation.binding) return true
     if (conversation.erasure) return false
     return isUnknown(conversation.binding) && event.type === 'import' && !isUnknown(event.binding)
   },
 
-  isBeingErased: ({ context }: Step) => isBeingErased(context.conversation),
-  wasErased: ({ context }: Step) => context.conversation.erasure !== undefined,
-  mayErase: ({ context: { conversation }, event }: Step) =>
+  isBeingErased: ({ context }: Args) => isBeingErased(context.conversation),
+  wasErased: ({ context }: Args) => context.conversation.erasure !== undefined,
+  mayErase: ({ context: { conversation }, event }: Args) =>
     event.type === 'erase' &&
     conversation.version > 0 &&
     conversation.version === (event.ifVersion ?? conversation.version),
 
   namesCurrentTask: namesHead,
   answersOpenRequest,
-  answerIsUnclear: (step: Step) =>
-    step.event.type === 'answer' &&
-    answersOpenRequest(step) &&
-    readApproval(step.event.message).kind === 'unclear',
+  answerIsUnclear: (args: Args) =>
+    args.event.type === 'answer' &&
+    answersOpenRequest(args) &&
+    readApproval(args.event.message).kind === 'unclear',
 
-  slotIsWanted: ({ event }: Step) =>
+  slotIsWanted: ({ event }: Args) =>
     event.type === 'slotWanted' || (event.type === 'checkpoint' && event.isSlotWanted),
-  wasOwedSlot: ({ event }: Step) => event.type === 'queueTimedOut' && event.wasOwedSlot,
+  wasOwedSlot: ({ event }: Args) => event.type === 'queueTimedOut' && event.wasOwedSlot,
 
   turnIsCurrent,
-  currentTurnAsked: (step: Step) => turnIsCurrent(step) && step.context.turn?.end?.outcome.kind === 'asked',
-  turnWaitsOnPeer: (step: Step) => turnIsCurrent(step) && openPeerCalls(step) > 0,
-  turnWaitsForChat: (step: Step) => turnIsCurrent(step) && step.context.turn?.chatWait !== undefined,
+  currentTurnAsked: (args: Args) => turnIsCurrent(args) && args.context.turn?.end?.outcome.kind === 'asked',
+  turnWaitsOnPeer: (args: Args) => turnIsCurrent(args) && openPeerCalls(args) > 0,
+  turnWaitsForChat: (args: Args) => turnIsCurrent(args) && args.context.turn?.chatWait !== undefined,
   /** Other work is half done beside the call that needs approval, so only this turn can run that call. */
-  approvalNeedsItsTurn: ({ event }: Step) =>
+  approvalNeedsItsTurn: ({ event }: Args) =>
     event.type === 'approvalRequested' && event.callSeq === undefined,
-  isLastPeerCall: (step: Step) => openPeerCalls(step) === 1,
-  mayRetryOpen: ({ context, event }: Step) =>
+  isLastPeerCall: (args: Args) => openPeerCalls(args) === 1,
+  mayRetryOpen: ({ context, event }: Args) =>
     event.type === 'agentUnavailable' && event.isTemporary && context.failedOpens < MAX_FAILED_OPENS,
   wasInterrupted,
   currentTurnWasInterrupted,
-  interruptedTurnCanContinue: (step: Step) => currentTurnWasInterrupted(step) && canContinue(step),
+  interruptedTurnCanContinue: (args: Args) => currentTurnWasInterrupted(args) && canContinue(args),
   flushFailureMayPass,
-  flushFailedForNow: (step: Step) => flushFailureMayPass(step) && canContinue(step),
+  flushFailedForNow: (args: Args) => flushFailureMayPass(args) && canContinue(args),
   turnIsParked,
-  turnIsNotParked: (step: Step) => !turnIsParked(step),
-  turnOnlyWaitsOnPeers: ({ context }: Step) => context.turn?.onlyWaitsOnPeers === true,
-  historyIsAtFault: ({ event }: Step) =>
+  turnIsNotParked: (args: Args) => !turnIsParked(args),
+  turnOnlyWaitsOnPeers: ({ context }: Args) => context.turn?.onlyWaitsOnPeers === true,
+  historyIsAtFault: ({ event }: Args) =>
     event.type === 'agentUnavailable' && event.failure.code === HISTORY_UNAVAILABLE,
-  agentWasLost: ({ context }: Step) => context.turn?.agentIsLost === true,
+  agentWasLost: ({ context }: Args) => context.turn?.agentIsLost === true,
   agentHasSettled,
-  canDequeue: (step: Step) => agentHasSettled(step) && hasTask(step),
+  canDequeue: (args: Args) => agentHasSettled(args) && hasTask(args),
 }
 
 /** The guards by which one region of the machine looks at the state of another. */

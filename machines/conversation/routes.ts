@@ -8,7 +8,7 @@ import { assign, transition, type SnapshotFrom } from 'xstate'
 import { mapValues } from '../map-values.ts'
 import { decisions } from './decisions.ts'
 import { effects, type Effect } from './effects.ts'
-import type { Context, Event, Step } from './events.ts'
+import type { Context, Event, Args } from './events.ts'
 import { guards } from './guards.ts'
 import { conversationMachine } from './machine.ts'
 import { assertRoutable } from './routable.ts'
@@ -24,9 +24,9 @@ export interface Transitioned {
 }
 
 type Move =
-  | { readonly kind: 'guard'; readonly run: (step: Step) => boolean }
-  | { readonly kind: 'decision'; readonly run: (step: Step) => Partial<Context> }
-  | { readonly kind: 'effect'; readonly run: (step: Step) => Effect }
+  | { readonly kind: 'guard'; readonly run: (args: Args) => boolean }
+  | { readonly kind: 'decision'; readonly run: (args: Args) => Partial<Context> }
+  | { readonly kind: 'effect'; readonly run: (args: Args) => Effect }
   | { readonly kind: 'arrive'; readonly value: State }
 
 /**
@@ -66,14 +66,14 @@ export function takeTransition(from: State, context: Context, event: Event): Tra
 function followRoute(start: Route, context: Context, event: Event): Transitioned | undefined {
   const asked: Effect[] = []
   // The decisions all change this one copy, which is cheaper than a copy for each.
-  const step: Step = { context: { ...context }, event }
+  const args: Args = { context: { ...context }, event }
   let route: Route | undefined = start
   while (route?.move) {
     const move: Move = route.move
-    if (move.kind === 'arrive') return { value: move.value, context: step.context, effects: asked }
-    if (move.kind === 'decision') Object.assign(step.context, move.run(step))
-    if (move.kind === 'effect') asked.push(move.run(step))
-    route = move.kind === 'guard' && !move.run(step) ? route.otherwise : route.onward
+    if (move.kind === 'arrive') return { value: move.value, context: args.context, effects: asked }
+    if (move.kind === 'decision') Object.assign(args.context, move.run(args))
+    if (move.kind === 'effect') asked.push(move.run(args))
+    route = move.kind === 'guard' && !move.run(args) ? route.otherwise : route.onward
   }
   return undefined
 }
@@ -86,16 +86,16 @@ function recordRoute(start: Route, value: State, context: Context, event: Event)
     route = passed ? (route.onward ??= {}) : (route.otherwise ??= {})
     return passed
   }
-  const noting = (move: Move, change?: (step: Step) => Partial<Context>) =>
-    assign<Context, Event, unknown, Event, never>((step) => {
+  const noting = (move: Move, change?: (args: Args) => Partial<Context>) =>
+    assign<Context, Event, unknown, Event, never>((args) => {
       note(move, true)
-      return change?.(step) ?? {}
+      return change?.(args) ?? {}
     })
   const machine = conversationMachine.provide({
     // `transition()` also starts a scratch actor, whose guards are no part of the route.
     guards: mapValues(
       guards,
-      (run) => (step: Step) => step.event === event && note({ kind: 'guard', run }, run(step)),
+      (run) => (args: Args) => args.event === event && note({ kind: 'guard', run }, run(args)),
     ),
     actions: {
       ...mapValues(decisions, (run) => noting({ kind: 'decision', run }, run)),

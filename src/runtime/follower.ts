@@ -27,9 +27,9 @@ export async function* follow(
   signal?: AbortSignal,
   keep: (task: Task) => Task = (task) => task,
 ): AsyncGenerator<TaskUpdate, void> {
-  const inbox = new Inbox(isCurrent())
-  const stopListening = feed.onTask(from.id, inbox)
-  signal?.addEventListener('abort', inbox.wake)
+  const buffer = new FactBuffer(isCurrent())
+  const stopListening = feed.onTask(from.id, buffer)
+  signal?.addEventListener('abort', buffer.wake)
   let task = from
   /** The read begins at the fact that was seen last, so finding nothing means that the task has been erased. */
   async function readJournal(limit: number) {
@@ -39,7 +39,7 @@ export async function* follow(
   }
   try {
     while (!isTerminal(task.state) && !signal?.aborted) {
-      for (const fact of await inbox.take(readJournal)) {
+      for (const fact of await buffer.take(readJournal)) {
         if (fact.seq <= task.seq || isTerminal(task.state)) continue
         task = advanceTask(keep(task), fact)
         yield { fact, task }
@@ -49,11 +49,11 @@ export async function* follow(
     throw unavailable(error)
   } finally {
     stopListening()
-    signal?.removeEventListener('abort', inbox.wake)
+    signal?.removeEventListener('abort', buffer.wake)
   }
 }
 
-class Inbox implements TaskListener {
+class FactBuffer implements TaskListener {
   #facts: Recorded<TaskFact>[] = []
   /** The follower must read its next facts from the journal, so none are buffered meanwhile. */
   #isBehind: boolean

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { eventDialect } from '../../src/doors/hub/reports/events.ts'
-import { payloadDialect } from '../../src/doors/hub/reports/payloads.ts'
+import { eventFormat } from '../../src/doors/hub/reports/events.ts'
+import { payloadFormat } from '../../src/doors/hub/reports/payloads.ts'
 
 const text = fc
   .tuple(
@@ -38,8 +38,8 @@ test('whatever the answer and the limit, each message fits, and together they ho
         answer,
       }
       const notice = { task, id: 'id:end', maxMessageBytes, slotLimit: 4 }
-      const reports = eventDialect.ended(notice)
-      for (const report of [...reports, ...payloadDialect.ended(notice)]) {
+      const reports = eventFormat.ended(notice)
+      for (const report of [...reports, ...payloadFormat.ended(notice)]) {
         expect(bytesOnTheWire(report.body)).toBeLessThanOrEqual(maxMessageBytes)
       }
       const data: any[] = reports.map(({ body }) => body.argument!.data)

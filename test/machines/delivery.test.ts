@@ -242,7 +242,7 @@ describe('the queue and the cursor', () => {
     const { tell, now } = having(fact(1, 2))
     tell(/^taken/)
     expect(now().value.active.cursor).toBe('saved')
-    tell(/^checkpoint/)
+    tell(/^saveCursor/)
     expect(now().value.active.cursor).toBe('saving')
   })
 

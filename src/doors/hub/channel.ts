@@ -7,10 +7,10 @@ import type { Channel } from '../../runtime/ports/channel.ts'
 import type { HubCall } from '../../runtime/ports/hub.ts'
 import { wholeArtifact } from '../../runtime/whole-task.ts'
 import type { HubOptions, HubSettings } from './options.ts'
-import { eventDialect } from './reports/events.ts'
+import { eventFormat } from './reports/events.ts'
 import { hubIdOf, originOf } from './reports/notice.ts'
-import type { Dialect, HubReport, HubNotice, RefusalNotice } from './reports/notice.ts'
-import { payloadDialect } from './reports/payloads.ts'
+import type { ReportFormat, HubReport, HubNotice, RefusalNotice } from './reports/notice.ts'
+import { payloadFormat } from './reports/payloads.ts'
 import type { DispatchChannel } from './wire.ts'
 
 export function hubChannel(options: HubOptions): Channel<HubCall> {
@@ -27,11 +27,11 @@ export function hubChannel(options: HubOptions): Channel<HubCall> {
     encodeRepeat: (task) =>
       isTerminal(task.state)
         ? endingOf(options, task)
-        : dialectFor(task).status(noticeOf(options, task, `again:${task.seq}`)),
+        : formatFor(task).status(noticeOf(options, task, `again:${task.seq}`)),
     progress: {
       door: 'hub',
       settings,
-      encode: (task, steps) => dialectFor(task).progress(noticeOf(options, task, 'step'), steps),
+      encode: (task, steps) => formatFor(task).progress(noticeOf(options, task, 'step'), steps),
     },
     ready: () => node.hub.outbox.ready(),
     send: (call, signal) => node.hub.outbox.send(call, signal),
@@ -52,27 +52,27 @@ export function refusalReports(
   { clock, settings: { maxMessageBytes } }: HubOptions,
   refusal: Omit<RefusalNotice, 'id' | 'at' | 'maxMessageBytes'>,
 ): HubReport[] {
-  return dialectOf(refusal.source).refused({ ...refusal, id: randomUUID(), at: clock.now(), maxMessageBytes })
+  return formatOf(refusal.source).refused({ ...refusal, id: randomUUID(), at: clock.now(), maxMessageBytes })
 }
 
 async function reportsOf(options: HubOptions, { fact, task }: TaskUpdate): Promise<HubReport[]> {
   const { node } = options
-  const dialect = dialectFor(task)
+  const format = formatFor(task)
   const notice = () => noticeOf(options, task, fact.seq)
   switch (fact.type) {
     case 'taskAccepted':
-      return dialect.accepted(notice(), (await node.conversation(task.conversationKey))?.binding)
+      return format.accepted(notice(), (await node.conversation(task.conversationKey))?.binding)
     case 'taskHeld': {
-      if (fact.byChat) return dialect.status(notice())
+      if (fact.byChat) return format.status(notice())
       const ahead = fact.byTaskId && (await node.tasks.get(fact.byTaskId))
-      return ahead ? dialect.status(notice(), hubIdOf(ahead)) : []
+      return ahead ? format.status(notice(), hubIdOf(ahead)) : []
     }
     case 'workStarted':
     case 'inputRequested':
     case 'inputResolved':
-      return dialect.status(notice())
+      return format.status(notice())
     case 'artifactPublished':
-      return dialect.published(notice(), withFilesAs(leftOut, await wholeArtifact(node.tasks, fact.artifact)))
+      return format.published(notice(), withFilesAs(leftOut, await wholeArtifact(node.tasks, fact.artifact)))
     case 'taskEnded':
       return endingOf(options, task)
     default:
@@ -90,7 +90,7 @@ function leftOut({ filename, mediaType, blob }: StoredFile): Part {
 
 /** The final reports of a task that has ended. They are identical every time they are sent. */
 function endingOf(options: HubOptions, task: Task): HubReport[] {
-  return dialectFor(task).ended(noticeOf(options, task, 'end'))
+  return formatFor(task).ended(noticeOf(options, task, 'end'))
 }
 
 function noticeOf({ node, settings }: HubOptions, task: Task, occasion: string | number): HubNotice {
@@ -98,10 +98,10 @@ function noticeOf({ node, settings }: HubOptions, task: Task, occasion: string |
   return { task, id: `${task.id}:${occasion}`, maxMessageBytes: settings.maxMessageBytes, slotLimit }
 }
 
-function dialectFor(task: Task): Dialect {
-  return dialectOf(originOf(task).source)
+function formatFor(task: Task): ReportFormat {
+  return formatOf(originOf(task).source)
 }
 
-function dialectOf(source: DispatchChannel): Dialect {
-  return source === 'payload' ? payloadDialect : eventDialect
+function formatOf(source: DispatchChannel): ReportFormat {
+  return source === 'payload' ? payloadFormat : eventFormat
 }

@@ -30,7 +30,7 @@ export interface Push {
   readonly traceparent?: unknown
   readonly tracestate?: unknown
   /** Why the push is malformed. Its ids were readable, so its sender can be sent a refusal. */
-  readonly fault?: string
+  readonly problem?: string
 }
 
 const MAX_ID_LENGTH = 256
@@ -95,7 +95,7 @@ export function readPush(method: string, pushed: unknown, ownNodeId: string): Pu
 function readDispatch({ taskId }: z.output<typeof dispatch.head>, pushed: unknown): Push {
   const push = { source: 'taskDispatched', caller: COORDINATOR, taskId } as const
   const { data, error } = dispatch.body.safeParse(pushed)
-  if (error) return { ...push, parts: [], fault: faultOf(error) }
+  if (error) return { ...push, parts: [], problem: problemOf(error) }
   return {
     ...push,
     ...data.metadata,
@@ -108,7 +108,7 @@ function readEnvelope(head: z.output<typeof envelope.head>, pushed: unknown): Pu
   const { correlationId } = head
   const push = { source: 'a2a', caller: hubCaller(`node:${head.fromNodeId}`), correlationId } as const
   const { data, error } = envelope.body.safeParse(pushed)
-  if (error) return { ...push, proposedTaskId: correlationId, parts: [], fault: faultOf(error) }
+  if (error) return { ...push, proposedTaskId: correlationId, parts: [], problem: problemOf(error) }
   const { messageId, ...content } = readMessage(data.message)
   return {
     ...push,
@@ -121,7 +121,7 @@ function readEnvelope(head: z.output<typeof envelope.head>, pushed: unknown): Pu
 function readPayload(head: z.output<typeof payload.head>, pushed: unknown): Push {
   const push = { source: 'payload', caller: COORDINATOR, correlationId: head.id } as const
   const { data, error } = payload.body.safeParse(pushed)
-  if (error) return { ...push, parts: [], fault: faultOf(error) }
+  if (error) return { ...push, parts: [], problem: problemOf(error) }
   const content = readMessage(data.payload.a2a)
   const workspace = data.payload.workspace ?? content.workspace
   // The payload format reserves `sessionId` but gives it no meaning.
@@ -147,11 +147,11 @@ function promptOf(parts: readonly Part[]): Part[] {
 
 function headOf<Head>(schema: z.ZodType<Head>, pushed: unknown): Head {
   const { data, error } = schema.safeParse(pushed)
-  if (error) throw new Error(faultOf(error))
+  if (error) throw new Error(problemOf(error))
   return data
 }
 
 /** Names the field at fault without quoting its value, which may be private. */
-function faultOf({ issues: [issue] }: z.ZodError): string {
+function problemOf({ issues: [issue] }: z.ZodError): string {
   return `malformed push: ${z.core.toDotPath(issue?.path ?? []) || 'its argument'}: ${issue?.message}`
 }

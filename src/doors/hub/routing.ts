@@ -26,7 +26,7 @@ export interface RoutingRules {
 
 /** Throws a `Refusal`. */
 export async function route(node: Node, rules: RoutingRules, received: Push): Promise<Route> {
-  if (received.fault) throw invalid(received.fault)
+  if (received.problem) throw invalid(received.problem)
   const named = received.taskId === undefined ? undefined : await node.tasks.byAlias(received.taskId)
   const agent = received.agent === undefined ? named?.caller.agent : agentNamed(received.agent)
   const push = { ...received, caller: { ...received.caller, access: rules.access, ...(agent && { agent }) } }

@@ -14,7 +14,7 @@ export interface SlotRequest {
 }
 
 /** A caller that holds or awaits a slot. */
-interface Claimant {
+interface Contender {
   readonly caller: Caller
   readonly holding: Set<SlotRequest>
   readonly returning: Set<SlotRequest>
@@ -29,10 +29,10 @@ export class Slots {
   readonly #granted = new Set<SlotRequest>()
   /** Slots that are kept for tasks which are still being stored. */
   readonly #reserved = new Set<TaskId>()
-  readonly #claimants = new Map<string, Claimant>()
-  readonly #holders = new Set<Claimant>()
+  readonly #contenders = new Map<string, Contender>()
+  readonly #holders = new Set<Contender>()
   /** In the order in which they take turns. */
-  readonly #waiters = new Set<Claimant>()
+  readonly #waiters = new Set<Contender>()
   /** Counts the changes after which a caller was over its share. */
   #imbalances = 0
   /** For each waiting request, its caller's `#timesOwed` when it began to wait, or was last asked about. */
@@ -88,40 +88,40 @@ export class Slots {
   }
 
   request(request: SlotRequest): void {
-    const claimant = this.#claimantOf(request) ?? this.#admit(request.caller)
-    if (this.#reserved.delete(request.taskId)) this.#grant(claimant, request)
+    const contender = this.#contenderOf(request) ?? this.#admit(request.caller)
+    if (this.#reserved.delete(request.taskId)) this.#grant(contender, request)
     else {
-      claimant[request.hasRun ? 'returning' : 'starting'].add(request)
-      this.#waiters.add(claimant)
-      this.#timesOwedBefore.set(request, this.#timesOwed(claimant))
+      contender[request.hasRun ? 'returning' : 'starting'].add(request)
+      this.#waiters.add(contender)
+      this.#timesOwedBefore.set(request, this.#timesOwed(contender))
     }
     this.#grantFree()
   }
 
   /** Gives the slot back, or leaves the line if it has not been granted yet. */
   release(request: SlotRequest): void {
-    const claimant = this.#claimantOf(request)
-    if (!claimant) return
-    claimant.holding.delete(request)
+    const contender = this.#contenderOf(request)
+    if (!contender) return
+    contender.holding.delete(request)
     this.#granted.delete(request)
-    this.#leaveLine(claimant, request)
-    if (claimant.holding.size === 0) this.#holders.delete(claimant)
-    if (demandOf(claimant) === 0) this.#claimants.delete(principalOf(request.caller))
+    this.#leaveLine(contender, request)
+    if (contender.holding.size === 0) this.#holders.delete(contender)
+    if (demandOf(contender) === 0) this.#contenders.delete(principalOf(request.caller))
     this.#grantFree()
   }
 
   /** Whether the request holds a slot that another caller is owed, because its own caller is over its share. */
   isWanted(request: SlotRequest): boolean {
-    const claimant = this.#claimantOf(request)
-    return claimant?.holding.has(request) === true && this.#isOverShare(claimant)
+    const contender = this.#contenderOf(request)
+    return contender?.holding.has(request) === true && this.#isOverShare(contender)
   }
 
   /** Whether the request has waited behind a caller over its share, since it was made or this was last asked. */
   wasOwed(request: SlotRequest): boolean {
-    const claimant = this.#claimantOf(request)
-    if (!claimant) return false
+    const contender = this.#contenderOf(request)
+    if (!contender) return false
     const before = this.#timesOwedBefore.get(request)
-    const now = this.#timesOwed(claimant)
+    const now = this.#timesOwed(contender)
     this.#timesOwedBefore.set(request, now)
     // An imbalance that still lasts counts for the next answer too.
     this.#countImbalance()
@@ -132,20 +132,20 @@ export class Slots {
     return this.#granted.size + this.#reserved.size < this.#limit
   }
 
-  #claimantOf({ caller }: SlotRequest): Claimant | undefined {
-    return this.#claimants.get(principalOf(caller))
+  #contenderOf({ caller }: SlotRequest): Contender | undefined {
+    return this.#contenders.get(principalOf(caller))
   }
 
-  #admit(caller: Caller): Claimant {
-    const claimant: Claimant = {
+  #admit(caller: Caller): Contender {
+    const contender: Contender = {
       caller,
       holding: new Set(),
       returning: new Set(),
       starting: new Set(),
       unaffected: 0,
     }
-    this.#claimants.set(principalOf(caller), claimant)
-    return claimant
+    this.#contenders.set(principalOf(caller), contender)
+    return contender
   }
 
   #grantFree(): void {
@@ -161,21 +161,21 @@ export class Slots {
     this.#countImbalance()
   }
 
-  #grant(claimant: Claimant, request: SlotRequest): void {
-    claimant.holding.add(request)
-    this.#holders.add(claimant)
+  #grant(contender: Contender, request: SlotRequest): void {
+    contender.holding.add(request)
+    this.#holders.add(contender)
     this.#granted.add(request)
     request.grant()
   }
 
-  #leaveLine(claimant: Claimant, request: SlotRequest): void {
-    claimant.returning.delete(request)
-    claimant.starting.delete(request)
-    if (demandOf(claimant) === claimant.holding.size) this.#waiters.delete(claimant)
+  #leaveLine(contender: Contender, request: SlotRequest): void {
+    contender.returning.delete(request)
+    contender.starting.delete(request)
+    if (demandOf(contender) === contender.holding.size) this.#waiters.delete(contender)
   }
 
-  #nextInTurn(): Claimant | undefined {
-    let next: Claimant | undefined
+  #nextInTurn(): Contender | undefined {
+    let next: Contender | undefined
     for (const waiter of this.#waiters) {
       const held = waiter.holding.size
       if (held === 0) return waiter
@@ -184,7 +184,7 @@ export class Slots {
     return next
   }
 
-  #mayHoldMore({ caller, holding }: Claimant): boolean {
+  #mayHoldMore({ caller, holding }: Contender): boolean {
     return holding.size < this.limitOf(caller)
   }
 
@@ -192,13 +192,13 @@ export class Slots {
    * Whether the holder is over its share: the slots are too few to give every caller that many, and moving one to the
    * next waiter would make things more even.
    */
-  #isOverShare(holder: Claimant): boolean {
+  #isOverShare(holder: Contender): boolean {
     const next = this.#nextInTurn()
     if (!next || !isFarAhead(holder, next)) return false
     let needed = 0
-    for (const claimant of this.#claimants.values()) {
-      const usable = Math.max(this.limitOf(claimant.caller), claimant.holding.size)
-      needed += Math.min(demandOf(claimant), usable, holder.holding.size)
+    for (const contender of this.#contenders.values()) {
+      const usable = Math.max(this.limitOf(contender.caller), contender.holding.size)
+      needed += Math.min(demandOf(contender), usable, holder.holding.size)
       if (needed + this.#reserved.size > this.#limit) return true
     }
     return false
@@ -218,17 +218,17 @@ export class Slots {
       if (!isFarAhead(most, holder) || !this.#mayHoldMore(holder)) holder.unaffected++
   }
 
-  #timesOwed({ unaffected }: Claimant): number {
+  #timesOwed({ unaffected }: Contender): number {
     return this.#imbalances - unaffected
   }
 }
 
-function demandOf({ holding, returning, starting }: Claimant): number {
+function demandOf({ holding, returning, starting }: Contender): number {
   return holding.size + returning.size + starting.size
 }
 
 /** A lead of one cannot be evened out: handing a slot on would only reverse it. */
-function isFarAhead(holder: Claimant, other: Claimant): boolean {
+function isFarAhead(holder: Contender, other: Contender): boolean {
   return holder.holding.size > other.holding.size + 1
 }
 

@@ -16,7 +16,7 @@ import { describeError } from '../../common/errors.ts'
 import type { Append } from '../../journal/journal.ts'
 import { unavailable } from '../errors.ts'
 import type { Services } from '../services.ts'
-import { noteFault, noteLoaded, noteStep } from './bookkeeping.ts'
+import { noteFault, noteLoaded, noteDecision } from './bookkeeping.ts'
 import { completeRequest, type Command } from './command.ts'
 import { EffectRunner } from './effect-runner.ts'
 import { Mailbox } from './mailbox.ts'
@@ -214,7 +214,7 @@ export class ConversationActor {
     const before = this.#snapshot
     this.#snapshot = decision.snapshot
     this.workSeq = decision.facts.findLast(({ type }) => type === 'workStarted')?.seq ?? this.workSeq
-    noteStep(this.#services, this, before, decision)
+    noteDecision(this.#services, this, before, decision)
     for (const effect of decision.effects) this.#effects.run(effect)
   }
 

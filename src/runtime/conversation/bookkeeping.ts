@@ -14,7 +14,7 @@ export function noteLoaded({ openTasks, feed }: Services, { tasks }: Conversatio
   }
 }
 
-export function noteStep(
+export function noteDecision(
   { feed, liveAgents, openTasks }: Services,
   holder: AgentHolder,
   before: Snapshot,

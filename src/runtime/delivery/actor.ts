@@ -36,7 +36,7 @@ export interface DeliveryActorOptions {
 
 /** Each machine runs in an XState system of its own, by which its actions find their `DeliveryActor`. */
 const bySystem = new WeakMap<object, DeliveryActor>()
-const ownerOf = (system: object) => bySystem.get(system) as DeliveryActor
+const deliveryOf = (system: object) => bySystem.get(system) as DeliveryActor
 
 export class DeliveryActor {
   /**
@@ -46,27 +46,27 @@ export class DeliveryActor {
   static readonly #machine = deliveryMachine.provide({
     actors: {
       load: fromPromise(({ system, signal }) => {
-        const owner = ownerOf(system)
-        return owner.#inTurn(signal, () => owner.#options.source.load())
+        const delivery = deliveryOf(system)
+        return delivery.#inTurn(signal, () => delivery.#options.source.load())
       }),
-      read: fromPromise(({ system, signal }) => ownerOf(system).#read(signal)),
+      read: fromPromise(({ system, signal }) => deliveryOf(system).#read(signal)),
       save: fromPromise(async ({ system }) => {
-        const owner = ownerOf(system)
-        await owner.#options.source.save(cursorOf(owner.#context))
+        const delivery = deliveryOf(system)
+        await delivery.#options.source.save(cursorOf(delivery.#context))
       }),
     },
     actions: {
-      sendNext: ({ system, context }) => ownerOf(system).#sendNext(context),
-      abandonSends: ({ system }) => ownerOf(system).#abandonSends(),
+      sendNext: ({ system, context }) => deliveryOf(system).#sendNext(context),
+      abandonSends: ({ system }) => deliveryOf(system).#abandonSends(),
       logRetry: ({ system, context, event }) => {
-        if (context.failures === 0) ownerOf(system).#warn('failed and will be retried', event)
+        if (context.failures === 0) deliveryOf(system).#warn('failed and will be retried', event)
       },
       logGivenUp: ({ system, event }) => {
-        ownerOf(system).#warn('was given up', event)
-        ownerOf(system).#options.onGivenUp()
+        deliveryOf(system).#warn('was given up', event)
+        deliveryOf(system).#options.onGivenUp()
       },
       logJournalFault: ({ system, event }) =>
-        ownerOf(system).#options.onJournalFault('error' in event ? event.error : undefined),
+        deliveryOf(system).#options.onJournalFault('error' in event ? event.error : undefined),
     },
   })
 

@@ -30,8 +30,8 @@ interface Track {
   readonly waiting: Set<Waiting>
 }
 
-/** `news`: steps are due. `checkpoint`: `reservedSeq` has changed. */
-type Tell = (taskId: TaskId, type: 'news' | 'checkpoint') => void
+/** `news`: steps are due. `saveCursor`: `reservedSeq` has changed. */
+type Tell = (taskId: TaskId, type: 'news' | 'saveCursor') => void
 
 /** The progress steps that wait to be sent to the hub. They are never stored, so past the limit the oldest is lost. */
 export class ProgressBuffer {
@@ -112,7 +112,7 @@ export class ProgressBuffer {
 
   #reserve(taskId: TaskId, ordinal: number): void {
     this.#trackOf(taskId).reserved = ordinal
-    this.#tell(taskId, 'checkpoint')
+    this.#tell(taskId, 'saveCursor')
   }
 
   #dropOverflow(): void {

@@ -19,7 +19,7 @@ export function payloads(c: Cluster) {
   }
 
   describe('a dispatched payload', () => {
-    test('is answered in its own dialect alone', async () => {
+    test('is answered in its own format alone', async () => {
       const end = await exchange('hello')
       expect(end).toMatchObject({ toNodeId: 'server', payloadType: 'dsh.a2a.task-status-update' })
       expect(statusOf(end).message).toMatchObject({ role: 'ROLE_AGENT', parts: [{ text: 'echo: hello' }] })

@@ -6,7 +6,7 @@ import type { Channel } from '../../../runtime/ports/channel.ts'
 import { toEvent } from '../wire/event.ts'
 import { toWireTask, type ContentReader } from '../wire/task.ts'
 import type { Notification, Poster } from './poster.ts'
-import { progressOf, targetOf, type WebhookTarget } from './target.ts'
+import { sentSeqOf, targetOf, type WebhookTarget } from './target.ts'
 
 /** How long a notification is retried. It counts from the event's time, so a restart does not extend it. */
 const RETRY_FOR_MS = 86_400_000
@@ -29,7 +29,7 @@ export function webhookChannel(reader: ContentReader, poster: Pick<Poster, 'post
     isPipelined: false,
     backoff: { firstMs: 250, longestMs: 300_000 },
     laneOf: (delivery) => laneOf(targetOf(delivery).callerId),
-    startOf: progressOf,
+    startOf: sentSeqOf,
     async encode(update, before, delivery) {
       const target = targetOf(delivery)
       const notification = before && (await toNotification(reader, update, before, target))

@@ -22,7 +22,7 @@ export function targetOf(delivery: Delivery): WebhookTarget {
 }
 
 /** The `seq` up to which the webhook needs nothing more. */
-export function progressOf(delivery: Delivery): number {
+export function sentSeqOf(delivery: Delivery): number {
   return Math.max(delivery.sentSeq, targetOf(delivery).afterSeq)
 }
 

@@ -17,7 +17,7 @@ import { laneOf, webhookChannel } from './channel.ts'
 import { fromWireConfig } from './config.ts'
 import { Guard } from './guard.ts'
 import { Poster } from './poster.ts'
-import { progressOf, toWireConfig, type WebhookTarget } from './target.ts'
+import { sentSeqOf, toWireConfig, type WebhookTarget } from './target.ts'
 
 type Config = Wire.TaskPushNotificationConfig
 type Posting = Pick<Poster, 'post' | 'close'>
@@ -188,6 +188,6 @@ function hasSameAddress(one: DeliveryOrder, other: DeliveryOrder): boolean {
  */
 function startOf(task: Task | undefined, replaced: Delivery | undefined): number {
   if (!task) return 0
-  if (replaced && !replaced.done) return progressOf(replaced)
+  if (replaced && !replaced.done) return sentSeqOf(replaced)
   return isTerminal(task.state) ? task.seq - 1 : task.seq
 }

@@ -7,7 +7,7 @@ import type { Artifact, JsonObject, Part } from '../../../../machines/vocabulary
 import type { ProgressStep } from '../../../runtime/ports/channel.ts'
 import { UNRESOLVED } from '../wire.ts'
 import { hubIdOf, hubReport, originOf, statusOf, statusText, statusUpdate, vital } from './notice.ts'
-import type { Dialect, HubReport, HubNotice, RefusalNotice } from './notice.ts'
+import type { ReportFormat, HubReport, HubNotice, RefusalNotice } from './notice.ts'
 import { bytesOf, cut, fit, roomBeside, split } from './size.ts'
 
 type TaskEvent = JsonObject & { readonly data: JsonObject }
@@ -27,7 +27,7 @@ const ESSENTIAL_FIELDS = [
 ]
 const ANSWER = { artifactId: 'answer', name: 'answer' }
 
-export const eventDialect: Dialect = {
+export const eventFormat: ReportFormat = {
   accepted(notice, binding) {
     const started = event(notice, 'started', 'node accepted the task', {
       source: originOf(notice.task).source,

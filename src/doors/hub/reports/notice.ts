@@ -1,4 +1,4 @@
-/** What the hub's two report formats, called dialects here, have in common: their inputs and their wording. */
+/** What the hub's two report formats have in common: their inputs and their wording. */
 import { TaskStatusUpdateEvent } from '@a2a-js/sdk'
 import type { Encoded } from '../../../../machines/delivery.ts'
 import { describeRequest } from '../../../../machines/input.ts'
@@ -36,7 +36,7 @@ export interface RefusalNotice {
 }
 
 /** One format of reports: `events.ts` or `payloads.ts`. Every function is pure. */
-export interface Dialect {
+export interface ReportFormat {
   accepted(notice: HubNotice, binding: Binding | undefined): HubReport[]
   /** The task is open, and its state has changed or it now waits behind the task that the hub calls `heldBy`. */
   status(notice: HubNotice, heldBy?: string): HubReport[]

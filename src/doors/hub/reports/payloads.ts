@@ -10,7 +10,7 @@ import {
   statusText,
   statusUpdate,
   vital,
-  type Dialect,
+  type ReportFormat,
   type HubReport,
   type HubNotice,
   type ReportedStatus,
@@ -19,7 +19,7 @@ import { fit } from './size.ts'
 
 const CUT_MARK = '\n[truncated]'
 
-export const payloadDialect: Dialect = {
+export const payloadFormat: ReportFormat = {
   accepted: (notice) => [update(notice)],
   status(notice, heldBy) {
     const news = update(notice, statusText(notice, heldBy))
