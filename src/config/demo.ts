@@ -7,7 +7,7 @@ import type { Row } from './schema.ts'
 export const DEMO_MODEL = 'A2A_NODE_DEMO_MODEL'
 
 /** The first setting that shows a real deployment, as opposed to a single node on loopback. */
-export function deploymentSetting({ server, store }: Pick<Row, 'server' | 'store'>): string | undefined {
+function deploymentSetting({ server, store }: Pick<Row, 'server' | 'store'>): string | undefined {
   if (store.url !== null) return 'store.url'
   if (server.publicUrl !== null) return 'server.publicUrl'
   return server.enabled && !isLoopback(server.host) ? 'server.host' : undefined

@@ -12,7 +12,7 @@ import type { PeerConversationStore } from './ports/peers.ts'
 import type { HubGateway } from './supervisor/hub-gateway.ts'
 import type { NodeState } from './supervisor/supervisor.ts'
 
-export type { Delivery, DeliveryKey, TaskCursor, TaskPage, TaskQuery } from '../journal/journal.ts'
+export type { Delivery, TaskCursor, TaskPage, TaskQuery } from '../journal/journal.ts'
 
 export interface Node {
   readonly tasks: TaskQueries

@@ -11,7 +11,7 @@ import { someEntries } from './sample.ts'
 
 /** The least that a file or a directory takes. */
 export const BLOCK_BYTES = 4096
-export const QUOTA_EXCEEDED = 'QUOTA_EXCEEDED'
+const QUOTA_EXCEEDED = 'QUOTA_EXCEEDED'
 
 /** While a command runs, its directory is being measured for at most one part in this many of the time. */
 const WATCH_PACE = 5

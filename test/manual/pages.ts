@@ -28,7 +28,7 @@ export const EXEMPTION = /^<!-- (?:run by (test\/\S+)|not run: .+) -->/
 
 export const PAGES = globSync(['*.md', 'docs/*.md'], { cwd: packageRoot }).sort().map(readPage)
 
-export function readPage(path: string): Page {
+function readPage(path: string): Page {
   const page: Page = { path, anchors: [], links: [], blocks: [] }
   const slugger = new GithubSlugger()
   let previous: Token | undefined

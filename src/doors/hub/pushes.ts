@@ -4,6 +4,7 @@ import { Message as A2AMessage } from '@a2a-js/sdk'
 import { z } from 'zod'
 import { textOf, type Caller, type Part } from '../../../machines/vocabulary.ts'
 import { fromWireParts, hopsMetadata } from '../../common/a2a-wire.ts'
+import { MAX_ID_LENGTH } from '../../runtime/identity.ts'
 import { COORDINATOR, hubCaller, type DispatchChannel } from './wire.ts'
 
 export interface Push {
@@ -33,7 +34,6 @@ export interface Push {
   readonly problem?: string
 }
 
-const MAX_ID_LENGTH = 256
 const MESSAGE_TYPE = 'dsh.a2a.message'
 
 /** .NET writes what is absent as `null`, and ProtoJSON as an empty string. */

@@ -1,4 +1,5 @@
 import { Refusal } from '../../../machines/refusal.ts'
+import { shuttingDown } from '../errors.ts'
 import type { Claims } from './claims.ts'
 import { noAnswer, type Inbox, type InboxReply, type RoutedRequest } from './inbox.ts'
 import type { Incarnation } from './incarnation.ts'
@@ -25,8 +26,6 @@ interface Sending {
   /** Called once this replica serves the request, which lets the next one for its subject go ahead. */
   readonly onPlaced: () => void
 }
-
-const shuttingDown = () => new Refusal('unavailable', 'the node is shutting down')
 
 /** Brings each request to the replica that owns its subject. */
 export class Router {

@@ -18,7 +18,7 @@ const LOOK_AGAIN_MS = 1000
 /** Tells a reader that its task has new facts. `fact` is given only if there is exactly one. */
 type OnNews = (fact?: Recorded<TaskFact>) => void
 
-export interface UpdatePage {
+interface UpdatePage {
   /** The task just before the updates. Absent if they begin with its acceptance. */
   readonly before?: Task
   readonly updates: readonly TaskUpdate[]

@@ -2,7 +2,7 @@
 import * as fc from 'fast-check'
 import { TROUBLES, type Move } from './events.ts'
 import { KINDS } from './operations.ts'
-import { Run } from './run.ts'
+import { AT_ONCE, Run } from './run.ts'
 import type { Setup } from './world.ts'
 
 const CHOICES = 2 ** 20
@@ -80,7 +80,7 @@ function* simplifications(setup: Setup, moves: string[]): Generator<[Setup, stri
   }
   for (let index = moves.length - 1; index >= 0; index--) yield [setup, moves.toSpliced(index, 1)]
   for (const [index, move] of moves.entries()) {
-    if (move.endsWith(' &')) yield [setup, moves.with(index, move.slice(0, -2))]
+    if (move.endsWith(AT_ONCE)) yield [setup, moves.with(index, move.slice(0, -AT_ONCE.length))]
   }
 }
 
