@@ -170,10 +170,10 @@ const limits = section({
       ),
   ),
   maxQueuedTasksPerCaller: live(
-    count.default(10_000).describe('How many tasks one caller may have waiting.'),
+    count.default(10_000).describe('How many open tasks one caller may have, running ones included.'),
   ),
   maxQueuedTasksPerConversation: live(
-    count.default(1000).describe('How many tasks may wait in one conversation.'),
+    count.default(1000).describe('How many open tasks one conversation may have, the running one included.'),
   ),
   maxPeerHops: live(
     count.default(4).describe('How often one piece of work may be handed from agent to agent.'),

@@ -52,7 +52,7 @@ describe('PgBouncer in session mode', () => {
       'auth_type = scram-sha-256',
       'auth_file = users',
       'pool_mode = session',
-      'default_pool_size = 17',
+      'default_pool_size = 18',
     ]
     writeFileSync(join(directory, 'pgbouncer.ini'), settings.join('\n'))
     writeFileSync(join(directory, 'users'), `"node" "${postgres.password}"\n`)
