@@ -138,7 +138,7 @@ function agentColumn(rows: readonly { readonly agent?: string }[]): (cell: strin
 function stepOf({ question, tool, heldByTaskId, heldByChat, failure }: TaskRow): string | undefined {
   if (question) return `asks: ${question.text.slice(0, 200)}`
   if (heldByTaskId) return `waits for task ${heldByTaskId}`
-  if (heldByChat) return 'waits for a turn in the chat'
+  if (heldByChat) return "waits behind a person's turn in dsh's chat"
   return tool ? `tool: ${tool}` : failure?.message
 }
 

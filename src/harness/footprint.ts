@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { isUnknown, type Binding } from '../../machines/vocabulary.ts'
-import type { SessionLink, SharedSessionSearch } from '../journal/postgres/session-search.ts'
+import type { SessionLink, SessionSearch } from '../journal/postgres/session-search.ts'
 import type { Eraser, Footprint } from '../runtime/ports/agents.ts'
 import { Layout } from '../workspaces/layout.ts'
 import { INBOX, sessionTag, uploadPrefix } from '../workspaces/names.ts'
@@ -31,7 +31,7 @@ export interface SessionHolder {
 export interface EraserOptions {
   readonly dshHome: string
   readonly dataDirectory: string
-  readonly sharedSessions: () => SharedSessionSearch | undefined
+  readonly sharedSessions: () => SessionSearch | undefined
 }
 
 export function createEraser(options: EraserOptions, holder: SessionHolder): Eraser {
@@ -61,10 +61,7 @@ export function createEraser(options: EraserOptions, holder: SessionHolder): Era
   }
 }
 
-async function findFootprint(
-  bindings: Binding[],
-  stores: readonly SharedSessionSearch[],
-): Promise<Footprint> {
+async function findFootprint(bindings: Binding[], stores: readonly SessionSearch[]): Promise<Footprint> {
   const links = (await Promise.all(stores.map((store) => store.links()))).flat()
   const family = withDescendants(
     bindings.map(({ sessionId }) => sessionId),

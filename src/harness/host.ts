@@ -10,6 +10,7 @@ import { Spills } from './bounds/spills.ts'
 import { boundTools } from './bounds/tools.ts'
 import { Confinements } from './confine/confinements.ts'
 import { createEraser } from './footprint.ts'
+import { unarchive } from './compat/archive.ts'
 import { runningDsh, uncacheErasedSessions } from './compat/erase-running.ts'
 import { toAgentError } from './errors.ts'
 import { checkSession } from './inspect.ts'
@@ -32,8 +33,8 @@ export interface DshAgentHost extends AgentHost {
   readonly closing: AbortSignal
   /** What replicas must share. */
   readonly sharedDirectories: () => SharedDirectory[]
-  /** Has dsh list a session in its sidebar, however long ago it was used. */
-  readonly showSession: (sessionId: string) => void
+  /** Has dsh list a session in its sidebar, even one that is archived or was used long ago. */
+  readonly showSession: (sessionId: string) => Promise<void>
   /** For a replica that has started: drops what dsh has cached of the sessions that were erased while it was down. */
   uncacheErased(): Promise<void>
   /** Why a task could not continue this session, if it could not. It only reads. */
@@ -73,7 +74,10 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
     removeFootprint: (footprint) => loaded().then(() => eraser.removeFootprint(footprint)),
     uncacheErased: () => loaded().then(() => uncacheErasedSessions(ctx)),
     closing,
-    showSession: (sessionId) => ctx.get('a2aNodeSidebar')?.show(sessionId),
+    async showSession(sessionId) {
+      ctx.get('a2aNodeSidebar')?.show(sessionId)
+      await unarchive(ctx, sessionId)
+    },
     sharedDirectories: () => workspaces.shared,
     checkAgent: (agent) => void settingsToAdmit(options, agent),
     place: (caller, repository) => placeIn(caller.agent, () => workspaces.directoryOf(caller, repository)),

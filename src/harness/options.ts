@@ -1,7 +1,7 @@
 import type { Access } from '../../machines/vocabulary.ts'
 import type { Overrides } from '../common/agents.ts'
 import type { Log } from '../common/log.ts'
-import type { SharedSessionSearch } from '../journal/postgres/session-search.ts'
+import type { SessionSearch } from '../journal/postgres/session-search.ts'
 import type { WorkspaceFileStore } from '../journal/workspace-files.ts'
 import type { QuotaSettings } from '../workspaces/quota.ts'
 import type { RepositorySettings } from '../workspaces/repositories/mirrors.ts'
@@ -37,7 +37,7 @@ export interface HostOptions {
   /** The journal's samples of workspaces. Throws a `Refusal` while the journal is not open. */
   readonly workspaceFiles: () => WorkspaceFileStore
   /** The sessions that replicas keep in the journal, which a single node does not. Throws as `workspaceFiles` does. */
-  readonly sharedSessions: () => SharedSessionSearch | undefined
+  readonly sharedSessions: () => SessionSearch | undefined
 }
 
 export interface AgentSettings {

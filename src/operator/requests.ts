@@ -29,6 +29,7 @@ export function encodeCursor(at: TaskCursor | undefined): string | undefined {
 }
 
 export const taskRequest = parser({ taskId: id })
+export const sessionRequest = parser({ sessionId: id })
 export const answerRequest = parser({
   taskId: id,
   text: text.optional(),

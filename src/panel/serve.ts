@@ -1,24 +1,22 @@
 /** The panel's host half: carries the page's calls to the operator, on dsh's own connection. */
 import type { Context } from '@deepseek-ai/cordis'
 import type { ConnectionRpcHandler } from '@deepseek-ai/dsh-client-connection'
-import { z } from 'zod'
 import { describeError } from '../common/errors.ts'
 import { firstCommand } from '../operator/first-command.ts'
 import type { Secrets } from '../common/secrets.ts'
 import type { Inspector } from '../operator/inspection/inspection.ts'
 import type { Operations } from '../operator/operations.ts'
+import { sessionRequest } from '../operator/requests.ts'
 import { createDownloads, DOWNLOADS_PATH } from './downloads.ts'
 import { redact } from './redact.ts'
 import { CHANNEL, METHODS, type PanelApi } from './wire.ts'
-
-const sessionRequest = z.object({ sessionId: z.string().max(256) })
 
 export interface PanelOptions {
   readonly operator: Operations['operator']
   readonly inspector: Inspector
   readonly secrets: Secrets
   readonly tokenFile: () => string | undefined
-  readonly showSession: (sessionId: string) => void
+  readonly showSession: (sessionId: string) => Promise<void>
 }
 
 /** Does nothing in a profile without a UI. The channel closes with `ctx`. */
@@ -30,7 +28,7 @@ export function servePanel(ctx: Context, options: PanelOptions): void {
     ...inspector,
     downloadLink: (address) => downloads.link(address),
     async showSession(request) {
-      options.showSession(sessionRequest.parse(request).sessionId)
+      await options.showSession(sessionRequest(request).sessionId)
       return null
     },
     async firstCommand() {

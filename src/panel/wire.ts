@@ -21,6 +21,7 @@ export const METHODS = [
   'reconnect',
   'firstCommand',
   'showSession',
+  'waitingRequest',
 ] as const
 
 type Offered = Operator &
@@ -31,7 +32,7 @@ type Offered = Operator &
     usageByCaller(period: { days: number }): Promise<UsageByCaller>
     /** A shell command that sends a task, while the A2A door is open. It holds no token. */
     firstCommand(): Promise<string | null>
-    /** Has dsh list a session. It lists only the node's latest, and its page opens no other. */
+    /** Has dsh list a session that is old or archived, because its page opens no other. */
     showSession(request: { sessionId: string }): Promise<null>
   }
 

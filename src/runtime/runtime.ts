@@ -214,6 +214,16 @@ export class Runtime implements Node {
     return loaded?.binding ? loaded : await this.#query(({ conversations }) => conversations.load(key))
   }
 
+  /** The conversation that runs in this session. One with a task under way is found, on whichever replica it is. */
+  async conversationIn(sessionId: string): Promise<Conversation | undefined> {
+    const key =
+      this.#supervisor.conversations.keyBoundTo(sessionId) ??
+      (await this.journal.sharedSessions?.conversationOf(sessionId))
+    const conversation = key && (await this.conversation(key))
+    // A subagent's session, and one from before a reset, are stored under the conversation too.
+    return conversation?.binding?.sessionId === sessionId ? conversation : undefined
+  }
+
   submit(submission: Submission): Promise<Acceptance> {
     return this.#whileRunning(() => this.#intake.submit(submission))
   }

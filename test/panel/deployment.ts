@@ -31,8 +31,10 @@ export async function startNode(options: DshOptions = {}) {
 }
 
 /** For tests of tasks. On replicas, callers use the one that this resolves to, and the panel is another's. */
-export async function startWatchedNode(options: DshOptions = {}) {
-  if (!ON_REPLICAS) return startDsh(options)
+export const startWatchedNode = (options: DshOptions = {}) =>
+  ON_REPLICAS ? startWatchedReplica(options) : startDsh(options)
+
+export async function startWatchedReplica(options: DshOptions = {}) {
   const [worker, watcher] = await startReplicas(options, [undefined, options.uiPort])
   panelHosts.set(worker!, watcher!)
   return worker!

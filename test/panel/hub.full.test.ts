@@ -3,6 +3,7 @@ import { KEYS, type TestHub } from '../hub/support/hubs.ts'
 import { startNetwork } from '../hub/support/network.ts'
 import type { Dsh } from '../support/dsh.ts'
 import { countOf, shown, startBrowser, type Browser } from './browser.ts'
+import { openChat } from './chat.ts'
 import { startHub, startNode } from './deployment.ts'
 
 let hub: TestHub
@@ -44,6 +45,12 @@ test("the hub's card is green only once the hub has accepted the node", async ()
   await button('Reconnect now').click()
   await expect.poll(registrations).toBe(before + 1)
   expect(await page.content()).not.toContain(KEYS[7])
+})
+
+test("a hub task's session is titled by its caller and conversation", async () => {
+  await hub.push('7', 'taskDispatched', { taskId: 'job-2', prompt: 'build it' })
+  await using chat = await openChat(await browser.open(dsh), 'build it')
+  await shown(chat.sidebar).toMatch(/hub:coordinator · \S+ · build it/)
 })
 
 test('with a hub that accepts and never answers, the badge stays on through each new try', async () => {

@@ -3,7 +3,7 @@ import { glob, readdir, readFile, rm, rmdir } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import { constants, zstdDecompressSync } from 'node:zlib'
-import type { SessionLink, SharedSessionSearch } from '../../journal/postgres/session-search.ts'
+import type { SessionLink, SessionSearch } from '../../journal/postgres/session-search.ts'
 import { unlessMissing } from '../../workspaces/missing.ts'
 import { sessionIdOf, startOf } from './stored-files.ts'
 
@@ -20,7 +20,7 @@ export class SessionLogs {
   }
 
   /** The sessions as they are now. */
-  async search(): Promise<SharedSessionSearch> {
+  async search(): Promise<SessionSearch> {
     const directories = await this.#directories()
     const byId = Map.groupBy(directories, (directory) => sessionIdOf(basename(directory)))
     async function textOf(id: string): Promise<string> {

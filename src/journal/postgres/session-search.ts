@@ -1,4 +1,5 @@
 /** What an erasure asks of the session logs that replicas keep in the database. `sessions.ts` has their tables. */
+import type { ConversationKey } from '../../../machines/ids.ts'
 import type { Database, Statement } from '../database.ts'
 
 /** Sessions are searched in batches, because each statement must end within the statement timeout, however much is stored. */
@@ -10,13 +11,18 @@ export interface SessionLink {
   readonly cwd?: string
 }
 
-export interface SharedSessionSearch {
+export interface SessionSearch {
   /** The parent and the directory of every session. */
   links(): Promise<SessionLink[]>
   /** The session's events as JSON, in no order. */
   textOf(id: string): Promise<string>
   /** Whether any of these sessions has the text. */
   mention(ids: readonly string[], text: string): Promise<boolean>
+}
+
+export interface SharedSessionSearch extends SessionSearch {
+  /** The conversation that the session belongs to. A person's own session has none. */
+  conversationOf(id: string): Promise<ConversationKey | undefined>
 }
 
 const statement = <Row>(sql: string, ...parameters: unknown[]): Statement<Row> => ({ sql, parameters })
@@ -28,6 +34,10 @@ export const sessionRemoval = [
 
 export function sharedSessionSearch({ read }: Pick<Database, 'read'>): SharedSessionSearch {
   return {
+    async conversationOf(id) {
+      const sql = 'select conversation from sessions where id = $1 and conversation is not null'
+      return (await read(statement<{ conversation: ConversationKey }>(sql, id)))[0]?.conversation
+    },
     async links() {
       const rows = await read(statement<{ header: string }>('select header from sessions'))
       return rows.map(({ header }) => JSON.parse(header) as SessionLink)

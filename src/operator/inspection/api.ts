@@ -1,10 +1,12 @@
 /** What the panel reads in order to show one task in full. Types only, so a browser bundle can import it. */
 import type { AnswerWritten, Recorded, TaskFact } from '../../../machines/facts.ts'
-import type { Json, Party } from '../../../machines/vocabulary.ts'
+import type { InputRequest, Json, Party } from '../../../machines/vocabulary.ts'
 import type { QuestionAnswer } from '../../common/answers.ts'
 import type { StateValue, TaskRow, Timeline } from '../api.ts'
 
 export interface Inspection {
+  /** The question or approval that a task waits on in this dsh session. */
+  waitingRequest(request: { sessionId: string }): Promise<WaitingRequest | null>
   taskRow(request: { taskId: string }): Promise<TaskRow>
   /** The task's facts after `afterSeq`, a page at a time. Their content is never shortened. */
   taskFacts(request: { taskId: string; afterSeq?: number }): Promise<FactPage>
@@ -76,6 +78,11 @@ export interface PartAddress {
   readonly taskId: string
   readonly seq: number
   readonly index: number
+}
+
+export interface WaitingRequest {
+  readonly taskId: string
+  readonly request: InputRequest
 }
 
 export interface ConversationState {

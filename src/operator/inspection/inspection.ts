@@ -33,6 +33,10 @@ export function createInspector(core: Core, clock: Clock): Inspector {
       const { conversationKey, cursor } = requests.timelineRequest(request)
       return readConversation(core, conversationKey, clock.now(), cursor)
     },
+    async waitingRequest(request) {
+      const [task] = (await core.conversationIn(requests.sessionRequest(request).sessionId))?.tasks ?? []
+      return task?.parkedAt !== undefined && task.request ? { taskId: task.id, request: task.request } : null
+    },
     supervisor: async () => core.supervisorState(),
     file: async (address) => readFile(core, address),
   }

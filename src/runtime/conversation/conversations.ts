@@ -60,6 +60,15 @@ export class Conversations {
     return this.#actors.get(key)
   }
 
+  /** The key of the conversation in memory that runs in this session. */
+  keyBoundTo(sessionId: string): ConversationKey | undefined {
+    for (const { snapshot } of this.#actors.values()) {
+      const { key, binding } = snapshot.context.conversation
+      if (binding?.sessionId === sessionId) return key
+    }
+    return undefined
+  }
+
   /** Commands for one conversation are served in the order of these calls. */
   ask(
     key: ConversationKey,

@@ -99,7 +99,7 @@ function Outcome({ task, entry, isOwn }: Props & { isOwn: boolean }) {
 }
 
 /** What this operator had pressed or typed when the request was settled in another way. */
-function UnusedReply({ reply: { draft = [], sent } }: { reply: Reply }) {
+export function UnusedReply({ reply: { draft = [], sent } }: { reply: Reply }) {
   const { t } = useServices()
   const typed = draft.map(wordsOf).filter(Boolean).join('\n')
   if (!sent && !typed) return null

@@ -1,5 +1,6 @@
 import type { Dictionary } from './en.ts'
 import { agents } from './zh/agents.ts'
+import { chat } from './zh/chat.ts'
 import { conversation } from './zh/conversation.ts'
 import { log } from './zh/log.ts'
 import { overview } from './zh/overview.ts'
@@ -15,4 +16,5 @@ export const zh: Dictionary = {
   ...agents,
   ...usage,
   ...log,
+  ...chat,
 }

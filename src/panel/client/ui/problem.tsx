@@ -1,6 +1,11 @@
 import { Unreachable } from '../api.ts'
 import { translateCause } from '../causes.ts'
+import type { Translate } from '../locales/en.ts'
 import { useServices } from '../services.ts'
+
+export function describeProblem(t: Translate, error: Error): string {
+  return error instanceof Unreachable ? t('unreachable') : translateCause(t, error.message)
+}
 
 /** Why a command failed. */
 export function Problem({ error }: { error: Error | undefined }) {
@@ -8,7 +13,7 @@ export function Problem({ error }: { error: Error | undefined }) {
   if (!error) return null
   return (
     <p className="problem" role="alert">
-      {error instanceof Unreachable ? t('unreachable') : translateCause(t, error.message)}
+      {describeProblem(t, error)}
     </p>
   )
 }
