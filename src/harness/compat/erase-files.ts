@@ -12,14 +12,17 @@ export const IMAGE_REFERENCE = '"attachmentId":"sha256:'
 export async function removeImages(dshHome: string, hashes: readonly string[]): Promise<void> {
   const root = join(dshHome, 'attachments/v1')
   for (const hash of hashes) await rm(join(root, 'objects', hash.slice(0, 2), hash), { force: true })
-  // Nothing says whose a draft is.
+  // A draft does not say which session it belongs to, so every abandoned one is removed.
   for (const path of await pathsIn(join(root, 'tmp'))) {
     const draft = await stat(path).catch(unlessMissing)
     if (draft && Date.now() - draft.mtimeMs > ABANDONED_AFTER_MS) await rm(path, { force: true })
   }
 }
 
-/** For sessions that are out of the cache, so that a draft which names one cannot be a current one. */
+/**
+ * Removes the drafts that hold these sessions. They have left the cache already, so no such draft is
+ * still being written.
+ */
 export async function removeCacheDrafts(dshHome: string, sessionIds: readonly string[]): Promise<void> {
   for (const path of (await pathsIn(join(dshHome, 'storages'))).filter(isDraft)) {
     const text = await readFile(path, 'utf8').catch(unlessMissing)
@@ -27,7 +30,10 @@ export async function removeCacheDrafts(dshHome: string, sessionIds: readonly st
   }
 }
 
-/** As the cache and the index write one. A draft of `workspace.json` has bare ids, and dsh may be writing it now. */
+/**
+ * Whether the text has the session's record, as the cache or the index writes it. A draft of `workspace.json` has bare
+ * ids, and must stay, since dsh may be writing it now.
+ */
 function hasRecord(text: string, quotedId: string): boolean {
   return text.includes(`${quotedId}: {`) || text.includes(`"id":${quotedId}`)
 }

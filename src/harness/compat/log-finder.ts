@@ -26,7 +26,9 @@ export class LogFinder {
     })
   }
 
-  /** Until the result is disposed. After that, a session that is live says itself where it is. */
+  /**
+   * Says where to look for a session's log, until the result is disposed. By then the live session's header says where.
+   */
   guess(sessionId: string, guess: Guess): Disposable {
     const id = SessionId(sessionId)
     this.#guesses.set(id, guess)

@@ -29,7 +29,7 @@ export async function moveSession(ctx: Context, { meta: header, events }: Stored
   sidebar?.index?.note(header)
   const mayHaveChildren = new FileUse(cwd, events).hasActedUnseen
   const children = mayHaveChildren ? descendantsOf(header, await storage.list()) : []
-  // The parent goes last: its header asks for the move.
+  // The parent is moved last, so that after a crash its old directory still shows that the move is unfinished.
   for (const each of [...children, header].filter((session) => session.cwd === header.cwd)) {
     await moveLog(storage, each, cwd)
     sidebar?.index?.note({ ...each, cwd })

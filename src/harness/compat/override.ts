@@ -1,7 +1,7 @@
 /** Changes one method of a service of dsh's, where dsh has no event by which a plugin could have a say. */
 import type { Context } from '@deepseek-ai/cordis'
 
-/** Each is checked as its service loads. */
+/** The methods that the plugin overrides, by service. Each is checked for as its service loads. */
 export const OVERRIDDEN = {
   fs: ['resolve'],
   skills: ['snapshot', 'get'],
@@ -13,7 +13,9 @@ export const OVERRIDDEN = {
 type Overridden = typeof OVERRIDDEN
 type Call = (...args: unknown[]) => unknown
 
-/** A method that the service has from its class, so that one of its own can shadow it. */
+/**
+ * The method that a service inherits from its class. Only such a method can be shadowed by a property of the service.
+ */
 export function inheritedMethod(service: object, name: string): Call | undefined {
   const method: unknown = Reflect.get(Object.getPrototypeOf(service) as object, name)
   return typeof method === 'function' ? (method as Call) : undefined

@@ -13,7 +13,7 @@ export interface SessionFile {
   readonly events: readonly SessionEvent[]
 }
 
-/** It changes no file, and rejects at one that is damaged. */
+/** Yields each stored session. It changes no file, and rejects at one that is damaged. */
 export async function* readSessionFiles(dshHome: string): AsyncGenerator<SessionFile> {
   const logs = await findSessionLogs(dshHome)
   const [first] = logs.values()

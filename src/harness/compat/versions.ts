@@ -9,7 +9,7 @@ export const SUPPORTED_VERSIONS = manifest.peerDependencies[VERSIONED_PACKAGE]!.
 
 const hostPackage = findPackage(VERSIONED_PACKAGE)
 
-/** Only inside dsh does this name the host. */
+/** The running dsh's version. Outside dsh, as in the CLI, this need not be the version of any host. */
 export const dshVersion = hostPackage ? readManifest(hostPackage).version : 'of unknown version'
 
 export function whyUnsupported(version: string): string | undefined {

@@ -56,7 +56,10 @@ function borrow(ctx: Context, id: SessionId): HeldAgent | undefined {
   return agent && { agent, dispose: () => Promise.resolve(), isBorrowed: true }
 }
 
-/** A prompt that was queued at a crash is sent again, if its task is still open. The UI's own bear an id. */
+/**
+ * Removes the prompts that were queued at a crash, since a task that is still open sends its prompt again. A person's
+ * prompts from the UI have an `rpcId`, and stay.
+ */
 export function withdrawStalePrompts({ inbox }: Agent): void {
   const stale = inbox.nextTurn.filter(({ source }) => source.kind === 'user' && !('rpcId' in source))
   for (const message of stale) inbox.remove(message.id)

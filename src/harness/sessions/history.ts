@@ -48,7 +48,7 @@ export function isMissing(error: unknown): boolean {
 export class LiveHistory {
   readonly #ctx: Context
   readonly #session: Session
-  /** Nothing, for a storage without files. */
+  /** The log's file. A storage without files has none. */
   readonly #path: string | undefined
   #length: number
   #file: Stats | undefined
