@@ -83,9 +83,9 @@ test('the A2A card gives the addresses of the agent card, each with Copy', async
 test("each named agent is shown with an address at which a client finds that agent's card", async () => {
   const view = await open()
   await view.tab('Agents').click()
-  const card = view.region('Reviewer')
-  await shown(card).toMatch(/^Reviewer review Reads <b>diffs<\/b> Address .* Tokens per task 1$/)
-  await shown(view.panel.getByRole('region').first()).toMatch(/ default .* Tokens per task 900,000$/)
+  const card = view.region('review')
+  await shown(card).toMatch(/^review Reviewer Reads <b>diffs<\/b> Address .* Tokens per task 1$/)
+  await shown(view.region('default')).toMatch(/ Tokens per task 900,000$/)
 
   const served = await fetch(new URL('.well-known/agent-card.json', await copy(view, card)))
   expect(await served.json()).toMatchObject({ name: 'Reviewer' })

@@ -15,7 +15,7 @@ export function AgentsView({ status: { agents = [], a2a } }: { status: Status })
         // Without the final slash, a client that looks for the card would drop the agent's id.
         const url = door && (path ? door.replace(/\/*$/, `${path}/`) : door)
         return (
-          <Card key={id} title={name} aside={<code>{id}</code>}>
+          <Card key={id} title={id} aside={<span className="muted">{name}</span>}>
             <p className="muted">{description}</p>
             <Fields
               values={{
