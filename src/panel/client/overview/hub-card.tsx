@@ -17,6 +17,13 @@ export function HubCard({ status: { hub, now }, offline }: { status: Status; off
   const reconnect = useAction()
   const isLinked = LINKED.includes(hub.state)
   const span = (at: number) => ({ span: formatDuration(t, Math.abs(now - at)) })
+  const state = hubStateOf(hub)
+  // The row stays during a try too, or the list below would jump with each.
+  const retry = hub.nextRetryAt
+    ? t('time.in', span(Math.max(hub.nextRetryAt, now)))
+    : state === 'retrying'
+      ? t('hub.retryingNow')
+      : undefined
   const counts = {
     buffered: formatCount(t, hub.bufferedEvents ?? 0),
     dropped: formatCount(t, hub.droppedEvents ?? 0),
@@ -29,7 +36,7 @@ export function HubCard({ status: { hub, now }, offline }: { status: Status; off
           {t('hub.reconnect')}
         </Button>
       )}
-      <State state={offline ? 'unknown' : hubStateOf(hub)} />
+      <State state={offline ? 'unknown' : state} />
     </>
   )
   return (
@@ -44,7 +51,7 @@ export function HubCard({ status: { hub, now }, offline }: { status: Status; off
             'hub.heartbeat': hub.lastHeartbeatAt
               ? t('time.ago', span(hub.lastHeartbeatAt))
               : t('hub.noHeartbeat'),
-            'hub.retry': hub.nextRetryAt ? t('time.in', span(Math.max(hub.nextRetryAt, now))) : undefined,
+            'hub.retry': retry,
             'hub.events': isLinked ? t('hub.eventCounts', counts) : undefined,
           }}
         />

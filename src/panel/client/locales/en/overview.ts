@@ -10,6 +10,7 @@ export const overview = {
   'hub.heartbeat': 'Last heartbeat',
   'hub.noHeartbeat': 'None yet',
   'hub.retry': 'Next retry',
+  'hub.retryingNow': 'Now',
   'hub.events': 'Events',
   'hub.eventCounts': '{buffered} buffered · {dropped} dropped',
   'hub.reconnect': 'Reconnect now',

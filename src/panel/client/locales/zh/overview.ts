@@ -12,6 +12,7 @@ export const overview: typeof english = {
   'hub.heartbeat': '最近心跳',
   'hub.noHeartbeat': '暂无',
   'hub.retry': '下次重试',
+  'hub.retryingNow': '进行中',
   'hub.events': '事件',
   'hub.eventCounts': '缓冲 {buffered} · 丢弃 {dropped}',
   'hub.reconnect': '立即重连',
