@@ -51,9 +51,7 @@ export function Panel({ status, offline, navigation }: Props) {
           </Pane>
         )}
         {tab === 'agents' && status && <AgentsView status={status} />}
-        <Pane isShown={tab === 'usage'}>
-          <UsageView />
-        </Pane>
+        <Pane isShown={tab === 'usage'}>{status && <UsageView now={status.now} />}</Pane>
         <Pane isShown={tab === 'log'}>
           <LogView />
         </Pane>

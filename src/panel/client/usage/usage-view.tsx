@@ -1,7 +1,7 @@
 /** What each caller has used, beside its budget for today. */
 import { useCallback, useState } from 'react'
 import type { CallerUsage } from '../../../operator/api.ts'
-import { formatCount, formatTime } from '../format.ts'
+import { formatCount, formatDuration } from '../format.ts'
 import { useServices } from '../services.ts'
 import { Choices } from '../ui/choices.tsx'
 import { LoadProblem } from '../ui/problem.tsx'
@@ -12,7 +12,8 @@ type Period = keyof typeof DAYS
 
 const COUNTS = ['tasks', 'inputTokens', 'cacheReadTokens', 'outputTokens', 'totalTokens'] as const
 
-export function UsageView() {
+/** `now` is the node's clock. */
+export function UsageView({ now }: { now: number }) {
   const { api, t } = useServices()
   const [period, setPeriod] = useState<Period>('today')
   const { value: usage, error } = usePoll(
@@ -30,7 +31,9 @@ export function UsageView() {
           onChoose={setPeriod}
         />
         {usage && (
-          <span className="muted">{t('usage.renewal', { time: formatTime(t, usage.renewsAt) })}</span>
+          <span className="muted">
+            {t('usage.renewal', { span: formatDuration(t, usage.renewsAt - now) })}
+          </span>
         )}
       </div>
       <LoadProblem error={error} />

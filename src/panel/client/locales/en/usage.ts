@@ -3,7 +3,7 @@ export const usage = {
   'usage.today': 'Today',
   'usage.week': '7 days',
   'usage.month': '30 days',
-  'usage.renewal': 'Daily budgets start afresh at {time}',
+  'usage.renewal': 'Days are in UTC. The next begins in {span}.',
   'usage.caller': 'Caller',
   'usage.tasks': 'Tasks',
   'usage.inputTokens': 'Input',

@@ -5,7 +5,7 @@ export const usage: typeof english = {
   'usage.today': '今天',
   'usage.week': '近 7 天',
   'usage.month': '近 30 天',
-  'usage.renewal': '每日预算将于 {time} 重置',
+  'usage.renewal': '按 UTC 日期统计，{span}后进入下一天。',
   'usage.caller': '调用方',
   'usage.tasks': '任务数',
   'usage.inputTokens': '输入',
