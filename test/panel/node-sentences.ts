@@ -12,7 +12,7 @@ export const HOLE = '{}'
 
 /** Calls whose arguments are such sentences: what is called, and in which files. */
 const CALLS: readonly [callee: RegExp, files?: RegExp][] = [
-  [/\blog(\.(debug|info|warn|error)|\[.*\])$|\bwarn$/],
+  [/\blog(\.(debug|info|warn|error)|\[.*\])$|(^|#)warn$/],
   [/\blifetime\.(own|attempt)$/],
   [/^(history|agent|workspace)Unavailable$|^(budgetExceeded|accessError|HistoryError|misconfigured)$/],
   [/^Journal(Unusable|Damaged|Misconfigured)$|^UnreadableRecord$/],
