@@ -19,6 +19,13 @@ renderer.rules.link_open = (tokens, index, options) => {
   return renderer.renderToken(tokens, index, options)
 }
 
+// To a screen reader, the text's headings belong under the task's title, which is of level 3.
+renderer.rules.heading_open = (tokens, index, options) => {
+  const heading = tokens[index]!
+  heading.attrSet('aria-level', String(Math.min(Number(heading.tag.slice(1)) + 3, 6)))
+  return renderer.renderToken(tokens, index, options)
+}
+
 // Loading an image would tell its server whatever the agent has put in the address. So it is shown as a link.
 renderer.rules.image = (tokens, index) => {
   const image = tokens[index]!
