@@ -3,17 +3,18 @@ import { join } from 'node:path'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { CHANNEL } from '../../src/panel/wire.ts'
 import { answerOf, stateOf, type Client } from '../support/client.ts'
-import { startDsh, type Dsh } from '../support/dsh.ts'
+import type { Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { askToRun } from '../support/prompts.ts'
 import { countOf, hasFocus, shown, startBrowser, type Browser, type OpenPanel } from './browser.ts'
+import { startWatchedNode } from './deployment.ts'
 
 let dsh: Dsh
 let browser: Browser
 let client: Client
 
 beforeAll(async () => {
-  dsh = await startDsh({ config: { agent: { sandboxMode: 'read-only' } } })
+  dsh = await startWatchedNode({ config: { agent: { sandboxMode: 'read-only' } } })
   browser = await startBrowser()
   client = await dsh.client()
 })

@@ -1,10 +1,11 @@
 import { beforeAll, expect, test } from 'vitest'
 import { cli } from '../cli/support.ts'
 import type { Client } from '../support/client.ts'
-import { startDsh, type Dsh } from '../support/dsh.ts'
+import type { Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { askUser } from '../support/prompts.ts'
 import { countOf, shown, startBrowser, type Browser } from './browser.ts'
+import { startWatchedNode } from './deployment.ts'
 
 const clients = ['alice', 'bob'].map((id) => ({
   id,
@@ -18,7 +19,7 @@ let alice: Client
 let bob: Client
 
 beforeAll(async () => {
-  dsh = await startDsh({ config: { auth: { clients }, agent: { maxConcurrentTasks: 1 } } })
+  dsh = await startWatchedNode({ config: { auth: { clients }, agent: { maxConcurrentTasks: 1 } } })
   browser = await startBrowser()
   alice = await dsh.client({ token: clients[0]!.token })
   bob = await dsh.client({ token: clients[1]!.token })

@@ -5,18 +5,19 @@ import type { Locator } from 'playwright-core'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { connect } from '../../src/cli/connect.ts'
 import type { Client } from '../support/client.ts'
-import { startDsh, type Dsh } from '../support/dsh.ts'
+import type { Dsh } from '../support/dsh.ts'
 import { freePort } from '../support/free-port.ts'
 import { marker } from '../support/model.ts'
 import { askUser } from '../support/prompts.ts'
 import { countOf, shown, startBrowser, type Browser, type OpenPanel } from './browser.ts'
+import { startWatchedNode } from './deployment.ts'
 
 let dsh: Dsh
 let browser: Browser
 let client: Client
 
 beforeAll(async () => {
-  dsh = await startDsh({ uiPort: await freePort() })
+  dsh = await startWatchedNode({ uiPort: await freePort() })
   browser = await startBrowser()
   client = await dsh.client()
 })

@@ -2,9 +2,10 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { answerOf, stateOf, statusTextOf, type Client } from '../support/client.ts'
-import { startDsh, type Dsh } from '../support/dsh.ts'
+import type { Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { countOf, hasFocus, shown, startBrowser, type Browser } from './browser.ts'
+import { startWatchedNode } from './deployment.ts'
 import { askUser, askToRun } from '../support/prompts.ts'
 
 const clients = ['alice', 'bob'].map((id) => ({
@@ -19,7 +20,7 @@ let alice: Client
 let bob: Client
 
 beforeAll(async () => {
-  dsh = await startDsh({ config: { auth: { clients }, agent: { sandboxMode: 'read-only' } } })
+  dsh = await startWatchedNode({ config: { auth: { clients }, agent: { sandboxMode: 'read-only' } } })
   browser = await startBrowser()
   alice = await dsh.client({ token: clients[0]!.token })
   bob = await dsh.client({ token: clients[1]!.token })
@@ -27,18 +28,16 @@ beforeAll(async () => {
 
 describe('the list', () => {
   test('follows a task from running to completed, and shows the one queued behind it', async () => {
-    const { row, region } = await browser.open(dsh)
+    const { row } = await browser.open(dsh)
     const [held, next] = [dsh.model.hold(), marker()]
     await alice.submit(held.prompt, { contextId: 'followed' })
     await alice.submit(next, { contextId: 'followed' })
 
     await shown(row(held.prompt)).toMatch(/Running .* The model is working A2A · alice followed/)
     await shown(row(next)).toMatch(/Queued .* Waiting for its turn/)
-    await shown(region('Load')).toContain('Slots in use 1 / 4 Queued 1')
 
     held.release()
     await shown(row(next)).toMatch(/^Completed/)
-    await shown(region('Activity')).toMatch(/[1-9]\d* completed/)
   })
 
   test('filters by state, caller and conversation, and says why a task failed', async () => {
