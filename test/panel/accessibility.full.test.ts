@@ -124,9 +124,9 @@ describe('with tasks of every kind, and notices', () => {
     expect(await tour(await browser.open(dsh, theme), violations)).toEqual([])
   })
 
-  test('every view fits a window of 360 px, Close included', async () => {
+  test.each([760, 360])('every view fits a window of %i px, Close included', async (width) => {
     const view = await browser.open(dsh, THEMES[0])
-    await view.page.setViewportSize({ width: 360, height: 740 })
+    await view.page.setViewportSize({ width, height: 740 })
     expect(await tour(view, misfits)).toEqual([])
   })
 

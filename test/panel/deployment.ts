@@ -23,7 +23,7 @@ export const panelHostOf = (dsh: Dsh) => panelHosts.get(dsh) ?? dsh
 
 export const startHub = async () => (ON_REPLICAS ? (await buildAspNetHub())() : startLocalHub())
 
-/** For tests of what each replica has for itself: its doors, its load and its log. */
+/** For tests of what each replica has for itself: its doors, its slots and its log. */
 export async function startNode(options: DshOptions = {}) {
   if (!ON_REPLICAS) return startDsh(options)
   const [replica] = await startReplicas(options, [options.uiPort])

@@ -5,7 +5,7 @@ import type { Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { askUser } from '../support/prompts.ts'
 import { countOf, shown, startBrowser, type Browser } from './browser.ts'
-import { startWatchedNode } from './deployment.ts'
+import { startNode } from './deployment.ts'
 
 const clients = ['alice', 'bob'].map((id) => ({
   id,
@@ -19,7 +19,7 @@ let alice: Client
 let bob: Client
 
 beforeAll(async () => {
-  dsh = await startWatchedNode({ config: { auth: { clients }, agent: { maxConcurrentTasks: 1 } } })
+  dsh = await startNode({ config: { auth: { clients }, agent: { maxConcurrentTasks: 1 } } })
   browser = await startBrowser()
   alice = await dsh.client({ token: clients[0]!.token })
   bob = await dsh.client({ token: clients[1]!.token })

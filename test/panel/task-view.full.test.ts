@@ -201,7 +201,7 @@ describe('parts', () => {
 })
 
 test('a task that a crash cut off is shown as continued', async () => {
-  const held = dsh.model.hold({ before: ['Half of it'], after: [', and the rest.'] })
+  const held = dsh.model.hold({ before: ['Half of it,'], after: [' and the rest.'] })
   await client.submit(held.prompt)
   const { panel, region } = await openTask(held.prompt)
   await shown(region('Timeline')).toContain('Half of it')
@@ -211,7 +211,7 @@ test('a task that a crash cut off is shown as continued', async () => {
   await dsh.start()
   client = await dsh.client()
   await shown(region('Timeline')).toMatch(
-    /Half of it Interrupted.*Continued from where it had stopped.*Completed/,
+    /Half of it, Interrupted.*Continued from where it had stopped.*Completed/,
   )
   await shown(region('Details')).toContain('Times continued 1')
   await countOf(panel.getByRole('alert')).toBe(0)

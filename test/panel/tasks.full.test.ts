@@ -4,9 +4,9 @@ import { beforeAll, describe, expect, test } from 'vitest'
 import { answerOf, stateOf, statusTextOf, type Client } from '../support/client.ts'
 import type { Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
+import { askToRun, askUser } from '../support/prompts.ts'
 import { countOf, hasFocus, shown, startBrowser, type Browser } from './browser.ts'
 import { startWatchedNode } from './deployment.ts'
-import { askUser, askToRun } from '../support/prompts.ts'
 
 const clients = ['alice', 'bob'].map((id) => ({
   id,
@@ -143,7 +143,7 @@ test('the keyboard reaches everything, stays inside, and backs out with Escape',
   await hasFocus(panel.getByRole('button').last())
   await page.keyboard.press('Tab')
   await hasFocus(tab('Tasks'))
-  await page.keyboard.press('ArrowRight')
+  await page.keyboard.press('ArrowLeft')
   await shown(panel).toContain('Lowest level')
   await page.keyboard.press('ArrowRight')
 
