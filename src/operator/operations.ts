@@ -44,6 +44,7 @@ export interface Operations {
 export function watchNode(options: OperationsOptions): Operations {
   const { runtime, sessions, settings, clock, log, lifetime } = options
   const { config } = settings
+  const isReplica = config.store.url !== null
   const activity = new ActivityTally()
   const metrics = new Metrics(config)
   const audit = auditLog(log)
@@ -60,7 +61,7 @@ export function watchNode(options: OperationsOptions): Operations {
       core: runtime,
       activity,
       agents: () => describeAgents(config),
-      isReplica: config.store.url !== null,
+      isReplica,
     })
   const [operator, commandLine] = [operatorFor('panel'), operatorFor('cli')]
 
@@ -69,7 +70,7 @@ export function watchNode(options: OperationsOptions): Operations {
       ...operator,
       usageByCaller: (period) => readUsageByCaller(runtime, config, clock.now(), period),
     },
-    inspector: createInspector(runtime, clock),
+    inspector: createInspector(runtime, clock, isReplica),
     metrics: async () => metrics.render(await operator.status()),
     async open() {
       lifetime.own('retention', keepRetention(runtime, settings, clock, log))

@@ -9,8 +9,8 @@ import type { Dsh } from '../support/dsh.ts'
 import { freePort } from '../support/free-port.ts'
 import { marker } from '../support/model.ts'
 import { askUser } from '../support/prompts.ts'
-import { countOf, shown, startBrowser, type Browser, type OpenPanel } from './browser.ts'
-import { startWatchedNode } from './deployment.ts'
+import { countOf, inView, shown, startBrowser, type Browser, type OpenPanel } from './browser.ts'
+import { ON_REPLICAS, startWatchedNode } from './deployment.ts'
 
 let dsh: Dsh
 let browser: Browser
@@ -63,7 +63,9 @@ describe('a task', () => {
     await shown(region('Timeline')).not.toContain(earlier)
     await inView(region('Details').getByText(id)).toBe(true)
     await shown(region('The conversation now')).toMatch(
-      /not this task's.*Queue Waiting for input · An answer/,
+      ON_REPLICAS
+        ? /not this task's.*Queue Waiting for input Its agent is not on this replica[^.]*\.$/
+        : /not this task's.*Queue Waiting for input · An answer Agent In memory/,
     )
     await shown(region('The node now')).toMatch(/Work Taking work Drain Not draining Hub link Not configured/)
     await region('The node now').getByText('Work', { exact: true }).click()

@@ -87,6 +87,8 @@ export interface WaitingRequest {
 
 export interface ConversationState {
   readonly machine: Timeline['machine']
+  /** Another replica may hold it. `machine.task` then comes from the journal, and its agent's state is not known. */
+  readonly mayBeElsewhere: boolean
   /** The task at the head of the queue, which is the one that `machine.task` is about. */
   readonly currentTaskId?: string
   /** Newest status first. */

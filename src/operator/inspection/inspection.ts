@@ -15,7 +15,7 @@ export interface Inspector extends Inspection {
   file(address: PartAddress): Promise<PartFile>
 }
 
-export function createInspector(core: Core, clock: Clock): Inspector {
+export function createInspector(core: Core, clock: Clock, isReplica: boolean): Inspector {
   return {
     async taskRow(request) {
       const task = await findTask(core.journal, requests.taskRequest(request).taskId)
@@ -31,7 +31,8 @@ export function createInspector(core: Core, clock: Clock): Inspector {
     },
     async conversation(request) {
       const { conversationKey, cursor } = requests.timelineRequest(request)
-      return readConversation(core, conversationKey, clock.now(), cursor)
+      const conversation = await readConversation(core, conversationKey, clock.now(), cursor)
+      return { ...conversation, mayBeElsewhere: isReplica && !core.snapshot(conversationKey) }
     },
     async waitingRequest(request) {
       const [task] = (await core.conversationIn(requests.sessionRequest(request).sessionId))?.tasks ?? []

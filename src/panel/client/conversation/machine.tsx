@@ -14,7 +14,7 @@ const ARC_STEP_PX = 6
 
 export function ConversationDiagram(props: { conversation: ConversationState; taskId: string }) {
   const { t } = useServices()
-  const { machine, currentTaskId } = props.conversation
+  const { machine, currentTaskId, mayBeElsewhere } = props.conversation
   const isOnOtherTask = currentTaskId !== undefined && currentTaskId !== props.taskId
   return (
     <Diagram title={t('diagram.conversation')}>
@@ -23,7 +23,11 @@ export function ConversationDiagram(props: { conversation: ConversationState; ta
         {isOnOtherTask && <TaskLink taskId={currentTaskId}>{t('diagram.openCurrent')}</TaskLink>}
       </p>
       <RegionChart region="task" value={machine.task} />
-      <RegionChart region="agent" value={machine.agent} />
+      {mayBeElsewhere ? (
+        <p className="muted">{t('diagram.elsewhere')}</p>
+      ) : (
+        <RegionChart region="agent" value={machine.agent} />
+      )}
     </Diagram>
   )
 }

@@ -73,6 +73,7 @@ export const conversation = {
   'diagram.otherTask': "These states are not this task's: the conversation is on another.",
   'diagram.noTask': "These states are not this task's: the conversation has no open task.",
   'diagram.openCurrent': 'Open the current task',
+  'diagram.elsewhere': 'Its agent is not on this replica, and may be on another.',
   'diagram.supervisor': 'The node now',
   'diagram.aboutSupervisor': 'The states of its supervisor, which all conversations share.',
   'machine.task': 'Queue',

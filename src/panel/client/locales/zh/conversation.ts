@@ -74,6 +74,7 @@ export const conversation: typeof english = {
   'diagram.otherTask': '以下不是本任务的状态：对话正在处理另一个任务。',
   'diagram.noTask': '以下不是本任务的状态：对话中没有未结束的任务。',
   'diagram.openCurrent': '打开当前任务',
+  'diagram.elsewhere': '它的 Agent 不在本副本上，可能在其他副本上。',
   'diagram.supervisor': '节点的当前状态',
   'diagram.aboutSupervisor': '监督器的状态，为所有对话共用。',
   'machine.task': '队列',
