@@ -6,7 +6,7 @@ import { answerOf, stateOf, type Client } from '../support/client.ts'
 import type { Dsh } from '../support/dsh.ts'
 import { marker } from '../support/model.ts'
 import { askToRun } from '../support/prompts.ts'
-import { countOf, hasFocus, shown, startBrowser, type Browser, type OpenPanel } from './browser.ts'
+import { countOf, hasFocus, inView, shown, startBrowser, type Browser, type OpenPanel } from './browser.ts'
 import { startWatchedNode } from './deployment.ts'
 
 let dsh: Dsh
@@ -95,6 +95,18 @@ describe('questions', () => {
       /My plan has two steps\..*Database orders .*no; it is in use Database scratch .*Answered by you/,
     )
     await countOf(panel.getByRole('alert')).toBe(0)
+  })
+
+  test('that are taller than the view open at the first, and the list names each by its header', async () => {
+    const headers = ['orders', 'scratch', 'staging', 'archive', 'reports', 'billing']
+    const { id, title, page, panel, row } = await ask(
+      ...headers.map((header) => ({ header, question: 'Delete it?', options })),
+    )
+    await inView(panel.getByText('orders', { exact: true })).toBe(true)
+
+    await page.keyboard.press('Escape')
+    await shown(row(title)).toContain('1. [orders] Delete it? 2. [scratch] Delete it?')
+    await client.cancel(id)
   })
 
   test('keep a draft through Escape, the log, a selection that ends outside, and a reload', async () => {

@@ -104,3 +104,11 @@ export const shown = (locator: Locator) =>
 export const countOf = (locator: Locator) => expect.poll(() => locator.count())
 
 export const hasFocus = (locator: Locator) => countOf(locator.and(locator.page().locator(':focus'))).toBe(1)
+
+export const inView = (locator: Locator) =>
+  expect.poll(() =>
+    locator.evaluate((element) => {
+      const { left, bottom } = element.getBoundingClientRect()
+      return element.contains(document.elementFromPoint(left + 4, bottom - 4))
+    }),
+  )

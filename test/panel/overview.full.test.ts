@@ -132,6 +132,7 @@ describe('a failed task', () => {
     await button('node restarted').click()
     await shown(panel).toMatch(/node restarted .*BUDGET_EXCEEDED: 任务已使用 \d+ Token/)
     await page.keyboard.press('Escape')
+    await shown(row('node restarted')).toMatch(/BUDGET_EXCEEDED: 任务已使用/)
     await shown(row('bad key')).toContain(statusTextOf(refused))
     await tab('日志').click()
     await shown(panel.getByRole('listitem').filter({ hasText: id })).toMatch(

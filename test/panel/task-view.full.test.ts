@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Locator } from 'playwright-core'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { connect } from '../../src/cli/connect.ts'
 import type { Client } from '../support/client.ts'
@@ -35,14 +34,6 @@ async function run(...replies: any[]) {
   await client.send(title)
   return openTask(title)
 }
-
-const inView = (locator: Locator) =>
-  expect.poll(() =>
-    locator.evaluate((element) => {
-      const { left, bottom } = element.getBoundingClientRect()
-      return element.contains(document.elementFromPoint(left + 4, bottom - 4))
-    }),
-  )
 
 async function download({ page, panel, button }: OpenPanel, name: string) {
   const saved = page.waitForEvent('download')

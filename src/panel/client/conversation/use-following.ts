@@ -5,7 +5,7 @@ const SLACK_PX = 40
 
 /**
  * Keeps the element that gets the returned ref in view as `content` grows, until the reader scrolls away from it.
- * Scrolling back to it takes that up again.
+ * Scrolling back to it takes that up again. An open request that is taller than the view is shown from its start.
  */
 export function useFollowing(content: unknown, startsAtEnd: boolean) {
   const end = useRef<HTMLDivElement>(null)
@@ -30,6 +30,9 @@ export function useFollowing(content: unknown, startsAtEnd: boolean) {
   useLayoutEffect(() => {
     if (!isFollowing.current) return
     end.current?.scrollIntoView({ block: 'nearest' })
+    end.current?.parentElement
+      ?.querySelector('[data-open=true] > .byline')
+      ?.scrollIntoView({ block: 'nearest' })
     placedAt.current = end.current?.getBoundingClientRect().top
   }, [content])
 

@@ -1,5 +1,7 @@
 /** A task in words, for the list and for the conversation alike. */
+import { titleOfQuestion } from '../../../../machines/input.ts'
 import type { TaskFilter, TaskRow } from '../../../operator/api.ts'
+import { translateCause } from '../causes.ts'
 import type { Translate } from '../locales/en.ts'
 
 export const DOORS = ['a2a', 'hub', 'operator'] as const
@@ -34,5 +36,6 @@ export function stepOf(t: Translate, task: TaskRow): string | undefined {
   if (task.heldByChat) return t('step.heldByChat')
   if (state === 'submitted') return t(heldByTaskId ? 'step.held' : 'step.queued')
   if (question?.kind === 'approval') return t('step.approval', { tool: question.toolName })
-  return question?.questions[0]?.question ?? failure?.message
+  if (question) return question.questions.map((each) => titleOfQuestion(each, question.questions)).join(' ')
+  return failure && translateCause(t, failure.message)
 }
