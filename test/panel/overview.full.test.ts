@@ -1,6 +1,7 @@
 /** What the panel says of the node itself, in every view but those of tasks. */
 import type { Locator } from 'playwright-core'
 import { beforeAll, describe, expect, test } from 'vitest'
+import { CHANNEL } from '../../src/panel/wire.ts'
 import { cli, cliJson } from '../cli/support.ts'
 import { cleanUp } from '../support/cleanup.ts'
 import { connect, statusTextOf, type Client } from '../support/client.ts'
@@ -105,6 +106,27 @@ test('usage is shown against each budget, with the caller nearest to its limit f
   await shown(panel).toContain('may use 900,000 tokens')
 })
 
+test("a period that fails to load does not keep another period's usage", async () => {
+  const { page, rows, tab, button } = await open()
+  await tab('Usage').click()
+  await shown(rows).toContain('idle')
+  await page.route(`**${CHANNEL}/usageByCaller`, (route) => route.abort())
+  await button('7 days').click()
+  await countOf(rows).toBe(0)
+})
+
+test('the cards leave no gap in a window that fits only two side by side', async () => {
+  const { page, region } = await open()
+  await page.setViewportSize({ width: 760, height: 920 })
+  const edgesOf = async (title: string) => {
+    const { x, width } = (await region(title).boundingBox())!
+    return { left: x, right: x + width }
+  }
+  const [a2a, hub] = [await edgesOf('A2A server'), await edgesOf('Hub')]
+  expect(hub.left).toBeGreaterThan(a2a.right)
+  expect(await edgesOf('Activity')).toEqual({ left: a2a.left, right: hub.right })
+})
+
 describe('a failed task', () => {
   test('is logged as an error with its cause and caller, and a link that leads to it and back', async () => {
     const prompt = marker()
@@ -114,7 +136,12 @@ describe('a failed task', () => {
     await button('Error').click()
     const line = panel.getByRole('listitem').filter({ hasText: task.id })
 
-    await shown(line).toContain(`Error a task ended as failed a2a:alice Open task ${statusTextOf(task)}`)
+    await shown(line).toContain(
+      `Error a task ended as failed a2a:alice Open task Fields ${statusTextOf(task)}`,
+    )
+    await shown(line).not.toContain(task.id)
+    await line.getByText('Fields').click()
+    await shown(line).toContain(`taskId="${task.id}"`)
     await button('Open task', line).click()
     await shown(region('Task')).toMatch(/^Failed/)
     await shown(panel).toContain(prompt)

@@ -3,7 +3,7 @@ import { useServices } from './services.ts'
 import { useIsShown } from './ui/pane.tsx'
 
 export interface Polled<Value> {
-  /** The last that was loaded. It stays while later attempts fail. */
+  /** The last that was loaded. It stays while later attempts of the same `load` fail. */
   readonly value?: Value
   readonly error?: Error
 }
@@ -12,7 +12,7 @@ export interface Polled<Value> {
 export function usePoll<Value>(load: () => Promise<Value>, everyMs = 1000): Polled<Value> {
   const { revision } = useServices()
   const isShown = useIsShown()
-  const [polled, setPolled] = useState<Polled<Value>>({})
+  const [polled, setPolled] = useState<Polled<Value> & { loadedBy?: unknown }>({})
 
   useEffect(() => {
     if (!isShown) return
@@ -22,9 +22,10 @@ export function usePoll<Value>(load: () => Promise<Value>, everyMs = 1000): Poll
       try {
         if (document.hidden) return
         const value = await load()
-        if (!stopped) setPolled({ value })
+        if (!stopped) setPolled({ value, loadedBy: load })
       } catch (error) {
-        if (!stopped) setPolled(({ value }) => ({ value, error: error as Error }))
+        // What an earlier filter loaded must not pass for the result of the one that has failed.
+        if (!stopped) setPolled((last) => ({ ...(last.loadedBy === load && last), error: error as Error }))
       } finally {
         if (!stopped) timer = window.setTimeout(() => void poll(), everyMs)
       }

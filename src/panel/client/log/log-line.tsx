@@ -12,26 +12,36 @@ export function LogLine({ entry: { time, level, message, fields = {} } }: { entr
     .flat()
     .filter((each) => typeof each === 'string')
   const { taskId } = fields
+  const values = (
+    <p className="values muted">
+      {Object.entries(others)
+        .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
+        .join(' ')}
+    </p>
+  )
   return (
     <li data-level={level}>
       <time className="muted">{formatTime(t, time)}</time>
       <span className="level">{t(`level.${level}`)}</span>
-      <div>
-        <p className="headline">
-          <span className="message">{translateCause(t, message)}</span>
-          {typeof caller === 'string' && <span className="muted">{caller}</span>}
-          {typeof taskId === 'string' && <TaskLink taskId={taskId}>{t('log.openTask')}</TaskLink>}
-        </p>
+      <div className="entry">
+        <span className="message">{translateCause(t, message)}</span>
+        {typeof caller === 'string' && <span className="muted">{caller}</span>}
+        {typeof taskId === 'string' && (
+          <>
+            <TaskLink taskId={taskId}>{t('log.openTask')}</TaskLink>
+            {/* A task's long ids would bury the messages. */}
+            <details>
+              <summary className="muted">{t('log.fields')}</summary>
+              {values}
+            </details>
+          </>
+        )}
         {causes.map((cause, index) => (
           <p key={index} className="cause">
             {translateCause(t, cause)}
           </p>
         ))}
-        <p className="values muted">
-          {Object.entries(others)
-            .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
-            .join(' ')}
-        </p>
+        {typeof taskId !== 'string' && values}
       </div>
     </li>
   )

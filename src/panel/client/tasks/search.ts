@@ -27,8 +27,6 @@ export interface Search {
 }
 
 export interface Found {
-  /** The search that this answers. */
-  readonly search: Search
   readonly sections: readonly (TaskRows & { readonly group: Group })[]
   readonly next: string | undefined
   readonly isIndexing: boolean
@@ -60,7 +58,7 @@ export async function find(api: PanelApi, t: Translate, search: Search): Promise
     ...open.map((name) => section(name, { limit: OPEN_ROWS })),
   ])
   const sections = withoutRepeats([...heads, { ...paged, next: undefined }])
-  return { search, sections, next: paged.next, isIndexing: sections.some(({ isIndexing }) => isIndexing) }
+  return { sections, next: paged.next, isIndexing: sections.some(({ isIndexing }) => isIndexing) }
 }
 
 /** Both the search box and the caller's box take a caller as the list shows it. */

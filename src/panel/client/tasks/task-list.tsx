@@ -20,9 +20,7 @@ export function TaskList({
 }) {
   const { api, t } = useServices()
   const [search, setSearch] = useState(EVERYTHING)
-  const { value, error } = usePoll(useCallback(() => find(api, t, search), [api, t, search]))
-  // The last rows stay while the next load, but must not pass for the result of a search that has failed.
-  const found = error && value?.search !== search ? undefined : value
+  const { value: found, error } = usePoll(useCallback(() => find(api, t, search), [api, t, search]))
   const list = useRef<HTMLElement>(null)
   const narrow = (changes: Partial<Search>) => setSearch((last) => ({ ...last, ...changes, trail: [] }))
 
