@@ -117,7 +117,7 @@ test('10,000 stored tasks are counted, paged and searched, and bury no task that
   await shown(button(/^All/)).toBe('All 10,001')
   await countOf(rows).toBe(51)
   await shown(rows).toMatch(/^Needs input .*Completed stored 9999 /)
-  await button('Older').click()
+  await button('Next').click()
   await shown(rows.first()).toMatch(/^Completed stored 9949 /)
   await countOf(rows).toBe(50)
 
@@ -125,7 +125,7 @@ test('10,000 stored tasks are counted, paged and searched, and bury no task that
   await button('stored 0').click()
   await shown(region('Task')).toMatch(/^Failed/)
   await countOf(region('Tasks in this conversation').getByRole('listitem')).toBe(20)
-  await button('Older').click()
+  await button('Next').click()
   await shown(region('Tasks in this conversation')).toContain('stored 9790')
   await countOf(panel.getByRole('alert')).toBe(0)
 })

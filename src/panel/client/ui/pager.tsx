@@ -13,7 +13,7 @@ export function Pager({ trail, next, onTurn }: Props) {
   const { t } = useServices()
   if (trail.length === 0 && !next) return null
   // Until the page arrives, `next` is still the cursor that asked for it.
-  const older = () => next && next !== trail.at(-1) && onTurn([...trail, next])
+  const forward = () => next && next !== trail.at(-1) && onTurn([...trail, next])
   return (
     <nav className="pager">
       <Button
@@ -22,11 +22,11 @@ export function Pager({ trail, next, onTurn }: Props) {
         disabled={trail.length === 0}
         onClick={() => onTurn(trail.slice(0, -1))}
       >
-        {t('page.newer')}
+        {t('page.previous')}
       </Button>
       <span className="muted">{t('page.number', { number: trail.length + 1 })}</span>
-      <Button size="sm" variant="outline" disabled={!next} onClick={older}>
-        {t('page.older')}
+      <Button size="sm" variant="outline" disabled={!next} onClick={forward}>
+        {t('page.next')}
       </Button>
     </nav>
   )

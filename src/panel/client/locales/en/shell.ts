@@ -51,8 +51,8 @@ export const shell = {
   'door.hub': 'Hub',
   'door.operator': 'CLI',
 
-  'page.newer': 'Newer',
-  'page.older': 'Older',
+  'page.previous': 'Previous',
+  'page.next': 'Next',
   'page.number': 'Page {number}',
 
   'duration.ms': '{ms} ms',

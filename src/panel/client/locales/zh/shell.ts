@@ -51,8 +51,8 @@ export const shell: typeof english = {
   'door.hub': 'Hub',
   'door.operator': '命令行',
 
-  'page.newer': '较新',
-  'page.older': '较早',
+  'page.previous': '上一页',
+  'page.next': '下一页',
   'page.number': '第 {number} 页',
 
   'duration.ms': '{ms} 毫秒',
