@@ -153,7 +153,7 @@ describe('an approval', () => {
     await button('Refuse').click()
     await shown(region('Task')).toMatch(/^Completed.*Refused by you/)
     expect(await command.innerText()).toBe(lines)
-    expect(await region('Timeline').locator('code').innerText()).toMatch(/^echo "one"\necho two/)
+    expect(await region('Timeline').locator('code').innerText()).toMatch(/^echo "one"\necho two #\\u\{202e\}/)
   })
 
   test("says for good that Refuse came after another operator's Allow", async () => {

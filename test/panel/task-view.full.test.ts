@@ -101,6 +101,7 @@ describe('an answer', () => {
       `<img src=x onerror="document.title='run'"><script>document.title='run'</script>`,
       `![a "chart"](${dsh.model.url}/chart.png)`,
       `[fine](${dsh.model.url}/page) [script](javascript:alert(1)) [data](data:text/html,x) [local](/api/x)`,
+      `[![badge](${dsh.model.url}/badge.png)](${dsh.model.url}/build) [empty]() ![blank]()`,
     ].join('\n\n')
     const { page, panel, button } = await run(answer)
     const markdown = panel.locator('.markdown')
@@ -115,10 +116,25 @@ describe('an answer', () => {
     expect(links).toEqual([
       ['a "chart"', `${dsh.model.url}/chart.png`, 'noopener noreferrer'],
       ['fine', `${dsh.model.url}/page`, 'noopener noreferrer'],
+      ['badge', `${dsh.model.url}/build`, 'noopener noreferrer'],
     ])
 
     await button('Copy').first().click()
     await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(answer)
+  })
+
+  test('gives a command in a list its own Copy, and spells out what is hidden in it', async () => {
+    const { page, panel, button } = await run('3. Run this:\n   ```sh\n   ls #\u202e\n   ```')
+    const item = panel.locator('.markdown ol[start="3"] > li')
+
+    await shown(item.locator('pre')).toBe('ls #\\u{202e}')
+    await button('Copy', item).click()
+    await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe('ls #\u202e')
+  })
+
+  test('keeps its words under thousands of nested marks', async () => {
+    const { panel } = await run(`${'*a '.repeat(5000)}innermost${' b*'.repeat(5000)}`)
+    await shown(panel.locator('.markdown')).toBe(`${'a '.repeat(5000)}innermost${' b'.repeat(5000)}`)
   })
 
   test('is followed as it streams, until the reader scrolls back', async () => {
@@ -142,10 +158,12 @@ describe('an answer', () => {
     await timeline.hover()
     await page.mouse.wheel(0, -100_000)
     await inView(timeline.getByText(title)).toBe(true)
+    await timeline.getByText('A line.').first().selectText()
     gates[1]!.resolve()
     await shown(region('Task')).toMatch(/^Completed.*End of three\./)
     await inView(timeline.getByText(title)).toBe(true)
     expect(await timeline.getByText('A line.').count()).toBe(180)
+    expect(await page.evaluate(() => String(getSelection()))).toBe('A line.')
   })
 })
 
@@ -157,7 +175,7 @@ describe('parts', () => {
       { text: title },
       { data: { order: 17, [dsh.token!]: true } },
       { url: `${dsh.model.url}/spec.pdf`, filename: 'spec.pdf' },
-      { url: 'javascript:alert(1)' },
+      { url: 'javascript:alert(1)', filename: '\u202efdp.exe' },
       { raw: btoa(`<p>${dsh.token}</p>`), filename: '说明.html', mediaType: 'text/html' },
     ]
     await client.send('', { parts })
@@ -165,7 +183,7 @@ describe('parts', () => {
     const timeline = view.region('Timeline')
 
     await shown(timeline).toMatch(
-      /"order": 17, "\[redacted\]": true.*spec\.pdf.*javascript:alert.*说明\.html text\/html · \d+ bytes/,
+      /"order": 17, "\[redacted\]": true.*spec\.pdf.*\\u\{202e\}fdp\.exe javascript:alert.*说明\.html text\/html · \d+ bytes/,
     )
     await shown(timeline.getByRole('link')).toBe(`${dsh.model.url}/spec.pdf`)
     const { name, bytes, url } = await download(view, '说明.html')

@@ -5,8 +5,8 @@ import type { Translate } from '../locales/en.ts'
 import { useServices } from '../services.ts'
 import { Problem } from '../ui/problem.tsx'
 import { useAction } from '../use-action.ts'
-import { isSafeLink } from './safe-link.ts'
-import { Code, PlainText } from './text.tsx'
+import { ExternalLink, isSafeLink } from './external-link.tsx'
+import { Code, PlainText, spellHidden } from './text.tsx'
 
 const DATA_LIMIT = 2000
 const SIZE_UNITS = ['byte', 'kilobyte', 'megabyte', 'gigabyte']
@@ -33,7 +33,8 @@ function Part({ part, address }: { part: ShownPart; address: PartAddress }) {
     <div className="part">
       <div className="label">
         <p>
-          <strong>{part.filename ?? t(kind)}</strong> <span className="muted">{facts.join(' · ')}</span>
+          <strong>{spellHidden(part.filename ?? t(kind))}</strong>{' '}
+          <span className="muted">{facts.join(' · ')}</span>
         </p>
         {!('url' in part) && <DownloadButton address={address} />}
       </div>
@@ -46,11 +47,7 @@ function Part({ part, address }: { part: ShownPart; address: PartAddress }) {
 
 function Link({ url }: { url: string }) {
   if (!isSafeLink(url)) return <Code text={url} limit={DATA_LIMIT} />
-  return (
-    <a href={url} target="_blank" rel="noopener noreferrer">
-      {url}
-    </a>
-  )
+  return <ExternalLink href={url}>{url}</ExternalLink>
 }
 
 function DownloadButton({ address }: { address: PartAddress }) {

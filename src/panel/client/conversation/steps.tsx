@@ -4,6 +4,7 @@ import { formatCount } from '../format.ts'
 import { useServices } from '../services.ts'
 import { Byline } from './byline.tsx'
 import type { Step, ToolEntry } from './entries.ts'
+import { spellHidden } from './text.tsx'
 
 const SHOWN_AT_FIRST = 10
 const TODO_MARKS = { pending: '○', in_progress: '◐', completed: '●' }
@@ -72,7 +73,7 @@ function ToolLine({
   return (
     <Byline at={at} action={note}>
       <span className="tool">
-        <strong>{name}</strong> {summary && <code>{summary}</code>}
+        <strong>{name}</strong> {summary && <code>{spellHidden(summary)}</code>}
       </span>
     </Byline>
   )
