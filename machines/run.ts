@@ -3,7 +3,7 @@
  * take several of dsh's turns: the prompt's own, and one for each result of a subagent that the task started.
  * The machine stores nothing, so XState's own interpreter runs it.
  */
-import { and, assertEvent, assign, emit, fromCallback, fromPromise, not, or, setup, stateIn } from 'xstate'
+import { and, assertEvent, assign, emit, not, or, setup, stateIn } from 'xstate'
 import type { TurnOutcome } from './turn.ts'
 
 export type RunEvent =
@@ -16,6 +16,7 @@ export type RunEvent =
   | { readonly type: 'outcomeReached'; readonly outcome: TurnOutcome }
   /** dsh threw while the run was being followed or stopped, so its end cannot be waited for. */
   | { readonly type: 'agentFailed' }
+  | { readonly type: 'subagentsHalted' }
   | {
       readonly type: 'inspected'
       /** One of the task's messages is queued, or one of its subagents is running. */
@@ -25,17 +26,13 @@ export type RunEvent =
     }
 
 /** These are emitted instead of performed as actions, so that the code which they set off sees the new state. */
-type RunEffect = { readonly type: 'cancelTurn' } | { readonly type: 'inspect' }
+type RunEffect = { readonly type: 'cancelTurn' | 'inspect' | 'haltSubagents' | 'releaseSlot' | 'reclaimSlot' }
 
 const outcomeIs = (event: RunEvent, kind: TurnOutcome['kind']) =>
   event.type === 'outcomeReached' && event.outcome.kind === kind
 
 export const runMachine = setup({
   types: { context: {} as { outcome: TurnOutcome }, events: {} as RunEvent, emitted: {} as RunEffect },
-  actors: {
-    haltSubagents: fromPromise<void>(() => Promise.reject(new Error('the run has no haltSubagents'))),
-    waitForChat: fromCallback(() => {}),
-  },
   guards: {
     isCompletion: ({ event }) => outcomeIs(event, 'completed'),
     isInterruption: ({ event }) => outcomeIs(event, 'interrupted'),
@@ -55,6 +52,9 @@ export const runMachine = setup({
     }),
     cancelTurn: emit({ type: 'cancelTurn' }),
     inspect: emit({ type: 'inspect' }),
+    haltSubagents: emit({ type: 'haltSubagents' }),
+    releaseSlot: emit({ type: 'releaseSlot' }),
+    reclaimSlot: emit({ type: 'reclaimSlot' }),
   },
 }).createMachine({
   id: 'run',
@@ -96,7 +96,8 @@ export const runMachine = setup({
                 },
                 behindChat: {
                   description: "A person's turn can take any time, so the task has given up its slot.",
-                  invoke: { src: 'waitForChat' },
+                  entry: 'releaseSlot',
+                  exit: 'reclaimSlot',
                 },
               },
             },
@@ -129,8 +130,8 @@ export const runMachine = setup({
             },
             haltingSubagents: {
               description: "The task's subagents are being stopped, and its queued messages withdrawn.",
-              entry: 'inspect',
-              invoke: { src: 'haltSubagents', onDone: { target: 'windingDown' } },
+              entry: ['inspect', 'haltSubagents'],
+              on: { subagentsHalted: { target: 'windingDown' } },
             },
             windingDown: {
               description: 'Waits for the last turn and the last subagent to end.',

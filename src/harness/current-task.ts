@@ -21,6 +21,12 @@ export function taskOf(agent: Agent | undefined): RunningTask | undefined {
   return agent && workingRun(agent)
 }
 
+/** Like `taskOf`, but there is none for a subagent. */
+export function ownTaskOf(agent: Agent | undefined): Run | undefined {
+  const run = agent && runs.get(agent)
+  return run?.isInTurnOf(agent) ? run : undefined
+}
+
 /** Whether a person in the chat started the open turn. Only then is anybody there to answer a dialog in dsh's UI. */
 export function isAttended(agent: Agent | undefined): boolean {
   if (!agent || agent.status === 'idle' || taskOf(agent)) return false

@@ -6,14 +6,11 @@ import { publishTool } from './tools/publish.ts'
 import { ASK_TOOL } from './tools/ask-arguments.ts'
 import { durableAskTool } from './tools/questions.ts'
 import { isAttended } from './current-task.ts'
-import { keepCancelCausesPlain } from './compat/cancel-causes.ts'
 
 export function equip(agent: Agent, cwd: string): (() => void)[] {
   const { tools } = agent.ctx
   const ask = tools.get(ASK_TOOL, agent)
   return [
-    keepCancelCausesPlain(agent),
-    leaveOutWebSurface(agent),
     ...routeApprovals(agent),
     ...ignoreMentions(agent),
     ...(ask ? [tools.register(durableAskTool(ask))] : []),
@@ -25,15 +22,4 @@ export function equip(agent: Agent, cwd: string): (() => void)[] {
         : undefined,
     ),
   ]
-}
-
-/**
- * dsh tells the model that its user is at the web UI, which a caller is not. The UI's address can also change with a
- * restart or a takeover, and the model's cache of the whole conversation would be lost with it.
- */
-function leaveOutWebSurface({ ctx }: Agent): () => void {
-  return ctx.on('system-prompt/assemble', async (_assembly, _context, next) => {
-    const assembly = await next()
-    return { ...assembly, sections: assembly.sections.filter(({ name }) => name !== 'app:web-surface') }
-  })
 }

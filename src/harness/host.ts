@@ -14,15 +14,17 @@ import { unarchive } from './compat/archive.ts'
 import { runningDsh, uncacheErasedSessions } from './compat/erase-running.ts'
 import { toAgentError } from './errors.ts'
 import { checkSession } from './inspect.ts'
+import { keepCancelCausesPlain } from './compat/cancel-causes.ts'
 import { closingSignal, hostLoaded } from './compat/loading.ts'
 import { checkPrivateState } from './compat/private-state.ts'
-import { appendInstructions } from './instructions.ts'
+import { adaptSystemPrompts } from './system-prompt.ts'
 import { mendModelCalls } from './model-calls.ts'
 import { agentOpener } from './open.ts'
 import type { HostOptions } from './options.ts'
 import { followSubagents } from './current-task.ts'
 import { followModelCalls } from './task-model-calls.ts'
 import { keepTaskPolicies } from './task-policies.ts'
+import { holdSteps } from './task-steps.ts'
 import { Workspaces } from './workspaces.ts'
 
 export interface DshAgentHost extends AgentHost {
@@ -50,7 +52,8 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   followModelCalls(ctx)
   keepTaskPolicies(ctx)
   mendModelCalls(ctx)
-  appendInstructions(ctx)
+  keepCancelCausesPlain(ctx)
+  adaptSystemPrompts(ctx)
   const spills = new Spills(ctx, options.dataDirectory)
   boundTools(ctx, spills)
   const confinements = new Confinements(ctx, options, workspaces, spills)
@@ -60,7 +63,9 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   const loaded = () =>
     (loading ??= hostLoaded(ctx, closing).then(() => {
       // Only now, so that dsh's own plugins hear of each event before a task acts on it.
-      if (!closing.aborted) routeAgentEvents(ctx)
+      if (closing.aborted) return
+      routeAgentEvents(ctx)
+      holdSteps(ctx)
     }))
 
   async function placeIn(agent: AgentId, directory: () => string): Promise<Placement> {

@@ -5,7 +5,7 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
 import type { Context } from '@deepseek-ai/cordis'
 import type { ContentBlock, GenerateOptions, StreamChunk } from '@deepseek-ai/dsh-llm'
-import { ResponseEnd } from './response-end.ts'
+import { StreamErrorFinder } from './stream-error.ts'
 
 const SESSION_HEADER = 'x-deepseek-harness-session-id'
 const MAX_ERROR_LENGTH = 1000
@@ -23,39 +23,41 @@ export function mendModelCalls(ctx: Context): void {
   ctx.on('llm/stream', (call, next) => (isWellFormed(call) ? next() : ctx.llm.stream(mended(call))), first)
 
   // dsh's adapter skips an `error` event and reports a normal end, so the event is looked for in the response itself.
-  const responses = new Map<string, ResponseEnd>()
-  function observe(channel: string, take: (end: ResponseEnd, exchange: Exchange) => void): void {
+  const finders = new Map<string, StreamErrorFinder>()
+  function observe(channel: string, take: (finder: StreamErrorFinder, exchange: Exchange) => void): void {
     const listener = (message: unknown) => {
       const exchange = message as Exchange
-      const end = responses.size > 0 && responses.get(headerOf(exchange.request, SESSION_HEADER))
-      if (end) take(end, exchange)
+      const finder = finders.size > 0 && finders.get(headerOf(exchange.request, SESSION_HEADER))
+      if (finder) take(finder, exchange)
     }
     subscribe(channel, listener)
     ctx.effect(() => () => void unsubscribe(channel, listener))
   }
-  observe('undici:request:headers', (end, { response }) => end.begin(headerOf(response, 'content-encoding')))
-  observe('undici:request:bodyChunkReceived', (end, { chunk }) => end.write(chunk))
+  observe('undici:request:headers', (finder, { response }) =>
+    finder.begin(headerOf(response, 'content-encoding')),
+  )
+  observe('undici:request:bodyChunkReceived', (finder, { chunk }) => finder.write(chunk))
   ctx.on('llm/stream', ({ sessionId, purpose }, next) =>
     // A request for a title runs beside the session's own call and has the same id, so it is left out.
-    sessionId && purpose !== 'session-title' ? failingOnError(next(), sessionId, responses) : next(),
+    sessionId && purpose !== 'session-title' ? failingOnError(next(), sessionId, finders) : next(),
   )
 }
 
 async function* failingOnError(
   stream: AsyncIterable<StreamChunk>,
   sessionId: string,
-  responses: Map<string, ResponseEnd>,
+  finders: Map<string, StreamErrorFinder>,
 ): AsyncGenerator<StreamChunk> {
-  const end = new ResponseEnd()
-  responses.set(sessionId, end)
+  const finder = new StreamErrorFinder()
+  finders.set(sessionId, finder)
   try {
     for await (const chunk of stream) {
-      const error = chunk.type === 'finish' && chunk.reason.kind === 'stop' ? await end.error() : undefined
+      const error = chunk.type === 'finish' && chunk.reason.kind === 'stop' ? await finder.error() : undefined
       yield error === undefined ? chunk : brokenOff(error)
     }
   } finally {
-    end.close()
-    if (responses.get(sessionId) === end) responses.delete(sessionId)
+    finder.close()
+    if (finders.get(sessionId) === finder) finders.delete(sessionId)
   }
 }
 

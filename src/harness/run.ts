@@ -3,7 +3,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { SessionEvent, UserMessage } from '@deepseek-ai/dsh-session'
 import { nanoid } from 'nanoid'
-import { createActor, fromCallback, fromPromise, waitFor, type Actor } from 'xstate'
+import { createActor, waitFor, type Actor } from 'xstate'
 import { withUniqueIds } from '../../machines/input.ts'
 import { runMachine } from '../../machines/run.ts'
 import type { TurnOutcome } from '../../machines/turn.ts'
@@ -42,14 +42,14 @@ export class Run {
   replay: Replay | undefined
   /** The answer that has passed the check of `prompt.output`. */
   json: string | undefined
+  /** Resolves once the task has a slot again, after it gave its own up behind a person's turn. */
+  slotRegained: Promise<void> | undefined
   readonly #options: RunOptions
   readonly #actor: Actor<typeof runMachine>
   readonly #delegation: Delegation
   readonly #inbox: TaskInbox
   readonly #activity: ActivityReporter
   readonly #questions: Question[] = []
-  /** Resolves once the task has a slot again, after it gave its own up behind a person's turn. */
-  #slotRegained: Promise<void> | undefined
 
   constructor(options: RunOptions) {
     const { ctx, agent, prompt, listener, flush } = options
@@ -119,7 +119,7 @@ export class Run {
   async send(message: UserMessage): Promise<void> {
     this.#actor.send({ type: 'messageSent' })
     if (!this.#underWay) return
-    const subscriptions = [...this.#follow(), ...this.#holdBack()]
+    const subscriptions = this.#follow()
     try {
       this.#activity.reportJobs()
       this.#inbox.send(message)
@@ -153,22 +153,22 @@ export class Run {
 
   #startMachine(): Actor<typeof runMachine> {
     const { agent, listener } = this.#options
-    const machine = runMachine.provide({
-      actors: {
-        haltSubagents: fromPromise(() =>
-          this.#delegation.halt().catch((error: unknown) => this.#abandon(error)),
-        ),
-        waitForChat: fromCallback(() => {
-          const { promise: chatEnded, resolve } = Promise.withResolvers<void>()
-          this.#slotRegained = listener.waitForChat(chatEnded, this.checkpoints.isQuiet())
-          return resolve
-        }),
-      },
+    const actor = createActor(runMachine)
+    let endChatWait = () => {}
+    actor.on('releaseSlot', () => {
+      const chatEnded = new Promise<void>((resolve) => (endChatWait = resolve))
+      this.slotRegained = listener.waitForChat(chatEnded, this.checkpoints.isQuiet())
     })
-    const actor = createActor(machine)
+    actor.on('reclaimSlot', () => endChatWait())
+    actor.on('haltSubagents', () => void this.#haltSubagents())
     actor.on('cancelTurn', () => agent.cancel({ kind: 'user' }, { keepInbox: true }))
     actor.on('inspect', () => this.#inspectSoon())
     return actor.start()
+  }
+
+  async #haltSubagents(): Promise<void> {
+    await this.#delegation.halt().catch((error: unknown) => this.#abandon(error))
+    this.#actor.send({ type: 'subagentsHalted' })
   }
 
   /** Listens to what the agent does. */
@@ -200,37 +200,6 @@ export class Run {
       onJobsChanged(this.#options.ctx, () => {
         this.#activity.reportJobs()
         this.#inspectSoon()
-      }),
-    ]
-  }
-
-  /** Makes the agent wait wherever the runtime must have a say first. Model calls wait in `task-model-calls.ts`. */
-  #holdBack() {
-    const { ctx } = this.#options.agent
-    const first = { prepend: true }
-    return [
-      ctx.on(
-        'agent/pre-step',
-        async ({ agent }, next) => {
-          if (this.isInTurnOf(agent)) await this.#slotRegained
-          return next()
-        },
-        first,
-      ),
-      ctx.on(
-        'tools/pre-execute',
-        async ({ agent, parent, callId }, next) => {
-          // An approved call is not held back again, so that its yes is never stored apart from it.
-          if (this.isInTurnOf(agent) && !parent && !this.replay?.isGranted(callId))
-            await this.checkpoints.beforeToolCall(callId)
-          return next()
-        },
-        first,
-      ),
-      ctx.on('tools/execute', async ({ agent }, next) => {
-        const result = await next()
-        if (this.isInTurnOf(agent)) await this.checkpoints.afterToolCall()
-        return result
       }),
     ]
   }

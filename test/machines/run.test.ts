@@ -4,7 +4,7 @@ import { runMachine } from '../../machines/run.ts'
 import { explorerOf } from './explore.ts'
 
 const events: any[] = [
-  ...['messageSent', 'turnBegan', 'turnEnded', 'agentFailed'].map((type) => ({ type })),
+  ...['messageSent', 'turnBegan', 'turnEnded', 'agentFailed', 'subagentsHalted'].map((type) => ({ type })),
   ...['completed', 'failed', 'stopped', 'interrupted'].map((kind) => ({
     type: 'outcomeReached',
     outcome: { kind },
@@ -12,7 +12,6 @@ const events: any[] = [
   { type: 'inspected', hasWorkLeft: false, isBehindChat: false },
   { type: 'inspected', hasWorkLeft: true, isBehindChat: false },
   { type: 'inspected', hasWorkLeft: true, isBehindChat: true },
-  { type: 'xstate.done.actor.0.run.underWay.work.haltingSubagents' },
 ]
 
 const explorer = explorerOf(runMachine)

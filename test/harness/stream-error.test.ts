@@ -1,16 +1,16 @@
 import { brotliCompressSync, constants, deflateSync, gzipSync, zstdCompressSync } from 'node:zlib'
 import { expect, test } from 'vitest'
-import { ResponseEnd } from '../../src/harness/response-end.ts'
+import { StreamErrorFinder } from '../../src/harness/stream-error.ts'
 
 const data = (value: unknown) => `data: ${JSON.stringify(value)}\n\n`
 const text = (content: string) => data({ choices: [{ delta: { content } }] })
 
 function errorOf(events: string, encoding = '', encode = (body: string) => Buffer.from(body)) {
-  const end = new ResponseEnd()
-  end.begin(encoding)
+  const finder = new StreamErrorFinder()
+  finder.begin(encoding)
   const body = encode(`${text('Half an').repeat(10_000)}${events}data: [DONE]\n\n`)
-  for (let at = 0; at < body.length; at += 1000) end.write(body.subarray(at, at + 1000))
-  return end.error()
+  for (let at = 0; at < body.length; at += 1000) finder.write(body.subarray(at, at + 1000))
+  return finder.error()
 }
 
 test.each<[string, (body: string) => Buffer]>([

@@ -1,11 +1,12 @@
-/** Keeps the last bytes of a model's raw event stream, in order to find an error event that dsh's adapter skips. */
+/** Reads along in a model's raw event stream, in order to find an error event that dsh's adapter skips. */
 import { finished } from 'node:stream/promises'
 import type { Transform } from 'node:stream'
+import { StringDecoder } from 'node:string_decoder'
 import { constants, createBrotliDecompress, createUnzip, createZstdDecompress } from 'node:zlib'
 import { isMapping } from '../common/json.ts'
 
-/** An error event comes last in a stream, so only this much of the end is kept. */
-const KEPT_BYTES = 256 * 1024
+/** Only the end of a longer event is kept, since it is no error. */
+const MAX_EVENT_LENGTH = 256 * 1024
 
 /** dsh hangs up at `[DONE]`, which may be before the compressed stream's own end. */
 const unzip = () => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH })
@@ -17,34 +18,33 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
   ['zstd', () => createZstdDecompress({ finishFlush: constants.ZSTD_e_flush })],
 ])
 
-export class ResponseEnd {
-  readonly #chunks: Buffer[] = []
-  #bytes = 0
+export class StreamErrorFinder {
   #decompressor: Transform | undefined
+  #decoder = new StringDecoder()
+  #unfinishedEvent = ''
+  #error: unknown
 
   /** To be called with each response's `Content-Encoding`, before its body. */
   begin(encoding: string): void {
     this.close()
-    this.#chunks.length = this.#bytes = 0
+    this.#decoder = new StringDecoder()
+    this.#unfinishedEvent = ''
+    this.#error = undefined
     this.#decompressor = DECOMPRESSORS.get(encoding.trim().toLowerCase())?.()
     // dsh fails the call itself on a body that cannot be decompressed.
-    this.#decompressor?.on('data', (chunk: Buffer) => this.#keep(chunk)).on('error', () => {})
+    this.#decompressor?.on('data', (chunk: Buffer) => this.#read(chunk)).on('error', () => {})
   }
 
   write(chunk: Buffer): void {
-    // A copy, since the chunk is a view of the socket's buffer.
-    const copy = Buffer.from(chunk)
-    if (this.#decompressor) this.#decompressor.write(copy)
-    else this.#keep(copy)
+    // The decompressor gets a copy, since the chunk is a view of the socket's buffer.
+    if (this.#decompressor) this.#decompressor.write(Buffer.from(chunk))
+    else this.#read(chunk)
   }
 
   /** The reason that an error event gives, if the stream had one. Nothing may be written afterwards. */
   async error(): Promise<string | undefined> {
     if (this.#decompressor) await finished(this.#decompressor.end()).catch(() => {})
-    const events = Buffer.concat(this.#chunks)
-      .toString()
-      .split(/\r?\n\r?\n/)
-    const error = events.flatMap((event) => (event.includes('error') && errorIn(event)) || []).at(0)
+    const error = this.#error ?? errorIn(this.#unfinishedEvent)
     if (error === undefined) return undefined
     const reason = isMapping(error) ? error.message : error
     return typeof reason === 'string' ? reason : JSON.stringify(error)
@@ -54,15 +54,16 @@ export class ResponseEnd {
     this.#decompressor?.destroy()
   }
 
-  #keep(chunk: Buffer): void {
-    this.#chunks.push(chunk)
-    this.#bytes += chunk.length
-    while (this.#bytes - this.#chunks[0]!.length >= KEPT_BYTES) this.#bytes -= this.#chunks.shift()!.length
+  #read(chunk: Buffer): void {
+    const events = (this.#unfinishedEvent + this.#decoder.write(chunk)).split(/\r?\n\r?\n/)
+    this.#unfinishedEvent = events.pop()!.slice(-MAX_EVENT_LENGTH)
+    for (const event of events) this.#error ??= errorIn(event)
   }
 }
 
 /** Gateways put an error under a key of that name, or give that name to the event or to its object. */
 function errorIn(event: string): unknown {
+  if (!event.includes('error')) return undefined
   const data = parse(event.match(/(?<=^data:).*/gm)?.join('\n') ?? '')
   if (!data || data.error) return data?.error
   return /^event: ?error$/m.test(event) || data.object === 'error' || data.type === 'error' ? data : undefined
@@ -73,7 +74,7 @@ function parse(json: string): Record<string, unknown> | undefined {
     const value: unknown = JSON.parse(json)
     return isMapping(value) ? value : undefined
   } catch {
-    // dsh fails the call itself on an event that is not JSON, and the first event that was kept here may be cut off.
+    // dsh fails the call itself on an event that is not JSON, and a very long event is cut off here.
     return undefined
   }
 }
