@@ -137,11 +137,11 @@ describe('a failed task', () => {
     const line = panel.getByRole('listitem').filter({ hasText: task.id })
 
     await shown(line).toContain(
-      `Error a task ended as failed a2a:alice Open task Fields ${statusTextOf(task)}`,
+      `Error a task ended as failed a2a:alice Open task ${task.id} ${statusTextOf(task)}`,
     )
-    await shown(line).not.toContain(task.id)
-    await line.getByText('Fields').click()
-    await shown(line).toContain(`taskId="${task.id}"`)
+    await shown(line).not.toContain(task.contextId)
+    await line.locator('summary').click()
+    await shown(line).toContain(`contextId="${task.contextId}"`)
     await button('Open task', line).click()
     await shown(region('Task')).toMatch(/^Failed/)
     await shown(panel).toContain(prompt)

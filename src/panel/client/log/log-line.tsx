@@ -29,9 +29,9 @@ export function LogLine({ entry: { time, level, message, fields = {} } }: { entr
         {typeof taskId === 'string' && (
           <>
             <TaskLink taskId={taskId}>{t('log.openTask')}</TaskLink>
-            {/* A task's long ids would bury the messages. */}
+            {/* A task's other ids are long, and would bury the messages. */}
             <details>
-              <summary className="muted">{t('log.fields')}</summary>
+              <summary className="values muted">{taskId}</summary>
               {values}
             </details>
           </>

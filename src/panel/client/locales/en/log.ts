@@ -2,7 +2,6 @@ export const log = {
   'log.level': 'Lowest level',
   'log.empty': 'Nothing is logged at this level.',
   'log.openTask': 'Open task',
-  'log.fields': 'Fields',
   'level.debug': 'Debug',
   'level.info': 'Info',
   'level.warn': 'Warning',

@@ -4,7 +4,6 @@ export const log: typeof english = {
   'log.level': '最低级别',
   'log.empty': '该级别下没有日志。',
   'log.openTask': '查看任务',
-  'log.fields': '字段',
   'level.debug': '调试',
   'level.info': '信息',
   'level.warn': '警告',
