@@ -132,6 +132,19 @@ describe('an answer', () => {
     await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe('ls #\u202e')
   })
 
+  test('has the same space between blocks of every kind', async () => {
+    const { panel } = await run(
+      'Text\n\n## Heading\n\n- item\n\n> quote\n\n```\ncode\n```\n\n| a |\n|---|\n| 1 |',
+    )
+    const blocks = panel.locator('.markdown > *')
+    await countOf(blocks).toBe(6)
+    const boxes = await blocks.evaluateAll((all) =>
+      all.map((block) => block.getBoundingClientRect().toJSON()),
+    )
+    const gaps = boxes.slice(1).map(({ top }, index) => Math.round(top - boxes[index].bottom))
+    expect(gaps).toEqual([10, 10, 10, 10, 10])
+  })
+
   test('keeps its words under thousands of nested marks', async () => {
     const { panel } = await run(`${'*a '.repeat(5000)}innermost${' b*'.repeat(5000)}`)
     await shown(panel.locator('.markdown')).toBe(`${'a '.repeat(5000)}innermost${' b'.repeat(5000)}`)
