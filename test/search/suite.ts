@@ -65,6 +65,24 @@ export function searchSuite(open) {
       for (const search of ['狗', '移迁', '成猫']) expect(await found(node, search), search).toEqual([])
     })
 
+    test('finds a word beside a symbol, and an emoji or a flag by itself', async () => {
+      const { node, addTask } = await open()
+      const { id } = await addTask({ text: 'Acme™ ships to 🇨🇳🇩🇪 👍🏽, “don’t” wait ❤️ １２３' })
+
+      for (const search of ['acme', 'Acme™', '🇨🇳', '🇩🇪', '👍', '❤', `"don't"`, '123'])
+        expect(await found(node, search), search).toEqual([id])
+      for (const search of ['🇨🇦', '🇳🇩', '👎🏽']) expect(await found(node, search), search).toEqual([])
+    })
+
+    test('is not stopped by a text that grows when it is normalized, or by a pile of marks', async () => {
+      const { node, addTask } = await open()
+      const grows = await addTask({ text: `odd ${'㌖'.repeat(1_000_000)}` })
+      const pile = await addTask({ text: `a${'\u0316\u0591\u0e38'.repeat(330_000)} odd` })
+
+      expect(await found(node, 'odd')).toEqual([pile.id, grows.id])
+      expect(await found(node, 'キロメートル')).toEqual([grows.id])
+    })
+
     test('takes query syntax as text', async () => {
       const { node, addTask } = await open()
       const { id } = await addTask({ text: 'cats AND dogs, NOT near' })

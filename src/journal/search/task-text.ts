@@ -7,7 +7,8 @@ import { blobOf } from '../codec/bulk.ts'
 import { decodeAsWritten, type FactRow } from '../codec/facts.ts'
 import { prepare, type Database } from '../database.ts'
 import { UnreadableRecord } from '../errors.ts'
-import { MAX_CHARACTERS, type TaskText } from './terms.ts'
+import type { TaskText } from './terms.ts'
+import { MAX_CHARACTERS } from './words.ts'
 
 export function textReader(database: Database, readBulk: ReadBulk): (id: TaskId) => Promise<TaskText> {
   const factsWithText = prepare(({ id }: { id: TaskId }) =>

@@ -13,8 +13,7 @@ import type { Schema } from '../schema.ts'
 import type { TaskFilter } from '../task-filter.ts'
 import { wordsOfQuery, wordsOfText } from './words.ts'
 
-/** These limits apply to the caller's text and to the agent's separately. They bound the time that indexing takes. */
-export const MAX_CHARACTERS = 1_000_000
+/** The limit applies to the caller's text and to the agent's separately. */
 const MAX_WORDS = 20_000
 
 export type TermQuery =
@@ -88,7 +87,7 @@ function displayedName(name: string): string {
 
 function firstWords(text: string): Set<string> {
   const words = new Set<string>()
-  for (const word of wordsOfText(text.slice(0, MAX_CHARACTERS))) if (words.add(word).size === MAX_WORDS) break
+  for (const word of wordsOfText(text)) if (words.add(word).size === MAX_WORDS) break
   return words
 }
 
