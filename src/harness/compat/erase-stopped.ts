@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { z } from 'zod'
 import { unlessMissing } from '../../workspaces/missing.ts'
 import type { SessionHolder } from '../footprint.ts'
+import { parseOrRemove } from '../storage/cache-file.ts'
 import { replaceFile } from '../storage/files.ts'
 import { indexFileOf, removeFromIndexFile } from '../storage/session-index.ts'
 
@@ -20,7 +21,8 @@ export function stoppedDsh(dshHome: string): SessionHolder {
       await removeFromIndexFile(indexFileOf(dshHome), sessionIds)
       const text = await readFile(path, 'utf8').catch(unlessMissing)
       if (text === undefined || !sessionIds.some((id) => text.includes(JSON.stringify(id)))) return
-      const cache = cacheSchema.parse(JSON.parse(text))
+      const cache = cacheSchema.optional().parse(await parseOrRemove(path, text))
+      if (!cache) return
       for (const id of sessionIds) delete cache.tables.sessions[id]
       await (await replaceFile(path, `${JSON.stringify(cache, null, 2)}\n`)).close()
     },

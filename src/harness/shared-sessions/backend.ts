@@ -104,7 +104,8 @@ export class PostgresBackend implements PersistenceBackend {
   }
 
   async listSnapshots(): Promise<SessionPersistenceSnapshot[]> {
-    return (await this.store.heads(LISTED_CONVERSATIONS, [...this.shown])).map(snapshotOf)
+    const inUse = [...this.shown, ...this.#holds.keys()]
+    return (await this.store.heads(LISTED_CONVERSATIONS, inUse)).map(snapshotOf)
   }
 
   /**

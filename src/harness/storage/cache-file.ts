@@ -6,7 +6,7 @@
  * The file has a run of spaces before its closing braces. A changed record is written over the next of them, and
  * where JSON has a key twice, the last one counts. When the spaces run out, the file is written anew.
  */
-import { readFile, stat, type FileHandle } from 'node:fs/promises'
+import { readFile, rm, stat, type FileHandle } from 'node:fs/promises'
 import { z } from 'zod'
 import { isNodeSession } from '../../runtime/identity.ts'
 import { unlessMissing } from '../../workspaces/missing.ts'
@@ -52,7 +52,7 @@ export class CacheFile {
   #written: Written | undefined
   readonly #save = batched(() => this.#write())
 
-  /** Rejects if the file is damaged, or is of another version of dsh. */
+  /** Rejects if the file is of another version of dsh. */
   static async open(path: string): Promise<CacheFile> {
     return new CacheFile(path, await readRecords(path))
   }
@@ -161,13 +161,24 @@ export class CacheFile {
 
 async function readRecords(path: string): Promise<Map<string, string>> {
   const text = await readFile(path, 'utf8').catch(unlessMissing)
-  const sessions = text === undefined ? {} : fileSchema.parse(JSON.parse(text)).tables.sessions
+  const cache = text === undefined ? undefined : await parseOrRemove(path, text)
+  const sessions = cache === undefined ? {} : fileSchema.parse(cache).tables.sessions
   return new Map(
     Object.entries(sessions).map(([id, record]) => [
       id,
       isNodeSession(id) ? listedPart(record as CacheRecord) : JSON.stringify(record),
     ]),
   )
+}
+
+/** Some disks tear a page in a power cut. dsh would not start on such a cache, though the sessions hold every title. */
+export async function parseOrRemove(path: string, text: string): Promise<unknown> {
+  try {
+    return JSON.parse(text)
+  } catch {
+    await rm(path, { force: true })
+    return undefined
+  }
 }
 
 function lineOf(sessionId: string, json: string): string {

@@ -1,6 +1,7 @@
 /**
  * Which sessions dsh lists. dsh's sidebar, its workspaces and its subagent tools all work on the whole list, so the
  * list must not grow with the node's conversations. It has all of a person's own sessions, and the node's latest.
+ * It also has those whose agent is in memory, because an agent finds its subagents in the list.
  */
 import type { SessionHeader } from '@deepseek-ai/dsh-session'
 

@@ -54,7 +54,8 @@ function listOf(ctx: Context): SessionList {
   if ('sessionList' in storage) return (storage as SharedSessions).sessionList
   // Another plugin's storage lists what it likes.
   if (!isFileBackend(storage)) return { headers: () => storage.list(), show() {} }
-  const index = new SessionIndex(indexFileOf(resolveDshHome()), logsOf(storage))
+  const liveIds = () => (ctx.get('sessions')?.list() ?? []).map(({ id }) => id)
+  const index = new SessionIndex(indexFileOf(resolveDshHome()), logsOf(storage), liveIds)
   ctx.effect(() => () => index.close().catch(() => 'the next scan finds what the file lacks'))
   ctx.effect(() => listFromIndex(storage, index))
   return index

@@ -36,6 +36,7 @@ export const indexFileOf = (dshHome: string) => join(dshHome, 'storages/a2a_node
 export class SessionIndex implements SessionList {
   readonly #path: string
   readonly #logs: IndexedLogs
+  readonly #liveIds: () => readonly string[]
   readonly #entries = new Map<string, IndexEntry>()
   /** These three are derived from the entries. */
   readonly #latest = new LatestIds()
@@ -51,9 +52,10 @@ export class SessionIndex implements SessionList {
   readonly #scan = batched(() => this.#compareWithLogs())
   readonly #firstScan: Promise<unknown>
 
-  constructor(path: string, logs: IndexedLogs) {
+  constructor(path: string, logs: IndexedLogs, liveIds: () => readonly string[]) {
     this.#path = path
     this.#logs = logs
+    this.#liveIds = liveIds
     this.#loaded = this.#load()
     this.#firstScan = this.#scan().catch(() => 'the next list scans again, and reports the damaged log')
   }
@@ -83,9 +85,9 @@ export class SessionIndex implements SessionList {
 
   async headers(): Promise<SessionHeader[]> {
     await this.#firstScan
-    const ids = this.#alwaysListed.union(this.#latest)
+    const ids = new Set([...this.#alwaysListed, ...this.#latest, ...this.#liveIds()])
     for (const id of ids) for (const subagent of this.#subagents.get(id) ?? []) ids.add(subagent)
-    return Array.from(ids, (id) => this.#entries.get(id)!.header)
+    return [...ids].flatMap((id) => this.header(id) ?? [])
   }
 
   /** Takes in what another process has done to the logs: a second dsh in this home, or a person's `rm`. */
