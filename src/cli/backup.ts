@@ -87,7 +87,9 @@ async function copyIfPresent(from: string, to: string, onEach: () => void): Prom
     onEach()
     return path === from || !isDraft(path)
   }
-  if (existsSync(from)) await cp(from, to, { recursive: true, dereference: true, filter })
+  // After a restore, the times of the logs say which conversations are the latest.
+  if (existsSync(from))
+    await cp(from, to, { recursive: true, dereference: true, preserveTimestamps: true, filter })
 }
 
 /** Opens the copy of the journal, and looks for each conversation's session in the backup. */

@@ -125,7 +125,11 @@ async function restoreSessions(
     return true
   }
   for (const name of SESSION_DIRECTORIES.filter((each) => existsSync(join(backup, each)))) {
-    await cp(join(backup, name), realLocation(join(dshHome, name)), { recursive: true, filter })
+    await cp(join(backup, name), realLocation(join(dshHome, name)), {
+      recursive: true,
+      preserveTimestamps: true,
+      filter,
+    })
   }
 }
 

@@ -1,6 +1,6 @@
 /** One home with more conversations than dsh lists, taken through its life in order, on real dsh. */
 import { randomUUID } from 'node:crypto'
-import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { beforeAll, expect, test } from 'vitest'
 import { LISTED_CONVERSATIONS } from '../../src/harness/storage/listed.ts'
@@ -143,6 +143,10 @@ test('forget leaves nothing of a conversation in either file, on a running node 
 test('a backup that is restored into a new home gets its list and its titles from the logs', async () => {
   const backup = join(temporaryDirectory(), 'backup')
   const restored = await prepareDsh({ model: dsh.model })
+  const [lately, longAgo] = [copies[0]!, copies.at(-2)!]
+  const logOf = (id: string) => old.log.replace(old.sessionId, id)
+  utimesSync(logOf(lately), new Date(), new Date())
+  utimesSync(logOf(longAgo), 1, 1)
   expect(await cli(dsh, ['backup', backup])).toMatchObject({ code: 0 })
   expect(await cli(restored, ['restore', backup])).toMatchObject({ code: 0 })
   await restored.start()
@@ -150,6 +154,7 @@ test('a backup that is restored into a new home gets its list and its titles fro
   await expect.poll(untitled, { interval: 1000, timeout: 120_000 }).toEqual([])
   const listed = await titles(restored)
   expect([listed.size, listed.get(persons.sessionId)]).toEqual([LISTED_CONVERSATIONS + 2, personsWord])
+  expect([listed.has(lately), listed.has(longAgo)]).toEqual([true, false])
 })
 
 /** As after `dsh plugin remove`, which takes the plugin out of the profile's bundles. */
