@@ -8,6 +8,7 @@ type Tables = (db: Kysely<Schema>) => Compilable[]
 
 const required = (column: ColumnDefinitionBuilder) => column.notNull()
 const key = (column: ColumnDefinitionBuilder) => column.notNull().primaryKey()
+const raw = (db: Kysely<Schema>, text: string): Compilable => ({ compile: () => sql.raw(text).compile(db) })
 
 const createConversationTables: Tables = ({ schema }) => [
   schema
@@ -145,7 +146,7 @@ const createSearchTables: Migration = (db, dialect) => [
     .addColumn('state', 'text', required)
     .addColumn('status_at', 'bigint', required)
     .addColumn('terms', 'text', required),
-  ...TEXT_INDEX[dialect].map((statement) => ({ compile: () => sql.raw(statement).compile(db) })),
+  ...TEXT_INDEX[dialect].map((statement) => raw(db, statement)),
   db.schema
     .createTable('unindexed_tasks')
     .addColumn('ended_at', 'bigint', required)
@@ -184,6 +185,22 @@ const TEXT_INDEX: Record<Dialect, string[]> = {
   ],
 }
 
+/**
+ * PostgreSQL's planner keeps sample values of each column, and keeps them for good once the table is empty. No erasure
+ * could remove those, so these columns are not sampled. Restating a column's type drops its samples and rewrites nothing.
+ */
+const stopSamplingContent: Tables = (db) =>
+  [
+    ['deliveries', 'target', 'text collate "C"'],
+    ['peer_conversations', 'body', 'text collate "C"'],
+    ['workspace_files', 'body', 'text collate "C"'],
+    ['inbox', 'body', 'text collate "C"'],
+    ['blob_chunks', 'data', 'bytea'],
+    ['session_batches', 'events', 'text'],
+  ].map(([table, column, type]) =>
+    raw(db, `alter table if exists ${table} alter ${column} type ${type}, alter ${column} set statistics 0`),
+  )
+
 /** The step at index N takes a journal from format N to format N + 1. */
 export const MIGRATIONS: readonly Migration[] = [
   (db) => [
@@ -210,6 +227,7 @@ export const MIGRATIONS: readonly Migration[] = [
   (db, dialect) => [
     // Format 3.
     ...createSearchTables(db, dialect),
+    ...(dialect === 'postgres' ? stopSamplingContent(db) : []),
   ],
 ]
 

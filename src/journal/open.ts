@@ -37,6 +37,9 @@ const NOT_MOVED =
   'store.url is set, but the data directory still holds a journal. Stop the node and run `dsh-a2a-node move`, ' +
   'or give the replica a new home'
 
+const OLDER_REPLICAS =
+  'the journal must be migrated, but replicas of an older dsh-a2a-node are still using it. Stop them all first'
+
 type Header = Schema['journal']
 
 /** The first format in which a backup can be told from the original. `restored.ts` says how. */
@@ -69,6 +72,7 @@ async function open({ dataDirectory, dshHome, store }: JournalLocation, isBackup
     // A journal that has gone back to an earlier format can only be a backup.
     const isCopy =
       isBackup || (found !== undefined && found.format < (await readNotedFormat(dshHome, found.id)))
+    if (found && found.format < FORMAT && !isBackup) await assertNoReplicas(database)
     const header = { id: await migrate(database, isCopy, found), format: FORMAT }
     if (isBackup) await database.commit([markAsCopy(database)])
     await noteJournal(dshHome, header)
@@ -112,6 +116,13 @@ async function readHeader(database: Database): Promise<Header | undefined> {
   if (!(await database.hasTable('journal'))) return undefined
   const [header] = await database.read(database.build.selectFrom('journal').selectAll().compile())
   return header
+}
+
+/** A replica checks the format only when it opens the journal, so one that is running would go on writing the old one. */
+async function assertNoReplicas(database: Database | SharedDatabase): Promise<void> {
+  if (!('notices' in database)) return
+  const alive = database.build.selectFrom('replicas').select('id').where('expires_at', '>=', database.now)
+  if ((await database.read(alive.compile())).length > 0) throw new JournalUnusable(OLDER_REPLICAS)
 }
 
 async function migrate(

@@ -33,8 +33,10 @@ const CREATE_TABLES = [
   `create table if not exists session_batches (
      session text not null, first_seq bigint not null, events text not null, primary key (session, first_seq))`,
   // `create index if not exists` would wait for every replica's writes, even where the index exists.
+  // `migrations.ts` says why the planner must keep no samples of the events.
   `do $$ begin if to_regclass('sessions_by_conversation') is null then
-     create index sessions_by_conversation on sessions (conversation); end if; end $$`,
+     create index sessions_by_conversation on sessions (conversation);
+     alter table session_batches alter events set statistics 0; end if; end $$`,
 ].map((sql) => statement(sql))
 
 const HEADS = 'select header, length, conversation from sessions'

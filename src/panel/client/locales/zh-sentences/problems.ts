@@ -19,6 +19,8 @@ export const problems = {
     '本节点此前使用的任务库{term}。请从备份恢复数据目录或数据库；或删除 dsh 主目录中的 {file} 以确认重新开始，此前的对话将全部丢失',
   'the journal has format {found}, from a newer dsh-a2a-node; this one reads up to format {known}. Upgrade it':
     '任务库的格式为 {found}，来自更新的 dsh-a2a-node；当前版本最高支持格式 {known}，请升级',
+  'the journal must be migrated, but replicas of an older dsh-a2a-node are still using it. Stop them all first':
+    '任务库需要迁移，但旧版 dsh-a2a-node 的副本仍在使用它。请先停止所有这些副本',
   'the journal was removed or replaced while the node ran. Restart dsh':
     '任务库在节点运行期间被删除或替换，请重启 dsh',
   'the journal is damaged. Restore it from a backup': '任务库已损坏，请从备份恢复',
