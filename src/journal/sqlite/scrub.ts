@@ -40,18 +40,20 @@ export function* scrub(connection: DatabaseSync, path: string): Generator<void, 
   if (!canZero) return rewrite(connection, path)
 
   using file = new PageFile(path, pragma(connection, 'page_size'))
-  {
-    using _frozen = freezeFile(path)
-    for (let first = 1; file.zeroUnallocated(first, PAGES_PER_STEP); first += PAGES_PER_STEP) yield
-  }
-  // The commits in between copied their pages to the log, perhaps before those had been zeroed.
-  const changed = pagesInLog(path, file.pageBytes)
+  const changed = yield* zeroEveryPage(file, path)
   emptyLog(connection)
   using _frozen = freezeFile(path)
   for (const page of changed) file.zeroUnallocated(page, 1)
   file.sync()
   // The connection would otherwise write its cached copies of the pages back.
   connection.exec('pragma shrink_memory')
+}
+
+/** Returns the pages that commits copied to the log meanwhile, perhaps before those had been zeroed. */
+function* zeroEveryPage(file: PageFile, path: string): Generator<void, Set<number>> {
+  using _frozen = freezeFile(path)
+  for (let first = 1; file.zeroUnallocated(first, PAGES_PER_STEP); first += PAGES_PER_STEP) yield
+  return pagesInLog(path, file.pageBytes)
 }
 
 /** A read that begins while the log is empty keeps every checkpoint from writing to the file. */
