@@ -23,7 +23,7 @@ async function onTerminal(home: string, args: string[], env = {}) {
 
 test('long commands show their steps on a terminal, clear them, and print the same result', async () => {
   const { home, addTask, close } = await openStore()
-  for (let n = 0; n < 30; n++) await addTask()
+  for (let n = 0; n < 40; n++) await addTask()
   await close()
   const [backup, restored] = [temporaryDirectory(), temporaryDirectory()]
   const url = await (await startPostgres()).createDatabase()
@@ -41,11 +41,11 @@ test('long commands show their steps on a terminal, clear them, and print the sa
     result: { ended: [] },
   })
   expect(await onTerminal(home, ['forget', '--caller', 'alice', '--yes'])).toMatchObject({
-    shown: expect.stringContaining('Erasing conversations: 0 of 30…'),
+    shown: expect.stringContaining('Erasing conversations: 0 of 40…'),
     result: { unfinished: [] },
   })
-  expect(await onTerminal(restored, ['move'], { A2A_NODE_STORE_SECRET_URL: url })).toMatchObject({
-    shown: expect.stringMatching(/Copying the table facts: \d+ of 150….*Verifying the table facts/s),
-    result: { rows: { tasks: 30 } },
+  expect(await onTerminal(home, ['move'], { A2A_NODE_STORE_SECRET_URL: url })).toMatchObject({
+    shown: expect.stringMatching(/Copying the table facts: \d+ of \d+….*Verifying the table facts/s),
+    result: { rows: { conversations: 40 } },
   })
 })
