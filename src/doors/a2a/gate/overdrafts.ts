@@ -2,7 +2,7 @@
  * A message that has been stored must get its reply, even if its caller's share of memory has no room for it.
  * Such replies go out one at a time for each caller, so a caller is never more than one reply over its share.
  */
-import pLimit, { type LimitFunction } from 'p-limit'
+import { KeyedQueue } from '../../../common/keyed-queue.ts'
 
 export interface Overdraft {
   /** Resolves once the caller's earlier overdrafts have ended. */
@@ -11,17 +11,14 @@ export interface Overdraft {
 }
 
 export class Overdrafts {
-  readonly #queues = new Map<string, LimitFunction>()
+  readonly #queue = new KeyedQueue()
 
   request(principal: string): Overdraft {
-    const queue = this.#queues.get(principal) ?? pLimit(1)
-    this.#queues.set(principal, queue)
     const granted = Promise.withResolvers<void>()
     const ended = Promise.withResolvers<void>()
-    void queue(async () => {
+    void this.#queue.run(principal, () => {
       granted.resolve()
-      await ended.promise
-      if (queue.pendingCount === 0) this.#queues.delete(principal)
+      return ended.promise
     })
     return { granted: granted.promise, end: ended.resolve }
   }
