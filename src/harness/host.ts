@@ -6,6 +6,7 @@ import type { AgentHost, Placement } from '../runtime/ports/agents.ts'
 import type { SharedDirectory } from '../workspaces/sharing.ts'
 import { routeAgentEvents } from './agent-events.ts'
 import { settingsToAdmit } from './agent-settings.ts'
+import { pruneShellOutput } from './bounds/shell-output.ts'
 import { Spills } from './bounds/spills.ts'
 import { boundTools } from './bounds/tools.ts'
 import { Confinements } from './confine/confinements.ts'
@@ -56,6 +57,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
   adaptSystemPrompts(ctx)
   const spills = new Spills(ctx, options.dataDirectory)
   boundTools(ctx, spills)
+  pruneShellOutput(ctx, options.dataDirectory)
   const confinements = new Confinements(ctx, options, workspaces, spills)
   const open = agentOpener({ ctx, options, workspaces, confinements, closing })
   const eraser = createEraser(options, runningDsh(ctx, options.dshHome))

@@ -208,3 +208,12 @@ describe('after a reload', () => {
     expect(result).toContain('more than 200000 lines')
   })
 })
+
+test('the long shell output that a crash leaves is removed at the next start', async () => {
+  await dsh.reload({ config: { auth } })
+  await useTools(dsh, await as('owner'), [['bash', { command: 'yes | head -c 1M', description: 'test' }]])
+  await dsh.kill()
+  expect(shellOutput()).toHaveLength(1)
+  await dsh.start()
+  await until(() => shellOutput().length === 0)
+})

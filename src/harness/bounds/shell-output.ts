@@ -1,8 +1,10 @@
 /** dsh's own shell keeps up to 64 MiB of each long output in the temporary directory, and never removes it. */
-import { rm } from 'node:fs/promises'
+import { readFile, rm, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import type { SubprocessHandle } from '@deepseek-ai/dsh-subprocess'
 import { override } from '../compat/override.ts'
+import { batched } from '../storage/files.ts'
 
 /**
  * The limit on the kept output of finished commands. It is for the whole host, since a process does not name its
@@ -10,9 +12,18 @@ import { override } from '../compat/override.ts'
  */
 const MAX_KEPT_BYTES = 256 * 1024 * 1024
 
-export function pruneShellOutput(ctx: Context): void {
+export function pruneShellOutput(ctx: Context, dataDirectory: string): void {
   /** The size of each file by its path, oldest first. */
   const files = new Map<string, number>()
+  // The paths are also listed on disk, so that the next start can remove the files that a crash has left.
+  const list = join(dataDirectory, 'shell-output.json')
+  const leftoversRemoved = removeListed(list).catch(() => {
+    // There is no list until a command has had a long output.
+  })
+  const saveList = batched(async () => {
+    await leftoversRemoved
+    await writeFile(list, JSON.stringify([...files.keys()]))
+  })
 
   async function pruneTo(maxBytes: number): Promise<void> {
     let bytes = files.values().reduce((sum, size) => sum + size, 0)
@@ -26,12 +37,13 @@ export function pruneShellOutput(ctx: Context): void {
     await Promise.allSettled(removals)
   }
 
-  function keep({ collected }: SubprocessHandle): Promise<void> {
+  async function keep({ collected }: SubprocessHandle): Promise<void> {
+    const countBefore = files.size
     for (const reader of [collected.stdout, collected.stderr]) {
       const output = reader?.readFrom(Number.MAX_SAFE_INTEGER)
       if (output?.spillPath) files.set(output.spillPath, output.nextOffset)
     }
-    return pruneTo(MAX_KEPT_BYTES)
+    if (files.size > countBefore) await Promise.all([pruneTo(MAX_KEPT_BYTES), saveList()])
   }
 
   ctx.effect(() => () => pruneTo(0))
@@ -41,4 +53,8 @@ export function pruneShellOutput(ctx: Context): void {
     child.done.then(() => keep(child)).catch(() => {})
     return child
   })
+}
+
+async function removeListed(list: string): Promise<void> {
+  for (const path of JSON.parse(await readFile(list, 'utf8')) as string[]) await rm(path, { force: true })
 }

@@ -9,14 +9,11 @@ import type { ToolDefinition, ToolExecution } from '@deepseek-ai/dsh-tools'
 import { isSandboxed } from '../confine/confined.ts'
 import { checkEditCall, withShortDiff } from './edits.ts'
 import { noteOn, streamedSearch, type SearchPlace } from './search.ts'
-import { pruneShellOutput } from './shell-output.ts'
 import type { Spills } from './spills.ts'
 
 const KILL_GRACE_MS = 3000
 
 export function boundTools(ctx: Context, spills: Spills): void {
-  pruneShellOutput(ctx)
-
   ctx.on('tools/execute', async (exec, next) => {
     const { agent, name } = exec
     // A sandbox's tools have these bounds built in.
