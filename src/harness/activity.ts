@@ -63,7 +63,7 @@ export class ActivityReporter {
     }
   }
 
-  /** For whenever the jobs may have changed. The jobs of the conversation's earlier tasks count too. */
+  /** Reports the running jobs if they have changed. The jobs of the conversation's earlier tasks count too. */
   reportJobs(): void {
     const running = jobsOf(this.#ctx, this.#agent).filter(
       ({ status, ownerSession }) => status === 'running' && ownerSession !== undefined,

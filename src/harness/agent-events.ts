@@ -1,7 +1,7 @@
 /**
  * Listens to one agent's frequent events. dsh tests each event against the listeners of all live agents, so with
  * `agent.ctx.on` every chunk of every turn would cost more for each other agent that is live. Here dsh has one
- * listener for each kind of event, which looks the agent's own up.
+ * listener for each kind of event, which looks up that agent's listeners.
  */
 import type { Context, Events } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
@@ -29,7 +29,7 @@ export function listenTo({ session }: Agent, listeners: AgentListeners): () => v
   return () => void listenersOf.set(session, others())
 }
 
-/** `listenTo` hears nothing without this. */
+/** Registers dsh's one listener for each kind of event. `listenTo` hears nothing until then. */
 export function routeAgentEvents(ctx: Context): void {
   function route<Name extends keyof Payloads>(session: Session, name: Name, payload: Payloads[Name]): void {
     for (const listeners of listenersOf.get(session) ?? []) {

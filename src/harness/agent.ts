@@ -41,7 +41,7 @@ export class LiveAgent implements Agent {
   readonly #disposers: (() => unknown)[] = []
   /** A copy of the settings from the start of the latest turn. */
   #settings: AgentSettings
-  /** The agent was disposed, by the node or by dsh. */
+  /** Whether the agent was disposed, by the node or by dsh. */
   #isGone = false
   #running: { readonly run: Run; readonly done: Promise<void> } | undefined
 

@@ -18,7 +18,7 @@ interface Exchange {
 }
 
 export function mendModelCalls(ctx: Context): void {
-  // This listener comes first, so that no other sees both a request and its mended copy.
+  // This listener comes first, so that no other listener sees both a request and its mended copy.
   const first = { prepend: true }
   ctx.on('llm/stream', (call, next) => (isWellFormed(call) ? next() : ctx.llm.stream(mended(call))), first)
 

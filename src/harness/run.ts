@@ -39,6 +39,7 @@ export class Run {
   readonly listener: TurnListener
   readonly transcript: Transcript
   readonly checkpoints: Checkpoints
+  /** The calls that a continued turn makes before its model is asked. */
   replay: Replay | undefined
   /** The answer that has passed the check of `prompt.output`. */
   json: string | undefined
@@ -84,7 +85,7 @@ export class Run {
     return agent === this.#options.agent ? this.#isInTurn : this.#underWay !== undefined
   }
 
-  /** The run was cut off, but its task may go on in another. Already true when its tools are told to stop. */
+  /** The run was cut off, but its task may go on in another. This is true before its tools are told to stop. */
   get wasInterrupted(): boolean {
     return this.#actor.getSnapshot().context.outcome.kind === 'interrupted'
   }
@@ -106,7 +107,7 @@ export class Run {
     this.#actor.send({ type: 'outcomeReached', outcome })
   }
 
-  /** Like `send`, for a prompt that the session holds already. */
+  /** Goes on with a prompt that the session holds already, and resolves as `send` does. */
   async continue(plan: Plan): Promise<void> {
     this.transcript.answer = plan.answer
     this.ask(plan.questions)
@@ -206,7 +207,7 @@ export class Run {
 
   #record(event: SessionEvent): void {
     if (!this.#isInTurn) {
-      // Its first message shows whether another party's turn is a person's.
+      // Whether another party's turn is a person's shows only in that turn's first message.
       if (event.type === 'user/message') this.#inspectSoon()
       return
     }
@@ -221,13 +222,14 @@ export class Run {
     this.end(outcome)
   }
 
-  /** Not at once, because dsh may be in the middle of the change that it has just announced. */
+  /** The inspection waits a microtask, because dsh may be in the middle of the change that it has just announced. */
   #inspectSoon(): void {
     Promise.resolve()
       .then(() => this.#inspect())
       .catch((error: unknown) => this.#abandon(error))
   }
 
+  /** Resends or withdraws the task's queued messages, and tells the machine what work is left. */
   #inspect(): void {
     const work = this.#underWay?.work
     if (!work) return
@@ -239,6 +241,7 @@ export class Run {
     this.#actor.send({ type: 'inspected', hasWorkLeft: hasQueued || isBusy, isBehindChat })
   }
 
+  /** Ends the run without waiting for the agent, which can no longer be steered. */
   #abandon(error: unknown): void {
     const fields = { taskId: this.prompt.taskId, error: describeError(error) }
     this.#options.log.warn('a turn could not be brought to its end', fields)

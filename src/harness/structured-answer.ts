@@ -188,7 +188,7 @@ function parse(text: string): Json | undefined {
   try {
     return JSON.parse(text) as Json
   } catch {
-    // The caller says what it means that this is not JSON.
+    // Text that is not JSON is an expected outcome, which `undefined` stands for.
     return undefined
   }
 }

@@ -10,7 +10,7 @@ export class Transcript {
   readonly #listener: TurnListener
   readonly #reader: Pick<TurnListener, 'text' | 'restartText'> | undefined
   /** Whether the answer comes from a model call that is still under way. */
-  #streaming = false
+  #isStreaming = false
 
   constructor(listener: TurnListener, { streamsText }: { streamsText: boolean }) {
     this.#listener = listener
@@ -23,9 +23,9 @@ export class Transcript {
       this.#append(delta)
     } else if (event.type === 'assistant/message') {
       this.answer = textIn(event.data.message.content) || this.answer
-      this.#streaming = false
+      this.#isStreaming = false
     } else if (event.type === 'llm/retry') {
-      if (this.#streaming) this.#restart()
+      if (this.#isStreaming) this.#restart()
     } else {
       this.#report(event)
     }
@@ -33,8 +33,8 @@ export class Transcript {
 
   #append(delta: string): void {
     if (!delta) return
-    if (!this.#streaming) this.#restart()
-    this.#streaming = true
+    if (!this.#isStreaming) this.#restart()
+    this.#isStreaming = true
     this.answer += delta
     this.#reader?.text(delta)
   }

@@ -20,7 +20,7 @@ const OUT_OF_REACH = new Set<unknown>(['ENOENT', 'ESRCH', 'EACCES', 'EPERM'])
 export class Leftovers {
   readonly #ctx: Context
   /**
-   * The sessions that had leftover processes when the plugin loaded. No other needs a search. Unset if that search
+   * The sessions that had leftover processes when the plugin loaded. No other session needs a search. Unset if that search
    * failed.
    */
   readonly #suspects: Promise<Set<string> | undefined>

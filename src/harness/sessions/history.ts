@@ -17,7 +17,7 @@ const SHORTER = 'its session is shorter than recorded'
 
 export type { StoredSession }
 
-/** A stored session that is at least `length` long. With `null`, it may be absent. */
+/** Reads a stored session, which must have at least `length` events. With `null`, it may be absent. */
 export async function readHistory(
   ctx: Context,
   id: SessionId,
@@ -28,7 +28,7 @@ export async function readHistory(
   const stored = await readStored(storage, id).catch(async (error: unknown) => {
     const fault = readFaultOf(error, id)
     if (fault === 'missing' && length === null) return undefined
-    // dsh does not see a log of a later format. A search that fails leaves what dsh said.
+    // dsh does not see a log of a later format. If the search for one fails, dsh's own error is reported.
     const format = await findNewerFormat(resolveDshHome(), id).catch(() => undefined)
     if (format || fault === 'newer') throw new HistoryError(writtenByNewerDsh(format), error)
     throw new HistoryError(fault === 'missing' ? MISSING : 'its session is damaged', error)
@@ -52,8 +52,8 @@ export class LiveHistory {
   readonly #path: string | undefined
   #length: number
   #file: Stats | undefined
-  /** The last look at the log found fault with it. */
-  #doubted = false
+  /** Set until `verify` succeeds, so that nothing is flushed into a log that has failed it. */
+  #needsVerifying = false
 
   constructor(ctx: Context, session: Session, length: number) {
     this.#ctx = ctx
@@ -62,10 +62,10 @@ export class LiveHistory {
     this.#length = length
   }
 
-  /** For the start of a turn: has anything touched the file since the last flush? */
+  /** Before a turn, verifies the log if anything has touched its file since the last flush. */
   async check(): Promise<void> {
     // A backend without files checks the stored length at each write, and one comes before every model call.
-    if (this.#path === undefined && !this.#doubted) return
+    if (this.#path === undefined && !this.#needsVerifying) return
     const file = this.#stat()
     if (file?.ctimeMs === this.#file?.ctimeMs && continues(file, this.#file)) return
     await this.verify()
@@ -73,16 +73,16 @@ export class LiveHistory {
 
   /** Reads before it flushes, because a flush would write into a log that is missing or damaged. */
   async verify(): Promise<void> {
-    this.#doubted = true
+    this.#needsVerifying = true
     if (this.#session.seq < this.#length) throw new HistoryError(SHORTER)
     await this.#read(this.#length)
     await this.#store(() => true)
-    this.#doubted = false
+    this.#needsVerifying = false
   }
 
   /** Resolves to the session's length once all of it is on disk. */
   async flush(): Promise<number> {
-    if (this.#doubted) await this.verify()
+    if (this.#needsVerifying) await this.verify()
     return this.#store((file) => this.#file !== undefined && !continues(file, this.#file))
   }
 
@@ -117,7 +117,7 @@ export class LiveHistory {
     await readHistory(this.#ctx, this.#session.id, length)
   }
 
-  /** Synchronous, because every step of a turn looks, and a trip through the thread pool costs far more than the look. */
+  /** Synchronous, because every step of a turn calls it, and a trip through the thread pool costs far more than a `stat`. */
   #stat(): Stats | undefined {
     try {
       return this.#path === undefined ? undefined : statSync(this.#path)

@@ -13,7 +13,7 @@ import { appendStored } from '../compat/storage.ts'
 export class UnsavedAgents {
   readonly #ctx: Context
   readonly #closing: AbortSignal
-  /** At most one for each conversation. dsh disposes of what is left when the plugin unloads. */
+  /** The kept agents, at most one for each conversation. dsh disposes of those left when the plugin unloads. */
   readonly #handles = new Map<SessionId, AgentHandle>()
 
   constructor(ctx: Context, closing: AbortSignal) {
@@ -26,7 +26,7 @@ export class UnsavedAgents {
     try {
       if (!this.#closing.aborted && this.#isLive(handle)) await this.#ctx.sessions.flush(agent.session)
     } catch {
-      // The next task reports it, unless the session can be written by then.
+      // The next task reports the failure, unless the session can be written by then.
       this.#handles.set(agent.id, handle)
       return
     }

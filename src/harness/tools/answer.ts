@@ -23,7 +23,7 @@ export function answerTool(submit: (value: unknown, exec: AnswerCall) => Promise
   })
 }
 
-/** Whether the model was offered the tool in the conversation's latest request. Nothing, before the first. */
+/** Whether the model was offered the tool in the conversation's latest request. `undefined` before the first request. */
 export function hasAnswerTool({ session }: Agent): boolean | undefined {
   const request = session.requestHeader()
   if (!request) return undefined
@@ -32,7 +32,7 @@ export function hasAnswerTool({ session }: Agent): boolean | undefined {
   return tools.some(({ name }) => name === ANSWER_TOOL) || system.includes(DESCRIPTION)
 }
 
-/** For a task that does not ask for JSON. */
+/** Keeps the tool on offer during a task that does not ask for JSON, if the conversation has it. */
 export function keepAnswerTool(agent: Agent): Disposable | undefined {
   if (!hasAnswerTool(agent)) return undefined
   const refuse = () => Promise.reject(new Error('this task does not ask for JSON; give your answer as text'))
