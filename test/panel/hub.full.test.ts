@@ -50,7 +50,7 @@ test("the hub's card is green only once the hub has accepted the node", async ()
 test("a hub task's session is titled by its caller and conversation", async () => {
   await hub.push('7', 'taskDispatched', { taskId: 'job-2', prompt: 'build it' })
   await using chat = await openChat(await browser.open(dsh), 'build it')
-  await shown(chat.sidebar).toMatch(/hub:coordinator · \S+ · build it/)
+  await shown(chat.sidebar).toMatch(/hub:coordinator · build it · \w+/)
 })
 
 test('with a hub that accepts and never answers, the badge stays on through each new try', async () => {

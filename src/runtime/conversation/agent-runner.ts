@@ -187,8 +187,16 @@ export class AgentRunner {
   }
 }
 
+/** A conversation id up to this length is taken for a name that its caller chose. */
+const MAX_NAME_LENGTH = 20
+
 /** Such as `a2a:ci · pr-42 · Review this`. dsh's sidebar shows only the start, so the caller comes first. */
 function sessionTitleOf({ caller, contextId, title }: OpenTask): string {
   const who = caller.agent ? `${principalOf(caller)} → ${caller.agent}` : principalOf(caller)
-  return [who, contextId, title.trim()].filter(Boolean).join(' · ')
+  // A generated id is long and starts like its neighbours', so the prompt goes ahead of it.
+  const rest =
+    contextId.length > MAX_NAME_LENGTH
+      ? [title.trim().replace(/(?<=^.{30}).+/su, '…'), contextId]
+      : [contextId, title.trim()]
+  return [who, ...rest].filter(Boolean).join(' · ')
 }
