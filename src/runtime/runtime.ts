@@ -218,7 +218,8 @@ export class Runtime implements Node {
   async conversationIn(sessionId: string): Promise<Conversation | undefined> {
     const key =
       this.#supervisor.conversations.keyBoundTo(sessionId) ??
-      (await this.journal.sharedSessions?.conversationOf(sessionId))
+      // A node that is not running may have unloaded the conversation, so it must not say that there is none.
+      (await this.#whileRunning(async () => this.journal.sharedSessions?.conversationOf(sessionId)))
     const conversation = key && (await this.conversation(key))
     // A subagent's session, and one from before a reset, are stored under the conversation too.
     return conversation?.binding?.sessionId === sessionId ? conversation : undefined

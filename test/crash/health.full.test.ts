@@ -1,5 +1,4 @@
 /** A running node whose store fails: every report of its health agrees, and it mends itself. */
-import { mkdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { cli, cliJson } from '../cli/support.ts'
@@ -7,6 +6,7 @@ import { startCluster } from '../hub/support/cluster.ts'
 import { startLocalHub } from '../hub/support/hubs.ts'
 import { answerOf } from '../support/client.ts'
 import { marker } from '../support/model.ts'
+import { beginOutage, killLockKeeper } from '../support/outage.ts'
 import { until } from '../support/wait.ts'
 import { mountSmallDisk } from './small-disk.ts'
 
@@ -29,12 +29,6 @@ async function healthOf(dsh) {
 const HEALTHY = { healthz: 200, up: '1', state: 'running', hub: 'ready', doctor: 0 }
 const DEGRADED = { healthz: 503, up: '0', state: 'degraded', hub: 'waiting', doctor: 1 }
 
-function killLockKeeper({ process: { child } }) {
-  const children = readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8').trim().split(' ')
-  const keeper = children.find((pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('lock-keeper'))
-  process.kill(Number(keeper), 'SIGKILL')
-}
-
 test('a lock keeper that dies is started again, and the node is unhealthy until that works', async () => {
   const { dsh, rejoined, run } = await startCluster(await startLocalHub(), { config: { auth }, ui: false })
   const client = await dsh.client({ token })
@@ -42,15 +36,11 @@ test('a lock keeper that dies is started again, and the node is unhealthy until 
   const running = await client.submit(hold.prompt)
   await hold.reached()
 
-  // No keeper can lock a directory, which makes the outage last.
-  const lock = join(dsh.dataDirectory, 'lock')
-  rmSync(lock)
-  mkdirSync(lock)
-  killLockKeeper(dsh)
+  const endOutage = beginOutage(dsh)
   await expect.poll(() => healthOf(dsh)).toEqual(DEGRADED)
   await expect(client.send('too early')).rejects.toThrow(/cannot take work/)
 
-  await rejoined(() => rmdirSync(lock))
+  await rejoined(endOutage)
   expect(await healthOf(dsh)).toEqual(HEALTHY)
   expect((await run('by hub')).kind).toBe('completed')
   hold.release()

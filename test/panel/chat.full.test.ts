@@ -10,11 +10,12 @@ import { answerOf, stateOf } from '../support/client.ts'
 import { startDsh, type Dsh } from '../support/dsh.ts'
 import { freePort } from '../support/free-port.ts'
 import { call, marker } from '../support/model.ts'
+import { beginOutage } from '../support/outage.ts'
 import { askToRun, askUser } from '../support/prompts.ts'
 import { SessionCopies, templateOf } from '../support/session-copies.ts'
 import { agentWatcher } from '../support/sessions.ts'
 import { until } from '../support/wait.ts'
-import { countOf, shown, startBrowser, type Browser } from './browser.ts'
+import { countOf, shown, startBrowser, type Browser, type OpenPanel } from './browser.ts'
 import { openChat, sessionOf } from './chat.ts'
 
 const token = 'alice-0123456789abcdefghijklmnop'
@@ -202,6 +203,9 @@ test("a task behind a person's open question says so, holds no slot, and then ru
 })
 
 describe('an open chat', () => {
+  const reconnected = ({ page }: OpenPanel) =>
+    page.waitForResponse((response) => response.url().endsWith('/waitingRequest') && response.ok())
+
   async function goesOnAfter(contextId: string, disturb: (sessionId: string) => Promise<unknown>) {
     const [first, remote, typed] = [marker(), marker(), marker()]
     const { id } = await (await alice()).send(first, { contextId })
@@ -235,10 +239,42 @@ describe('an open chat', () => {
     await chat.composer.fill('here')
     await dsh.reload({ config })
     await dsh.restart()
-    await chat.page.waitForResponse((response) => response.url().endsWith('/waitingRequest') && response.ok())
+    await reconnected(chat)
     await chat.composer.press('Enter')
     await shown(chat.messages).toContain('echo: The user answered your question: here')
     expect(stateOf(await (await alice()).settled(id))).toBe('completed')
+  })
+
+  test('can still grant its approval after a restart, and the call runs once', async () => {
+    const file = marker()
+    const { id } = await (await alice()).send(askToRun(`echo ran >> ${file}`), { contextId: 'held' })
+    await using chat = await chatOf('held')
+    await shown(chat.request).toContain(file)
+    await dsh.restart()
+    await reconnected(chat)
+    await chat.type('yes')
+    await countOf(chat.request).toBe(0)
+    expect(stateOf(await (await alice()).settled(id))).toBe('completed')
+    expect(linesOf(file)).toEqual(['ran'])
+  })
+
+  test('keeps an answer through a store outage, and makes no prompt of it', async () => {
+    const [client, typed] = [await alice(), marker()]
+    const { id } = await client.send(askUser('Which disk?'), { contextId: 'outage' })
+    await using chat = await chatOf('outage')
+    await shown(chat.request).toContain('Which disk?')
+    const health = () => expect.poll(async () => (await fetch(new URL('/healthz', dsh.url))).status)
+    const endOutage = beginOutage(dsh)
+    await health().toBe(503)
+    await chat.type(typed)
+    await shown(chat.toasts).toMatch(/Not sent: .*cannot take work/)
+
+    endOutage()
+    await health().toBe(200)
+    await chat.composer.press('Enter')
+    await shown(chat.messages).toContain(`echo: The user answered your question: ${typed}`)
+    expect(stateOf(await client.settled(id))).toBe('completed')
+    expect(dsh.model.requestsFor(typed)).toHaveLength(1)
   })
 
   test('loses an erased conversation from its sidebar', async () => {
