@@ -13,6 +13,8 @@ export async function openChat(opened: OpenPanel, rowText: string) {
     .first()
     .getByTitle(/^(Open session|打开会话)$/)
     .click()
+  // Until the panel closes, the composer is still the previous session's.
+  await opened.panel.waitFor({ state: 'hidden' })
   const seat = page.locator('[data-composer-seat]')
   const composer = seat.locator('textarea').last()
   return {
