@@ -71,7 +71,9 @@ test('what a subagent from before a question spends after it counts towards its 
     journal: () => ({ tasks: { lastMessage: async () => ({ parts: [] }) } }),
   }
   const runner = new AgentRunner(services, { report() {} } as any, () => false)
-  const effect = (id: string): any => ({ task: { id, caller: { ...caller('free'), agent: 'frugal' } } })
+  const effect = (id: string): any => ({
+    task: { id, contextId: 'c', title: id, caller: { ...caller('free'), agent: 'frugal' } },
+  })
   await runner.open(effect('asks'))
   for (const id of ['asks', 'asks', 'next']) await runner.run(effect(id))
   const [beforeQuestion, afterAnswer, ofNextTask] = turns
