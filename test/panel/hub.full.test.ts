@@ -53,6 +53,16 @@ test("a hub task's session is titled by its caller and conversation", async () =
   await shown(chat.sidebar).toMatch(/hub:coordinator · build it · \w+/)
 })
 
+test('a push that was refused is logged with its cause, and links to no task', async () => {
+  await hub.push('7', 'taskDispatched', { taskId: 'job-3', prompt: 'go on', contextId: 'nowhere' })
+  const { panel, tab } = await browser.open(dsh)
+  await tab('Log').click()
+
+  const line = panel.getByRole('listitem').filter({ hasText: 'refused a push' })
+  await shown(line).toMatch(/unknown contextId .*job-3/)
+  expect(await line.innerText()).not.toContain('Open task')
+})
+
 test('with a hub that accepts and never answers, the badge stays on through each new try', async () => {
   const { entry, region, button } = await browser.open(dsh)
   await shown(region('Hub')).toContain('Registered')

@@ -76,7 +76,12 @@ export class Receiver {
   async #refuse(push: Push, refusal: Refusal): Promise<void> {
     const { node, log } = this.#options
     const taskId = push.taskId ?? push.proposedTaskId
-    log.warn('refused a push from the hub', { source: push.source, taskId, error: describeError(refusal) })
+    // The log's `taskId` is for tasks that the node has, since the panel links to them.
+    log.warn('refused a push from the hub', {
+      source: push.source,
+      pushedId: taskId,
+      error: describeError(refusal),
+    })
     // The push may repeat a task that retention has since deleted.
     const isForgotten = refusal.reason === 'taskNotFound' && opensTask(push)
     // A refusal would carry the original payload's id, and the hub would read it as that payload's failure.
