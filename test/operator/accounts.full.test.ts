@@ -78,6 +78,7 @@ describe('budgets', () => {
     expect(dsh.log.find(({ message }) => message === 'a task ended as failed')?.fields).toEqual({
       taskId: task.id,
       contextId: task.contextId,
+      conversation: expect.stringMatching(/^[0-9a-f]{64}$/),
       caller: 'a2a:alice',
       agent: 'default',
       messageId,
