@@ -1,7 +1,7 @@
 /**
  * An approval is granted or refused only as its caller decided, unless the agent withdrew it or a drain postponed it.
  */
-import { nameOfMessage } from '../simulation/events.ts'
+import { nameOfMessage, replyIn } from '../simulation/events.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
@@ -26,14 +26,14 @@ export function approvals(_world: World, model: Model): Checker {
       if (event.type === 'stopAsked' || event.type === 'disposing') ending.add(event.handle)
       if (event.type === 'approvalWithdrawn') withdrawn.add(event.request)
       if (event.type !== 'approvalDecided') return
-      const reply = replies.get(event.request)
-      if (event.granted) must(reply?.includes('yes'), 'only a yes grants an approval', event.request)
+      const reply = replyIn(replies.get(event.request))
+      if (event.granted) must(reply === 'yes', 'only a yes grants an approval', event.request)
       else if (event.isPostponed) {
         const isAllowed = hasDrained && event.callSeq === undefined
         must(isAllowed, 'only a drain postpones an approval, and only one that needs its turn', event.request)
       } else {
         const isMoot = withdrawn.has(event.request) || ending.has(event.handle)
-        must(isMoot || reply?.includes('no'), 'an open approval is refused only by its caller', event.request)
+        must(isMoot || reply === 'no', 'an open approval is refused only by its caller', event.request)
       }
     },
   }

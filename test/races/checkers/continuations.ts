@@ -1,7 +1,7 @@
 /**
  * A continued turn is told exactly which calls ran and which was approved, so no call runs twice and no yes is lost.
  */
-import { nameOfMessage } from '../simulation/events.ts'
+import { nameOfMessage, replyIn } from '../simulation/events.ts'
 import type { World } from '../simulation/world.ts'
 import { must, type Checker } from './checker.ts'
 import type { Model } from './model.ts'
@@ -39,7 +39,7 @@ export function continuations(_world: World, model: Model): Checker {
         const { heldCall, backgroundTool } = event.continuation
         must(!heldCall || !ran.has(heldCall.seq), 'a call that ran is never said to be held back', event.task)
         must(backgroundTool === background, 'work in the background is not forgotten', event.task)
-        const isGranted = approval?.callSeq !== undefined && approval.reply?.includes('yes')
+        const isGranted = approval?.callSeq !== undefined && replyIn(approval.reply) === 'yes'
         must(
           (heldCall?.granted ? heldCall.seq : undefined) === (isGranted ? approval.callSeq : undefined),
           'exactly the approved call is granted',

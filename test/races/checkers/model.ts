@@ -81,7 +81,7 @@ export class Model implements Checker {
     if (fact.type === 'messageReceived') task.messages.push(nameOfMessage(fact.message))
     if (fact.type === 'answerWritten') task.answer = (fact.replace ? '' : task.answer) + fact.text
     if (fact.type === 'inputRequested') task.request = fact.request.id
-    if (fact.type === 'workStarted') task.hasWorked = true
+    if (fact.type === 'workStarted') [task.hasWorked, task.isHeldByChat] = [true, false]
     if (fact.type === 'taskHeld') task.isHeldByChat = fact.byChat
     if (fact.type === 'taskEnded') this.#end(task, fact.state, at)
     task.timeline.push({

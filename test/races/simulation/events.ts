@@ -125,3 +125,6 @@ export const nameOfMessage = (message: Message) =>
   message.messageId.startsWith('dispatch:') ? textOf(message).replace('no, ', '') : message.messageId
 
 export const conversationOf = (task: string) => (task.startsWith('n') ? task : task[0]!)
+
+/** What a message says, by the end of its name. `a2yes-no1` is a no to the task that the message `a2yes` opened. */
+export const replyIn = (message = '') => /(yes|no|maybe)\d*$/.exec(message)?.[1]
