@@ -182,6 +182,19 @@ export function searchSuite(open) {
       expect(await now('migrate')).toEqual([])
       expect(await journal.search.indexBatch()).toBe(false)
     })
+
+    test('takes tasks with large files one batch each, though they have little text', async () => {
+      const { node, journal } = await open()
+      const parts = [{ raw: 'A'.repeat(3_000_000), filename: 'scan.pdf' }]
+      for (const taskId of ['one', 'two', 'three']) {
+        const message = { type: 'messageReceived', taskId, message: { messageId: 'file', parts } }
+        await writerOf(journal, taskId)([...accepted(taskId), message, ended(taskId)])
+      }
+
+      const { indexBatch } = journal.search
+      expect([await indexBatch(), await indexBatch(), await indexBatch()]).toEqual([true, true, false])
+      expect(await found(node, 'scan')).toHaveLength(3)
+    })
   })
 }
 

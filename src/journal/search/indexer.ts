@@ -20,7 +20,7 @@ import { TEXT_INDEXES } from './text-index.ts'
 import { unindexedTaskWrites } from './unindexed.ts'
 
 /** A batch ends at any of these limits, so that it holds up neither the event loop nor SQLite's commits for long. */
-const BATCH = { tasks: 100, textLength: 500_000, termsLength: 50_000 }
+const BATCH = { tasks: 100, textLength: 500_000, termsLength: 50_000, bulkBytes: 2_000_000 }
 
 type Progress = Schema['search_progress']
 type Entry = Omit<Schema['search_entries'], 'number'>
@@ -41,14 +41,16 @@ export function indexer(database: Database, readBulk: ReadBulk): Indexer {
   /** The entries of as many of the first tasks as fit in a batch. */
   async function entriesOf(tasks: readonly TaskRow[]): Promise<Entry[]> {
     const entries: Entry[] = []
-    let [textLength, termsLength] = [0, 0]
+    let [textLength, termsLength, bulkBytes] = [0, 0, 0]
     for (const task of tasks.slice(0, BATCH.tasks)) {
       const text = await readText(task.id)
       const terms = termsOf(task, text)
       entries.push({ task_id: task.id, state: task.state, status_at: task.status_at, terms })
       textLength += text.fromCaller.length + text.fromAgent.length
       termsLength += terms.length
-      if (textLength > BATCH.textLength || termsLength > BATCH.termsLength) break
+      bulkBytes += text.bulkBytes
+      if (textLength > BATCH.textLength || termsLength > BATCH.termsLength || bulkBytes > BATCH.bulkBytes)
+        break
     }
     return entries
   }

@@ -1,4 +1,5 @@
 /** Reads the text by which a task can be found. */
+import { setImmediate } from 'node:timers/promises'
 import { describeRequest } from '../../../machines/input.ts'
 import type { TaskId } from '../../../machines/ids.ts'
 import type { Caller, Part } from '../../../machines/vocabulary.ts'
@@ -10,7 +11,12 @@ import { UnreadableRecord } from '../errors.ts'
 import type { TaskText } from './terms.ts'
 import { MAX_CHARACTERS } from './words.ts'
 
-export function textReader(database: Database, readBulk: ReadBulk): (id: TaskId) => Promise<TaskText> {
+export interface ReadText extends TaskText {
+  /** The size of the large messages that had to be read for it, files included. */
+  readonly bulkBytes: number
+}
+
+export function textReader(database: Database, readBulk: ReadBulk): (id: TaskId) => Promise<ReadText> {
   const factsWithText = prepare(({ id }: { id: TaskId }) =>
     database.build
       .selectFrom('facts')
@@ -25,9 +31,12 @@ export function textReader(database: Database, readBulk: ReadBulk): (id: TaskId)
     try {
       const fact = decodeAsWritten(row)
       const blob = blobOf(fact)
-      return blob ? await readBulk(blob) : fact
+      if (!blob) return { fact, bytes: 0 }
+      // One task may have many large messages, and others' work must get in between them.
+      await setImmediate()
+      return { fact: await readBulk(blob), bytes: blob.bytes }
     } catch (error) {
-      if (error instanceof UnreadableRecord) return undefined
+      if (error instanceof UnreadableRecord) return { bytes: 0 }
       throw error
     }
   }
@@ -35,8 +44,10 @@ export function textReader(database: Database, readBulk: ReadBulk): (id: TaskId)
   return async (id) => {
     let caller: Caller | undefined
     let [fromCaller, earlierTurns, answer] = ['', '', '']
+    let bulkBytes = 0
     for (const row of await database.read(factsWithText({ id }))) {
-      const fact = await readWhole(row)
+      const { fact, bytes } = await readWhole(row)
+      bulkBytes += bytes
       if (fact?.type === 'taskAccepted') caller = fact.caller
       if (fact?.type === 'answerWritten') answer = fact.replace ? fact.text : answer + fact.text
       if (fact?.type === 'inputRequested') earlierTurns += `${answer}\n${describeRequest(fact.request)}\n`
@@ -44,7 +55,7 @@ export function textReader(database: Database, readBulk: ReadBulk): (id: TaskId)
         fromCaller += `${fact.message.parts.map(textOfPart).join('\n')}\n`
       }
     }
-    return { caller, fromCaller, fromAgent: `${answer}\n${earlierTurns}` }
+    return { caller, fromCaller, fromAgent: `${answer}\n${earlierTurns}`, bulkBytes }
   }
 }
 
