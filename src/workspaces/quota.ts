@@ -96,6 +96,12 @@ export class Quota {
     })
   }
 
+  /** Counts bytes that have already been written, whether or not they fit. */
+  async charge(bytes: number): Promise<void> {
+    const account = await this.#openAccount()
+    account.add(this.#directory, bytes)
+  }
+
   /** Announces that the directory has changed by an unknown amount. It is measured in the background. */
   noteChange(): void {
     this.#current = this.#current.then(() => sleep(MEASURE_AFTER_MS)).then(() => this.#measure())

@@ -14,7 +14,13 @@ const CHUNK = 'x'.repeat(150_000)
 let dsh: Dsh
 
 beforeAll(async () => {
-  const clients = [client('writer'), client('shell', { access: 'sandbox' }), client('tenants'), BYSTANDER]
+  const clients = [
+    client('writer'),
+    client('shell', { access: 'sandbox' }),
+    client('editor'),
+    client('tenants'),
+    BYSTANDER,
+  ]
   dsh = await startDsh({
     env: SMALL_HEAP,
     patch: [{ insert: [{ id: 'scans', name: join(import.meta.dirname, 'scans-plugin.ts') }] }],
@@ -59,6 +65,15 @@ test('an agent that writes without end is stopped at the quota, which spans tena
   await expect
     .poll(async () => answerOf(await elsewhere.send(write('a.txt', CHUNK))), { timeout: 45_000 })
     .not.toContain('QUOTA')
+})
+
+test('an edit that replaces many matches is charged for all of them', async () => {
+  const editor = await as('editor')
+  const { contextId } = await editor.send(write('a.txt', 'x'.repeat(9000)))
+  const edit = { file_path: 'a.txt', old_string: 'x', new_string: 'y'.repeat(100), replace_all: true }
+  expect(answerOf(await editor.send(call('edit', edit), { contextId }))).toContain('successfully replaced')
+
+  expect(answerOf(await editor.send(write('b.txt', CHUNK)))).toContain('QUOTA_EXCEEDED')
 })
 
 test('a shell that writes without end is stopped, and may still remove files', async () => {

@@ -1,5 +1,5 @@
 /** Charges what a confined agent writes to its caller's quota. */
-import { lstat } from 'node:fs/promises'
+import { stat } from 'node:fs/promises'
 import { relative, sep } from 'node:path'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
@@ -30,7 +30,11 @@ export function chargeWrites(
   let refusals = 0
   return agent.ctx.on('tools/execute', async (exec, next) => {
     if (exec.name === 'bash') return next().finally(() => quota.noteChange())
-    const bytes = await growthOf(exec, directory)
+    const path = argumentOf(exec, WRITERS.get(exec.name) ?? '')
+    const location = typeof path === 'string' && resolveInside(directory, path)
+    if (!location) return next()
+    const size = await sizeOfFile(location)
+    const bytes = growthOf(exec, relative(directory, location), size)
     try {
       if (bytes > 0) await quota.reserve(bytes)
     } catch (error) {
@@ -38,24 +42,28 @@ export function chargeWrites(
       throw error
     }
     if (bytes > 0) refusals = 0
-    // The growth of a `replace_all` cannot be told from its arguments, so the directory is measured again.
-    return argumentOf(exec, 'replace_all') === true ? next().finally(() => quota.noteChange()) : next()
+    if (argumentOf(exec, 'replace_all') !== true) return next()
+    // The growth of a `replace_all` cannot be told from its arguments, so the rest is charged afterwards.
+    return next().finally(async () => {
+      const rest = ((await sizeOfFile(location)) ?? 0) - (size ?? 0) - Math.max(bytes, 0)
+      if (rest > 0) await quota.charge(rest)
+    })
   })
 }
 
 /** Roughly how many bytes the call adds to the directory. It is negative for a call that shrinks a file. */
-async function growthOf(exec: ToolExecution, directory: string): Promise<number> {
-  const path = argumentOf(exec, WRITERS.get(exec.name) ?? '')
-  const location = typeof path === 'string' && resolveInside(directory, path)
-  if (!location) return 0
+function growthOf(exec: ToolExecution, relativePath: string, size: number | undefined): number {
   const sizeOf = (...names: string[]) =>
     names.map((name) => argumentOf(exec, name)).reduce<number>((sum, text) => sum + byteLength(text), 0)
   const isWhole = exec.name === 'write' || argumentOf(exec, 'command') === 'create'
   if (!isWhole) return sizeOf('new_string', 'new_str') - sizeOf('old_string', 'old_str')
-  const before = await lstat(location).catch(() => undefined)
   // A new file may need every directory on its way.
-  const overhead = before ? -before.size : relative(directory, location).split(sep).length * BLOCK_BYTES
+  const overhead = size === undefined ? relativePath.split(sep).length * BLOCK_BYTES : -size
   return sizeOf('content', 'file_text') + overhead
+}
+
+async function sizeOfFile(location: string): Promise<number | undefined> {
+  return (await stat(location).catch(() => undefined))?.size
 }
 
 function argumentOf(exec: ToolExecution, name: string): unknown {
