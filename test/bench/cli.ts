@@ -9,4 +9,9 @@ const PROGRAM = join(packageRoot, 'lib/src/cli/main.js')
 
 /** Resolves to the milliseconds that the command took, and rejects if it fails. */
 export const cli = ({ home }: { home: string }, ...args: string[]) =>
-  timeMs(() => promisify(execFile)(process.execPath, [PROGRAM, ...args, '--home', home]))
+  timeMs(() => {
+    const run = promisify(execFile)(process.execPath, [PROGRAM, ...args, '--home', home])
+    // `send` would wait for piped text.
+    run.child.stdin!.end()
+    return run
+  })

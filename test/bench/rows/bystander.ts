@@ -73,6 +73,10 @@ const LOADS: Record<string, (heavy: Client, deadReceiver: string) => (() => Prom
     }
     return [job]
   },
+  polls(heavy) {
+    const task = heavy.send('hello')
+    return times(64, () => async () => heavy.call('GetTask', { id: (await task).id }))
+  },
   edits: (heavy) => times(4, () => () => heavy.send(`edit ${randomUUID()}.csv`)),
 }
 

@@ -6,7 +6,7 @@ import { SendMessageRequest, TaskState } from '@a2a-js/sdk'
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc'
 import { HEADERS, message } from '../client.ts'
 import { launch, scratchDirectory, type Server } from '../launch.ts'
-import { alternate, atMost, LINEAR, p50Ms, rate, row, timeMs } from '../measure.ts'
+import { alternate, atMost, LINEAR, long, p50Ms, rate, row, timeMs } from '../measure.ts'
 
 const prose = (bytes: number) => ''.padEnd(bytes, 'The quick brown fox jumps over the "lazy" dog.\n')
 
@@ -95,11 +95,13 @@ export const rows = [
       () => webhooksMs(server, url, heard, 200),
     )
   }),
-  row('recovery-10000', 'ms', LINEAR, () =>
-    alternate(
-      () => recoveryMs(10_000),
-      () => recoveryMs(1000),
-      3,
+  ...long(
+    row('recovery-10000', 'ms', LINEAR, () =>
+      alternate(
+        () => recoveryMs(10_000),
+        () => recoveryMs(1000),
+        3,
+      ),
     ),
   ),
 ]

@@ -38,6 +38,7 @@ async function withTasks(scale: number) {
   const server = await launch('ours')
   const { id: taskId, contextId } = await server.send('Where is the needle?')
   await server.ask('fill', scale * 5000)
+  await server.ask('indexed')
   return { ...server, taskId, contextId }
 }
 

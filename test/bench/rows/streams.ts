@@ -95,8 +95,10 @@ export const rows = [
     await using server = await launch('ours')
     return await alternate(cpuOf(server, 20_000), cpuOf(server, 2000), 9)
   }),
-  row('stalled-reader-others', 'ms', atMost(1.1), async () =>
-    pick(await crowds(), (sample) => sample.othersMs),
+  ...long(
+    row('stalled-reader-others', 'ms', atMost(1.1), async () =>
+      pick(await crowds(), (sample) => sample.othersMs),
+    ),
+    row('stalled-reader-heap', 'MB', within(20), async () => pick(await crowds(), (sample) => sample.heapMb)),
   ),
-  row('stalled-reader-heap', 'MB', within(20), async () => pick(await crowds(), (sample) => sample.heapMb)),
 ]
