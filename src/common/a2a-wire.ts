@@ -17,7 +17,11 @@ export const WIRE_STATES: Record<TaskState, WireState> = {
 export const hopsMetadata = z.object({ delegationHops: z.int().positive().optional().catch(undefined) })
 
 export function fromWirePart(part: WirePart): Part {
-  return WirePart.toJSON(part) as Part
+  if (part.content?.$case !== 'raw') return WirePart.toJSON(part) as Part
+  // The SDK would copy a file's bytes before it encodes them.
+  const { buffer, byteOffset, byteLength } = part.content.value
+  const raw = Buffer.from(buffer, byteOffset, byteLength).toString('base64')
+  return { raw, ...(WirePart.toJSON({ ...part, content: undefined }) as object) }
 }
 
 /** Parts with no content are left out. */

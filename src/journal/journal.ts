@@ -100,7 +100,8 @@ export interface TaskStore {
   get(taskId: TaskId, owner?: string): Promise<Task | undefined>
   /** The task as it was at `seq`, or at its acceptance if that came later. */
   asOf(taskId: TaskId, seq: number): Promise<TaskUpdate | undefined>
-  lastMessage(taskId: TaskId): Promise<Message>
+  /** `beforeBulk` is awaited before a message that is stored as a blob is read. */
+  lastMessage(taskId: TaskId, beforeBulk?: (bytes: number) => Promise<void>): Promise<Message>
   readMessage(message: BulkyMessage): Promise<Message>
   readArtifact(artifact: BulkyArtifact): Promise<Artifact>
   /** The newest task that was accepted under this alias. */

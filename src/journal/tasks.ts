@@ -65,11 +65,13 @@ export function taskStore(database: Database, readBulk: ReadBulk): TaskStore {
       return row && get(row.id)
     },
 
-    async lastMessage(id) {
+    async lastMessage(id, beforeBulk) {
       const [row] = await database.read(query.lastMessage({ id }))
       if (!row) throw new Error(`the journal has no message for task ${id}`)
       const { message } = decodeAsWritten<MessageReceived>(row)
-      return 'blob' in message ? readMessage(message) : message
+      if (!('blob' in message)) return message
+      await beforeBulk?.(message.blob.bytes)
+      return readMessage(message)
     },
   }
 }

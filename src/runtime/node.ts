@@ -5,6 +5,7 @@ import type { Task, TaskUpdate } from '../../machines/task.ts'
 import type { Caller, Message, Party, StoredFile } from '../../machines/vocabulary.ts'
 import type { ByteRange } from '../journal/blobs.ts'
 import type { TaskStore } from '../journal/journal.ts'
+import type { Pacing } from './admission/pacing.ts'
 import type { Acceptance, Answer, Submission } from './admission/submission.ts'
 import type { Deliveries } from './delivery/deliveries.ts'
 import type { Feed } from './feed.ts'
@@ -22,6 +23,7 @@ export interface Node {
     'serve' | 'order' | 'withdraw' | 'ofTask' | 'countIn' | 'hasRoom' | 'announce' | 'repeat'
   >
   readonly hub: HubGateway
+  readonly pacing: Pacing
   readonly peerConversations: PeerConversationStore
 
   status(): NodeStatus

@@ -20,6 +20,7 @@ import { HeldSessions } from './conversation/held-sessions.ts'
 import { LiveAgents } from './conversation/live-agents.ts'
 import { Removals } from './conversation/removals.ts'
 import { OpenTasks } from './admission/open-tasks.ts'
+import { Pacing } from './admission/pacing.ts'
 import type { Node, NodeStatus, TaskQueries } from './node.ts'
 import { SINGLE_NODE, type Ownership } from './cluster/ownership.ts'
 import type { AgentHost } from './ports/agents.ts'
@@ -76,6 +77,7 @@ export class Runtime implements Node {
   readonly feed: Node['feed']
   readonly deliveries: Node['deliveries']
   readonly hub: Node['hub']
+  readonly pacing: Node['pacing']
   readonly #settings: RuntimeSettings
   readonly #services: Services
   readonly #supervisor: Supervisor
@@ -115,6 +117,7 @@ export class Runtime implements Node {
       heldSessions,
       liveAgents: new LiveAgents(settings.maxLiveAgents),
       openTasks,
+      pacing: new Pacing(clock),
       tokenBudgets: new TokenBudgets(settings, clock, store.journal),
       drainGrace: new DrainGrace(clock, settings),
       feed,
@@ -133,6 +136,7 @@ export class Runtime implements Node {
     this.#supervisor = new Supervisor(this.#services, { store, openJournal, random })
     this.#intake = new Intake(this.#services, this.#supervisor, () => settings.queueTimeoutMs)
     this.feed = this.#services.feed
+    this.pacing = this.#services.pacing
     this.deliveries = this.#supervisor.deliveries
     this.hub = this.#supervisor.hub
   }

@@ -8,6 +8,7 @@ import type { HeldSessions } from './conversation/held-sessions.ts'
 import type { LiveAgents } from './conversation/live-agents.ts'
 import type { Removals } from './conversation/removals.ts'
 import type { OpenTasks } from './admission/open-tasks.ts'
+import type { Pacing } from './admission/pacing.ts'
 import type { Ownership } from './cluster/ownership.ts'
 import type { AgentHost } from './ports/agents.ts'
 import type { Tracer } from './ports/tracer.ts'
@@ -27,6 +28,7 @@ export interface Services {
   readonly heldSessions: HeldSessions
   readonly liveAgents: LiveAgents
   readonly openTasks: OpenTasks
+  readonly pacing: Pacing
   readonly tokenBudgets: TokenBudgets
   readonly drainGrace: DrainGrace
   readonly feed: Feed

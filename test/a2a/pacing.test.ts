@@ -1,12 +1,15 @@
 import { expect, test } from 'vitest'
-import { LargeTransfers } from '../../src/doors/a2a/gate/large-transfers.ts'
+import { RefusedBodies } from '../../src/doors/a2a/gate/refused-bodies.ts'
+import { Pacing } from '../../src/runtime/admission/pacing.ts'
+import { Turn } from '../../src/runtime/conversation/turn.ts'
+import { Secrets } from '../../src/common/secrets.ts'
 import { Time } from '../races/simulation/time.ts'
 
 const LARGE = 8_000_000
 
 test('a caller whose large bodies keep being refused is slowed, and nobody else is', async () => {
   const time = new Time()
-  const bodies = new LargeTransfers(time.clockOf('node'))
+  const bodies = new RefusedBodies(time.clockOf('node'))
   const refuse = () => bodies.readBody('flood', LARGE, () => Promise.reject(new Error('too many values')))
   const read = (principal: string, bytes: number) => bodies.readBody(principal, bytes, async () => 'read')
 
@@ -22,7 +25,7 @@ test('a caller whose large bodies keep being refused is slowed, and nobody else 
 
 test("a caller's large transfers are spaced out only while another caller is active", async () => {
   const time = new Time()
-  const transfers = new LargeTransfers(time.clockOf('node'))
+  const transfers = new Pacing(time.clockOf('node'))
   const transfer = (principal: string, bytes: number) => {
     transfers.noteRequest(principal)
     return transfers.pace(principal, bytes)
@@ -47,4 +50,47 @@ test("a caller's large transfers are spaced out only while another caller is act
   time.fireNextTimer()
   for (let count = 0; count < 3; count++) await transfer('heavy', LARGE)
   expect(time.timersOf('node')).toBe(0)
+})
+
+test('a large message rests between two passes only while another caller is active', async () => {
+  const time = new Time()
+  const pacing = new Pacing(time.clockOf('node'))
+  pacing.noteRequest('heavy')
+  await pacing.rest('heavy', LARGE)
+  pacing.noteRequest('other')
+  await pacing.rest('heavy', 1000)
+  expect(time.timersOf('node')).toBe(0)
+
+  const rested = pacing.rest('heavy', LARGE)
+  expect(time.untilNextTimer).toBe(100)
+  time.fireNextTimer()
+  await rested
+})
+
+test('a flood of queries is spaced out only on a busy node with another caller, and holds back no other', () => {
+  const time = new Time()
+  let load = 1
+  const pacing = new Pacing(time.clockOf('node'), () => load)
+  const waitingAfter = (principal: string, queries: number) => {
+    pacing.noteRequest(principal)
+    for (let count = 0; count < queries; count++) void pacing.paceQuery(principal)
+    return time.timersOf('node')
+  }
+
+  expect(waitingAfter('flood', 1000)).toBe(0)
+  expect(waitingAfter('other', 100)).toBe(0)
+  load = 0.2
+  expect(waitingAfter('flood', 1000)).toBe(0)
+  load = 1
+  expect(waitingAfter('flood', 111)).toBe(10)
+  expect(time.untilNextTimer).toBe(2)
+  expect(waitingAfter('other', 1)).toBe(10)
+})
+
+test('a turn that is stopped no longer waits for its pace', async () => {
+  const clock = new Time().clockOf('node')
+  const turn = new Turn({ clock, secrets: new Secrets(), pace: () => new Promise(() => {}) } as any)
+  const paced = turn.pace(LARGE)
+  turn.close()
+  await expect(Promise.all([paced, turn.pace(LARGE)])).resolves.toHaveLength(2)
 })

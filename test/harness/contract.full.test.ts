@@ -126,6 +126,21 @@ describe('a turn', () => {
     expect(await agent.heard('finishStep')).toHaveLength(1)
   })
 
+  test('charges an edit to the pacing, and waits for that only once the edit is done', async () => {
+    const agent = await port.open()
+    const [file_path, content] = [marker(), 'x'.repeat(1000)]
+    const prompt = call('write', { file_path, content })
+    const running = agent.run(prompt, ['pace'])
+    await expect.poll(() => agent.heard('pace')).toEqual([5000])
+    await expect
+      .poll(async () => (await agent.heard('progress')).map(({ type }) => type))
+      .toContain('tool/result')
+    expect(port.dsh.model.requestsFor(prompt)).toHaveLength(1)
+
+    await agent.reply()
+    expect(await running).toMatchObject({ kind: 'completed' })
+  })
+
   test("resolves with the model's failure", async () => {
     const prompt = marker()
     port.dsh.model.on(prompt, ['half', { end: 'max-tokens' }])

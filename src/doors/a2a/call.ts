@@ -23,6 +23,7 @@ interface CallOptions {
   readonly trace?: TraceContext
   readonly memory?: RequestMemory
   readonly pace?: Admission['pace']
+  readonly paceQuery?: Admission['paceQuery']
   /** A page of tasks ends early at this size. */
   readonly maxPageBytes?: number
 }
@@ -40,6 +41,7 @@ export class Call extends ServerCallContext {
   readonly trace: TraceContext | undefined
   readonly memory: RequestMemory | undefined
   readonly pace: Admission['pace'] | undefined
+  readonly paceQuery: Admission['paceQuery'] | undefined
   readonly maxPageBytes: number | undefined
   readonly #agent: AgentId
   /** The id of the stream event that the handler yielded last. */
@@ -59,6 +61,7 @@ export class Call extends ServerCallContext {
     trace,
     memory,
     pace,
+    paceQuery,
     maxPageBytes,
   }: CallOptions) {
     super({ requestedVersion: version })
@@ -71,6 +74,7 @@ export class Call extends ServerCallContext {
     this.trace = trace
     this.memory = memory
     this.pace = pace
+    this.paceQuery = paceQuery
     this.maxPageBytes = maxPageBytes
   }
 

@@ -64,7 +64,13 @@ export class A2aDoor implements Door<DoorStatus> {
     this.#limits = new Limits(settings.limits)
     this.#authenticator = new Authenticator(settings, log)
     const authenticate: Authenticate = (credentials) => this.#authenticator.identify(credentials)
-    this.#gate = new Gate({ authenticate, limits: this.#limits, memory: memoryBudget, log })
+    this.#gate = new Gate({
+      authenticate,
+      limits: this.#limits,
+      memory: memoryBudget,
+      pacing: options.node.pacing,
+      log,
+    })
     this.#linkTo = fileLinks(settings.server, () => this.#listeners?.http.port ?? settings.server.port)
     this.#webhooks = new Webhooks(options.node, options.settings, this.#linkTo)
   }

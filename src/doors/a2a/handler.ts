@@ -71,18 +71,26 @@ export function createHandler(options: HandlerOptions): A2ARequestHandler {
 
   return {
     getAgentCard: async () => (await cards.get('current')).typed,
-    getAuthenticatedExtendedAgentCard: unary((request, call) =>
-      cards.extended(call.callerIn(request?.tenant ?? ''), call.host),
+    getAuthenticatedExtendedAgentCard: unary(
+      paced((request, call) => cards.extended(call.callerIn(request?.tenant ?? ''), call.host)),
     ),
     sendMessage: unary((request, call) => tasks.send(request, call)),
     sendMessageStream: streaming((request, call) => tasks.sendAndStream(request, call)),
     resubscribe: streaming((request, call) => tasks.subscribe(request, call)),
-    getTask: unary((request, call) => tasks.get(request, call)),
-    listTasks: unary((request, call) => tasks.list(request, call)),
+    getTask: unary(paced((request, call) => tasks.get(request, call))),
+    listTasks: unary(paced((request, call) => tasks.list(request, call))),
     cancelTask: unary((request, call) => tasks.cancel(request, call)),
-    createTaskPushNotificationConfig: unary((request, call) => webhooks.create(request, call)),
-    getTaskPushNotificationConfig: unary((request, call) => webhooks.get(request, call)),
-    listTaskPushNotificationConfigs: unary((request, call) => webhooks.list(request, call)),
-    deleteTaskPushNotificationConfig: unary((request, call) => webhooks.delete(request, call)),
+    createTaskPushNotificationConfig: unary(paced((request, call) => webhooks.create(request, call))),
+    getTaskPushNotificationConfig: unary(paced((request, call) => webhooks.get(request, call))),
+    listTaskPushNotificationConfigs: unary(paced((request, call) => webhooks.list(request, call))),
+    deleteTaskPushNotificationConfig: unary(paced((request, call) => webhooks.delete(request, call))),
+  }
+}
+
+/** For an operation that no slot limits, and that a caller could therefore repeat until the node is full. */
+function paced<Request, Result>(operation: (request: Request, call: Call) => Promise<Result>) {
+  return async (request: Request, call: Call) => {
+    await call.paceQuery?.()
+    return operation(request, call)
   }
 }

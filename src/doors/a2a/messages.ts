@@ -3,7 +3,7 @@ import type * as Wire from '@a2a-js/sdk'
 import { answeredBy, type MayAnswer } from '../../../machines/implicit-answer.ts'
 import { Refusal, type RefusalReason } from '../../../machines/refusal.ts'
 import type { Task } from '../../../machines/task.ts'
-import { isTerminal, ownerOf, type Caller, type Message } from '../../../machines/vocabulary.ts'
+import { isTerminal, ownerOf, principalOf, type Caller, type Message } from '../../../machines/vocabulary.ts'
 import type { Conditions } from '../../runtime/admission/conditions.ts'
 import type { Acceptance, DeliveryOrder } from '../../runtime/admission/submission.ts'
 import { MAX_REFERENCES, referencesOf } from '../../runtime/conversation/references.ts'
@@ -59,6 +59,7 @@ export class Messages {
     checkMediaTypes(message, cardOf(this.#cards, caller.agent).inputModes)
     this.#limits.countMessage(caller, message)
     await admitOutput(message, caller)
+    await this.#node.pacing.rest(principalOf(caller), contentLengthOf(message))
     const requestId: unknown = wire.metadata?.inputRequestId
     const incoming: Incoming = {
       call,
@@ -175,4 +176,12 @@ export class Messages {
 
 function isRefusal(error: unknown, ...reasons: RefusalReason[]): error is Refusal {
   return error instanceof Refusal && reasons.includes(error.reason)
+}
+
+/** The length of a message's texts and files. */
+function contentLengthOf({ parts }: Message): number {
+  return parts.reduce(
+    (sum, part) => sum + ('text' in part ? part.text : 'raw' in part ? part.raw : '').length,
+    0,
+  )
 }

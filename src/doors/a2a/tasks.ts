@@ -108,6 +108,7 @@ export class Tasks {
   }
 
   async #openSubscribed({ tenant, id }: Wire.SubscribeToTaskRequest, call: Call): Promise<Events> {
+    await call.paceQuery?.()
     const task = await findTask(this.#node, call.callerIn(tenant), id)
     const start = await this.#lastSeen(task, call)
     if (isTerminal(start.state)) {

@@ -24,7 +24,8 @@ export class Intake {
   }
 
   submit(submission: Submission): Promise<Acceptance> {
-    const { contextId } = submission
+    const { caller, contextId } = submission
+    this.#services.pacing.noteRequest(principalOf(caller))
     return this.#once(
       submission,
       this.#openTask(submission),

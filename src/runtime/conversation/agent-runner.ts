@@ -96,6 +96,7 @@ export class AgentRunner {
       isSlotWanted: this.#isSlotWanted,
       isDrainOverdue: () => this.#services.drainGrace.isOver,
       store: (file) => storeFile(this.#services, task, file),
+      pace: (bytes) => this.#services.pacing.pace(principalOf(task.caller), bytes),
       meter: this.#meter,
       announce: (progress) =>
         feed.announce({ taskId: task.id, caller: task.caller, afterSeq: this.#actor.workSeq, progress }),
@@ -158,7 +159,9 @@ export class AgentRunner {
       interruptions,
     } = task
     const { tasks } = this.#services.journal()
-    const sent = await tasks.lastMessage(taskId)
+    const sent = await tasks.lastMessage(taskId, (bytes) =>
+      this.#services.pacing.rest(principalOf(caller), bytes),
+    )
     const message = sent.referenceTaskIds ? await withReferencedResults(sent, caller, tasks) : sent
     const answers = request?.kind === 'question' ? request : undefined
     const continuation = task.isContinued ? { heldCall, backgroundTool, interruptions } : undefined

@@ -17,6 +17,7 @@ export interface TurnOptions {
   isSlotWanted(): boolean
   isDrainOverdue(): boolean
   store(file: FileCopy): Promise<BlobRef>
+  pace(bytes: number): Promise<void>
   readonly meter: TokenMeter
   announce(progress: Progress): void
 }
@@ -33,6 +34,8 @@ export class Turn implements TurnListener {
   /** A task has one open request, so approvals are asked for one at a time. Most turns ask for none. */
   #approvalQueue: LimitFunction | undefined
   #givingWay: Promise<void> | undefined
+  /** Made by the first call of `pace`, since most turns make none. */
+  #closed: PromiseWithResolvers<void> | undefined
   #decision = REFUSED
   #isOver = false
 
@@ -107,6 +110,12 @@ export class Turn implements TurnListener {
     await this.#givingWay
   }
 
+  async pace(bytes: number): Promise<void> {
+    if (this.#isOver) return
+    this.#closed ??= Promise.withResolvers()
+    await Promise.race([this.#options.pace(bytes), this.#closed.promise])
+  }
+
   approve(request: ApprovalRequest, options: ApprovalOptions = {}): Promise<ApprovalDecision> {
     this.#approvalQueue ??= pLimit(1)
     return this.#approvalQueue(() => this.#askApproval(request, options))
@@ -144,6 +153,7 @@ export class Turn implements TurnListener {
   close(): void {
     this.#isOver = true
     this.#answer.stop()
+    this.#closed?.resolve()
     this.continue(this.#lastWaitId)
   }
 

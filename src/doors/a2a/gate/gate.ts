@@ -4,13 +4,14 @@ import { principalOf } from '../../../../machines/vocabulary.ts'
 import { systemClock } from '../../../common/clock.ts'
 import type { Log } from '../../../common/log.ts'
 import type { Budget } from '../../../runtime/admission/budget.ts'
+import type { Pacing } from '../../../runtime/admission/pacing.ts'
 import type { Authenticate, Identity } from '../auth.ts'
 import { Fault } from '../fault.ts'
 import type { Limits } from '../limits.ts'
 import { AuthFailures } from './auth-failures.ts'
 import { connectionLimit, Connections, type Ends } from './connections.ts'
-import { LargeTransfers } from './large-transfers.ts'
 import { Overdrafts } from './overdrafts.ts'
+import { RefusedBodies } from './refused-bodies.ts'
 import { RequestMemory } from './request-memory.ts'
 
 const MAX_LOGGED_HEADER_LENGTH = 200
@@ -24,6 +25,8 @@ export interface Admission {
   readonly readBody: <Body>(bytes: number, read: () => Promise<Body>) => Promise<Body>
   /** To be awaited before `bytes` are parsed or encoded: large transfers take turns with other callers' work. */
   readonly pace: (bytes: number) => Promise<void>
+  /** To be awaited before a request that starts or stops no work, such as `GetTask`. */
+  readonly paceQuery: () => Promise<void>
   /** To be called once, when the request has been served and its reply has gone out or been given up. */
   release(): void
 }
@@ -32,13 +35,14 @@ interface GateOptions {
   readonly authenticate: Authenticate
   readonly limits: Limits
   readonly memory: Budget
+  readonly pacing: Pacing
   readonly log: Log
 }
 
 export class Gate {
   readonly #options: GateOptions
   readonly #connections = new Connections(connectionLimit())
-  readonly #transfers = new LargeTransfers(systemClock)
+  readonly #refusedBodies = new RefusedBodies(systemClock)
   readonly #overdrafts = new Overdrafts()
   readonly #failures: AuthFailures
 
@@ -64,7 +68,8 @@ export class Gate {
     const identity = await this.#authenticate(headers, ends)
     this.#options.limits.countRequest(identity)
     const principal = principalOf({ ...identity, tenant: '' })
-    this.#transfers.noteRequest(principal)
+    const { pacing } = this.#options
+    pacing.noteRequest(principal)
     const memory = new RequestMemory(this.#options.memory, this.#overdrafts, principal)
     try {
       const freeConnection = this.#connections.use(ends, principal)
@@ -76,8 +81,9 @@ export class Gate {
         identity,
         memory,
         release,
-        readBody: (bytes, read) => this.#transfers.readBody(principal, bytes, read),
-        pace: (bytes) => this.#transfers.pace(principal, bytes),
+        readBody: (bytes, read) => this.#refusedBodies.readBody(principal, bytes, read),
+        pace: (bytes) => pacing.pace(principal, bytes),
+        paceQuery: () => pacing.paceQuery(principal),
       }
     } catch (error) {
       memory.release()

@@ -123,7 +123,7 @@ async function serve(
 }
 
 function callOf({ service }: Method, { admission, signal }: GrpcExchange, stream: Stream): Call {
-  const { identity, memory, pace } = admission
+  const { identity, memory, pace, paceQuery } = admission
   // The service says which version is spoken, so the header only has to name one that we know.
   parseVersion(stream.metadata.get('a2a-version')[0]?.toString())
   const maxPageBytes = Math.min(memory.maxPageBytes, MAX_PAGE_BYTES)
@@ -137,6 +137,7 @@ function callOf({ service }: Method, { admission, signal }: GrpcExchange, stream
     signal,
     memory,
     pace,
+    paceQuery,
     maxPageBytes,
   })
 }
