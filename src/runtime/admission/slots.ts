@@ -37,6 +37,7 @@ export class Slots {
   #imbalances = 0
   /** For each waiting request, its caller's `#timesOwed` when it began to wait, or was last asked about. */
   readonly #timesOwedBefore = new WeakMap<SlotRequest, number>()
+  #onSpare: (() => void) | undefined
 
   /** `limitOf` is one caller's own limit. It is read at each use. */
   constructor(limit: number, limitOf: (caller: Caller) => number) {
@@ -63,6 +64,11 @@ export class Slots {
     if (!this.#hasFree) return 0
     const waiting = this.#waiters.values().reduce((sum, each) => sum + demandOf(each) - each.holding.size, 0)
     return this.#limit - this.#granted.size - this.#reserved.size - waiting
+  }
+
+  /** Sets the one listener, which is called after each change that leaves a slot free. */
+  onSpare(listener: () => void): void {
+    this.#onSpare = listener
   }
 
   /** A task waits that one more slot would start. */
@@ -159,6 +165,7 @@ export class Slots {
       this.#grant(next, request)
     }
     this.#countImbalance()
+    if (this.#hasFree) this.#onSpare?.()
   }
 
   #grant(contender: Contender, request: SlotRequest): void {

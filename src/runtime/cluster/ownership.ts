@@ -26,6 +26,7 @@ export interface OwnershipListener {
 export interface Workload<Subject extends string> {
   /** How many more tasks could start here at once. */
   spareSlots(): number
+  onSpareSlot(listener: () => void): void
   /** Every slot is taken, and a task waits for one. */
   hasBacklog(): boolean
   /** Lets go of at most `count` subjects that only wait for a slot, and resolves to them once they have left memory. */

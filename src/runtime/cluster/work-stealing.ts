@@ -1,7 +1,7 @@
 /**
  * Moves waiting work from a full replica to one with free slots. The full one announces that it has a backlog. Each
- * replica that has room asks it for that much, and claims what it has released. The work is on disk throughout, so
- * after any lost message it is simply adopted at the next poll.
+ * replica that has room, then or later, asks it for that much, and claims what it has released. The work is on disk
+ * throughout, so after any lost message it is simply adopted at the next poll.
  */
 import type { Claims } from './claims.ts'
 import { coalesce } from './coalesce.ts'
@@ -22,7 +22,7 @@ export class WorkStealing<Subject extends string> {
   readonly #parts: Parts
   readonly #workload: Workload<Subject>
   readonly #askFor: (replica: string, count: number) => Promise<Subject[] | undefined>
-  /** The replicas that have announced a backlog since this one last asked them. */
+  /** The replicas that have announced a backlog, and have not since given less than they were asked for. */
   readonly #backlogged = new Set<string>()
   readonly #announceSoon = coalesce(
     async () => announce(this.#parts.membership.incarnation, { hasBacklog: true }),
@@ -34,6 +34,7 @@ export class WorkStealing<Subject extends string> {
     this.#parts = parts
     this.#workload = workload
     this.#askFor = parts.router.direct('steal', (count: number) => this.#release(count))
+    workload.onSpareSlot(() => this.#backlogged.size > 0 && this.#stealSoon())
   }
 
   announceBacklog(): void {
@@ -47,12 +48,13 @@ export class WorkStealing<Subject extends string> {
 
   /** One replica is asked at a time, so that the same free slots are not offered twice. */
   async #steal(): Promise<void> {
-    for (const replica of this.#backlogged) {
-      this.#backlogged.delete(replica)
+    for (const replica of Array.from(this.#backlogged)) {
       const count = this.#workload.spareSlots()
-      if (count <= 0 || this.#parts.membership.claims !== 'claiming') continue
-      const subjects = await this.#askFor(replica, count)
-      await this.#parts.adopt(subjects ?? [], (subject) => this.#workload.start(subject))
+      if (count <= 0 || this.#parts.membership.claims !== 'claiming') return
+      this.#backlogged.delete(replica)
+      const subjects = (await this.#askFor(replica, count)) ?? []
+      if (subjects.length === count) this.#backlogged.add(replica)
+      await this.#parts.adopt(subjects, (subject) => this.#workload.start(subject))
     }
   }
 

@@ -46,6 +46,7 @@ export class Conversations {
     )
     this.#announceBacklog = services.ownership.balance({
       spareSlots: () => services.slots.spare,
+      onSpareSlot: (listener) => services.slots.onSpare(listener),
       hasBacklog: () => services.slots.hasBacklog,
       release: (count) => this.#handOverWaiting(count),
       start: (key) => this.#activate(key, false).loaded,
