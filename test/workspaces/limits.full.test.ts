@@ -76,6 +76,21 @@ test('an edit that replaces many matches is charged for all of them', async () =
   expect(answerOf(await editor.send(write('b.txt', CHUNK)))).toContain('QUOTA_EXCEEDED')
 })
 
+test('past the quota, an edit of many matches is refused even if its arguments show no growth', async () => {
+  const editor = await as('editor')
+  const { contextId } = await editor.send(write('lines.txt', 'x\n'))
+  const edit = async (old_string: string, new_string: string) =>
+    answerOf(
+      await editor.send(call('edit', { file_path: 'lines.txt', old_string, new_string, replace_all: true }), {
+        contextId,
+      }),
+    )
+  await edit('x', 'x'.repeat(1000))
+  await edit('x', 'x'.repeat(500))
+
+  expect(await edit('\r\n', '\n\n')).toContain('QUOTA_EXCEEDED')
+})
+
 test('a shell that writes without end is stopped, and may still remove files', async () => {
   const sandboxed = await as('shell')
   const endless = 'for ((i = 0; ; i++)); do head -c 100000 /dev/zero > $i; sleep 0.02; done'

@@ -34,7 +34,10 @@ export function chargeWrites(
     const location = typeof path === 'string' && resolveInside(directory, path)
     if (!location) return next()
     const size = await sizeOfFile(location)
-    const bytes = growthOf(exec, relative(directory, location), size)
+    const growth = growthOf(exec, relative(directory, location), size)
+    // The growth of a `replace_all` cannot be told from its arguments. It needs some room, and the rest is charged afterwards.
+    const isReplacingAll = argumentOf(exec, 'replace_all') === true
+    const bytes = isReplacingAll ? Math.max(growth, 1) : growth
     try {
       if (bytes > 0) await quota.reserve(bytes)
     } catch (error) {
@@ -42,10 +45,9 @@ export function chargeWrites(
       throw error
     }
     if (bytes > 0) refusals = 0
-    if (argumentOf(exec, 'replace_all') !== true) return next()
-    // The growth of a `replace_all` cannot be told from its arguments, so the rest is charged afterwards.
+    if (!isReplacingAll) return next()
     return next().finally(async () => {
-      const rest = ((await sizeOfFile(location)) ?? 0) - (size ?? 0) - Math.max(bytes, 0)
+      const rest = ((await sizeOfFile(location)) ?? 0) - (size ?? 0) - bytes
       if (rest > 0) await quota.charge(rest)
     })
   })
