@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { RefusedBodies } from '../../src/doors/a2a/gate/refused-bodies.ts'
 import { Pacing } from '../../src/runtime/admission/pacing.ts'
@@ -87,10 +88,33 @@ test('a flood of queries is spaced out only on a busy node with another caller, 
   expect(waitingAfter('other', 1)).toBe(10)
 })
 
-test('a turn that is stopped no longer waits for its pace', async () => {
-  const clock = new Time().clockOf('node')
-  const turn = new Turn({ clock, secrets: new Secrets(), pace: () => new Promise(() => {}) } as any)
-  const paced = turn.pace(LARGE)
-  turn.close()
-  await expect(Promise.all([paced, turn.pace(LARGE)])).resolves.toHaveLength(2)
-})
+test.each(['paid', 'stopped', 'owed its slot'])(
+  'a turn waits for each of its charges until it is %s',
+  async (end) => {
+    const time = new Time()
+    const large = Promise.withResolvers<void>()
+    let isSlotWanted = false
+    const turn = new Turn({
+      clock: time.clockOf('node'),
+      secrets: new Secrets(),
+      pace: async (bytes: number) => bytes === LARGE && large.promise,
+      isSlotWanted: () => isSlotWanted,
+    } as any)
+    const isWaiting = async () => (
+      await setImmediate(),
+      time.fireNextTimer(),
+      await setImmediate(),
+      time.timersOf('node') > 0
+    )
+
+    turn.charge(LARGE)
+    turn.charge(1000)
+    void turn.keepPace()
+    expect(await isWaiting()).toBe(true)
+
+    if (end === 'paid') large.resolve()
+    else if (end === 'stopped') turn.close()
+    else isSlotWanted = true
+    expect(await isWaiting()).toBe(false)
+  },
+)

@@ -130,8 +130,11 @@ describe('a turn', () => {
     const agent = await port.open()
     const [file_path, content] = [marker(), 'x'.repeat(1000)]
     const prompt = call('write', { file_path, content })
-    const running = agent.run(prompt, ['pace'])
-    await expect.poll(() => agent.heard('pace')).toEqual([5000])
+    const running = agent.run(prompt, ['keepPace'])
+    await agent.hears('keepPace')
+    await agent.reply()
+    await agent.hears('keepPace', 2)
+    expect(await agent.heard('charge')).toEqual([5000])
     await expect
       .poll(async () => (await agent.heard('progress')).map(({ type }) => type))
       .toContain('tool/result')

@@ -79,7 +79,7 @@ export function createHandler(options: HandlerOptions): A2ARequestHandler {
     resubscribe: streaming((request, call) => tasks.subscribe(request, call)),
     getTask: unary(paced((request, call) => tasks.get(request, call))),
     listTasks: unary(paced((request, call) => tasks.list(request, call))),
-    cancelTask: unary((request, call) => tasks.cancel(request, call)),
+    cancelTask: unary(paced((request, call) => tasks.cancel(request, call))),
     createTaskPushNotificationConfig: unary(paced((request, call) => webhooks.create(request, call))),
     getTaskPushNotificationConfig: unary(paced((request, call) => webhooks.get(request, call))),
     listTaskPushNotificationConfigs: unary(paced((request, call) => webhooks.list(request, call))),

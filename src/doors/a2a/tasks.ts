@@ -72,10 +72,11 @@ export class Tasks {
     }
   }
 
-  /** A repeat has stored nothing, so it can be refused like any read. */
+  /** A repeat has stored nothing, so it can be paced and refused like any read. */
   async #accept(request: Wire.SendMessageRequest, call: Call, awaitsReply: boolean): Promise<Acceptance> {
     const acceptance = await this.#messages.accept(request, call, awaitsReply)
-    if (!acceptance.repeated) call.memory?.oweReply()
+    if (acceptance.repeated) await call.paceQuery?.()
+    else call.memory?.oweReply()
     return acceptance
   }
 

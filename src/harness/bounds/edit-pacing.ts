@@ -5,26 +5,28 @@
 import { stat } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
-import type { Agent } from '@deepseek-ai/dsh-agent'
+import { resolveInside } from '../../workspaces/paths.ts'
 import { taskOf } from '../current-task.ts'
 import { WRITERS } from '../files/file-use.ts'
+import { MAX_EDITED_BYTES } from './edits.ts'
 
 /** A file is read for the checks, read again for the edit, changed, compared and written. */
 const PASSES_PER_EDIT = 5
 
 export function paceEdits(ctx: Context): void {
-  const waits = new WeakMap<Agent, Promise<void>>()
   ctx.on('tools/execute', async ({ agent, name, arguments: args }, next) => {
     const result = await next()
     const path: unknown = Reflect.get(Object(args), WRITERS.get(name) ?? '')
-    if (!agent || result.isError || typeof path !== 'string') return result
-    const file = await stat(resolve(agent.session.header.cwd ?? '', path)).catch(() => undefined)
-    const wait = file && taskOf(agent)?.listener.pace(PASSES_PER_EDIT * file.size)
-    if (wait) waits.set(agent, wait)
+    if (!agent || typeof path !== 'string') return result
+    const directory = agent.session.header.cwd ?? ''
+    // A failed edit has read its file too. One that was refused must not tell, by its wait, how large a foreign file is.
+    const location = result.isError ? resolveInside(directory, path) : resolve(directory, path)
+    const file = location && (await stat(location).catch(() => undefined))
+    if (file) taskOf(agent)?.listener.charge(PASSES_PER_EDIT * Math.min(file.size, MAX_EDITED_BYTES))
     return result
   })
   ctx.on('agent/pre-step', async ({ agent }, next) => {
-    await waits.get(agent)
+    await taskOf(agent)?.listener.keepPace()
     return next()
   })
 }

@@ -46,7 +46,7 @@ export class Pacing {
     await this.#bytes.book(principal, bytes / SHARED_BYTES_PER_MS)
   }
 
-  /** Resolves when the caller's next query may run. Messages need no such pacing, since their tasks wait for slots. */
+  /** Resolves when the caller's next query may run. New messages need no such pacing, since their tasks wait for slots. */
   async paceQuery(principal: string): Promise<void> {
     if (this.#hasCompany(principal) && this.#load() > BUSY_LOAD) await this.#queries.book(principal, QUERY_MS)
   }

@@ -52,7 +52,7 @@ export class WorkStealing<Subject extends string> {
       const count = this.#workload.spareSlots()
       if (count <= 0 || this.#parts.membership.claims !== 'claiming') return
       this.#backlogged.delete(replica)
-      const subjects = (await this.#askFor(replica, count)) ?? []
+      const subjects = (await this.#askFor(replica, count).catch(ignore)) ?? []
       if (subjects.length === count) this.#backlogged.add(replica)
       await this.#parts.adopt(subjects, (subject) => this.#workload.start(subject))
     }

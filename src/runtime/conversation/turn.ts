@@ -22,6 +22,7 @@ export interface TurnOptions {
   announce(progress: Progress): void
 }
 
+const PACE_CHECK_MS = 10
 const REFUSED: ApprovalDecision = { granted: false }
 
 /** Turns what a running agent does into events, and holds the agent back until the machine lets it go on. */
@@ -34,8 +35,8 @@ export class Turn implements TurnListener {
   /** A task has one open request, so approvals are asked for one at a time. Most turns ask for none. */
   #approvalQueue: LimitFunction | undefined
   #givingWay: Promise<void> | undefined
-  /** Made by the first call of `pace`, since most turns make none. */
-  #closed: PromiseWithResolvers<void> | undefined
+  /** How many calls of `charge` the caller's pace has not caught up with. */
+  #unpaidCharges = 0
   #decision = REFUSED
   #isOver = false
 
@@ -110,10 +111,15 @@ export class Turn implements TurnListener {
     await this.#givingWay
   }
 
-  async pace(bytes: number): Promise<void> {
-    if (this.#isOver) return
-    this.#closed ??= Promise.withResolvers()
-    await Promise.race([this.#options.pace(bytes), this.#closed.promise])
+  charge(bytes: number): void {
+    this.#unpaidCharges++
+    void this.#options.pace(bytes).then(() => this.#unpaidCharges--)
+  }
+
+  async keepPace(): Promise<void> {
+    // A turn must not sleep on a slot that another caller is owed. It gives that up at the checkpoint that follows.
+    while (this.#unpaidCharges > 0 && !this.#isOver && !this.#options.isSlotWanted())
+      await new Promise<void>((resume) => this.#options.clock.after(PACE_CHECK_MS, resume))
   }
 
   approve(request: ApprovalRequest, options: ApprovalOptions = {}): Promise<ApprovalDecision> {
@@ -153,7 +159,6 @@ export class Turn implements TurnListener {
   close(): void {
     this.#isOver = true
     this.#answer.stop()
-    this.#closed?.resolve()
     this.continue(this.#lastWaitId)
   }
 

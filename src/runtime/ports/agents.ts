@@ -175,8 +175,10 @@ export interface TurnListener {
    * gives it up, and this resolves once it has one again.
    */
   giveWay(): Promise<void>
-  /** Charges the caller for work on this many bytes. Resolves once other callers have had their time, or the turn is over. */
-  pace(bytes: number): Promise<void>
+  /** Charges the caller for the time that work on this many bytes has taken from other callers. */
+  charge(bytes: number): void
+  /** To be awaited before each step. Resolves once other callers have had the time that was charged. */
+  keepPace(): Promise<void>
   /**
    * Parks the task until its caller decides. Requests made side by side are put one after another.
    * Refused once `signal` aborts or the turn is stopped. With `callSeq`, the wait is also a checkpoint.

@@ -25,7 +25,7 @@ export interface Admission {
   readonly readBody: <Body>(bytes: number, read: () => Promise<Body>) => Promise<Body>
   /** To be awaited before `bytes` are parsed or encoded: large transfers take turns with other callers' work. */
   readonly pace: (bytes: number) => Promise<void>
-  /** To be awaited before a request that starts or stops no work, such as `GetTask`. */
+  /** To be awaited before a request that brings no new message, such as `GetTask`. */
   readonly paceQuery: () => Promise<void>
   /** To be called once, when the request has been served and its reply has gone out or been given up. */
   release(): void
