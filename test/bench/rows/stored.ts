@@ -39,22 +39,20 @@ export const rows = [
     row('million-start-up', 'ms', atMost(2), async () => (await million()).startUp),
     row('million-get', 'p50 ms', atMost(2), async () => (await million()).get),
     row('million-list', 'p50 ms', atMost(2), async () => (await million()).list),
-  ),
-  row('long-conversation-send', 'p50 ms', atMost(2), async () => {
-    await using server = await launch('ours', NO_IDLE_AGENTS)
-    await server.ask('fill', 10_000, 'long')
-    const sendMs = async (contextId: string) => {
-      await server.ask('fill', 10, contextId)
-      await server.ask('idle')
-      return timeMs(() => server.send('And now?', { contextId }))
-    }
-    return await alternate(
-      () => sendMs('long'),
-      () => sendMs(crypto.randomUUID()),
-      101,
-    )
-  }),
-  ...long(
+    row('long-conversation-send', 'p50 ms', atMost(2), async () => {
+      await using server = await launch('ours', NO_IDLE_AGENTS)
+      await server.ask('fill', 10_000, 'long')
+      const sendMs = async (contextId: string) => {
+        await server.ask('fill', 10, contextId)
+        await server.ask('idle')
+        return timeMs(() => server.send('And now?', { contextId }))
+      }
+      return await alternate(
+        () => sendMs('long'),
+        () => sendMs(crypto.randomUUID()),
+        101,
+      )
+    }),
     row('idle-heap', 'MB', within(10), async () => {
       await using server = await launch('ours', NO_IDLE_AGENTS)
       const heapAfter = async (tasks: number) => {

@@ -6,7 +6,7 @@ import { commit } from '../../workspaces/origin.ts'
 import { CLIENT, message } from '../client.ts'
 import { launchNode } from '../dsh.ts'
 import { scratchDirectory } from '../launch.ts'
-import { alternate, atMost, p50Ms, row, timeMs, type Row } from '../measure.ts'
+import { alternate, atMost, long, p50Ms, row, timeMs, type Row } from '../measure.ts'
 import { startModel } from '../instant-model.ts'
 
 const FILES = 10_000
@@ -53,5 +53,5 @@ async function manyTenants() {
 
 export const rows: Row[] = [
   row('second-checkout', 'ms', atMost(1.5), secondCheckout),
-  row('many-tenants', 'ms', atMost(1.2), manyTenants),
+  ...long(row('many-tenants', 'ms', atMost(1.2), manyTenants)),
 ]
