@@ -26,6 +26,11 @@ export function messages(_world: World, model: Model): Checker {
   const arrive = (message: string) => firstSent.set(message, firstSent.has(message) ? NaN : firstSent.size)
   const replied = (message: string) => awaited.set(message, (awaited.get(message) ?? 0) - 1)
 
+  /** An answer that names no task has no task in its own name either. */
+  const taskOfMessage = (message: string) =>
+    model.tasks.get(/(\w+)(-.*)?$/.exec(message)![1]!) ??
+    model.tasks.values().find(({ messages }) => messages.includes(message))
+
   return {
     on(event) {
       switch (event.type) {
@@ -61,8 +66,7 @@ export function messages(_world: World, model: Model): Checker {
           return
         case 'refused':
           if (awaited.has(event.message)) replied(event.message)
-          if (isNotFound(event.reason) && model.tasks.get(/(\w+)(-.*)?$/.exec(event.message)![1]!)?.isErased)
-            return
+          if (isNotFound(event.reason) && taskOfMessage(event.message)?.isErased) return
           must(
             REASONS.includes(event.reason),
             `a refusal has a fitting reason, unlike "${event.reason}"`,
