@@ -33,7 +33,7 @@ export function endings({ settings }: World, model: Model): Checker {
   const sessionOf = new Map<number, string>()
   const failedToOpen = new Set<string | undefined>()
   /** By when dsh should have opened or closed each conversation's latest agent. */
-  const deadlines = new Map<string, number>()
+  const deadlines = new Map<string, { handle: number; at: number }>()
   let startedAt = 0
   let clockJumped = false
 
@@ -66,7 +66,7 @@ export function endings({ settings }: World, model: Model): Checker {
         if (failure!.message.includes('erased')) return model.erased.has(task.conversation)
         return openFailed || of(task.name).flushFailed || isFlushOverdue
       case 'failed AGENT_UNAVAILABLE':
-        return openFailed || at >= (deadlines.get(task.conversation) ?? Infinity)
+        return openFailed || at >= (deadlines.get(task.conversation)?.at ?? Infinity)
       default:
         return false
     }
@@ -85,8 +85,12 @@ export function endings({ settings }: World, model: Model): Checker {
 
   return {
     on(event) {
-      if (event.type === 'opening' || event.type === 'disposing')
-        deadlines.set(event.conversation, event.at + DEADLINES_MS[event.type])
+      if (event.type === 'opening' || event.type === 'disposing') {
+        const { conversation, handle } = event
+        // An agent that a stopped node had asked for may arrive, and be closed, while a later one is still opening.
+        if (handle >= (deadlines.get(conversation)?.handle ?? 0))
+          deadlines.set(conversation, { handle, at: event.at + DEADLINES_MS[event.type] })
+      }
       switch (event.type) {
         case 'node':
           if (event.change === 'started') startedAt = event.at
