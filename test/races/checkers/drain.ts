@@ -8,6 +8,7 @@ export function drain(world: World): Checker {
   const acting = new Map<string, string>()
   const stopped = new Set<number>()
   const paused = new Set<string | undefined>()
+  const ended = new Set<string | undefined>()
 
   return {
     on(event) {
@@ -32,6 +33,9 @@ export function drain(world: World): Checker {
         must(!drained.has(event.node), 'no turn goes on in a drained node', event.task)
         acting.set(event.task, event.node)
       }
+      // A turn can begin while its task's end is stored but not yet acknowledged. It is then stopped, and no fact follows.
+      if (event.type === 'stored' && event.fact.type === 'taskEnded') ended.add(event.task)
+      if (event.type === 'turnEnded' && ended.has(event.task)) acting.delete(event.task)
       // A fault has cut these turns off already, and a drain cannot make up for that.
       if (event.type === 'storeFailed' || event.type === 'disposing' || event.type === 'logged')
         acting.clear()
