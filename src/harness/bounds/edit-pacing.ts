@@ -7,17 +7,18 @@ import { resolve } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import { resolveInside } from '../../workspaces/paths.ts'
 import { taskOf } from '../current-task.ts'
-import { WRITERS } from '../files/file-use.ts'
+import { pathWrittenBy } from '../files/tool-arguments.ts'
 import { MAX_EDITED_BYTES } from './edits.ts'
 
 /** A file is read for the checks, read again for the edit, changed, compared and written. */
 const PASSES_PER_EDIT = 5
 
 export function paceEdits(ctx: Context): void {
-  ctx.on('tools/execute', async ({ agent, name, arguments: args }, next) => {
+  ctx.on('tools/execute', async (exec, next) => {
     const result = await next()
-    const path: unknown = Reflect.get(Object(args), WRITERS.get(name) ?? '')
-    if (!agent || typeof path !== 'string') return result
+    const { agent } = exec
+    const path = pathWrittenBy(exec)
+    if (!agent || path === undefined) return result
     const directory = agent.session.header.cwd ?? ''
     // A failed edit has read its file too. One that was refused must not tell, by its wait, how large a foreign file is.
     const location = result.isError ? resolveInside(directory, path) : resolve(directory, path)

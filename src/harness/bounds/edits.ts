@@ -3,6 +3,7 @@ import type { Context } from '@deepseek-ai/cordis'
 import type { FsEditRequest } from '@deepseek-ai/dsh-fs'
 import type { ToolDefinition, ToolExecution } from '@deepseek-ai/dsh-tools'
 import { diffLines } from 'diff'
+import { argumentOf } from '../files/tool-arguments.ts'
 
 export const MAX_EDITED_BYTES = 10 * 1024 * 1024
 
@@ -36,7 +37,7 @@ export function withShortDiff(tool: ToolDefinition): ToolDefinition {
 /** Refuses a call of `edit` or `str_replace_editor` that would take much time or memory. */
 export async function checkEditCall(ctx: Context, exec: ToolExecution): Promise<void> {
   const argument = (name: string) => {
-    const value: unknown = Reflect.get(Object(exec.arguments), name)
+    const value = argumentOf(exec, name)
     return typeof value === 'string' ? value : ''
   }
   const text = await textToEdit(ctx, argument(exec.name === 'edit' ? 'file_path' : 'path'), exec)
@@ -44,7 +45,7 @@ export async function checkEditCall(ctx: Context, exec: ToolExecution): Promise<
     checkEdit(withLineFeeds(text), {
       oldString: withLineFeeds(argument('old_string')),
       newString: argument('new_string'),
-      replaceAll: Reflect.get(Object(exec.arguments), 'replace_all') === true,
+      replaceAll: argumentOf(exec, 'replace_all') === true,
     })
     return
   }

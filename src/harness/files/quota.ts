@@ -7,7 +7,7 @@ import type { Failure } from '../../../machines/vocabulary.ts'
 import { WorkspaceError } from '../../workspaces/errors.ts'
 import { resolveInside } from '../../workspaces/paths.ts'
 import { BLOCK_BYTES, type Quota } from '../../workspaces/quota.ts'
-import { WRITERS } from './file-use.ts'
+import { argumentOf, pathWrittenBy } from './tool-arguments.ts'
 
 /** An agent that goes on regardless would fill its session, and so the disk, with the writes that were refused. */
 const MAX_REFUSALS_IN_A_ROW = 3
@@ -30,8 +30,8 @@ export function chargeWrites(
   let refusals = 0
   return agent.ctx.on('tools/execute', async (exec, next) => {
     if (exec.name === 'bash') return next().finally(() => quota.noteChange())
-    const path = argumentOf(exec, WRITERS.get(exec.name) ?? '')
-    const location = typeof path === 'string' && resolveInside(directory, path)
+    const path = pathWrittenBy(exec)
+    const location = path !== undefined && resolveInside(directory, path)
     if (!location) return next()
     const size = await sizeOfFile(location)
     const growth = growthOf(exec, relative(directory, location), size)
@@ -66,10 +66,6 @@ function growthOf(exec: ToolExecution, relativePath: string, size: number | unde
 
 async function sizeOfFile(location: string): Promise<number | undefined> {
   return (await stat(location).catch(() => undefined))?.size
-}
-
-function argumentOf(exec: ToolExecution, name: string): unknown {
-  return Reflect.get(Object(exec.arguments), name)
 }
 
 function byteLength(text: unknown): number {
