@@ -16,6 +16,10 @@ export const systemClock: Clock = {
   },
 }
 
+export function sleep(clock: Clock, ms: number): Promise<void> {
+  return new Promise((resume) => clock.after(ms, resume))
+}
+
 /** Adapts a `Clock` for XState's interpreter. */
 export function asXStateClock(clock: Clock) {
   return {

@@ -2,6 +2,7 @@
 import pLimit from 'p-limit'
 import { Refusal } from '../../../machines/refusal.ts'
 import { isTerminal } from '../../../machines/vocabulary.ts'
+import { sleep } from '../../common/clock.ts'
 import { describeError } from '../../common/errors.ts'
 import { weigh } from '../../common/weigh.ts'
 import { HEAP_SHARES } from '../../runtime/admission/heap.ts'
@@ -58,7 +59,7 @@ export class Receiver {
       const isTransient =
         refusal.reason === 'unavailable' && ['running', 'draining', 'degraded'].includes(node.status().state)
       if (!isTransient || clock.elapsed() >= deadline) return this.#refuse(push, refusal)
-      await new Promise<void>((resume) => clock.after(RETRY_EVERY_MS, resume))
+      await sleep(clock, RETRY_EVERY_MS)
     }
   }
 

@@ -2,7 +2,7 @@
  * All callers share one event loop, which megabytes to parse or edit would block, and a flood of queries would fill. So
  * each caller's heavy use is spaced out, which leaves the others the time in between. A caller who is alone never waits.
  */
-import type { Clock } from '../../common/clock.ts'
+import { sleep, type Clock } from '../../common/clock.ts'
 import { loopLoad } from '../../common/loop-load.ts'
 import { Schedule } from './schedule.ts'
 
@@ -54,7 +54,7 @@ export class Pacing {
   /** Pauses between two passes over one message, so that a task which the first held up can finish before the second. */
   async rest(principal: string, bytes: number): Promise<void> {
     if (bytes < LARGE_BYTES || !this.#hasCompany(principal)) return
-    await new Promise<void>((resume) => this.#clock.after(bytes / RESTED_BYTES_PER_MS, resume))
+    await sleep(this.#clock, bytes / RESTED_BYTES_PER_MS)
   }
 
   #hasCompany(principal: string): boolean {

@@ -1,4 +1,4 @@
-import type { Clock } from '../../common/clock.ts'
+import { sleep, type Clock } from '../../common/clock.ts'
 
 const LONGEST_DELAY_MS = 5000
 
@@ -23,7 +23,7 @@ export class Schedule {
 
   async wait(principal: string): Promise<void> {
     const delayMs = (this.#nextAt.get(principal) ?? -Infinity) - this.#clock.elapsed()
-    if (delayMs > 0) await new Promise<void>((resume) => this.#clock.after(delayMs, resume))
+    if (delayMs > 0) await sleep(this.#clock, delayMs)
   }
 
   postpone(principal: string, byMs: number): void {

@@ -3,7 +3,7 @@ import type { Activity } from '../../../machines/activity.ts'
 import type { Output, Report, TurnEnd } from '../../../machines/conversation/events.ts'
 import type { ApprovalDecision, TurnOutcome } from '../../../machines/turn.ts'
 import type { ApprovalRequest, Artifact, BlobRef, Usage } from '../../../machines/vocabulary.ts'
-import type { Clock } from '../../common/clock.ts'
+import { sleep, type Clock } from '../../common/clock.ts'
 import { AnswerWriter } from './answer-writer.ts'
 import type { ApprovalOptions, FileCopy, Progress, TurnListener, TurnResult } from '../ports/agents.ts'
 import type { TokenMeter } from './token-meter.ts'
@@ -119,7 +119,7 @@ export class Turn implements TurnListener {
   async keepPace(): Promise<void> {
     // A turn must not sleep on a slot that another caller is owed. It gives that up at the checkpoint that follows.
     while (this.#unpaidCharges > 0 && !this.#isOver && !this.#options.isSlotWanted())
-      await new Promise<void>((resume) => this.#options.clock.after(PACE_CHECK_MS, resume))
+      await sleep(this.#options.clock, PACE_CHECK_MS)
   }
 
   approve(request: ApprovalRequest, options: ApprovalOptions = {}): Promise<ApprovalDecision> {
