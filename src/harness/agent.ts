@@ -1,12 +1,13 @@
 /** The runtime's `Agent`, on one live dsh session. */
 import type { Context } from '@deepseek-ai/cordis'
+import type { UserMessage } from '@deepseek-ai/dsh-session'
 import type { Caller } from '../../machines/vocabulary.ts'
 import { describeError } from '../common/errors.ts'
 import type { Agent, OpenRequest, Prompt, TurnListener, TurnResult } from '../runtime/ports/agents.ts'
 import { settingsToRun } from './agent-settings.ts'
 import type { Confinements } from './confine/confinements.ts'
 import { equip } from './equip.ts'
-import { planContinuation } from './continuation/plan.ts'
+import { planContinuation, type Plan } from './continuation/plan.ts'
 import { LiveHistory } from './sessions/history.ts'
 import { instruct } from './system-prompt.ts'
 import type { AgentSettings, HostOptions } from './options.ts'
@@ -140,28 +141,32 @@ export class LiveAgent implements Agent {
   }
 
   async #perform(run: Run): Promise<void> {
-    const { ctx, options } = this.#host
+    const { log } = this.#host.options
     try {
-      await this.#enforceAccess(run.prompt.caller)
-      this.#weight.assertRoomFor(run.prompt.caller)
-      await this.#history.check()
-      this.#takeSettings(run.prompt.caller)
+      const opening = await this.#open(run.prompt)
       const { agent } = this.#held
-      const plan =
-        run.prompt.continuation &&
-        planContinuation(eventsOf(agent.session), run.prompt, this.#settings.resume)
       using structured = run.prompt.output && new StructuredAnswer(agent, run, run.prompt.output)
       using _answerTool = structured ? undefined : keepAnswerTool(agent)
-      if (plan) await run.continue(plan)
-      else {
-        const message = await userMessage(ctx, agent, this.#cwd, run.prompt)
-        await run.send(structured?.instruct(message) ?? message)
-      }
+      if ('role' in opening) await run.send(structured?.instruct(opening) ?? opening)
+      else await run.continue(opening)
       await structured?.settle()
     } catch (error) {
-      options.log.warn('a turn could not run', { taskId: run.prompt.taskId, error: describeError(error) })
+      log.warn('a turn could not run', { taskId: run.prompt.taskId, error: describeError(error) })
       run.end(outcomeOfError(error))
     }
+  }
+
+  /** Prepares the turn, and resolves to what it begins with. The caller's message, which may be large, lives only in here. */
+  async #open(prompt: Prompt): Promise<UserMessage | Plan> {
+    const message = prompt.takeMessage()
+    await this.#enforceAccess(prompt.caller)
+    this.#weight.assertRoomFor(prompt.caller)
+    await this.#history.check()
+    this.#takeSettings(prompt.caller)
+    const { agent } = this.#held
+    const plan =
+      prompt.continuation && planContinuation(eventsOf(agent.session), prompt, message, this.#settings.resume)
+    return plan ?? userMessage(this.#host.ctx, agent, this.#cwd, prompt, message)
   }
 
   /** A turn keeps the settings that it began with, even if its named agent is removed from them meanwhile. */

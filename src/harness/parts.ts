@@ -28,16 +28,16 @@ export async function userMessage(
   ctx: Context,
   agent: Agent,
   cwd: string,
-  prompt: Prompt,
+  { id, answers }: Prompt,
+  message: Message,
 ): Promise<UserMessage> {
-  const { answers, message } = prompt
   const reader = new PartReader(ctx, agent, cwd)
   const texts = []
   for (const part of answers ? asAnswer(message, answers) : message.parts) texts.push(await reader.take(part))
   // Half a surrogate pair would make the model's endpoint refuse every later request.
   const text = (await reader.fit(texts.join('\n'))).toWellFormed()
   return freezeMessage({
-    id: MessageId(prompt.id),
+    id: MessageId(id),
     role: 'user',
     content: [{ type: 'text', text }, ...reader.images],
     source: { kind: 'user' },

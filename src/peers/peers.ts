@@ -1,7 +1,6 @@
 /** The runtime's peer port: who may be asked, in what order, and for how long. */
 import type { TaskId } from '../../machines/ids.ts'
 import type { TraceContext } from '../../machines/vocabulary.ts'
-import { hopsMetadata } from '../common/a2a-wire.ts'
 import type { Clock } from '../common/clock.ts'
 import { describeError } from '../common/errors.ts'
 import { KeyedQueue } from '../common/keyed-queue.ts'
@@ -84,11 +83,11 @@ export class Peers implements PeerPort {
   async ask(request: PeerRequest, signal: AbortSignal): Promise<PeerReply> {
     const { secrets, settings, tracer } = this.#options
     const maxHops = settings.limits.maxPeerHops
-    const { sessionId, peer: name, text, cause } = request
+    const { sessionId, peer: name, text, delegationHops = 0 } = request
     const peer = this.#peers.find((candidate) => candidate.name === name)
     if (!peer) throw new Error(`there is no such peer. The peers are: ${this.names.join(', ')}`)
     if (text.trim() === '') throw new Error('the message is empty')
-    const hops = (hopsMetadata.safeParse(cause?.metadata).data?.delegationHops ?? 0) + 1
+    const hops = delegationHops + 1
     if (hops > maxHops) {
       throw new Error(
         `this work has reached the limit of ${maxHops} hops between agents. Do it without a peer`,

@@ -53,7 +53,8 @@ export async function apply(ctx: any, row: object) {
     place: (caller) => host.place(caller),
     locate: (hint) => host.locate(hint),
     open: async (request) => agents.push(await host.open({ ...request, onLost() {} })) - 1,
-    run: (id, prompt, holds) => agents[id].run(prompt, (turns[id] = listen(holds)).listener),
+    run: (id, { message, ...prompt }, holds) =>
+      agents[id].run({ ...prompt, takeMessage: () => message }, (turns[id] = listen(holds)).listener),
     heard: (id) => turns[id]?.heard ?? [],
     reply: (id, value) => turns[id]!.reply(value),
     flush: (id) => agents[id].flush(),

@@ -58,8 +58,8 @@ describe.each(Array.from({ length: FORMAT }, (_, index) => index + 1))('a journa
     const runs: string[][] = []
     const agents: any = {
       open: async ({ binding }: any) => ({
-        async run({ message }: any) {
-          runs.push([message.messageId, binding.sessionId])
+        async run(prompt: any) {
+          runs.push([prompt.takeMessage().messageId, binding.sessionId])
           return { kind: 'completed', answer: 'done' }
         },
         flush: async () => 9,

@@ -16,7 +16,9 @@ const KILL_GRACE_MS = 3000
 export function boundTools(ctx: Context, spills: Spills): void {
   ctx.on('tools/execute', async (exec, next) => {
     const { agent, name } = exec
-    // A sandbox's tools have these bounds built in.
+    // The session keeps the lines that were read. As slices, they would keep the text of their whole file in memory.
+    if (name === 'read') return structuredClone(await next())
+    // A sandbox's tools have the other bounds built in.
     if (!agent || isSandboxed(agent)) return next()
     if (name === 'edit' || name === 'str_replace_editor') await checkEditCall(ctx, exec)
     const shadow = shadowFor(exec, agent)

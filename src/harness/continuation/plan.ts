@@ -3,7 +3,7 @@ import type { SessionEvent, UserMessage } from '@deepseek-ai/dsh-session'
 import { outcomeUnknown } from '../../../machines/failures.ts'
 import { readApproval } from '../../../machines/input.ts'
 import type { TurnOutcome } from '../../../machines/turn.ts'
-import type { Question } from '../../../machines/vocabulary.ts'
+import type { Message, Question } from '../../../machines/vocabulary.ts'
 import type { Prompt } from '../../runtime/ports/agents.ts'
 import type { AgentSettings } from '../options.ts'
 import { outcomeOf } from '../outcome.ts'
@@ -23,7 +23,8 @@ export type Plan = {
 /** Returns `undefined` if the prompt never reached the session. It is then sent like a new one. */
 export function planContinuation(
   events: readonly SessionEvent[],
-  { id, continuation, message }: Prompt,
+  { id, continuation }: Prompt,
+  message: Message,
   resume: AgentSettings['resume'],
 ): Plan | undefined {
   const work = continuation && readWork(events, id, continuation.heldCall?.seq)

@@ -61,15 +61,12 @@ export async function publishFile(task: Publisher, heading: Heading, source: Fil
 
 /** Returns the size of the task's artifacts with this one added. Throws if they would not fit. */
 function assertRoom({ prompt }: Publisher, artifact: Artifact, isLink: boolean): number {
-  const bytes = (published.get(prompt) ?? sizeOf(prompt.artifacts)) + sizeOf([artifact])
+  const before = published.get(prompt) ?? prompt.published?.bytes ?? 0
+  const bytes = before + Buffer.byteLength(JSON.stringify([artifact]))
   if (bytes <= MAX_INLINE_BYTES + (isLink ? MAX_LINK_BYTES : 0)) return bytes
   throw new Error(
     isLink
       ? 'this task has no room for another artifact'
       : "a task's data may take about 3 MiB in all; write it to a file, and publish that",
   )
-}
-
-function sizeOf(artifacts: readonly Artifact[] = []): number {
-  return Buffer.byteLength(JSON.stringify(artifacts))
 }

@@ -32,7 +32,7 @@ export async function publishChanges(
   try {
     const patch = await writePatch(directory, prompt.taskId, start)
     const artifactId = `changes-${patch?.digest.slice(0, 16)}`
-    if (!patch || prompt.artifacts?.some((artifact) => artifact.artifactId === artifactId)) return
+    if (!patch || prompt.published?.artifactIds.includes(artifactId)) return
     const description = 'All that this conversation has changed since its checkout, for git apply.'
     const file = { root: dirname(patch.path), path: PATCH_NAME, mediaType: 'text/x-diff', quota, signal }
     await publishFile(task, { artifactId, name: PATCH_NAME, description }, file)

@@ -73,7 +73,7 @@ function askTool(ctx: Context, peers: PeerPort): ToolDefinition {
         peer,
         text,
         taskId: task?.prompt.taskId,
-        cause: latestRun(ctx, agent)?.prompt.message,
+        delegationHops: latestRun(ctx, agent)?.prompt.delegationHops,
         trace: currentToolSpan(),
         wasInterrupted: () => task?.wasInterrupted === true,
         ...callIn(eventsOf(agent.session), rootCallId),

@@ -95,7 +95,7 @@ export class Intake {
       title: titleOf(fields.message),
       queueTimeoutMs,
       alias,
-      messageId: fields.message.messageId.slice(0, MAX_ID_LENGTH),
+      messageId: startOf(fields.message.messageId, MAX_ID_LENGTH),
       trace: this.#services.tracer?.place(submission.trace),
       origin,
     }
@@ -159,10 +159,15 @@ function reusedId(how: string): Refusal {
 }
 
 function titleOf(message: Message): string {
-  const start = textOf(message, ' ')
-    .trimStart()
-    .slice(0, TITLE_LENGTH * 4)
+  const start = startOf(textOf(message, ' ').trimStart(), TITLE_LENGTH * 4)
   const line = start.replaceAll(/[\s\p{Cc}]+/gu, ' ').slice(0, TITLE_LENGTH)
-  // The title is copied, since a slice would keep the message's whole text in memory for as long as the task is open.
-  return Buffer.from(line.replace(/\p{Cs}$/u, '').trimEnd()).toString()
+  return line
+    .replace(/\p{Cs}$/u, '')
+    .trimEnd()
+    .toWellFormed()
+}
+
+/** A copy, because a slice would keep the whole text in memory for as long as its task is. */
+function startOf(text: string, length: number): string {
+  return Buffer.from(text.slice(0, length), 'utf16le').toString('utf16le')
 }

@@ -6,11 +6,9 @@ import { AGENT_UNAVAILABLE } from '../../../machines/failures.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
 import { principalOf } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
-import { expectedOutput, outputSchemaOf, outputSchemaOfTask } from '../output/schema.ts'
 import { AgentError, type Agent, type TurnResult } from '../ports/agents.ts'
 import type { Services } from '../services.ts'
-import { wholeTask } from '../whole-task.ts'
-import { withReferencedResults } from './references.ts'
+import { readPrompt } from './prompt.ts'
 import { storeFile } from './stored-files.ts'
 import { TokenMeter } from './token-meter.ts'
 import { Turn } from './turn.ts'
@@ -149,32 +147,9 @@ export class AgentRunner {
   }
 
   async #prompt(task: OpenTask, turn: Turn): Promise<TurnResult> {
-    const {
-      id: taskId,
-      promptId: id = taskId,
-      caller,
-      request,
-      heldCall,
-      backgroundTool,
-      interruptions,
-    } = task
-    const { tasks } = this.#services.journal()
-    const sent = await tasks.lastMessage(taskId, (bytes) =>
-      this.#services.pacing.rest(principalOf(caller), bytes),
-    )
-    const message = sent.referenceTaskIds ? await withReferencedResults(sent, caller, tasks) : sent
-    const answers = request?.kind === 'question' ? request : undefined
-    const continuation = task.isContinued ? { heldCall, backgroundTool, interruptions } : undefined
-    const begun = (answers ?? continuation) && (await tasks.get(taskId))
-    const artifacts = begun && (await wholeTask(tasks, begun, 0)).artifacts
-    const schema = begun ? await outputSchemaOfTask(tasks, begun) : outputSchemaOf(sent)
-    const output =
-      schema === undefined ? undefined : expectedOutput(schema, caller, this.#services.secrets.for(caller))
+    const prompt = await readPrompt(this.#services, task)
     if (turn.isOver || !this.#agent) return { kind: 'stopped', answer: '' }
-    return this.#agent.run(
-      { id, taskId, caller, trace: task.trace, message, answers, artifacts, continuation, output },
-      turn,
-    )
+    return this.#agent.run(prompt, turn)
   }
 
   async #dispose(agent: Agent | undefined): Promise<void> {

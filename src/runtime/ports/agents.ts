@@ -99,21 +99,25 @@ export interface Agent {
   dispose(): Promise<void>
 }
 
+/** An agent keeps its latest prompt for as long as it lives, so a prompt holds nothing large. */
 export interface Prompt {
   /** The id that the prompt has in the session. */
   readonly id: string
   readonly taskId: TaskId
   readonly caller: Caller
-  readonly message: Message
+  /** Hands the message over, and lets go of it. It can be called once. */
+  takeMessage(): Message
+  /** How often the work has been handed from agent to agent before it came here. */
+  readonly delegationHops?: number
   /** The task's span, if it is traced. */
   readonly trace?: TraceContext
   /** The request that the message answers, if it is not the task's opening message. */
   readonly answers?: QuestionRequest
-  /** What the task published in its earlier turns. */
-  readonly artifacts?: readonly Artifact[]
+  /** The artifacts that the task published in its earlier turns, and their size as JSON. */
+  readonly published?: { readonly artifactIds: readonly string[]; readonly bytes: number }
   /**
    * An earlier turn was given this prompt and did not finish. The agent goes on from what its session shows.
-   * `message` is then the task's latest, which may be the answer to an approval.
+   * The message is then the task's latest, which may be the answer to an approval.
    */
   readonly continuation?: Pick<OpenTask, 'heldCall' | 'backgroundTool' | 'interruptions'>
   /** The caller wants JSON. Then no text is streamed, and the turn completes only with an answer that has passed. */

@@ -1,6 +1,6 @@
 /** The interfaces between the harness, the peers and the hub door, none of which imports another. */
 import type { FateOf } from '../../../machines/peer-conversation.ts'
-import type { JsonObject, Message, Part, TraceContext } from '../../../machines/vocabulary.ts'
+import type { JsonObject, Part, TraceContext } from '../../../machines/vocabulary.ts'
 
 export type { PeerConversationKey, PeerConversationStore } from '../../journal/peer-conversations.ts'
 
@@ -26,8 +26,8 @@ export interface PeerRequest {
   readonly text: string
   /** The task that the session works for, if there is one. */
   readonly taskId?: string
-  /** The message that set the session to work, unless a person did. */
-  readonly cause?: Message
+  /** How often the session's work has been handed from agent to agent so far. */
+  readonly delegationHops?: number
   /** The span of the tool call that asks, if it is traced. */
   readonly trace?: TraceContext
   /** The tool call that asks, as a number that no other call of the session has. */

@@ -19,8 +19,8 @@ import { serve, settings } from './control.ts'
 import { echo, streamFor } from './script.ts'
 
 const agent: Agent = {
-  async run({ message }, turn) {
-    const prompt = textOf(message)
+  async run(given, turn) {
+    const prompt = textOf(given.takeMessage())
     if (prompt === 'hang') return new Promise(() => {})
     const chunks = streamFor(prompt)
     if (!chunks) return { kind: 'completed', answer: echo(prompt) }

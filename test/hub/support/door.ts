@@ -45,8 +45,9 @@ export async function startDoor({ settings, home = temporaryDirectory(), act, ..
   }
   const place = async () => ({ cwd: home, presetId: null })
   const agent = {
-    async run({ message }: any, turn: any) {
-      const answer = act ? await act(textOf(message), turn) : textOf(message)
+    async run(prompt: any, turn: any) {
+      const text = textOf(prompt.takeMessage())
+      const answer = act ? await act(text, turn) : text
       return { kind: 'completed' as const, answer }
     },
     stop() {},

@@ -98,15 +98,13 @@ class SimulatedAgent implements Agent {
     this.#length = lengthOnDisk.get(request.binding.sessionId) ?? 0
   }
 
-  async run(
-    { id: promptId, taskId, message, answers, continuation }: Prompt,
-    listener: TurnListener,
-  ): Promise<TurnResult> {
+  async run(prompt: Prompt, listener: TurnListener): Promise<TurnResult> {
+    const { id: promptId, taskId, answers, continuation } = prompt
     const on = { ...this.#on, task: this.#world.store.nameOf(taskId)! }
     this.node.note({
       type: 'prompted',
       ...on,
-      message: nameOfMessage(message),
+      message: nameOfMessage(prompt.takeMessage()),
       answers: answers?.id,
       promptId,
       continuation,
