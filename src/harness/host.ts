@@ -8,7 +8,7 @@ import { routeAgentEvents } from './agent-events.ts'
 import { settingsToAdmit } from './agent-settings.ts'
 import { pruneShellOutput } from './bounds/shell-output.ts'
 import { Spills } from './bounds/spills.ts'
-import { paceEdits } from './bounds/edit-pacing.ts'
+import { paceFileTools } from './bounds/file-pacing.ts'
 import { boundTools } from './bounds/tools.ts'
 import { Confinements } from './confine/confinements.ts'
 import { createEraser } from './footprint.ts'
@@ -69,7 +69,7 @@ export function createAgentHost(ctx: Context, options: HostOptions): DshAgentHos
       if (closing.aborted) return
       routeAgentEvents(ctx)
       holdSteps(ctx)
-      paceEdits(ctx)
+      paceFileTools(ctx)
     }))
 
   async function placeIn(agent: AgentId, directory: () => string): Promise<Placement> {

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { RefusedBodies } from '../../src/doors/a2a/gate/refused-bodies.ts'
 import { Pacing } from '../../src/runtime/admission/pacing.ts'
 import { Turn } from '../../src/runtime/conversation/turn.ts'
@@ -88,33 +88,54 @@ test('a flood of queries is spaced out only on a busy node with another caller, 
   expect(waitingAfter('other', 1)).toBe(10)
 })
 
-test.each(['paid', 'stopped', 'owed its slot'])(
-  'a turn waits for each of its charges until it is %s',
-  async (end) => {
-    const time = new Time()
-    const large = Promise.withResolvers<void>()
-    let isSlotWanted = false
-    const turn = new Turn({
-      clock: time.clockOf('node'),
-      secrets: new Secrets(),
-      pace: async (bytes: number) => bytes === LARGE && large.promise,
-      isSlotWanted: () => isSlotWanted,
-    } as any)
-    const isWaiting = async () => (
-      await setImmediate(),
-      time.fireNextTimer(),
-      await setImmediate(),
-      time.timersOf('node') > 0
-    )
+function chargedTurn() {
+  const time = new Time()
+  const payment = Promise.withResolvers<void>()
+  const reports: string[] = []
+  const slot = { isWanted: false }
+  const turn: Turn = new Turn({
+    clock: time.clockOf('node'),
+    secrets: new Secrets(),
+    pace: async (bytes: number) => bytes === LARGE && payment.promise,
+    isSlotWanted: () => slot.isWanted,
+    async report({ type, waitId, isSlotWanted }: any) {
+      reports.push(type === 'slotWanted' || isSlotWanted ? 'gave way' : type)
+      slot.isWanted = false
+      turn.continue(waitId)
+    },
+  } as any)
+  turn.charge(LARGE)
+  turn.charge(1000)
+  async function isWaiting() {
+    await setImmediate()
+    time.fireNextTimer()
+    await setImmediate()
+    return time.timersOf('node') > 0
+  }
+  return { turn, slot, reports, isWaiting, pay: payment.resolve }
+}
 
-    turn.charge(LARGE)
-    turn.charge(1000)
-    void turn.keepPace()
+describe.each(['checkpoint', 'giveWay'] as const)("before a model call, a turn's %s", (hold) => {
+  test.each(['paid', 'stopped'])('waits for each of its charges until it is %s', async (end) => {
+    const { turn, isWaiting, pay } = chargedTurn()
+    const held = turn[hold]()
     expect(await isWaiting()).toBe(true)
 
-    if (end === 'paid') large.resolve()
-    else if (end === 'stopped') turn.close()
-    else isSlotWanted = true
+    if (end === 'paid') pay()
+    else turn.close()
     expect(await isWaiting()).toBe(false)
-  },
-)
+    await held
+  })
+
+  test('gives up a slot that is wanted meanwhile, and goes on waiting once it has one again', async () => {
+    const { turn, slot, reports, isWaiting } = chargedTurn()
+    void turn[hold]()
+    expect(await isWaiting()).toBe(true)
+    expect(reports).not.toContain('gave way')
+
+    slot.isWanted = true
+    expect(await isWaiting()).toBe(true)
+    expect(reports).toContain('gave way')
+    expect(await isWaiting()).toBe(true)
+  })
+})

@@ -126,19 +126,19 @@ describe('a turn', () => {
     expect(await agent.heard('finishStep')).toHaveLength(1)
   })
 
-  test('charges an edit to the pacing, and waits for that only once the edit is done', async () => {
+  test('charges edits and reads to the pacing, before the checkpoint of the next model call', async () => {
     const agent = await port.open()
     const [file_path, content] = [marker(), 'x'.repeat(1000)]
     const prompt = call('write', { file_path, content })
-    const running = agent.run(prompt, ['keepPace'])
-    await agent.hears('keepPace')
-    await agent.reply()
-    await agent.hears('keepPace', 2)
+    await agent.run(prompt)
     expect(await agent.heard('charge')).toEqual([5000])
-    await expect
-      .poll(async () => (await agent.heard('progress')).map(({ type }) => type))
-      .toContain('tool/result')
-    expect(port.dsh.model.requestsFor(prompt)).toHaveLength(1)
+
+    const reading = call('read', { file_path, limit: 1 })
+    const running = agent.run(reading, ['checkpoint'])
+    await agent.hears('checkpoint').then(agent.reply)
+    await agent.hears('checkpoint', 2)
+    expect(await agent.heard('charge')).toEqual([1000])
+    expect(port.dsh.model.requestsFor(reading)).toHaveLength(1)
 
     await agent.reply()
     expect(await running).toMatchObject({ kind: 'completed' })

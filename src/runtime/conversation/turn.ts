@@ -98,28 +98,20 @@ export class Turn implements TurnListener {
   }
 
   checkpoint(callSeq?: number): Promise<void> {
-    const isSlotWanted = this.#options.isSlotWanted()
-    return this.#wait((waitId) => ({ type: 'checkpoint', callSeq, waitId, isSlotWanted }))
+    const hold = () => {
+      const isSlotWanted = this.#options.isSlotWanted()
+      return this.#wait((waitId) => ({ type: 'checkpoint', callSeq, waitId, isSlotWanted }))
+    }
+    return callSeq === undefined ? this.#keepPace(hold) : hold()
   }
 
-  /** Gives up the slot if another caller is owed it. Subagents may call this side by side, and then share one wait. */
-  async giveWay(): Promise<void> {
-    if (!this.#givingWay && this.#options.isSlotWanted()) {
-      const wait = this.#wait((waitId) => ({ type: 'slotWanted', waitId }))
-      this.#givingWay = wait.finally(() => (this.#givingWay = undefined))
-    }
-    await this.#givingWay
+  giveWay(): Promise<void> {
+    return this.#keepPace(() => this.#yieldSlot())
   }
 
   charge(bytes: number): void {
     this.#unpaidCharges++
     void this.#options.pace(bytes).then(() => this.#unpaidCharges--)
-  }
-
-  async keepPace(): Promise<void> {
-    // A turn must not sleep on a slot that another caller is owed. It gives that up at the checkpoint that follows.
-    while (this.#unpaidCharges > 0 && !this.#isOver && !this.#options.isSlotWanted())
-      await sleep(this.#options.clock, PACE_CHECK_MS)
   }
 
   approve(request: ApprovalRequest, options: ApprovalOptions = {}): Promise<ApprovalDecision> {
@@ -166,6 +158,24 @@ export class Turn implements TurnListener {
     this.close()
     const closingText = { ...this.#answer.close(answer), ...(isJson && { isJson }) }
     return { outcome: this.#options.secrets.maskAll(outcome), closingText }
+  }
+
+  /** Waits until the charges are paid. Meanwhile the turn keeps offering to hold, so it delays no drain and no slot. */
+  async #keepPace(hold: () => Promise<void>): Promise<void> {
+    await hold()
+    while (this.#unpaidCharges > 0 && !this.#isOver) {
+      await sleep(this.#options.clock, PACE_CHECK_MS)
+      await hold()
+    }
+  }
+
+  /** Gives up the slot if another caller is owed it. Subagents may call this side by side, and then share one wait. */
+  async #yieldSlot(): Promise<void> {
+    if (!this.#givingWay && this.#options.isSlotWanted()) {
+      const wait = this.#wait((waitId) => ({ type: 'slotWanted', waitId }))
+      this.#givingWay = wait.finally(() => (this.#givingWay = undefined))
+    }
+    await this.#givingWay
   }
 
   async #askApproval(

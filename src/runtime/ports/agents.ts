@@ -179,10 +179,11 @@ export interface TurnListener {
    * gives it up, and this resolves once it has one again.
    */
   giveWay(): Promise<void>
-  /** Charges the caller for the time that work on this many bytes has taken from other callers. */
+  /**
+   * Charges the caller for the time that work on this many bytes has taken from other callers. Before the next model
+   * call, `checkpoint` or `giveWay` waits until they have had that time.
+   */
   charge(bytes: number): void
-  /** To be awaited before each step. Resolves once other callers have had the time that was charged. */
-  keepPace(): Promise<void>
   /**
    * Parks the task until its caller decides. Requests made side by side are put one after another.
    * Refused once `signal` aborts or the turn is stopped. With `callSeq`, the wait is also a checkpoint.
