@@ -4,6 +4,7 @@ import { once } from 'node:events'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { findPackage } from '../../src/common/package.ts'
+import { DSH_NODE_FLAGS } from '../../src/cli/start/dsh.ts'
 import { prepareProfile, PROFILE } from '../../src/cli/start/profile.ts'
 import { CLIENT, connect } from './client.ts'
 import { nextAnswer, PROFILING, scratchDirectory } from './launch.ts'
@@ -27,7 +28,7 @@ function boot(stack: AsyncDisposableStack, modelUrl: string, patch: object[], op
     ['--profile', PROFILE, '--no-open', '--port', '0'],
     {
       cwd,
-      execArgv: [...PROFILING, ...nodeFlags],
+      execArgv: [...DSH_NODE_FLAGS, ...PROFILING, ...nodeFlags],
       stdio: ['ignore', 'pipe', 'ignore', 'ipc'],
       env: {
         PATH: process.env.PATH,

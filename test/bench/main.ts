@@ -51,7 +51,8 @@ if (unknown) {
 }
 
 const round = (value: number) => Number(value.toPrecision(3))
-const cell = (samples: number[]) => `${round(median(samples))} ±${Math.round(100 * spread(samples))}%`
+const cell = (samples: number[]) =>
+  `${round(median(samples))}${samples.length > 1 ? ` ±${Math.round(100 * spread(samples))}%` : ''}`
 const line = (cells: string[]) =>
   console.log(cells.map((text, column) => text.padEnd([34, 9, 16, 16, 8, 22, 5, 0][column]!)).join(''))
 

@@ -11,6 +11,11 @@ import { PROFILE } from './profile.ts'
 import { drainThenStop } from './stopping.ts'
 
 const DEFAULT_UI_PORT = 3080
+/**
+ * Gives V8 one helper thread less than there are cores. With Node's fixed four, each garbage collection on a small
+ * machine crowds out the thread that serves the callers.
+ */
+export const DSH_NODE_FLAGS = ['--v8-pool-size=0']
 
 interface DshOptions {
   readonly script: string
@@ -35,7 +40,7 @@ export async function launchDsh({ script, home, cwd, env, profileDirectory, ui, 
       '--port',
       String(uiPort ?? ((await isFree(DEFAULT_UI_PORT)) ? DEFAULT_UI_PORT : 0)),
     )
-  const child = spawnTethered(process.execPath, args, { cwd, env })
+  const child = spawnTethered(process.execPath, [...DSH_NODE_FLAGS, ...args], { cwd, env })
   return {
     /** Resolves once dsh has loaded all its plugins. */
     loaded: new Promise<LaunchReport>((resolve) => child.once('message', resolve)),

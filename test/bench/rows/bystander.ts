@@ -8,10 +8,10 @@ import { CLIENT, connect, message, type Client } from '../client.ts'
 import { launchNode } from '../dsh.ts'
 import { alternate, atMost, median, row, shared, timeMs, type Row, type Samples } from '../measure.ts'
 
-const TASKS_PER_ROUND = 100
+/** The p99 is taken over all rounds together. Of one round's few tasks, it would only show whether two had met a collection. */
+const TASKS_PER_ROUND = 200
 /** A round that is this slow has missed the target anyway. */
 const LONGEST_ROUND_MS = 20_000
-const ROUNDS = 3
 const HEAVY = { id: 'heavy', token: 'Heavy-token-0123456789' }
 const EDITS_PER_TURN = 20
 
@@ -80,13 +80,15 @@ const LOADS: Record<string, (heavy: Client, deadReceiver: string) => (() => Prom
   edits: (heavy) => times(4, () => () => heavy.send(`edit ${randomUUID()}.csv`)),
 }
 
-async function p99Ms(node: Pick<Client, 'send'>) {
+async function latencies(node: Pick<Client, 'send'>) {
   const values = []
   const deadline = performance.now() + LONGEST_ROUND_MS
   while (values.length < TASKS_PER_ROUND && performance.now() < deadline)
     values.push(await timeMs(() => node.send('hello')))
-  return values.toSorted((a, b) => a - b)[Math.ceil(0.99 * values.length) - 1]!
+  return values
 }
+
+const p99 = (values: number[]) => values.toSorted((a, b) => a - b)[Math.ceil(0.99 * values.length) - 1]!
 
 async function beside(load: (typeof LOADS)[string]): Promise<Samples> {
   await using stack = new AsyncDisposableStack()
@@ -104,10 +106,11 @@ async function beside(load: (typeof LOADS)[string]): Promise<Samples> {
     const repeat = async (job: () => Promise<unknown>) => {
       while (!isOver) await job()
     }
-    const [ms] = await Promise.all([p99Ms(node).finally(() => (isOver = true)), ...jobs.map(repeat)])
+    const [ms] = await Promise.all([latencies(node).finally(() => (isOver = true)), ...jobs.map(repeat)])
     return ms
   }
-  return await alternate(loaded, () => p99Ms(node), ROUNDS)
+  const { ours, baseline } = await alternate(loaded, () => latencies(node))
+  return { ours: [p99(ours.flat())], baseline: [p99(baseline.flat())] }
 }
 
 const measures = Object.entries(LOADS).map(([name, load]) => ({ name, measure: shared(() => beside(load)) }))
