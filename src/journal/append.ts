@@ -27,7 +27,7 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
   const { put: putBlob } = blobWrites(database)
   const { put: putDelivery } = deliveryWrites(database)
 
-  return async ({ conversation, facts, receipt, deliveries = [], lease, summary }) => {
+  return async ({ conversation, facts, receipt, deliveries = [], lease, summary, beforeBulk }) => {
     const { key, version } = conversation
     const row = {
       key,
@@ -40,15 +40,18 @@ export function appender(database: Database, writer: GroupCommit): (append: Appe
     const receiptIndex = statements.length
     if (receipt) statements.push(insertReceipt(receipt))
     const storedFacts: Recorded[] = []
+    let bulkBytes = 0
     for (const fact of facts) {
       const { row: factRow, stored, bulk } = encodeFact(key, fact)
       storedFacts.push(stored)
       statements.push(insertFact(factRow), ...index(conversation, fact), ...countUsage(fact))
       if (!('taskId' in fact)) statements.push(...indexErasure(key, fact))
       if (bulk) statements.push(...putBlob(bulk.blob, bulk.bytes))
+      bulkBytes += bulk?.blob.bytes ?? 0
     }
     for (const delivery of deliveries) statements.push(putDelivery(delivery))
 
+    if (bulkBytes > 0) await beforeBulk?.(bulkBytes)
     const failedGuard = await writer.write(statements)
     if (failedGuard === undefined) return storedFacts
     return failedGuard === receiptIndex ? 'repeated' : 'stale'

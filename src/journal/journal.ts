@@ -77,6 +77,8 @@ export interface Append {
   readonly lease?: Lease
   /** Stored in place of the conversation's snapshot. A restore passes an unreadable snapshot here, to keep it unchanged. */
   readonly summary?: string
+  /** Awaited between the encoding of a large message or artifact and its commit. */
+  readonly beforeBulk?: (bytes: number) => Promise<void>
 }
 
 /**

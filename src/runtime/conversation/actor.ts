@@ -12,6 +12,7 @@ import type { Report, Request } from '../../../machines/conversation/events.ts'
 import type { Recorded } from '../../../machines/facts.ts'
 import type { ConversationKey } from '../../../machines/ids.ts'
 import { Refusal } from '../../../machines/refusal.ts'
+import { principalOfOwner } from '../../../machines/vocabulary.ts'
 import { describeError } from '../../common/errors.ts'
 import type { Append } from '../../journal/journal.ts'
 import { unavailable } from '../errors.ts'
@@ -196,7 +197,10 @@ export class ConversationActor {
     { facts, snapshot, effects }: Decision,
     { receipt, deliveries }: Pick<Append, 'receipt' | 'deliveries'> = {},
   ): Promise<readonly Recorded[]> {
-    const append = { conversation: snapshot.context.conversation, facts, receipt, deliveries }
+    const { conversation } = snapshot.context
+    const beforeBulk = (bytes: number) =>
+      this.#services.pacing.rest(principalOfOwner(conversation.owner!), bytes)
+    const append = { conversation, facts, receipt, deliveries, beforeBulk }
     const stored = facts.length > 0 ? await this.#services.journal().conversations.append(append) : facts
     if (stored === 'repeated') throw new Refusal('messageIdReused', 'the message id has been used before')
     if (stored === 'stale') throw new Error('someone else has written to the conversation, or owns it')
