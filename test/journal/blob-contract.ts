@@ -112,6 +112,17 @@ export function bulkContract(journal: () => Journal, reopen: () => Promise<void>
     }
   })
 
+  test('an append can rest before it commits them, while other appends go ahead', async () => {
+    const rests: number[] = []
+    async function beforeBulk(bulkBytes: number) {
+      rests.push(bulkBytes)
+      await writerOf(journal(), 'other')(accepted('small'), { beforeBulk })
+      expect(await journal().tasks.get('large')).toBeUndefined()
+    }
+    expect(await writerOf(journal(), 'own')(accepted('large', { text: raw }), { beforeBulk })).toBe('stored')
+    expect(rests.map((bulkBytes) => Math.floor(bulkBytes / KIB))).toEqual([400])
+  })
+
   test('an append that is refused stores no blob, and leaves the stored one alone', async () => {
     const first = await store('task', { parts: [{ raw }] })
     await store('task', { parts: [{ text }] })

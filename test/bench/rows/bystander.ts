@@ -77,6 +77,8 @@ const LOADS: Record<string, (heavy: Client, deadReceiver: string) => (() => Prom
     const task = heavy.send('hello')
     return times(64, () => async () => heavy.call('GetTask', { id: (await task).id }))
   },
+  refusals: (heavy) =>
+    times(64, () => async () => (await heavy.post('SendMessage', { message: message('') })).body.dump()),
   edits: (heavy) => times(4, () => () => heavy.send(`edit ${randomUUID()}.csv`)),
 }
 

@@ -13,6 +13,7 @@ import { connectionLimit, Connections, type Ends } from './connections.ts'
 import { Overdrafts } from './overdrafts.ts'
 import { RefusedBodies } from './refused-bodies.ts'
 import { RequestMemory } from './request-memory.ts'
+import { Unadmitted } from './unadmitted.ts'
 
 const MAX_LOGGED_HEADER_LENGTH = 200
 
@@ -25,7 +26,7 @@ export interface Admission {
   readonly readBody: <Body>(bytes: number, read: () => Promise<Body>) => Promise<Body>
   /** To be awaited before `bytes` are parsed or encoded: large transfers take turns with other callers' work. */
   readonly pace: (bytes: number) => Promise<void>
-  /** To be awaited before a request that brings no new message, such as `GetTask`. */
+  /** To be awaited before the reply to a request that stores no message, such as `GetTask` or one that is refused. */
   readonly paceQuery: () => Promise<void>
   /** To be called once, when the request has been served and its reply has gone out or been given up. */
   release(): void
@@ -45,10 +46,12 @@ export class Gate {
   readonly #refusedBodies = new RefusedBodies(systemClock)
   readonly #overdrafts = new Overdrafts()
   readonly #failures: AuthFailures
+  readonly #unadmitted: Unadmitted
 
   constructor(options: GateOptions) {
     this.#options = options
     this.#failures = new AuthFailures(options.log)
+    this.#unadmitted = new Unadmitted(options.pacing)
   }
 
   status() {
@@ -66,9 +69,23 @@ export class Gate {
 
   async admit(headers: Headers, ends: Ends): Promise<Admission> {
     const identity = await this.#authenticate(headers, ends)
-    this.#options.limits.countRequest(identity)
     const principal = principalOf({ ...identity, tenant: '' })
-    const { pacing } = this.#options
+    try {
+      return this.#reserve(identity, principal, ends)
+    } catch (error) {
+      await this.#unadmitted.pace(principal)
+      throw error
+    }
+  }
+
+  /** To be awaited before a request without a token is answered. A flood of one `kind` holds back no other kind. */
+  paceAnonymous(kind: string, { remoteAddress }: Ends): Promise<void> {
+    return this.#unadmitted.pace(`${kind} from ${remoteAddress}`)
+  }
+
+  #reserve(identity: Identity, principal: string, ends: Ends): Admission {
+    const { limits, pacing } = this.#options
+    limits.countRequest(identity)
     pacing.noteRequest(principal)
     const memory = new RequestMemory(this.#options.memory, this.#overdrafts, principal)
     try {
@@ -91,14 +108,15 @@ export class Gate {
     }
   }
 
-  async #authenticate(headers: Headers, { remoteAddress }: Ends): Promise<Identity> {
+  async #authenticate(headers: Headers, ends: Ends): Promise<Identity> {
     try {
       return await this.#options.authenticate(headers)
     } catch (error) {
       if (error instanceof Fault && ['UNAUTHENTICATED', 'PERMISSION_DENIED'].includes(error.reason)) {
         const forwardedFor = headers['x-forwarded-for']?.toString().slice(-MAX_LOGGED_HEADER_LENGTH)
-        await this.#failures.note({ address: remoteAddress, forwardedFor, cause: error.message })
+        await this.#failures.note({ address: ends.remoteAddress, forwardedFor, cause: error.message })
       }
+      await this.paceAnonymous('refusal', ends)
       throw error
     }
   }

@@ -66,7 +66,8 @@ export function addServices(server: grpc.Server, site: Site, exchanges: Exchange
       const handle = (stream: Stream, reply?: Reply) => {
         const exchange = exchanges.find(stream.metadata)
         if (!exchange) return
-        exchange.serving = serve(site, method, exchange, stream, reply).catch((error: unknown) => {
+        exchange.serving = serve(site, method, exchange, stream, reply).catch(async (error: unknown) => {
+          if (!exchange.signal.aborted) await exchange.admission.paceQuery()
           const status = statusOf(toFault(error, site.log))
           if (reply) reply(status)
           else stream.emit('error', status)

@@ -46,6 +46,7 @@ export async function serveFile(site: FileSite, download: Download): Promise<voi
   const { request, response, signal, agent } = download
   const admission = await site.gate.admit(request.headers, request.socket)
   try {
+    await admission.paceQuery()
     cardOf(site.settings, agent)
     site.confirm(admission.identity, agent)
     const file = await findFile(site.node, admission.identity, download)

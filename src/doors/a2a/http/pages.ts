@@ -36,16 +36,18 @@ const CARD_PATH = /^\/$|^(?:\/.*\.well-known)?\/agent(?:-card)?\.json$/
 export interface Page {
   /** Web pages of any origin may read this page. */
   readonly isPublic: boolean
+  /** Set if the page needs no token. Requests of one kind share a pace. */
+  readonly anonymousKind?: string
   serve(site: HttpSite, exchange: PageRequest): void | Promise<void>
 }
 
-const CARD: Page = { isPublic: true, serve: serveCard }
+const CARD: Page = { isPublic: true, anonymousKind: 'card', serve: serveCard }
 
-const KEYS: Page = { isPublic: true, serve: serveKeys }
+const KEYS: Page = { isPublic: true, anonymousKind: 'keys', serve: serveKeys }
 
 /** These pages are served only at the root, and not under each agent, so a proxy has just one path each to block. */
 const ROOT_PAGES = new Map<string, Page>([
-  ['/healthz', { isPublic: false, serve: serveHealth }],
+  ['/healthz', { isPublic: false, anonymousKind: 'health', serve: serveHealth }],
   ['/metrics', { isPublic: false, serve: serveMetrics }],
 ])
 
@@ -87,6 +89,7 @@ async function serveMetrics(
 ): Promise<void> {
   const admission = isScraper(request.headers) ? undefined : await gate.admit(request.headers, request.socket)
   try {
+    await admission?.paceQuery()
     if (admission && admission.identity.access !== 'full')
       throw new Fault('PERMISSION_DENIED', 'metrics are for auth.metrics and for callers with full access')
     if (!metrics) throw new Fault('METHOD_NOT_FOUND', 'this node serves no metrics')

@@ -28,6 +28,7 @@ export function router(site: HttpSite): RequestHandler {
     try {
       await operate(exchange, binding, admission)
     } catch (error) {
+      if (!signal.aborted) await admission.paceQuery()
       sendFault(response, binding, toFault(error, site.log))
     }
     await sent(response, signal)
@@ -62,10 +63,7 @@ export function router(site: HttpSite): RequestHandler {
 
   return async (request, response, signal) => {
     const { method, url = '', headers } = request
-    // A client that adds a path to an address with a final slash doubles that slash.
-    const [fullPath = '', search] = url.replace(/^\/+/, '/').split(/\?(.*)/)
-    const { agent, path } = locateAgent(fullPath)
-    const query = search ? Object.fromEntries(new URLSearchParams(search)) : {}
+    const { fullPath, agent, path, query } = parseUrl(url)
     const version = headers['a2a-version']?.toString() || query[A2A_VERSION_HEADER]
     const exchange = { request, response, version, agent, signal }
     const binding = bindingOf({ verb: method, path, query }, exchange)
@@ -74,12 +72,21 @@ export function router(site: HttpSite): RequestHandler {
     try {
       if (page?.isPublic) allowAnyOrigin(response)
       else allowListedOrigin(request, response, server.corsOrigins)
+      const anonymousKind = asksFirst ? 'preflight' : page?.anonymousKind
+      if (anonymousKind) await site.gate.paceAnonymous(anonymousKind, request.socket)
       if (asksFirst) answerPreflight(request, response)
       else await (page ? page.serve(site, exchange) : admit(exchange, binding))
     } catch (error) {
       sendFault(response, binding, toFault(error, site.log))
     }
   }
+}
+
+function parseUrl(url: string) {
+  // A client that adds a path to an address with a final slash doubles that slash.
+  const [fullPath = '', search] = url.replace(/^\/+/, '/').split(/\?(.*)/)
+  const query = search ? Object.fromEntries(new URLSearchParams(search)) : {}
+  return { fullPath, query, ...locateAgent(fullPath) }
 }
 
 function bindingOf(address: Address, { request, version }: PageRequest): ProtocolBinding {
