@@ -19,3 +19,6 @@ export function weigh(value: unknown): number {
   }
   return bytes
 }
+
+/** Copying or parsing less than this takes about a millisecond, so only more is worth spacing out. */
+export const LARGE_BYTES = 256 * 1024

@@ -5,9 +5,7 @@
 import { setImmediate } from 'node:timers/promises'
 import { principalOfOwner } from '../../machines/vocabulary.ts'
 import { KeyedQueue } from '../common/keyed-queue.ts'
-
-/** Reading this much takes a few milliseconds. */
-const LARGE_BYTES = 256 * 1024
+import { LARGE_BYTES } from '../common/weigh.ts'
 
 export class LargeReads {
   readonly #byPrincipal = new KeyedQueue()

@@ -48,8 +48,8 @@ class Log {
   }
 
   plan(continuation: object = {}, resume: 'safe' | 'always' = 'safe'): any {
-    const prompt: any = { id: 'prompt', continuation, message: { parts: [] } }
-    return planContinuation(this.events, prompt, resume)
+    const prompt: any = { id: 'prompt', continuation }
+    return planContinuation(this.events, prompt, { messageId: 'prompt', parts: [] }, resume)
   }
 
   #add(type: string, data: object, sourceEventSeqs?: number[]) {

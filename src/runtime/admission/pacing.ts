@@ -4,10 +4,9 @@
  */
 import { sleep, type Clock } from '../../common/clock.ts'
 import { loopLoad } from '../../common/loop-load.ts'
+import { LARGE_BYTES } from '../../common/weigh.ts'
 import { Schedule } from './schedule.ts'
 
-/** Copying less than this takes about a millisecond. */
-export const LARGE_BYTES = 256 * 1024
 /** While other callers are active, one caller gets 8 MB every half second. */
 const SHARED_BYTES_PER_MS = 16_000
 /** A pass over 8 MB takes about a tenth of a second, and the rest after it is as long. */

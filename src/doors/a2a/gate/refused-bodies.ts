@@ -1,6 +1,6 @@
 /** A refused body counts against no limit, yet takes time to read. So a caller who keeps sending large ones is slowed. */
 import type { Clock } from '../../../common/clock.ts'
-import { LARGE_BYTES } from '../../../runtime/admission/pacing.ts'
+import { LARGE_BYTES } from '../../../common/weigh.ts'
 import { Schedule } from '../../../runtime/admission/schedule.ts'
 
 /** Each 8 MB of refused bodies costs the sender a second, even on a quiet node. */
