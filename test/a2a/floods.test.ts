@@ -1,4 +1,5 @@
 /** No slot limits a request that stores no message, so each kind of it must pass the pacing. */
+import { setTimeout } from 'node:timers/promises'
 import { expect, test, vi } from 'vitest'
 import { systemClock as clock } from '../../src/common/clock.ts'
 import { Secrets } from '../../src/common/secrets.ts'
@@ -24,8 +25,12 @@ async function pacedDoor(limits = {}) {
   const door = new A2aDoor({ ...parts, node, settings: config, metrics: async () => '' })
   cleanUp(() => door.close())
   const url = (await door.open())!.replace(/\/$/, '')
-  const paceQuery = vi.spyOn(node.pacing, 'paceQuery')
-  return { url, ...wire({ url }), lastPaced: () => paceQuery.mock.lastCall?.[0], paceQuery }
+  // A source is noted when its wait ends, so a reply that did not wait comes before that.
+  const paced: string[] = []
+  vi.spyOn(node.pacing, 'paceQuery').mockImplementation(
+    async (source) => void paced.push(await setTimeout(50, source)),
+  )
+  return { url, ...wire({ url }), paced }
 }
 
 const preflight = { origin: 'https://example.com', 'access-control-request-method': 'POST' }
@@ -37,22 +42,23 @@ test.each([
   ['the metrics', '/metrics', {}, ALICE],
   ['a wrong token', '/', { body: '{}', headers: { authorization: 'Bearer x' } }, 'refusal from 127.0.0.1'],
   ['the card', '/.well-known/agent-card.json', {}, 'card from 127.0.0.1'],
+  ['the keys', '/.well-known/jwks.json', {}, 'keys from 127.0.0.1'],
   ['the health check', '/healthz', {}, 'health from 127.0.0.1'],
   ['a preflight', '/', { method: 'OPTIONS', headers: preflight }, 'preflight from 127.0.0.1'],
 ])('%s is paced', async (_, path, request, source) => {
   const door = await pacedDoor()
   await door.http(path, request)
-  expect(door.lastPaced()).toBe(source)
+  expect(door.paced).toEqual([source])
 })
 
 test("a request past its caller's rate is paced", async () => {
   const door = await pacedDoor({ maxRequestsPerSecondPerCaller: 1 })
   let status
   while (status !== 429) {
-    door.paceQuery.mockClear()
+    door.paced.length = 0
     status = (await door.http('/metrics')).status
   }
-  expect(door.lastPaced()).toBe(ALICE)
+  expect(door.paced).toEqual([ALICE])
 })
 
 test('a refused gRPC call is paced', async () => {
@@ -60,7 +66,7 @@ test('a refused gRPC call is paced', async () => {
   const call = (await rawGrpc(door.url)).open(SEND, TOKENS.alice)
   call.end(frame(Buffer.from([0xff])))
   expect(await call.status).not.toBe(0)
-  expect(door.lastPaced()).toBe(ALICE)
+  expect(door.paced.at(-1)).toBe(ALICE)
 })
 
 test('only so many requests wait without a share of memory', async () => {

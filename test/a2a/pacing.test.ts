@@ -1,10 +1,16 @@
 import { setImmediate } from 'node:timers/promises'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { RefusedBodies } from '../../src/doors/a2a/gate/refused-bodies.ts'
 import { Pacing } from '../../src/runtime/admission/pacing.ts'
 import { Turn } from '../../src/runtime/conversation/turn.ts'
 import { Secrets } from '../../src/common/secrets.ts'
+import { systemClock } from '../../src/common/clock.ts'
+import { openJournal } from '../../src/journal/open.ts'
+import { Runtime } from '../../src/runtime/runtime.ts'
+import { caller } from '../journal/contract-support.ts'
 import { Time } from '../races/simulation/time.ts'
+import { SETTINGS } from '../races/simulation/world.ts'
+import { cleanUp, temporaryDirectory } from '../support/cleanup.ts'
 
 const LARGE = 8_000_000
 
@@ -68,6 +74,37 @@ test('a large message rests between two passes only while another caller is acti
   await rested
 })
 
+test('a large message rests before its commit, and again before its agent reads it', async () => {
+  const home = { dataDirectory: temporaryDirectory(), dshHome: temporaryDirectory() }
+  const place = async () => ({ cwd: home.dshHome, presetId: null })
+  const agent = {
+    run: async () => ({ kind: 'completed', answer: 'done' }),
+    flush: async () => 1,
+    dispose: async () => {},
+  }
+  const runtime = new Runtime({
+    settings: SETTINGS,
+    openJournal: () => openJournal(home),
+    agents: { place, locate: place, open: async () => agent } as never,
+    clock: systemClock,
+    log: { debug() {}, info() {}, warn() {}, error() {} },
+    secrets: new Secrets(),
+  })
+  cleanUp(() => runtime.stop())
+  await runtime.start()
+  const rests: unknown[] = []
+  vi.spyOn(runtime.pacing, 'rest').mockImplementation(async (principal) => {
+    rests.push([principal, (await runtime.journal.conversations.withOpenTasks()).length])
+  })
+
+  const message = { messageId: 'large', parts: [{ text: 'x'.repeat(300_000) }] }
+  await runtime.settled((await runtime.submit({ caller, message })).task)
+  expect(rests).toEqual([
+    ['a2a:alice', 0],
+    ['a2a:alice', 1],
+  ])
+})
+
 test('a flood of queries is spaced out only on a busy node with another caller, and holds back no other', () => {
   const time = new Time()
   let load = 1
@@ -93,11 +130,13 @@ function chargedTurn() {
   const payment = Promise.withResolvers<void>()
   const reports: string[] = []
   const slot = { isWanted: false }
+  const drain = { hasBegun: false }
   const turn: Turn = new Turn({
     clock: time.clockOf('node'),
     secrets: new Secrets(),
     pace: async (bytes: number) => bytes === LARGE && payment.promise,
     isSlotWanted: () => slot.isWanted,
+    isDraining: () => drain.hasBegun,
     async report({ type, waitId, isSlotWanted }: any) {
       reports.push(type === 'slotWanted' || isSlotWanted ? 'gave way' : type)
       slot.isWanted = false
@@ -108,25 +147,36 @@ function chargedTurn() {
   turn.charge(1000)
   async function isWaiting() {
     await setImmediate()
-    time.fireNextTimer()
+    if (time.timersOf('node') > 0) time.fireNextTimer()
     await setImmediate()
     return time.timersOf('node') > 0
   }
-  return { turn, slot, reports, isWaiting, pay: payment.resolve }
+  return { turn, slot, drain, reports, isWaiting, pay: payment.resolve }
 }
 
-describe.each(['checkpoint', 'giveWay'] as const)("before a model call, a turn's %s", (hold) => {
-  test.each(['paid', 'stopped'])('waits for each of its charges until it is %s', async (end) => {
-    const { turn, isWaiting, pay } = chargedTurn()
+describe.each(['checkpoint', 'giveWay', 'keepPace'] as const)("a turn's %s", (hold) => {
+  test.each(['paid', 'stopped', 'drained'])('waits for each of its charges until it is %s', async (end) => {
+    const { turn, drain, isWaiting, pay } = chargedTurn()
     const held = turn[hold]()
     expect(await isWaiting()).toBe(true)
 
     if (end === 'paid') pay()
-    else turn.close()
+    else if (end === 'stopped') turn.close()
+    else drain.hasBegun = true
     expect(await isWaiting()).toBe(false)
     await held
   })
+})
 
+test('a turn does not wait inside a step on a slot that is wanted', async () => {
+  const { turn, slot, isWaiting } = chargedTurn()
+  void turn.keepPace()
+  expect(await isWaiting()).toBe(true)
+  slot.isWanted = true
+  expect(await isWaiting()).toBe(false)
+})
+
+describe.each(['checkpoint', 'giveWay'] as const)("before a model call, a turn's %s", (hold) => {
   test('gives up a slot that is wanted meanwhile, and goes on waiting once it has one again', async () => {
     const { turn, slot, reports, isWaiting } = chargedTurn()
     void turn[hold]()

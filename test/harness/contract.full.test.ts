@@ -144,6 +144,24 @@ describe('a turn', () => {
     expect(await running).toMatchObject({ kind: 'completed' })
   })
 
+  test("runs a step's reads one at a time, each after the wait for the last", async () => {
+    const agent = await port.open()
+    const [file_path, prompt] = [marker(), marker()]
+    await agent.run(call('write', { file_path, content: 'x'.repeat(1000) }))
+    const read = { tool: 'read', arguments: { file_path } }
+    port.dsh.model.on(prompt, ({ toolResults }) => (toolResults.length > 0 ? 'done' : [read, read, read]))
+    const running = agent.run(prompt, ['keepPace'])
+    for (let reads = 0; reads < 3; reads++) {
+      await agent.hears('keepPace', reads + 1)
+      expect([(await agent.heard('keepPace')).length, (await agent.heard('charge')).length]).toEqual([
+        reads + 1,
+        reads,
+      ])
+      await agent.reply()
+    }
+    expect(await running).toMatchObject({ kind: 'completed' })
+  })
+
   test("resolves with the model's failure", async () => {
     const prompt = marker()
     port.dsh.model.on(prompt, ['half', { end: 'max-tokens' }])

@@ -1,6 +1,7 @@
 /** dsh as a child process. Its output passes through. */
 import { once } from 'node:events'
 import { createServer } from 'node:net'
+import { availableParallelism } from 'node:os'
 import { REPLICA_PATCH } from '../../common/package.ts'
 import { variable } from '../../config/overrides.ts'
 import type { LaunchReport } from '../../harness/compat/launch-report.ts'
@@ -11,11 +12,12 @@ import { PROFILE } from './profile.ts'
 import { drainThenStop } from './stopping.ts'
 
 const DEFAULT_UI_PORT = 3080
+const V8_HELPER_THREADS = 4
 /**
- * Gives V8 one helper thread less than there are cores. With Node's fixed four, each garbage collection on a small
- * machine crowds out the thread that serves the callers.
+ * On a small machine, V8's helper threads crowd out the thread that serves the callers in each garbage collection. This
+ * flag leaves that thread a core.
  */
-export const DSH_NODE_FLAGS = ['--v8-pool-size=0']
+export const DSH_NODE_FLAGS = availableParallelism() <= V8_HELPER_THREADS ? ['--v8-pool-size=0'] : []
 
 interface DshOptions {
   readonly script: string

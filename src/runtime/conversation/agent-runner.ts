@@ -92,6 +92,7 @@ export class AgentRunner {
       secrets: secrets.for(task.caller),
       report: (report) => new Promise((resolve) => this.#actor.report(report, id, resolve)),
       isSlotWanted: this.#isSlotWanted,
+      isDraining: () => this.#services.drainGrace.hasBegun,
       isDrainOverdue: () => this.#services.drainGrace.isOver,
       store: (file) => storeFile(this.#services, task, file),
       pace: (bytes) => this.#services.pacing.pace(principalOf(task.caller), bytes),

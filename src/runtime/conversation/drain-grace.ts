@@ -22,6 +22,10 @@ export class DrainGrace {
     this.#settings = settings
   }
 
+  get hasBegun(): boolean {
+    return this.#cancelTimer !== undefined
+  }
+
   get isOver(): boolean {
     return this.#isOver
   }
@@ -36,6 +40,7 @@ export class DrainGrace {
 
   reset(): void {
     this.#cancelTimer?.()
+    this.#cancelTimer = undefined
     this.#isOver = false
   }
 }

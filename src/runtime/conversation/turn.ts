@@ -3,8 +3,9 @@ import type { Activity } from '../../../machines/activity.ts'
 import type { Output, Report, TurnEnd } from '../../../machines/conversation/events.ts'
 import type { ApprovalDecision, TurnOutcome } from '../../../machines/turn.ts'
 import type { ApprovalRequest, Artifact, BlobRef, Usage } from '../../../machines/vocabulary.ts'
-import { sleep, type Clock } from '../../common/clock.ts'
+import type { Clock } from '../../common/clock.ts'
 import { AnswerWriter } from './answer-writer.ts'
+import { PaceDebt } from './pace-debt.ts'
 import type { ApprovalOptions, FileCopy, Progress, TurnListener, TurnResult } from '../ports/agents.ts'
 import type { TokenMeter } from './token-meter.ts'
 import type { Secrets } from '../../common/secrets.ts'
@@ -15,6 +16,7 @@ export interface TurnOptions {
   /** Resolves once the machine has dealt with the report, and its facts are stored. */
   report(report: Report): Promise<void>
   isSlotWanted(): boolean
+  isDraining(): boolean
   isDrainOverdue(): boolean
   store(file: FileCopy): Promise<BlobRef>
   pace(bytes: number): Promise<void>
@@ -22,7 +24,6 @@ export interface TurnOptions {
   announce(progress: Progress): void
 }
 
-const PACE_CHECK_MS = 10
 const REFUSED: ApprovalDecision = { granted: false }
 
 /** Turns what a running agent does into events, and holds the agent back until the machine lets it go on. */
@@ -35,13 +36,13 @@ export class Turn implements TurnListener {
   /** A task has one open request, so approvals are asked for one at a time. Most turns ask for none. */
   #approvalQueue: LimitFunction | undefined
   #givingWay: Promise<void> | undefined
-  /** How many calls of `charge` the caller's pace has not caught up with. */
-  #unpaidCharges = 0
+  readonly #debt: PaceDebt
   #decision = REFUSED
   #isOver = false
 
   constructor(options: TurnOptions) {
     this.#options = options
+    this.#debt = new PaceDebt(options.clock)
     this.#answer = new AnswerWriter(options.clock, options.secrets, (text) => void this.#output(text))
   }
 
@@ -102,16 +103,20 @@ export class Turn implements TurnListener {
       const isSlotWanted = this.#options.isSlotWanted()
       return this.#wait((waitId) => ({ type: 'checkpoint', callSeq, waitId, isSlotWanted }))
     }
-    return callSeq === undefined ? this.#keepPace(hold) : hold()
+    return callSeq === undefined ? this.#holdUntilPaid(hold) : hold()
   }
 
   giveWay(): Promise<void> {
-    return this.#keepPace(() => this.#yieldSlot())
+    return this.#holdUntilPaid(() => this.#yieldSlot())
   }
 
   charge(bytes: number): void {
-    this.#unpaidCharges++
-    void this.#options.pace(bytes).then(() => this.#unpaidCharges--)
+    this.#debt.add(this.#options.pace(bytes))
+  }
+
+  async keepPace(): Promise<void> {
+    // Inside a step the turn cannot give up its slot, so it hurries on to the checkpoint at which it can.
+    while (this.#mustWait && !this.#options.isSlotWanted()) await this.#debt.nap()
   }
 
   approve(request: ApprovalRequest, options: ApprovalOptions = {}): Promise<ApprovalDecision> {
@@ -160,11 +165,15 @@ export class Turn implements TurnListener {
     return { outcome: this.#options.secrets.maskAll(outcome), closingText }
   }
 
-  /** Waits until the charges are paid. Meanwhile the turn keeps offering to hold, so it delays no drain and no slot. */
-  async #keepPace(hold: () => Promise<void>): Promise<void> {
+  get #mustWait(): boolean {
+    return !this.#debt.isPaid && !this.#isOver && !this.#options.isDraining()
+  }
+
+  /** The turn keeps offering to hold while it waits, so that it delays no caller who is owed its slot. */
+  async #holdUntilPaid(hold: () => Promise<void>): Promise<void> {
     await hold()
-    while (this.#unpaidCharges > 0 && !this.#isOver) {
-      await sleep(this.#options.clock, PACE_CHECK_MS)
+    while (this.#mustWait) {
+      await this.#debt.nap()
       await hold()
     }
   }

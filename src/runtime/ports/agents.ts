@@ -184,6 +184,8 @@ export interface TurnListener {
    * call, `checkpoint` or `giveWay` waits until they have had that time.
    */
   charge(bytes: number): void
+  /** The same wait, inside a step. It ends early if another caller is owed the slot. */
+  keepPace(): Promise<void>
   /**
    * Parks the task until its caller decides. Requests made side by side are put one after another.
    * Refused once `signal` aborts or the turn is stopped. With `callSeq`, the wait is also a checkpoint.
