@@ -1,5 +1,6 @@
 /** `start` as a deployment runs it. */
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
 import { dirname, join } from 'node:path'
 import { zstdCompressSync } from 'node:zlib'
 import { describe, expect, test } from 'vitest'
@@ -65,6 +66,16 @@ test("a deployed node stays off the local hub, and takes its key from dsh's own 
 
   const offer = { A2A_NODE_LOCAL_HUB_SECRET_URL: 'http://1:key@127.0.0.1:9/hub' }
   expect(loadConfig({}, { ...offer, ...PUBLIC }).hub.nodeId).toBeNull()
+})
+
+test.runIf(process.platform === 'linux')("dsh's helper threads leave a small machine a core", async () => {
+  const node = homeWith()
+  await spawnCli(node, HEADLESS).printed(/A2A +http/)
+  const pid = readFileSync(join(node.home, 'a2a-node.pid'), 'utf8').trim()
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ')
+  const commands = children.map((child) => readFileSync(`/proc/${child}/cmdline`, 'utf8'))
+  const dsh = commands.find((command) => command.includes('--profile'))!
+  expect(dsh.includes('--v8-pool-size=0')).toBe(availableParallelism() <= 4)
 })
 
 test('--no-ui serves no UI, and agents have the same tools and can ask', async () => {
