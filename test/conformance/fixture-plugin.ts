@@ -11,9 +11,10 @@ export async function apply(_ctx: unknown, { pluginDirectory }: { pluginDirector
 
 function tellModelTheMessageId(agent: any) {
   const { run } = agent
-  agent.run = function ({ message, ...prompt }: any, listener: unknown) {
+  agent.run = function (prompt: any, listener: unknown) {
+    const message = prompt.takeMessage()
     const parts = [...message.parts, { text: `messageId: ${message.messageId}` }]
-    return run.call(this, { ...prompt, message: { ...message, parts } }, listener)
+    return run.call(this, { ...prompt, takeMessage: () => ({ ...message, parts }) }, listener)
   }
 }
 
