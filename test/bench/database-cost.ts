@@ -1,6 +1,7 @@
 /** What a task through real dsh costs PostgreSQL: `node test/bench/database-cost.ts`, after a build, on Linux. */
 import { readFileSync } from 'node:fs'
 import { launchPostgres, query } from '../support/postgres-server.ts'
+import { childrenOf } from '../support/processes.ts'
 import { rate } from './measure.ts'
 import { launchReplicas } from './replicas.ts'
 
@@ -10,10 +11,9 @@ const LANES = 3
 const MS_PER_TICK = 10
 
 /** The CPU time of a process, and of its children whether they have ended or not. */
-function cpuMs(pid: number | string): number {
+function cpuMs(pid: number): number {
   const ticks = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]!.split(' ').slice(11, 15)
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? []
-  return sum([...ticks.map((count) => Number(count) * MS_PER_TICK), ...children.map(cpuMs)])
+  return sum([...ticks.map((count) => Number(count) * MS_PER_TICK), ...childrenOf(pid).map(cpuMs)])
 }
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0)

@@ -9,6 +9,7 @@ import { temporaryDirectory } from '../support/cleanup.ts'
 import { answerOf, connect, stateOf } from '../support/client.ts'
 import { startDsh } from '../support/dsh.ts'
 import { startModel } from '../support/model.ts'
+import { childRunning, commandOf } from '../support/processes.ts'
 import { askUser } from '../support/prompts.ts'
 import { cli, cliJson, spawnCli } from './support.ts'
 
@@ -71,10 +72,8 @@ test("a deployed node stays off the local hub, and takes its key from dsh's own 
 test.runIf(process.platform === 'linux')("dsh's helper threads leave a small machine a core", async () => {
   const node = homeWith()
   await spawnCli(node, HEADLESS).printed(/A2A +http/)
-  const pid = readFileSync(join(node.home, 'a2a-node.pid'), 'utf8').trim()
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ')
-  const commands = children.map((child) => readFileSync(`/proc/${child}/cmdline`, 'utf8'))
-  const dsh = commands.find((command) => command.includes('--profile'))!
+  const launcher = Number(readFileSync(join(node.home, 'a2a-node.pid'), 'utf8'))
+  const dsh = commandOf(childRunning(launcher, '--profile'))
   expect(dsh.includes('--v8-pool-size=0')).toBe(availableParallelism() <= 4)
 })
 

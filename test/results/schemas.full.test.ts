@@ -1,11 +1,11 @@
 /** Which schemas are taken and what satisfies them, with the real checker and no agent. */
-import { readFileSync } from 'node:fs'
 import { createServer } from 'node:http'
 import { expect, test } from 'vitest'
 import { Secrets } from '../../src/common/secrets.ts'
 import { closeNow, listenOnLoopback } from '../../src/demo/loopback.ts'
 import { admitSchema, expectedOutput } from '../../src/runtime/output/schema.ts'
 import { cleanUp } from '../support/cleanup.ts'
+import { childRunning } from '../support/processes.ts'
 
 const callerOf = (id: string) =>
   ({ door: 'a2a', tenant: '', authenticated: true, id, access: 'full' }) as const
@@ -81,10 +81,9 @@ test("patterns that never end are stopped, and hold up another caller's check by
 
 test('a check outlasts the process that was making it', async () => {
   await admit({})
-  const children = readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').trim().split(' ')
-  const own = children.find((pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('checker-process'))
+  const own = childRunning(process.pid, 'checker-process')
   const verdict = check({ type: 'number' }, 1)
-  process.kill(Number(own), 'SIGKILL')
+  process.kill(own, 'SIGKILL')
   expect(await verdict).toEqual({ json: '1' })
 })
 

@@ -1,12 +1,11 @@
 /** Takes a running node's SQLite journal away from it. */
-import { mkdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs'
+import { mkdirSync, rmdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Dsh } from './dsh.ts'
+import { childRunning } from './processes.ts'
 
 export function killLockKeeper({ process: { child } }: Dsh) {
-  const children = readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8').trim().split(' ')
-  const keeper = children.find((pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('lock-keeper'))
-  process.kill(Number(keeper), 'SIGKILL')
+  process.kill(childRunning(child.pid!, 'lock-keeper'), 'SIGKILL')
 }
 
 /** Returns the function that ends the outage. */

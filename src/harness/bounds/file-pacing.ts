@@ -2,13 +2,13 @@
  * Charges each read or edit of a large file to its caller's pacing. The agent waits before its next read or model call,
  * and never before an edit, because a crash during that wait would leave the edit's outcome unknown.
  */
-import { stat } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import type { Context } from '@deepseek-ai/cordis'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import { KeyedQueue } from '../../common/keyed-queue.ts'
 import { resolveInside } from '../../workspaces/paths.ts'
 import { taskOf } from '../current-task.ts'
+import { sizeOfFile } from '../files/file-size.ts'
 import { argumentOf, pathWrittenBy } from '../files/tool-arguments.ts'
 import { MAX_EDITED_BYTES } from './edits.ts'
 
@@ -41,6 +41,5 @@ async function sizeOf({ session }: Agent, path: string, hasFailed: boolean): Pro
   const directory = session.header.cwd ?? ''
   // A failed edit has read its file too. One that was refused must not tell, by its wait, how large a foreign file is.
   const location = hasFailed ? resolveInside(directory, path) : resolve(directory, path)
-  const file = location && (await stat(location).catch(() => undefined))
-  return file ? Math.min(file.size, MAX_EDITED_BYTES) : 0
+  return location ? Math.min((await sizeOfFile(location)) ?? 0, MAX_EDITED_BYTES) : 0
 }

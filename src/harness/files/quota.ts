@@ -1,5 +1,4 @@
 /** Charges what a confined agent writes to its caller's quota. */
-import { stat } from 'node:fs/promises'
 import { relative, sep } from 'node:path'
 import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { ToolExecution } from '@deepseek-ai/dsh-tools'
@@ -7,6 +6,7 @@ import type { Failure } from '../../../machines/vocabulary.ts'
 import { WorkspaceError } from '../../workspaces/errors.ts'
 import { resolveInside } from '../../workspaces/paths.ts'
 import { BLOCK_BYTES, type Quota } from '../../workspaces/quota.ts'
+import { sizeOfFile } from './file-size.ts'
 import { argumentOf, pathWrittenBy } from './tool-arguments.ts'
 
 /** An agent that goes on regardless would fill its session, and so the disk, with the writes that were refused. */
@@ -62,10 +62,6 @@ function growthOf(exec: ToolExecution, relativePath: string, size: number | unde
   // A new file may need every directory on its way.
   const overhead = size === undefined ? relativePath.split(sep).length * BLOCK_BYTES : -size
   return sizeOf('content', 'file_text') + overhead
-}
-
-async function sizeOfFile(location: string): Promise<number | undefined> {
-  return (await stat(location).catch(() => undefined))?.size
 }
 
 function byteLength(text: unknown): number {
